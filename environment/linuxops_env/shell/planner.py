@@ -75,7 +75,7 @@ def _query() -> Query:
         _LANGUAGE,
         """(command) @command (function_definition name: (_) @function) "&" @job
         (redirected_statement) @redirect (test_command) @test (declaration_command) @declaration
-        [(subshell) (command_substitution)] @scope""",
+        [(subshell) (command_substitution)] @scope (pipeline) @pipeline""",
     )
 
 
@@ -159,6 +159,7 @@ class _Planner:
         self._edits: list[tuple[int, int, int, str]] = []
         self._replaced: list[tuple[int, int]] = []
         self._job_commands: set[int] = set()
+        self._drainers: list[Node] = []
 
     def plan(self) -> Plan:
         if not hasattr(_local, "parser"):
@@ -174,11 +175,13 @@ class _Planner:
         )
         if _SPECIAL_VARIABLE.search(self._script):
             found |= QueryCursor(_variable_query()).captures(root)
+        self._drainers = [node for node in found.get("pipeline", []) if self._drains(node)]
         for kind, edit in (
             ("job", self._job),
             ("scope", self._scope),
             ("redirect", self._merge_streams),
             ("redirect", self._open_first),
+            ("pipeline", self._keep_input),
             ("command", self._command),
             ("test", self._test),
             ("declaration", self._export_functions),
@@ -334,6 +337,33 @@ class _Planner:
                     opens.append(f"{operator} {target}")
         if opens and body.id not in self._job_commands:
             self._wrap(body.start_byte, node.end_byte, f"{{ : {' '.join(opens)} && ", "; }")
+
+    def _is_compound(self, stage: Node) -> bool:
+        """Whether it is made of other commands, as a loop, a group or a function's call is."""
+        if stage.type == "redirected_statement":
+            stage = stage.child_by_field_name("body") or stage
+        name = stage.child_by_field_name("name")
+        return stage.type != "command" or (
+            name is not None and (_text(name) in self._known.functions or _text(name) == "eval")
+        )
+
+    def _drains(self, pipeline: Node) -> bool:
+        return self._is_compound(pipeline.named_children[0])
+
+    def _keep_input(self, pipeline: Node) -> None:
+        """In `a | while read x; do f | b; done`, bashkit would let `f` swallow the rest of `a`.
+
+        It does not do so to a file, so such a stage is given its input as one.
+        """
+        if not self._drainers or pipeline.has_error:
+            return
+        above = [(node.id, node.type) for each in self._drainers for node in _ancestors(each)]
+        in_function = any(kind == "function_definition" for _, kind in above)
+        for stage in pipeline.named_children[1:]:
+            words = re.findall(r"[\w.:-]+", _text(stage)) if in_function else []
+            drained = (stage.id, stage.type) in above or not self._known.functions.isdisjoint(words)
+            if drained and self._is_compound(stage) and stage.type != "redirected_statement":
+                self._wrap(stage.start_byte, stage.end_byte, "", " < <(cat)")
 
     def _scope(self, node: Node) -> None:
         """The umask is the host's, so a subshell's change to it has to be undone."""
