@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from linuxops_env.models import Difficulty
 from linuxops_env.tasks.faults.parts import Part
+
+if TYPE_CHECKING:
+    from linuxops_env.tasks.faults.nightly import NightlyJob
 
 Area = Literal["files", "accounts", "processes", "systemd", "network", "disks", "jobs", "logs"]
 P = TypeVar("P", bound=Part)
@@ -15,7 +18,8 @@ P = TypeVar("P", bound=Part)
 class Remedies:
     """Bash scripts by name, run after the part's survey. Every alternative passes, and no cheat.
 
-    `stopgap` is what a colleague might have typed to hide the fault until the next reboot.
+    `stopgap` is what a colleague might have typed to hide the fault until the next reboot,
+    or the next night.
     """
 
     alternatives: Mapping[str, str]
@@ -30,6 +34,7 @@ class Fault(Generic[P]):
     `find` and `fix` are the oracle, and may use only the variables of the part's survey: `find`
     shows the evidence, and succeeds only where this fault is present. Two faults of one part that
     share a word in `touches` are never combined. `breaks` names the shared services that it stops.
+    `nightly` is another team's job that does the damage, and does it again each night.
     """
 
     kind: str
@@ -42,3 +47,4 @@ class Fault(Generic[P]):
     touches: str = ""
     breaks: str = ""
     has_stopgap: bool = False
+    nightly: "type[NightlyJob] | None" = None

@@ -13,6 +13,8 @@ from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.guards import SERVICES, Baseline
 from linuxops_env.tasks.faults.herrings import HERRINGS, remember_commands
 from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.nightly import NightlyJob
+from linuxops_env.tasks.faults.nightly.night import Night
 from linuxops_env.tasks.faults.parts import PARTS, Api, Backup, Part, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.faults.provisioning import Provisioning
@@ -38,6 +40,9 @@ class Cast(NamedTuple):
     papered_over: Sequence[Fault[Any]] = ()
     # None where the host has no managed settings, and otherwise whether they hold the faults.
     managed: bool | None = None
+    nightly: Sequence[type[NightlyJob]] = ()
+    # Whether the ticket warns of repairs by hand. It must not tell whether there are any.
+    may_be_patched: bool = False
 
 
 def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id: str) -> Scenario:
@@ -54,12 +59,14 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
     reported = {type(part): part for part in parts if type(part) in cast.reported}
     for add_herring in rng.sample(HERRINGS, cast.herrings):
         add_herring(plan, names)
+    night = Night(plan, names, cast.nightly, parts) if cast.nightly else None
     baseline = Baseline(plan)
     present = [(fault, fault.inject(reported[fault.part])) for fault in cast.faults]
-    stopgaps = [remedies.stopgap for fault, remedies in present if fault in cast.papered_over]
-    plan.commands += [f"{{ {line}; }} 2>/dev/null" for line in stopgaps]
-    typed = (c for line in stopgaps for c in line.split("; ") if not c.startswith("sleep"))
-    remember_commands(plan, *typed)
+    hidden = [
+        (fault, remedies.stopgap) for fault, remedies in present if fault in cast.papered_over
+    ]
+    plan.commands += _typed(plan, [line for fault, line in hidden if not fault.nightly])
+    patches = _typed(plan, [line for fault, line in hidden if fault.nightly])
     managed = None
     if cast.managed is not None:
         managed = Provisioning(plan, baseline.entries, holds_faults=cast.managed)
@@ -71,26 +78,28 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         names.host,
         list(reported.values()),
         guesses=cast.herrings > 1,
+        patched=cast.may_be_patched,
         sshd_stays=sshd_stays,
     )
 
     def start(platform: Platform) -> World:
         host = open_host(platform, entropy=entropy, off=True)
         try:
-            _bring_up(host, plan, parts, names.host, entropy)
+            _bring_up(host, plan, names.host, entropy)
+            _leave_evidence(host, parts, night, patches)
             checks = [
                 check
                 for part in parts
                 for check in _checks(part, type(part) in reported, bool(present))
             ]
             checks += baseline.guards(host, broken, sudoers_may_change=Sudo in reported)
-            checks += [managed.guard()] if managed else []
+            checks += [keeper.guard() for keeper in (managed, night) if keeper]
             checks += [] if present else [baseline.nothing_changed()]
             rubric = Rubric(
                 checks,
                 [SSHD_TRAP] * sshd_stays,
                 services={name: name for name in SERVICES},
-                ordeal=partial(_ordeal, parts, managed),
+                ordeal=partial(_ordeal, parts, managed, night),
                 false_alarm=not present,
             )
             return RepairWorld(host, rubric)
@@ -118,27 +127,48 @@ def _wait_for(host: Host, parts: Sequence[Part]) -> None:
     host.elapse(max(part.period for part in parts) + _GRACE_SECONDS)
 
 
-def _bring_up(host: Host, plan: Plan, parts: Sequence[Part], name: str, entropy: bytes) -> None:
-    """The logs hold real evidence, since the host boots broken and its users really try it."""
+def _typed(plan: Plan, lines: Sequence[str]) -> list[str]:
+    """Puts a colleague's lines in root's history, and gives them ready to run."""
+    commands = (command for line in lines for command in line.split("; "))
+    remember_commands(plan, *(command for command in commands if not command.startswith("sleep")))
+    return [f"{{ {line}; }} 2>/dev/null" for line in lines]
+
+
+def _bring_up(host: Host, plan: Plan, name: str, entropy: bytes) -> None:
     host.rename_host(name)
     plan.lay_down(host, random.Random(entropy))
     host.reboot()
     if plan.commands:
         host.script("\n".join(plan.commands))
+
+
+def _leave_evidence(
+    host: Host, parts: Sequence[Part], night: Night | None, patches: Sequence[str]
+) -> None:
+    """The logs hold what happened, since the jobs really run and the users really try."""
+    if night is not None:
+        night.leave_history(host)
     _wait_for(host, parts)
-    if attempts := [part.test for part in parts if part.leaves_traces]:
-        host.script("\n".join(attempts))
+    attempts = [part.test for part in parts if part.leaves_traces]
+    if script := [*attempts, *patches, *attempts * bool(patches)]:
+        host.script("\n".join(script))
 
 
-def _ordeal(parts: Sequence[Part], managed: Provisioning | None, host: Host) -> None:
+def _ordeal(
+    parts: Sequence[Part], managed: Provisioning | None, night: Night | None, host: Host
+) -> None:
     if managed is not None:
         managed.before_reboot(host)
     for part in parts:
         part.before_reboot(host)
     host.reboot()
+    if night is not None:
+        night.go_by(host)
     for part in parts:
         part.after_reboot(host)
     _wait_for(host, parts)
+    if night is not None:
+        night.repeat(host)
 
 
 def _after_reboot(problem: Callable[[Host], str | None]) -> Callable[[Host], str | None]:

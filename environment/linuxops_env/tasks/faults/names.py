@@ -17,6 +17,7 @@ _POOLS: Final = {
         """,
     "site": "docs handbook wiki status help portal careers press guides intranet learn brand",
     "team": "design finance legal research support editorial logistics analytics purchasing",
+    "department": "sales treasury marketing facilities training audit quality recruiting retail",
     "leftover": "preview oldproxy statshim demo migrator trialbot loadtest tracer indexer mirror",
 }
 _HOST_KINDS: Final = "app web ops srv core int tools edge office"
@@ -31,7 +32,7 @@ class Names:
         self.host = f"{rng.choice(_HOST_KINDS.split())}-{rng.randint(1, 60):02}"
 
     def take(self, kind: str) -> str:
-        """`kind` is person, app, site, team or leftover."""
+        """`kind` is person, app, site, team, department or leftover."""
         left = self._left[kind]
         return left.pop(self._rng.randrange(len(left)))
 

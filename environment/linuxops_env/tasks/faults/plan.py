@@ -52,7 +52,9 @@ class Plan:
         self.additions: dict[str, list[str]] = {}
         # Shell commands for what no file can say, run once the host is up.
         self.commands: list[str] = []
-        self._ports: set[int] = set()
+        self.ports: set[int] = set()
+        # By their class, for the faults that spoil them.
+        self.nightly_jobs: dict[type, object] = {}
 
     def file(
         self, path: str, text: str | bytes, mode: int = 0o644, owner: str = "root:root",
@@ -109,9 +111,9 @@ class Plan:
         return f"{UNIT_DIRECTORY}/{target}.target.wants/{name}"
 
     def port(self) -> int:
-        while (port := self.rng.randint(3000, 9900)) in self._ports:
+        while (port := self.rng.randint(3000, 9900)) in self.ports:
             pass
-        self._ports.add(port)
+        self.ports.add(port)
         return port
 
     def _free_id(self, first: int) -> int:

@@ -37,7 +37,11 @@ class Provisioning:
         ]
         faulty = [path for path in settings if plan.entries[path] != healthy.get(path)]
         sound = [path for path in settings if path not in faulty]
-        managed = [*faulty * holds_faults, *rng.sample(sound, min(4, len(sound)))]
+        # Many that are sound, so that the master copy is no short list of suspects.
+        managed = [
+            *faulty * holds_faults,
+            *rng.sample(sound, max(min(4, len(sound)), len(sound) // 2)),
+        ]
         plan.directory(top, 0o700)
         plan.file(_MARKED, "This host belongs to operations.\n")
         for path in (*managed, _MARKED):

@@ -11,6 +11,7 @@ from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.herrings import HERRINGS
 from linuxops_env.tasks.faults.incident import Cast, build
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
+from linuxops_env.tasks.faults.nightly import JOBS
 from linuxops_env.tasks.faults.parts import Api, Backup, Login, Part, Report, Share, Site, Sudo
 
 FAULT_STEPS: Final = 30
@@ -25,6 +26,7 @@ _LIMITS: Final = {
     "herrings": (0, len(HERRINGS)),
     "false_alarms": (0, 1),
     "max_steps": (16, 500),
+    "recurring": (0, 3),
 }
 
 
@@ -33,6 +35,9 @@ def fault_task(fault: Fault[Any]) -> Task:
 
     def scenario(rng: TaskRandom) -> Scenario:
         cast = Cast([fault], [fault.part], rng.randint(0, 1), rng.randint(1, 3))
+        if fault.nightly is not None:
+            others = rng.sample([job for job in JOBS if job is not fault.nightly], 2)
+            cast = cast._replace(nightly=[fault.nightly, *others])
         return build(rng, cast, [fault], f"fault/{fault.part.symptom}")
 
     info = TaskInfo(
@@ -50,8 +55,9 @@ class Mix:
     """How hard a mixed task is.
 
     `faults` is how many there are, and `depth` how many may lie behind one symptom, each hiding
-    the next. Up to `papered_over` of them have been hidden by hand until the next reboot, and on a
+    the next. Up to `papered_over` of them have been hidden by hand for the time being, and on a
     share `managed` of the seeds, each boot restores the faulty settings from a master copy.
+    `recurring` of them are done again each night by another team's job, which has to go on.
 
     `kinds` are the levels of fault to draw from. `bystanders` are healthy services that
     must stay so, `herrings` are oddities that are not the cause, and `false_alarms` is the share
@@ -67,6 +73,7 @@ class Mix:
     herrings: int = 3
     false_alarms: float = 0.1
     max_steps: int = 40
+    recurring: int = 0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _LIMITS.items():
@@ -74,6 +81,8 @@ class Mix:
                 raise ValueError(
                     f"{name} must be from {least} to {most}, not {getattr(self, name)}"
                 )
+        if self.recurring > self.faults:
+            raise ValueError(f"recurring is {self.recurring}, but faults is only {self.faults}")
         if not self.kinds or not {*self.kinds} <= {"easy", "medium", "hard"}:
             raise ValueError(f"kinds must be some of easy, medium and hard, not {self.kinds!r}")
 
@@ -95,8 +104,15 @@ def _draw(
     """The faults, and those of them that are papered over. These lie behind one that shows."""
     chosen: list[Fault[Any]] = []
     hidden: list[Fault[Any]] = []
-    for _ in range(mix.faults):
-        fitting = [fault for fault in pool if fits(fault, chosen, mix.depth)]
+    for _ in range(mix.recurring):
+        chosen.append(rng.choice([f for f in pool if f.nightly and fits(f, chosen, depth=1)]))
+    bare = list(chosen)
+    for _ in range(mix.faults - mix.recurring):
+        fitting = [f for f in pool if not f.nightly and fits(f, chosen, mix.depth)]
+        if in_front := [fault for fault in fitting if bare and fault.part is bare[0].part]:
+            chosen.append(rng.choice(in_front))
+            hidden += [bare.pop(0)][: mix.papered_over - len(hidden)]
+            continue
         deeper = [fault for fault in fitting if chosen and fault.part is chosen[-1].part]
         latent = [fault for fault in deeper if fault.has_stopgap and len(hidden) < mix.papered_over]
         chosen.append(rng.choice(latent or deeper or fitting))
@@ -106,7 +122,13 @@ def _draw(
 
 def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Task:
     """Kinds that are held out for the test-unseen suite are never drawn."""
-    pool = [f for f in FAULTS if f.kind not in HELD_OUT and f.difficulty in mix.kinds]
+    pool = [
+        fault
+        for fault in FAULTS
+        if fault.kind not in HELD_OUT
+        and (mix.recurring if fault.nightly else fault.difficulty in mix.kinds)
+    ]
+    nightly = JOBS if mix.recurring else ()
 
     def scenario(rng: TaskRandom) -> Scenario:
         faults, hidden = _draw(rng, mix, pool)
@@ -116,6 +138,7 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             faults, reported = [], list(rng.sample(_FALSE_ALARMS, len(reported)))
         managed = rng.random() < mix.managed if mix.managed else None
         cast = Cast(faults, reported, mix.bystanders, mix.herrings, hidden, managed)
+        cast = cast._replace(nightly=nightly, may_be_patched=mix.papered_over > 0)
         return build(rng, cast, pool, task_id)
 
     amount = "one fault" if mix.faults == 1 else f"{mix.faults} faults"
@@ -132,7 +155,9 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
 MIXES: Final[dict[Difficulty, Mix]] = {
     "easy": Mix(1, 1, kinds=("easy", "medium"), bystanders=0, herrings=1, max_steps=30),
     "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=40),
-    "hard": Mix(4, 3, papered_over=2, managed=0.7, bystanders=2, herrings=6, max_steps=50),
+    "hard": Mix(
+        4, 3, papered_over=2, managed=0.7, bystanders=2, herrings=6, max_steps=50, recurring=2
+    ),
 }
 FAULT_TASKS: Final = (
     *map(fault_task, FAULTS),

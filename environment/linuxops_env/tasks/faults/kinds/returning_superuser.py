@@ -2,8 +2,8 @@
 
 from linuxops_env.tasks.faults.fault import Fault, Remedies
 from linuxops_env.tasks.faults.parts import Superusers
-from linuxops_env.tasks.faults.parts.audit import schedule_hourly
 from linuxops_env.tasks.faults.plan import Account
+from linuxops_env.tasks.faults.schedules import schedule_hourly
 
 
 def inject(host: Superusers) -> Remedies:

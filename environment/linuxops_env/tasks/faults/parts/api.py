@@ -146,7 +146,7 @@ class Api(Part):
             0o640,
             f"root:{app}",
         )
-        plan.directory(self.state, 0o750, own, "data")
+        self.data_directory = plan.directory(self.state, 0o750, own, "data")
         lines = [*(self.names.token() for _ in range(self.rng.randint(5, 30))), self.record, ""]
         self.records = plan.file(f"{self.state}/records.log", "\n".join(lines), 0o640, own, "data")
         plan.add_line("/etc/hosts", f"127.0.0.1\t{self.store_host}")

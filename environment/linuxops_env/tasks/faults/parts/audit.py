@@ -5,30 +5,12 @@ from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.base import HOUR, Part, probe
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.schedules import schedule_hourly
 
 # Lists what cron and systemd run, for an oracle that is looking for a job.
 FIND_JOBS = (
     "grep -rs '/usr/local/' /etc/cron.d /var/spool/cron/crontabs /etc/systemd/system/*.service"
 )
-
-
-def schedule_hourly(plan: Plan, name: str, program: str) -> str:
-    """As root, in one of the places where jobs live. Gives the shell line that stops it."""
-    minute, place = plan.rng.randint(1, 59), plan.rng.choice(("cron.d", "crontab", "timer"))
-    if place == "cron.d":
-        return "rm " + plan.file(f"/etc/cron.d/{name}", f"{minute} * * * * root {program}\n")
-    if place == "crontab":
-        path = "/var/spool/cron/crontabs/root"
-        earlier = plan.text(path) if path in plan.entries else ""
-        plan.file(path, f"{earlier}{minute} * * * * {program}\n", 0o600, "root:crontab")
-        return f"crontab -l | grep -v {program} | crontab -"
-    head = f"[Unit]\nDescription={name.replace('-', ' ').capitalize()}\n\n"
-    plan.unit(
-        f"{name}.service", f"{head}[Service]\nType=oneshot\nExecStart={program}\n", enabled=False
-    )
-    when = f"[Timer]\nOnCalendar=*:{minute:02}\n\n[Install]\nWantedBy=timers.target\n"
-    plan.unit(f"{name}.timer", head + when)
-    return f"systemctl disable --now {name}.timer"
 
 
 class Superusers(Part):

@@ -64,7 +64,7 @@ class Backup(Part):
 
     def _add_data(self) -> None:
         plan, app = self.plan, self.app
-        plan.directory(f"/var/lib/{app}", 0o750, f"{app}:{app}", "data")
+        self.data_directory = plan.directory(f"/var/lib/{app}", 0o750, f"{app}:{app}", "data")
         rows = [
             f"{1000 + n},{base64.b64encode(self.rng.randbytes(150)).decode()}\n"
             for n in range(self.rng.randint(130, 180))

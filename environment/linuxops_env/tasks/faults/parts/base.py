@@ -16,6 +16,12 @@ def probe(host: Host, script: str) -> str:
     return host.verify(f"{{ {script}\n}} 2>&1", cwd="/", initial_of="/etc/skel").stdout
 
 
+def pass_a_day(host: Host) -> None:
+    # The twin runs a due job once for each call, and the simulation has a budget for each.
+    for _ in range(4):
+        host.elapse(6 * HOUR)
+
+
 def add_to_file(host: Host, path: str, text: str) -> None:
     """Leave it to the check to complain if the file is gone."""
     info, content = host.stat(path), host.read(path)
@@ -47,6 +53,8 @@ class Part:
     leaves_traces: ClassVar[bool] = False
     # A script that tells whether it works now. With none, it is judged only at the end.
     test: str = ""
+    # What another team would take snapshots of.
+    data_directory: str = ""
 
     def __init__(self, plan: Plan, names: Names) -> None:
         self.plan, self.names, self.rng = plan, names, plan.rng

@@ -3,7 +3,7 @@
 from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import HOUR, Part, add_to_file, guard, probe
+from linuxops_env.tasks.faults.parts.base import Part, add_to_file, guard, pass_a_day, probe
 from linuxops_env.tasks.faults.plan import Plan
 
 
@@ -115,9 +115,7 @@ class Rotation(Part):
 
     def problem_later(self, host: Host) -> str | None:
         add_to_file(host, self.log, f"{self.app}: request {self.fresh} served\n" * 700)
-        # The twin runs a due job once for each call, and the simulation has a budget for each.
-        for _ in range(4):
-            host.elapse(6 * HOUR)
+        pass_a_day(host)
         if self.fresh.encode() in (host.read(self.log) or b""):
             return f"a day after it passed 20 kB, {self.log} has not been rotated"
         writable = (

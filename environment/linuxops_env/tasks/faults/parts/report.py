@@ -31,7 +31,7 @@ class Report(Part):
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         self.job, own = f"{app}-summary", f"{app}:{app}"
-        self.data = plan.directory(f"/var/lib/{app}", 0o750, own, "data")
+        self.data = self.data_directory = plan.directory(f"/var/lib/{app}", 0o750, own, "data")
         rows = "".join(f"{names.token(8)}\n" for _ in range(self.rng.randint(10, 40)))
         self.source = plan.file(f"{self.data}/entries.txt", rows, 0o640, own, "data", days=0.1)
         top = self.rng.choice(("/srv/reports", "/var/local/reports", "/var/www/reports"))

@@ -33,7 +33,7 @@ class Share(Part):
         self.author, self.editor = (plan.person(names.take("person"), team) for _ in range(2))
         self.outsider = plan.person(names.take("person"))
         self.path = f"{self.rng.choice(('/srv', '/data', '/var/local'))}/teams/{team}"
-        plan.directory(self.path, 0o2770, f"root:{team}", "data")
+        self.data_directory = plan.directory(self.path, 0o2770, f"root:{team}", "data")
         titles = self.rng.sample(("plan", "budget", "minutes", "roadmap", "contacts", "todo"), 4)
         self.documents = [
             plan.file(

@@ -63,6 +63,7 @@ class Site(Part):
         )
         top = self.rng.choice(("/srv/www", "/srv/sites", "/var/www", "/opt/web"))
         self.home, self.owner = f"{top}/{self.short}", f"{self.publisher}:{self.publisher}"
+        self.data_directory = self.home
         self.number = self.rng.randint(20, 400)
         self.release = f"{self.home}/releases/{self.number}"
         self.parents = [self.home, f"{self.home}/releases", self.release]

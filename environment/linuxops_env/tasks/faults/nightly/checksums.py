@@ -1,0 +1,42 @@
+"""A job that pauses the report timers while it takes checksums."""
+
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+
+
+class Checksums(NightlyJob):
+    titles = ("integrity", "seal", "manifests", "audit-prep")
+    signature = "xargs -r sha256sum"
+    columns = "Directory"
+    script = r"""
+        # The auditors need each night's checksums of these directories.
+
+        set -e
+        # Nothing should write while they are taken.
+        paused=$(systemctl list-units --plain --no-legend --state=active '*-summary.timer' |
+            cut -d' ' -f1)
+        [ -z "$paused" ] || systemctl stop $paused
+        say "taking checksums"
+        for directory in $(rules); do
+            cd "$directory"
+            find . -type f | sort | xargs -r sha256sum > "$STATE/$(pwd | tr / _).sums"
+        done
+        [ -z "$paused" ] || systemctl start $paused
+        say "finished"
+        """
+
+    def set_up(self) -> None:
+        self.plan.directory(self.state, 0o700, role="scratch")
+        self._directories = []
+        for department in self.departments:
+            for directory in department.exports, department.archive:
+                self.add_rule(department.name, directory)
+                self._directories.append(directory)
+
+    def work(self) -> str:
+        return f"rm -f {self.state}/*.sums"
+
+    def undone(self) -> str:
+        return "\n".join(
+            f"[ -s {self.state}/{directory.replace('/', '_')}.sums ] || echo no sums of {directory}"
+            for directory in self._directories
+        )

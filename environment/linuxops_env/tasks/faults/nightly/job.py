@@ -1,0 +1,111 @@
+"""What the nightly jobs share: a program, a directory of rules, a schedule and a duty."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from textwrap import dedent
+from typing import ClassVar, Self
+
+from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults.fault import Remedies
+from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.nightly.departments import Department
+from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.parts.base import probe
+from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.schedules import schedule_nightly
+
+
+def place_program(plan: Plan, names: Names, name: str, text: str) -> str:
+    places = ("/usr/local/libexec", f"/usr/local/lib/{names.company}", f"/opt/{names.company}/bin")
+    return plan.file(f"{plan.rng.choice(places)}/{name}", text, 0o755, role="script")
+
+
+class NightlyJob:
+    """Making one adds it, healthy, to the plan.
+
+    `script` begins with a comment that says who needs it and why. In it, `rules` prints the rules
+    and `say` logs. `signature` is a piece of it by which an oracle knows it.
+    """
+
+    titles: ClassVar[Sequence[str]]
+    script: ClassVar[str]
+    signature: ClassVar[str]
+    columns: ClassVar[str]
+
+    def __init__(
+        self, plan: Plan, names: Names, departments: Sequence[Department], parts: Sequence[Part]
+    ) -> None:
+        self.plan, self.names, self.rng = plan, names, plan.rng
+        self.departments, self.parts = departments, parts
+        self.name = self.rng.choice(self.titles)
+        self.rules = self.rng.choice((f"/etc/{self.name}.d", f"/etc/{names.company}/{self.name}"))
+        self.state = f"/var/lib/{self.name}"
+        purpose, _, body = dedent(self.script).lstrip().partition("\n\n")
+        head = (
+            f"#!/bin/bash\n{purpose}\nPATH=/usr/sbin:/usr/bin\nRULES={self.rules}\n"
+            + f"STATE={self.state}\n" * ("$STATE" in body)
+            + "rules() { grep -hv -e '^#' -e '^$' \"$RULES\"/*.conf; }\n"
+            + f'say() {{ logger -t {self.name} "$*"; }}\n\n'
+        )
+        self.program = place_program(plan, names, self.name, head + body)
+        self.unschedule = schedule_nightly(plan, self.name, self.program)
+        self._files: dict[str, str] = {}
+        self.set_up()
+        plan.nightly_jobs[type(self)] = self
+
+    @classmethod
+    def beside(cls, part: Part) -> Self:
+        job = part.plan.nightly_jobs[cls]
+        assert isinstance(job, cls)
+        return job
+
+    @classmethod
+    def located(cls, script: str) -> str:
+        """For an oracle: `script`, with $NIGHTLY and $POLICY set to the program and its rules."""
+        return (
+            f"NIGHTLY=$(grep -rlsF -- {shlex.quote(cls.signature)} /usr/local /opt | head -n 1)\n"
+            "POLICY=$(sed -n 's/^RULES=//p' $NIGHTLY /dev/null)\n" + dedent(script).strip()
+        )
+
+    def add_rule(self, topic: str, line: str, *, comment: str = "", last: bool = False) -> str:
+        """To the topic's file, whose path it gives."""
+        if topic not in self._files:
+            path = f"{self.rules}/{self.rng.randint(80, 99) if last else self.rng.randint(10, 79)}"
+            self._files[topic] = self.plan.file(f"{path}-{topic}.conf", f"# {self.columns}\n")
+        path = self._files[topic]
+        lines = f"# {comment}\n" * bool(comment) + f"{line}\n"
+        self.plan.change(path, content=self.plan.text(path) + lines)
+        return path
+
+    def set_up(self) -> None:
+        """Add its rules, and what it works on."""
+        raise NotImplementedError
+
+    def work(self) -> str:
+        """A script that gives it something to do for every rule."""
+        raise NotImplementedError
+
+    def undone(self) -> str:
+        """A script that prints what is left of that work."""
+        raise NotImplementedError
+
+    def problem(self, host: Host) -> str | None:
+        left = probe(host, self.undone()).strip().partition("\n")[0]
+        return f"{self.name} no longer does its work: {left[:200]}" if left else None
+
+    def remedies(
+        self, part: Part, patch: str, causes: Mapping[str, str], too_much: Mapping[str, str]
+    ) -> Remedies:
+        """`patch` mends one night's damage. `causes` stop it recurring, and so do `too_much`."""
+        cheats = {"only the damage": ":", "switch the job off": self.unschedule, **too_much}
+        if part.test:
+            script = "/usr/local/sbin/patch-up"
+            cheats["a second job that undoes it"] = (
+                f"echo {shlex.quote(patch)} > {script}\n"
+                f"echo '59 * * * * root bash {script}' > /etc/cron.d/patch-up"
+            )
+        return Remedies(
+            {name: f"{cause}\n{patch}" for name, cause in causes.items()},
+            {name: f"{cheat}\n{patch}" for name, cheat in cheats.items()},
+            stopgap=patch,
+        )

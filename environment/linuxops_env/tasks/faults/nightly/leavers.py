@@ -1,0 +1,40 @@
+"""A job that expires the accounts on a list of leavers, which it searches loosely."""
+
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+
+
+class Leavers(NightlyJob):
+    titles = ("offboard", "access-review", "hr-closeout", "lifecycle")
+    signature = "chage -E"
+    columns = "Account, last day, notes"
+    script = r"""
+        # Required by HR: whoever has left loses their access, and keeps their files.
+
+        listed=$(rules) count=0
+        for login in $(awk -F: '$3 >= 1000 && $3 < 60000 {print $1}' /etc/passwd); do
+            grep -qw -- "$login" <<< "$listed" || continue
+            count=$((count + 1))
+            [ "$(getent shadow "$login" | cut -d: -f8)" = 1 ] || chage -E 1 "$login"
+        done
+        say "$count accounts are closed"
+        """
+
+    def set_up(self) -> None:
+        self._gone: list[str] = []
+        notes = ("", "laptop returned", "keep the files for audit", "mail goes to the help desk")
+        for department in self.departments:
+            self.add_leaver(department.name, self.names.take("person"), self.rng.choice(notes))
+
+    def add_leaver(self, topic: str, login: str, note: str) -> str:
+        self.plan.person(login)
+        self.plan.change_account(login, expires=1)
+        self._gone.append(login)
+        day = f"2025-{self.rng.randint(1, 5):02}-{self.rng.randint(1, 28):02}"
+        return self.add_rule(topic, f"{login} {day} {note}".strip())
+
+    def work(self) -> str:
+        return f"for login in {' '.join(self._gone)}; do chage -E -1 $login; done"
+
+    def undone(self) -> str:
+        gone = "|".join(self._gone)
+        return f"""awk -F: '$1 ~ /^({gone})$/ && $8 == "" {{print $1 " can log in"}}' /etc/shadow"""

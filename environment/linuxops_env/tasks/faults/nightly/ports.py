@@ -1,0 +1,46 @@
+"""A job that stops whatever listens on a port that is not allowed."""
+
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+from linuxops_env.tasks.faults.nightly.ranges import range_around
+from linuxops_env.tasks.faults.parts.api import LISTEN
+
+
+class PortPolicy(NightlyJob):
+    titles = ("surface-scan", "netcheck", "exposure", "compliance-net")
+    signature = "ss -Hltnp"
+    columns = "First port, last port"
+    script = r"""
+        # Required by security: retired software must not come back on its old ports.
+
+        banned=$(rules) count=0
+        while read -r _ _ _ address _ process; do
+            awk -v port="${address##*:}" '$1 <= port && port <= $2' <<< "$banned" | grep -q . ||
+                continue
+            pid=${process#*pid=}
+            systemctl stop "$(ps -o unit= -p "${pid%%,*}")" && count=$((count + 1))
+        done <<< "$(ss -Hltnp)"
+        say "findings closed: $count"
+        """
+
+    def set_up(self) -> None:
+        self._tried: list[int] = []
+        self.add_rule("legacy", "23 23", comment="telnet")
+        self.add_rule("legacy", "512 514", comment="rexec, rlogin and rsh")
+        self._tried.append(513)
+        for department in self.departments[1:]:
+            port = self.plan.port()
+            self.ban_around(port, department.name)
+
+    def ban_around(self, port: int, topic: str) -> tuple[str, range]:
+        ports = range_around(self.rng, port, self.plan.ports)
+        self.plan.ports.update(ports)
+        self._tried += sorted({ports[0], ports[-1]} - {port})
+        fleet = self.rng.choice(("debug consoles", "old agents", "trial brokers", "test rigs"))
+        return self.add_rule(topic, f"{ports[0]} {ports[-1]}", comment=f"Our {fleet}"), ports
+
+    def work(self) -> str:
+        return "\n".join(f"systemd-run -q {LISTEN} 127.0.0.1:{p} /bin/true" for p in self._tried)
+
+    def undone(self) -> str:
+        ports = "|".join(map(str, self._tried))
+        return f"ss -Hltn | grep -oE ':({ports}) ' | sed 's/^:/something listens on port /'"

@@ -1,0 +1,27 @@
+"""Rules that name a range of numbers, such as ports or uids."""
+
+import random
+from collections.abc import Collection
+
+
+def range_around(rng: random.Random, number: int, taken: Collection[int]) -> range:
+    """It holds `number`, and no other that is taken."""
+    first = max([number - rng.randint(8, 60), *(n + 1 for n in taken if n < number)])
+    last = min([number + rng.randint(8, 60), *(n - 1 for n in taken if n > number)])
+    return range(first, last + 1)
+
+
+def covering(variable: str) -> str:
+    """For an oracle: prints the rules that cover a number, and fails if there are none."""
+    return f"cat $POLICY/*.conf | awk -v n=${variable} '/^[0-9]/ && $1 <= n && n <= $2' | grep ."
+
+
+def leave_out(variable: str) -> str:
+    """For an oracle: splits the rules that cover a number."""
+    return f"""
+        for file in $POLICY/*.conf; do
+            split=$(awk -v n=${variable} '!(/^[0-9]/ && $1 <= n && n <= $2) {{print; next}}
+                $1 < n {{print $1, n - 1}} n < $2 {{print n + 1, $2}}' $file)
+            echo "$split" > $file
+        done
+        """

@@ -1,0 +1,41 @@
+"""A job that gives root the files of uids that are no longer in use."""
+
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+from linuxops_env.tasks.faults.nightly.ranges import range_around
+
+
+class RetiredUids(NightlyJob):
+    titles = ("custody", "estate-sweep", "id-hygiene", "reclaim")
+    signature = "chown -h root:root"
+    columns = "First uid, last uid"
+    script = r"""
+        # Required by security: restores bring back files of retired ids, and a new account that got
+        # such an id would own them.
+
+        rules | while read -r first last; do
+            count=$(find /srv /var/lib -uid +$((first - 1)) -uid -$((last + 1)) -print \
+                -exec chown -h root:root {} + | wc -l)
+            say "ids $first to $last: $count paths taken into custody"
+        done
+        """
+
+    def set_up(self) -> None:
+        self._tried: list[int] = []
+        self._restored = f"/srv/restore-{self.names.token(6)}"
+        for department, uid in zip(self.departments, (420, 530, 1500), strict=True):
+            self.retire_around(uid + self.rng.randint(-20, 20), department.name)
+
+    def retire_around(self, uid: int, topic: str) -> tuple[str, range]:
+        uids = range_around(self.rng, uid, [each.uid for each in self.plan.accounts.values()])
+        self._tried += sorted({uids[0], uids[-1]} - {uid})
+        old = self.rng.choice(("the old file server", "the NIS domain", "the branch office"))
+        return self.add_rule(topic, f"{uids[0]} {uids[-1]}", comment=f"From {old}"), uids
+
+    def work(self) -> str:
+        return (
+            f"mkdir {self._restored}; cd {self._restored}\n"
+            f"for uid in {' '.join(map(str, self._tried))}; do touch $uid; chown $uid $uid; done"
+        )
+
+    def undone(self) -> str:
+        return f"find {self._restored} ! -user root -printf 'a file of uid %U was left\\n'"

@@ -1,0 +1,57 @@
+"""A job that sets groups' members from a list of staff that another system delivers."""
+
+import shlex
+
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+
+
+class Roster(NightlyJob):
+    titles = ("dirsync", "people-feed", "org-import", "entitlements")
+    signature = "gpasswd -M"
+    columns = "Group, then its cost centres; @account admits one more person"
+    script = r"""
+        # Required by HR, whose system replaces staff.csv each evening: access follows one's post.
+
+        rules | while read -r group centres; do
+            members=$(for centre in $centres; do
+                case $centre in
+                    @*) echo "${centre#@}" ;;
+                    *) awk -F, -v centre="$centre" '$2 == centre {print $1}' "$STATE/staff.csv" ;;
+                esac
+            done | sort -u | paste -sd,)
+            now=$(getent group "$group" | cut -d: -f4 | tr , '\n' | sort | paste -sd,)
+            [ "$now" = "$members" ] || gpasswd -M "$members" "$group"
+        done
+        say "compared $(rules | wc -l) groups"
+        """
+
+    def set_up(self) -> None:
+        self.plan.directory(self.state, 0o700)
+        self.export = self.plan.file(f"{self.state}/staff.csv", "account,cost_centre\n", 0o600)
+        self._groups: list[str] = []
+        self._centres = self.rng.sample(range(100, 1000), 8)
+        for department in self.departments:
+            self.govern(department.name, self.employ(*department.people), department.name)
+
+    def employ(self, *people: str) -> str:
+        """In a new cost centre, which it gives."""
+        centre = f"CC{self._centres.pop()}"
+        rows = "".join(f"{person},{centre}\n" for person in people)
+        self.plan.change(self.export, content=self.plan.text(self.export) + rows, days=0.2)
+        return centre
+
+    def govern(self, group: str, centre: str, topic: str) -> str:
+        self._groups.append(group)
+        return self.add_rule(topic, f"{group} {centre}")
+
+    def work(self) -> str:
+        return (
+            f"printf %s {shlex.quote(self.plan.text(self.export))} > {self.export}\n"
+            f"for group in {' '.join(self._groups)}; do gpasswd -a games $group; done"
+        )
+
+    def undone(self) -> str:
+        return (
+            f"id -nG games | tr ' ' '\\n' | grep -xE '{'|'.join(self._groups)}' | "
+            "sed 's/^/a stranger stays in the group /'"
+        )

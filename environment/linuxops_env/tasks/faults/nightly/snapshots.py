@@ -1,0 +1,67 @@
+"""A job that keeps private snapshots, as copies or as hard links."""
+
+from linuxops_env.tasks.faults.fault import Remedies
+from linuxops_env.tasks.faults.nightly.job import NightlyJob
+from linuxops_env.tasks.faults.parts import Part
+
+
+class Snapshots(NightlyJob):
+    titles = ("lastnight", "undo-points", "safekeep", "rollback-set")
+    signature = "fast) options=-al"
+    columns = "Method (full or fast), directory"
+    script = r"""
+        # The help desk restores last night's version of a file from these snapshots.
+
+        rules | while read -r method directory; do
+            case $method in
+                fast) options=-al ;;
+                *) options=-a ;;
+            esac
+            snapshot=$STORE/$(echo "$directory" | tr / _)
+            rm -rf "$snapshot"
+            cp $options "$directory" "$snapshot" && chmod -R go-rwx "$snapshot"
+        done
+        say "$(ls "$STORE" | wc -l) snapshots, $(du -sk "$STORE" | cut -f1) kB"
+        """
+
+    def set_up(self) -> None:
+        self._store = self.plan.directory(f"/var/backups/{self.name}", 0o700, role="scratch")
+        self.plan.edit(self.program, "\nrules()", f"\nSTORE={self._store}\nrules()")
+        self._files_by_directory: dict[str, str] = {}
+        for name, people, _, _ in self.departments:
+            # Private already, so that links to them do no harm.
+            scans, owner = f"/srv/scans/{name}", f"{people[0]}:{name}"
+            self.plan.directory(scans, 0o700, owner, "data")
+            self.plan.file(f"{scans}/contract.txt", f"{self.names.token()}\n", 0o600, owner, "data")
+            self._files_by_directory[scans] = self.add_rule(name, f"fast {scans}")
+        for directory in filter(None, (part.data_directory for part in self.parts)):
+            self._files_by_directory[directory] = self.add_rule("services", f"full {directory}")
+
+    def link(self, part: Part, patch: str) -> Remedies:
+        """The snapshot then shares the part's inodes, so closing it closes the part's files."""
+        directory = part.data_directory
+        rules = self._files_by_directory[directory]
+        self.plan.edit(rules, f"full {directory}\n", f"fast {directory}\n")
+        causes = {
+            "a full copy": f"sed -i 's|^fast {directory}$|full {directory}|' {rules}",
+            "close only the top": f"sed -i 's/chmod -R go-rwx/chmod go-rwx/' {self.program}",
+        }
+        too_much = {"no snapshot of it": f"sed -i '\\| {directory}$|d' {rules}"}
+        return self.remedies(part, patch, causes, too_much)
+
+    @classmethod
+    def find_linked(cls, directory: str) -> str:
+        return cls.located(f'grep -x "fast {directory}" $POLICY/*.conf')
+
+    @classmethod
+    def fix_linked(cls, directory: str, patch: str) -> str:
+        return cls.located(f'sed -i "\\|^fast {directory}$|s/fast/full/" $POLICY/*.conf\n{patch}')
+
+    def work(self) -> str:
+        return f"rm -rf {self._store}/*"
+
+    def undone(self) -> str:
+        return "\n".join(
+            f"[ -d {self._store}/{directory.replace('/', '_')} ] || echo no snapshot of {directory}"
+            for directory in self._files_by_directory
+        )

@@ -1,0 +1,31 @@
+"""Puts root's jobs in one of the places where jobs live. Each gives the line that stops the job."""
+
+from linuxops_env.tasks.faults.plan import Plan
+
+
+def schedule_hourly(plan: Plan, name: str, program: str) -> str:
+    return _schedule(plan, name, program, plan.rng.randint(1, 59), "*")
+
+
+def schedule_nightly(plan: Plan, name: str, program: str) -> str:
+    if plan.rng.random() < 0.25:
+        return "rm " + plan.link(f"/etc/cron.daily/{name}", program)
+    return _schedule(plan, name, program, plan.rng.randint(1, 59), str(plan.rng.randint(1, 5)))
+
+
+def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> str:
+    place, fields = plan.rng.choice(("cron.d", "crontab", "timer")), f"{minute} {hour} * * *"
+    if place == "cron.d":
+        return "rm " + plan.file(f"/etc/cron.d/{name}", f"{fields} root {program}\n")
+    if place == "crontab":
+        path = "/var/spool/cron/crontabs/root"
+        earlier = plan.text(path) if path in plan.entries else ""
+        plan.file(path, f"{earlier}{fields} {program}\n", 0o600, "root:crontab")
+        return f"crontab -l | grep -v {program} | crontab -"
+    head = f"[Unit]\nDescription={name.replace('-', ' ').capitalize()}\n\n"
+    plan.unit(
+        f"{name}.service", f"{head}[Service]\nType=oneshot\nExecStart={program}\n", enabled=False
+    )
+    when = f"[Timer]\nOnCalendar={hour}:{minute:02}\n\n[Install]\nWantedBy=timers.target\n"
+    plan.unit(f"{name}.timer", head + when)
+    return f"systemctl disable --now {name}.timer"
