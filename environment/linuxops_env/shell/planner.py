@@ -34,6 +34,7 @@ _NEEDS_PYTHON: Final = re.compile(
     r"/dev/(zero|u?random)|^tail\b.* (-\w*[fF]|--follow)"
     r"|^cat\b.*(/(\s|$)|/\.\./)"
     r"|^sed\b.* (-[a-zA-Z]*i[^\s]|--in-place=)"
+    r"|^sed\b.*[^a-zA-Z][aic].*\\[nt]"
     r"|^g?awk\b.*(systime|strftime|srand| -f)|^jq\b.*(\bnow\b| -\w*f|--from-file)",
     re.DOTALL,
 )
@@ -91,7 +92,8 @@ def plan(script: str, knowledge: Knowledge) -> Plan:
         not _NOT_PLAIN.search(bare)
         and _plain_names().issuperset(_FIRST_WORDS.findall(bare))
         and not re.search(
-            r"~[a-z_]|/dev/[zur]|time|srand|now|%\(|(awk|jq|tail).* -[-\w]*[fF]|sed.* -\S*i\S",
+            r"~[a-z_]|/dev/[zur]|time|srand|now|%\(|(awk|jq|tail).* -[-\w]*[fF]|sed.* -\S*i\S"
+            r"|(?s:sed.*\\[nt])",
             script,
         )
     ):

@@ -23,6 +23,8 @@ _AWK_CLOCK: Final = re.compile(
     r'systime\(\s*\)|srand\(\s*\)|strftime\(\s*("(?:[^"\\]|\\.)*")?\s*\)'
 )
 _JQ_CLOCK: Final = re.compile(r'"(?:[^"\\]|\\[^(])*"|(?<![\w.$])now\b(?!\s*:)')
+_SED_ADDRESS: Final = r"(?:[\d$~+,! ]|/(?:\\.|[^/\\\n])*/I?|\\[|#%][^|#%\n]*[|#%])*"
+_SED_TEXT: Final = re.compile(rf"((?:^|[;{{\n]){_SED_ADDRESS}[aic] *(?:\\\n|\\)?)((?:\\\n|.)*)")
 _SED_BACKUP: Final = re.compile(r"(?:-[nErsuz]*i|--in-place=)(.+)")
 VERSION: Final = "GNU bash, version 5.2.15(1)-release (x86_64-pc-linux-gnu)"
 
@@ -139,11 +141,19 @@ def _on_virtual_time(process: Process) -> list[str]:
 def run_bundled(process: Process) -> int:
     """Run the interpreter's own utility of this process's name, with bytes in and out."""
     args = _on_virtual_time(process) if process.name in ("awk", "gawk", "jq") else process.args
+    if process.name == "sed":
+        args = [arg if process.files.find(arg) else _SED_TEXT.sub(_unescaped, arg) for arg in args]
     stdin = "" if process.stdin is None else f" <{STDIN}"
     status = run_child_shell(Shell(process), shlex.join([process.name, *args]) + stdin + _AS_BYTES)
     if process.name == "sed":
         _protect_backups(process)
     return status
+
+
+def _unescaped(command: re.Match[str]) -> str:
+    """The bundled `sed` would print `\\n` and `\\t` in the text of a, i and c as letters."""
+    meanings = {"\\n": "\\\n", "\\t": "\t"}
+    return command[1] + re.sub(r"\\.", lambda pair: meanings.get(pair[0], pair[0]), command[2])
 
 
 def _protect_backups(process: Process) -> None:

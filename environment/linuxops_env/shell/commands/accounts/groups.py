@@ -140,6 +140,7 @@ def gpasswd(process: Process) -> None:
             database.note(f"user {value} removed by {caller} from group {name}")
         elif key == "M":
             members = db.names_in(value)
+            database.note(f"members of group {name} set by {caller} to {value}")
         else:
             shadow[db.ADMINS if key == "A" else db.PASSWORD] = "!" if key == "R" else value
     row[db.MEMBERS] = shadow[db.MEMBERS] = ",".join(members)
