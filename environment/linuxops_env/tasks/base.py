@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Final, NamedTuple, Protocol, Self
@@ -152,7 +153,12 @@ class Task:
 def _remembered(build: Callable[[TaskRandom], Scenario], task_id: str, seed: int) -> Scenario:
     """A trainer resets one instance many times over, and each time after the first is a fork."""
     scenario = build(TaskRandom(task_id, seed))
-    pristine = cache(scenario.start)
+
+    @cache
+    def pristine(platform: Platform) -> World:
+        # A fork holds no thread or interpreter, and nobody closes what the cache drops.
+        with closing(scenario.start(platform)) as world:
+            return world.fork()
 
     def start(platform: Platform) -> World:
         return pristine(platform).fork() if platform.backend == "sim" else scenario.start(platform)
