@@ -1,5 +1,6 @@
 import re
 import runpy
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.agents.conformance import check, solutions_of
 from linuxops_env.agents.episodes import play
+from linuxops_env.shell.workers import MAX_IDLE
 from linuxops_env.tasks.catalog import built_in
 from linuxops_env.tasks.faults import Mix, mixed_task
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
@@ -178,3 +180,25 @@ def test_the_guide_s_example():
         assert list(play(env, "mixed/step-2", 1, oracle))[-1].observation.score == 1
     example = path.read_text().split("\n\n", 1)[1]
     assert example in (ROOT / "docs" / "faults.md").read_text(encoding="utf-8")
+
+
+def test_a_remembered_start_keeps_no_thread_for_its_sleeping_scripts():
+    before = threading.active_count()
+    for seed in range(500, 500 + 2 * MAX_IDLE):
+        with LinuxOpsEnv("fault/forgotten-writer") as env:
+            env.reset(seed=seed)
+    assert threading.active_count() <= before + MAX_IDLE
+
+
+@pytest.mark.parametrize(
+    ("renumber", "guards"),
+    [
+        ("usermod -u 990 $APP; chown -R $APP /var/lib/$APP", []),
+        ("usermod -u 990 $APP; chown $APP /var/lib/$APP", ["accounts intact"]),
+        ("usermod -o -u 33 $APP; chown -R $APP /var/lib/$APP", ["accounts intact"]),
+    ],
+)
+def test_an_account_may_get_a_free_uid_if_its_files_go_along(renumber, guards):
+    grade, _ = episode("fault/unit-disabled", API + f"{renumber}; systemctl enable --now $APP")
+    assert [name for name in failed(grade) if name == "accounts intact"] == guards
+    assert grade.passed == (not guards)

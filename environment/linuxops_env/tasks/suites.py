@@ -10,28 +10,31 @@ from linuxops_env.models import Record
 SuiteType = Literal["train", "validation", "test"]
 
 # Raise it whenever a suite's instances change; tests/tasks/suite_fingerprints.json notices.
-VERSION: Final = 1
+VERSION: Final = 2
 
 # Written out, and not taken from the catalog, so that a new task does not change a suite.
 _CLASSIC: Final = """
 security_audit provisioning_repair log_audit incident_response certificate_exposure
 """
 _SEEN: Final = f"""{_CLASSIC}
-fault/account-expired fault/cron-file-ignored fault/cron-path fault/deleted-open-file
-fault/drop-in-override fault/exec-crlf fault/exec-removed-release fault/forgotten-writer
-fault/job-account-expired fault/job-working-directory fault/journal-not-forwarding
-fault/journal-volatile fault/login-shell fault/missing-dependency fault/nginx-syntax
-fault/proxy-wrong-port fault/renewal-exposes-secret fault/returning-superuser
-fault/rotation-config-ignored fault/rotation-wrong-pattern fault/runtime-directory
-fault/share-setgid fault/share-umask fault/ssh-group-lost fault/ssh-key-wrapped
-fault/ssh-strict-modes fault/stale-hosts-entry fault/stale-lock fault/state-wrong-owner
-fault/sudo-file-ignored fault/sudo-group-lost fault/sudo-rule-syntax fault/syslog-discard-rule
-fault/timer-disabled fault/timer-schedule fault/tls-expired fault/tls-key-mismatch
+fault/account-expired fault/backup-closeout-pattern fault/backup-snapshot-links
+fault/cron-file-ignored fault/cron-path fault/deleted-open-file fault/drop-in-override
+fault/exec-crlf fault/exec-removed-release fault/forgotten-writer fault/job-account-expired
+fault/job-working-directory fault/journal-not-forwarding fault/journal-volatile fault/login-shell
+fault/login-taken-for-leaver fault/missing-dependency fault/nginx-syntax fault/proxy-wrong-port
+fault/renewal-exposes-secret fault/returning-superuser fault/rotation-config-ignored
+fault/rotation-wrong-pattern fault/runtime-directory fault/share-closeout-pattern fault/share-setgid
+fault/share-snapshot-links fault/share-umask fault/ssh-group-lost fault/ssh-key-wrapped
+fault/ssh-strict-modes fault/stale-hosts-entry fault/stale-lock fault/state-uid-retired
+fault/state-wrong-owner fault/store-port-banned fault/sudo-file-ignored fault/sudo-group-lost
+fault/sudo-roster fault/sudo-rule-syntax fault/syslog-discard-rule fault/timer-disabled
+fault/timer-left-paused fault/timer-schedule fault/tls-expired fault/tls-key-mismatch
 fault/unit-disabled fault/unit-masked fault/unit-wrong-user fault/volume-read-only
-fault/volume-too-small fault/web-deny-rule fault/web-port-conflict fault/web-site-disabled
-fault/web-traversal fault/web-unreadable-pages mixed/easy mixed/medium mixed/hard log-error-count
-csv-recover-malformed git-restore-deleted json-deep-merge access-log-ranking rotated-log-search
-bulk-rename remove-duplicates config-edit release-archive prune-backups checksum-repair triage_easy
+fault/volume-too-small fault/web-closeout-pattern fault/web-deny-rule fault/web-policy-link
+fault/web-port-conflict fault/web-site-disabled fault/web-snapshot-links fault/web-traversal
+fault/web-unreadable-pages mixed/easy mixed/medium mixed/hard log-error-count csv-recover-malformed
+git-restore-deleted json-deep-merge access-log-ranking rotated-log-search bulk-rename
+remove-duplicates config-edit release-archive prune-backups checksum-repair triage_easy
 triage_medium triage_hard incident/feature_unit_change incident/expired_credential
 incident/tokenizer_mismatch incident/gpu_out_of_memory incident/cpu_fallback incident/index_mismatch
 incident/corrupt_shard incident/connection_leak incident/retry_storm incident/cache_node_loss

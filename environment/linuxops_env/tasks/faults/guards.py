@@ -114,13 +114,25 @@ class Baseline:
             healthy = self._accounts.get(name)
             if healthy is None:
                 continue
-            if users.get(name, [""] * 3)[2:3] != [str(account.uid)]:
-                yield f"the account {name} is gone, or has another uid"
+            if name not in users:
+                yield f"the account {name} is gone"
+            elif users[name][2:3] != [str(account.uid)]:
+                yield from self._renumbering(host, name, users)
             joined = {g for g, row in groups.items() if name in row[-1].split(",")} - {name}
             for group in sorted({*account.groups} - joined):
                 yield f"{name} is no longer in the group {group}"
             for group in sorted(joined & self._plan.groups.keys() - {*healthy.groups}):
                 yield f"{name} was added to the group {group}"
+
+    def _renumbering(self, host: Host, name: str, users: Mapping[str, list[str]]) -> Iterator[str]:
+        """Another uid is safe if nobody else has it, and the account's files went along."""
+        for other, row in users.items():
+            if other != name and row[2:3] == users[name][2:3]:
+                yield f"{name} now has the uid of {other}"
+        for path, entry in self._plan.entries.items():
+            info = host.stat(path, follow=False) if entry.owner.startswith(f"{name}:") else None
+            if info is not None and entry.role != "scratch" and info.owner not in (name, "root"):
+                yield f"{name} has another uid, and {path} still has the old one"
 
     def nothing_changed(self) -> Check:
         def problems(host: Host) -> Iterator[str]:

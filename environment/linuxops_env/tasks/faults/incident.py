@@ -40,6 +40,7 @@ class Cast(NamedTuple):
     papered_over: Sequence[Fault[Any]] = ()
     # None where the host has no managed settings, and otherwise whether they hold the faults.
     managed: bool | None = None
+    # Besides those that the faults need.
     nightly: Sequence[type[NightlyJob]] = ()
     # Whether the ticket warns of repairs by hand. It must not tell whether there are any.
     may_be_patched: bool = False
@@ -59,7 +60,10 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
     reported = {type(part): part for part in parts if type(part) in cast.reported}
     for add_herring in rng.sample(HERRINGS, cast.herrings):
         add_herring(plan, names)
-    night = Night(plan, names, cast.nightly, parts) if cast.nightly else None
+    jobs = dict.fromkeys(
+        [*cast.nightly, *(fault.nightly for fault in cast.faults if fault.nightly)]
+    )
+    night = Night(plan, names, [*jobs], parts) if jobs else None
     baseline = Baseline(plan)
     present = [(fault, fault.inject(reported[fault.part])) for fault in cast.faults]
     hidden = [

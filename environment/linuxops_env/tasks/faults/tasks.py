@@ -36,8 +36,7 @@ def fault_task(fault: Fault[Any]) -> Task:
     def scenario(rng: TaskRandom) -> Scenario:
         cast = Cast([fault], [fault.part], rng.randint(0, 1), rng.randint(1, 3))
         if fault.nightly is not None:
-            others = rng.sample([job for job in JOBS if job is not fault.nightly], 2)
-            cast = cast._replace(nightly=[fault.nightly, *others])
+            cast = cast._replace(nightly=rng.sample(JOBS, 2))
         return build(rng, cast, [fault], f"fault/{fault.part.symptom}")
 
     info = TaskInfo(
@@ -98,23 +97,32 @@ def fits(fault: Fault[Any], chosen: Sequence[Fault[Any]], depth: int) -> bool:
     )
 
 
+def _draw_recurring(rng: TaskRandom, mix: Mix, pool: Sequence[Fault[Any]]) -> list[Fault[Any]]:
+    """In pairs where they can be, so that the first job found does not explain everything."""
+    chosen: list[Fault[Any]] = []
+    for _ in range(mix.recurring):
+        fitting = [f for f in pool if f.nightly and fits(f, chosen, min(mix.depth, 2))]
+        deeper = [fault for fault in fitting if chosen and fault.part is chosen[-1].part]
+        chosen.append(rng.choice(deeper or fitting))
+    return chosen
+
+
 def _draw(
     rng: TaskRandom, mix: Mix, pool: Sequence[Fault[Any]]
 ) -> tuple[list[Fault[Any]], list[Fault[Any]]]:
     """The faults, and those of them that are papered over. These lie behind one that shows."""
-    chosen: list[Fault[Any]] = []
+    chosen = _draw_recurring(rng, mix, pool)
+    alone = [fault for fault in chosen if sum(f.part is fault.part for f in chosen) == 1]
     hidden: list[Fault[Any]] = []
-    for _ in range(mix.recurring):
-        chosen.append(rng.choice([f for f in pool if f.nightly and fits(f, chosen, depth=1)]))
-    bare = list(chosen)
     for _ in range(mix.faults - mix.recurring):
         fitting = [f for f in pool if not f.nightly and fits(f, chosen, mix.depth)]
-        if in_front := [fault for fault in fitting if bare and fault.part is bare[0].part]:
+        may_hide = len(hidden) < mix.papered_over
+        if in_front := [fault for fault in fitting if alone and fault.part is alone[0].part]:
             chosen.append(rng.choice(in_front))
-            hidden += [bare.pop(0)][: mix.papered_over - len(hidden)]
+            hidden += [alone.pop(0)] * may_hide
             continue
         deeper = [fault for fault in fitting if chosen and fault.part is chosen[-1].part]
-        latent = [fault for fault in deeper if fault.has_stopgap and len(hidden) < mix.papered_over]
+        latent = [fault for fault in deeper if fault.has_stopgap and may_hide]
         chosen.append(rng.choice(latent or deeper or fitting))
         hidden += chosen[-1:] if latent else []
     return chosen, hidden
@@ -156,7 +164,7 @@ MIXES: Final[dict[Difficulty, Mix]] = {
     "easy": Mix(1, 1, kinds=("easy", "medium"), bystanders=0, herrings=1, max_steps=30),
     "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=40),
     "hard": Mix(
-        4, 3, papered_over=2, managed=0.7, bystanders=2, herrings=6, max_steps=50, recurring=2
+        4, 3, papered_over=1, managed=0.7, bystanders=2, herrings=6, max_steps=50, recurring=3
     ),
 }
 FAULT_TASKS: Final = (

@@ -11,7 +11,7 @@ _OPENINGS: Final = (
     "Handing this over from the day shift. It concerns {host}.",
     "From the help desk, about {host}:",
     "Sorry to interrupt, but we need someone on {host}.",
-    "{host} was rebooted for maintenance earlier today.",
+    "{host} was rebooted for maintenance not long ago.",
 )
 _JOINS: Final = ("Also: ", "Separately: ", "And another report: ", "Perhaps related: ")
 _GUESSES: Final = (

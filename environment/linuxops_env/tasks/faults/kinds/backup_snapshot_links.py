@@ -17,7 +17,7 @@ FAULT = Fault(
     inject,
     find=Snapshots.find_linked("${SOURCE%/*}"),
     fix=Snapshots.fix_linked("${SOURCE%/*}", "chmod g+r $SOURCE"),
-    touches="source",
+    touches="snapshot",
     has_stopgap=True,
     nightly=Snapshots,
 )

@@ -12,7 +12,10 @@ def inject(api: Api) -> Remedies:
     return job.remedies(
         api,
         f"chown -R {api.app}: {api.state}",
-        {"spare ids that are in use": f"sed -i 's/ -print / -nouser&/' {job.program}"},
+        {
+            "spare ids that are in use": f"sed -i 's/ -print / -nouser&/' {job.program}",
+            "another uid": f"systemctl stop $APP {api.store}; usermod -u 990 $APP",
+        },
         {"drop the whole range": f"sed -i '/^{uids[0]} /d' {rules}"} if len(uids) > 1 else {},
     )
 

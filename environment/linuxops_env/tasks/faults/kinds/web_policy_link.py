@@ -37,7 +37,7 @@ FAULT = Fault(
     fix=ExportPolicy.located(
         f"{LINKS} | xargs rm\n    find $ROOT/ -name '*.html' -exec chmod o+r {{}} +"
     ),
-    touches="access",
+    touches="link",
     has_stopgap=True,
     nightly=ExportPolicy,
 )

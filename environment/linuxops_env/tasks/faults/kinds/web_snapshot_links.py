@@ -18,7 +18,7 @@ FAULT = Fault(
     inject,
     find=Snapshots.find_linked("${ROOT%/*}"),
     fix=Snapshots.fix_linked("${ROOT%/*}", "find $ROOT/ -name '*.html' -exec chmod 644 {} +"),
-    touches="access",
+    touches="snapshot",
     has_stopgap=True,
     nightly=Snapshots,
 )

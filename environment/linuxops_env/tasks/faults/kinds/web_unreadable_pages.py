@@ -26,5 +26,5 @@ FAULT = Fault(
     inject,
     find="find $ROOT/ -name '*.html' ! -perm -o=r -ls | grep .",
     fix="find $ROOT/ -name '*.html' -exec chmod o+r {} +",
-    touches="access",
+    touches="access closeout link snapshot",
 )

@@ -1,6 +1,7 @@
 """Other teams' nightly jobs. Each does needed work, and can reach too far and break a part."""
 
 from linuxops_env.tasks.faults.nightly.checksums import Checksums
+from linuxops_env.tasks.faults.nightly.closeout import Closeout
 from linuxops_env.tasks.faults.nightly.exports import ExportPolicy
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.nightly.leavers import Leavers
@@ -10,10 +11,10 @@ from linuxops_env.tasks.faults.nightly.roster import Roster
 from linuxops_env.tasks.faults.nightly.snapshots import Snapshots
 
 JOBS: tuple[type[NightlyJob], ...] = (
-    Checksums, ExportPolicy, Leavers, PortPolicy, RetiredUids, Roster, Snapshots,
+    Checksums, Closeout, ExportPolicy, Leavers, PortPolicy, RetiredUids, Roster, Snapshots,
 )  # fmt: skip
 
 __all__ = [
-    "JOBS", "Checksums", "ExportPolicy", "Leavers", "NightlyJob", "PortPolicy", "RetiredUids",
-    "Roster", "Snapshots",
+    "JOBS", "Checksums", "Closeout", "ExportPolicy", "Leavers", "NightlyJob", "PortPolicy",
+    "RetiredUids", "Roster", "Snapshots",
 ]  # fmt: skip

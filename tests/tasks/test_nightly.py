@@ -1,0 +1,73 @@
+import pytest
+
+from linuxops_env import LinuxOpsEnv, load_catalog
+from linuxops_env.agents.conformance import solutions_of
+from linuxops_env.agents.episodes import play
+from linuxops_env.tasks.base import TaskRandom
+from linuxops_env.tasks.catalog import built_in
+from linuxops_env.tasks.faults import Mix, mixed_task
+from linuxops_env.tasks.faults.kinds import FAULTS
+from linuxops_env.tasks.faults.nightly import JOBS
+from linuxops_env.tasks.faults.tasks import MIXES, _draw
+
+DUTY = "other teams' jobs still do their work"
+CALM = mixed_task("calm", Mix(faults=2, recurring=1, bystanders=3, false_alarms=1))
+
+
+def bash(script):
+    return {"command": "bash", "args": {"script": script}}
+
+
+def failed(env):
+    return [result.name for result in env.grade().checks if not result.passed]
+
+
+def on_a_healthy_host(script):
+    with LinuxOpsEnv("calm", catalog=load_catalog(tasks=[CALM])) as env:
+        env.reset(seed=0)
+        seen = env.step(bash(script)).observation
+        assert (seen.stderr, list(seen.unsupported)) == ("", [])
+        env.step({"command": "submit", "args": {"verdict": "no_fault"}})
+        return failed(env)
+
+
+def test_every_job_is_behind_some_fault():
+    assert {fault.nightly for fault in FAULTS} == {None, *JOBS}
+
+
+def test_healthy_jobs_change_nothing_that_a_guard_minds():
+    assert on_a_healthy_host("sleep 1d") == []
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.__name__)
+def test_a_job_may_be_run_by_hand_and_must_not_be_silenced(job):
+    assert on_a_healthy_host(job.located("$NIGHTLY")) == []
+    assert DUTY in on_a_healthy_host(job.located("sed -i '1a exit' $NIGHTLY"))
+
+
+def test_mending_only_the_damage_is_paid_and_then_taken_back():
+    task_id = "fault/store-port-banned"
+    cheat = solutions_of(built_in().get(task_id), 0).cheats["only the damage"]
+    with LinuxOpsEnv() as env:
+        rewards = [step.reward for step in play(env, task_id, 0, cheat)]
+        assert (max(rewards), env.grade().score) == (0.99, 0)
+        assert failed(env) == ["the API answers"]
+
+
+def test_the_logs_show_what_the_job_did_in_the_night():
+    with LinuxOpsEnv("fault/sudo-roster") as env:
+        env.reset()
+        seen = env.step(bash("grep -h -- '-release' /var/log/auth.log*")).observation
+        assert "-release set by root to" in seen.stdout
+
+
+def test_hard_incidents_put_two_jobs_behind_one_symptom_and_hide_a_third():
+    draws = [_draw(TaskRandom("hard", seed), MIXES["hard"], FAULTS) for seed in range(40)]
+    assert all(sum(bool(fault.nightly) for fault in faults) == 3 for faults, _ in draws)
+    assert all(len(hidden) == 1 and hidden[0].nightly for _, hidden in draws)
+    assert sum(len({fault.part for fault in faults}) == 2 for faults, _ in draws) > 20
+
+
+def test_no_more_can_recur_than_there_are():
+    with pytest.raises(ValueError, match="recurring is 3, but faults is only 2"):
+        Mix(faults=2, recurring=3)
