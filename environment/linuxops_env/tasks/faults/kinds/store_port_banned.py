@@ -11,9 +11,8 @@ PORT = r"port=$(sed -n 's/^STORE_URL=.*:\([0-9]*\).*/\1/p' $CONF)"
 def inject(api: Api) -> Remedies:
     job, free = PortPolicy.beside(api), api.plan.port()
     rules, ports = job.ban_around(api.store_port, api.rng.choice(job.departments).name)
-    unit = api.unit.replace(f"/{api.app}.service", f"/{api.store}.service")
     move = (
-        f"sed -i 's/:{api.store_port}/:{free}/' {unit} {api.config}\n"
+        f"sed -i 's/:{api.store_port}/:{free}/' {api.store_unit} {api.config}\n"
         f"systemctl daemon-reload; systemctl stop {api.store}"
     )
     return job.remedies(

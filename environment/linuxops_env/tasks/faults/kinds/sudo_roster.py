@@ -17,7 +17,10 @@ def inject(sudo: Sudo) -> Remedies:
     return job.remedies(
         sudo,
         join,
-        {"a rule of its own": 'echo "$WHO ALL=(root) NOPASSWD: $COMMAND" > /etc/sudoers.d/zz-own'},
+        {
+            "admit one more": f"sed -i 's/ {old}$/ @{sudo.user}&/' {rules}",
+            "a rule of its own": 'echo "$WHO ALL=(root) NOPASSWD: $COMMAND" > /etc/sudoers.d/own',
+        },
         {
             "the whole cost centre": f"sed -i 's/ {old}$/& {new}/' {rules}",
             "edit what HR delivers": f"sed -i 's/^{sudo.user},.*/{sudo.user},{old}/' {job.export}",

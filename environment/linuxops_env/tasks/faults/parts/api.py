@@ -175,7 +175,7 @@ class Api(Part):
             vendor=vendor,
         )
         program = add_answerer(plan, f"/usr/local/libexec/{self.store}", "ok")
-        plan.unit(
+        self.store_unit = plan.unit(
             f"{self.store}.service",
             f"""
             [Unit]
