@@ -89,16 +89,11 @@ class BothBackEnds(RuleBasedStateMachine):
         | words("cp|cp -p|cp -T|mv -f|mv -fT|ln -s|ln -sfn|install -m 640", paths, paths),
     )
     def change_files(self, user, line):
-        if line[0].startswith("ln") and any(path.endswith("/") for path in line[1:]):
-            # Links from or to a name that ends in a slash are a listed difference.
-            return
-        # These word some errors differently, as docs/shell.md lists. Status and effect must agree.
-        is_listed = line[0].startswith(("mv", "ln", "install", "truncate"))
-        self.agree(" ".join(line) + " 2>/dev/null" * is_listed, user)
+        self.agree(" ".join(line), user)
 
     @rule(source=paths, copy=paths)
     def hard_link(self, source, copy):
-        self.agree(f"ln {source} {copy.rstrip('/')}")
+        self.agree(f"ln {source} {copy}")
 
     @rule(user=users, line=words("chmod", modes, paths) | words("chown|chown -h", owners, paths))
     def change_access(self, user, line):

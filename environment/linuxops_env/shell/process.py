@@ -1,13 +1,11 @@
 """What a running program can see and do."""
 
-import errno
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, NoReturn, Protocol
 
 from linuxops_env.host.sim.budget import MAX_BUFFER_BYTES, Runaway
 from linuxops_env.host.sim.files import Files, decode, encode
-from linuxops_env.host.sim.inodes import fail
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.host.sim.paths import Credentials
 from linuxops_env.host.sim.processes import Behaviour, ProcessRecord
@@ -133,8 +131,6 @@ class Process:
         """To a file, or to a stream for /dev/stdout and /dev/stderr."""
         if path in STREAM_PATHS:
             self.write(data, STREAM_PATHS[path])
-        elif path.endswith("/") and self.files.find(path.rstrip("/") or "/", follow=False):
-            raise fail(errno.EISDIR, path)
         else:
             (self.files.append if append else self.files.write)(path, data)
 

@@ -30,6 +30,7 @@ from linuxops_env.host.sim.paths import (
 
 MAX_FILE_SIZE: Final = 2**44
 CHANGE_WORK: Final = 8
+DOTS: Final = (".", "..")
 
 
 def encode(text: str | bytes) -> bytes:
@@ -153,10 +154,10 @@ class Files:
 
     def open(self, path: str, *, mode: int = 0o666, exclusive: bool = False) -> Inode:
         """Open for writing, creating the file if need be, and leave its content as it is."""
-        place = self._walk(path, follow=not exclusive)
+        place = walk(
+            self.table, self.cred, self.absolute(path), follow=not exclusive, creating=True
+        )
         if place.inode is None:
-            if path.endswith("/"):
-                raise fail(errno.EISDIR, path)
             return self._create(place, stat.S_IFREG | mode, path)
         if exclusive:
             raise fail(errno.EEXIST, path)
@@ -259,7 +260,7 @@ class Files:
     # Names
 
     def mkdir(self, path: str, mode: int = 0o777) -> Inode:
-        return self._create(self._vacant(path), stat.S_IFDIR | mode & 0o1777, path)
+        return self._create(self._vacant(path, is_dir=True), stat.S_IFDIR | mode & 0o1777, path)
 
     def makedirs(self, path: str, mode: int = 0o777) -> None:
         if self.is_dir(path):
@@ -304,38 +305,50 @@ class Files:
         self._attach(place.directory, place.name, inode)
 
     def unlink(self, path: str) -> None:
-        place, inode = self._removable(path)
-        if inode.is_dir:
+        place = self._entry(path)
+        if place.name in DOTS:
             raise fail(errno.EISDIR, path)
+        inode = _occupant(place, path)
+        if path.endswith("/"):
+            raise fail(errno.EISDIR if inode.is_dir else errno.ENOTDIR, path)
+        self._require_removable(place.directory, inode, path, as_dir=False)
         self.table.free_if_unused(self._detach(place.directory, place.name, inode))
 
     def rmdir(self, path: str) -> None:
-        place, inode = self._removable(path)
-        if not inode.is_dir or self.lstat(path.rstrip("/")).is_link:
-            raise fail(errno.ENOTDIR, path)
+        place = self._entry(path)
+        if place.name == "..":
+            raise fail(errno.ENOTEMPTY, path)
+        if place.name == ".":
+            raise fail(errno.EINVAL if path.strip("/") else errno.EBUSY, path)
+        inode = _occupant(place, path)
+        self._require_removable(place.directory, inode, path, as_dir=True)
         if inode.entries:
             raise fail(errno.ENOTEMPTY, path)
         self.table.free_if_unused(self._detach(place.directory, place.name, inode))
 
     def rename(self, source: str, target: str) -> None:
-        origin, place = self._walk(source, follow=False), self._walk(target, follow=False)
+        origin, place = self._entry(source), self._entry(target)
         if place.directory.dev != origin.directory.dev:
             raise fail(errno.EXDEV, target)
-        if origin.name in (".", ".."):
+        if origin.name in DOTS or place.name in DOTS:
             raise fail(errno.EBUSY, source)
-        origin, inode = self._removable(source)
-        if source.endswith("/") and self.lstat(source.rstrip("/")).is_link:
+        inode, replaced = _occupant(origin, source), place.inode
+        if not inode.is_dir and (source.endswith("/") or target.endswith("/")):
             raise fail(errno.ENOTDIR, source)
-        if place.inode is not None and place.inode.ino == inode.ino:
+        if self._contains(inode, place.directory):
+            raise fail(errno.EINVAL, target)
+        if replaced is not None and self._contains(replaced, origin.directory):
+            raise fail(errno.ENOTEMPTY, target)
+        if replaced is not None and replaced.ino == inode.ino:
             return
-        self._require_changeable(place.directory, target)
-        if inode.is_dir:
-            self._require_outside(inode, place.directory, target)
-            if place.directory.ino != origin.directory.ino:
-                self._require(inode, WRITE, source)
-        elif target.endswith("/"):
-            raise fail(errno.ENOTDIR, target)
-        if place.inode is not None:
+        self._require_removable(origin.directory, inode, source, as_dir=inode.is_dir)
+        if replaced is None:
+            self._require_changeable(place.directory, target)
+        else:
+            self._require_removable(place.directory, replaced, target, as_dir=inode.is_dir)
+        if inode.is_dir and place.directory.ino != origin.directory.ino:
+            self._require(inode, WRITE, source)
+        if replaced is not None:
             (self.rmdir if inode.is_dir else self.unlink)(target)
         self._attach(
             place.directory, place.name, self._detach(origin.directory, origin.name, inode)
@@ -403,6 +416,10 @@ class Files:
     def _walk(self, path: str, *, follow: bool) -> Place:
         return walk(self.table, self.cred, self.absolute(path), follow=follow)
 
+    def _entry(self, path: str) -> Place:
+        """A name that is to be made, moved or removed. Not even a final slash follows a link."""
+        return self._walk(path.rstrip("/") or path, follow=False)
+
     def _require(self, inode: Inode, want: int, path: str) -> None:
         if self.cred.uid and not permits(self.cred, inode, want):
             raise fail(errno.EACCES, path)
@@ -420,33 +437,33 @@ class Files:
         self._require_mutable(directory, path)
         self._require(directory, WRITE | EXECUTE, path)
 
-    def _require_outside(self, moved: Inode, directory: Inode, path: str) -> None:
-        while directory.links:
-            if directory.ino == moved.ino:
-                raise fail(errno.EINVAL, path)
+    def _contains(self, top: Inode, directory: Inode) -> bool:
+        while top.is_dir and directory.links:
+            if directory.ino == top.ino:
+                return True
             directory = self.table[directory.links[0][0]]
+        return False
 
-    def _vacant(self, path: str) -> Place:
-        place = self._walk(path.rstrip("/") or path, follow=False)
+    def _vacant(self, path: str, *, is_dir: bool = False) -> Place:
+        place = self._entry(path)
         if place.inode is not None:
             raise fail(errno.EEXIST, path)
+        if path.endswith("/") and not is_dir:
+            raise fail(errno.ENOENT, path)
         return place
 
-    def _removable(self, path: str) -> tuple[Place, Inode]:
-        place = self._walk(path, follow=False)
-        inode, directory = place.inode, place.directory
-        if inode is None:
-            raise fail(errno.ENOENT, path)
-        if place.name in (".", ".."):
-            raise fail(errno.EINVAL if inode.links else errno.EBUSY, path)
+    def _require_removable(
+        self, directory: Inode, inode: Inode, path: str, *, as_dir: bool
+    ) -> None:
         self._require_changeable(directory, path)
         if directory.mode & stat.S_ISVTX and self.cred.uid not in (0, inode.uid, directory.uid):
             raise fail(errno.EPERM, path)
         if (inode.flags or directory.flags) and (inode.is_protected or directory.is_protected):
             raise fail(errno.EPERM, path)
+        if inode.is_dir != as_dir:
+            raise fail(errno.ENOTDIR if as_dir else errno.EISDIR, path)
         if inode.dev != directory.dev:
             raise fail(errno.EBUSY, path)
-        return place, inode
 
     def _owned(self, path: str, *, follow: bool) -> Inode:
         inode = self.stat(path, follow=follow)
@@ -519,6 +536,12 @@ class Files:
         except OSError:
             inode.size, inode.hole = old
             raise
+
+
+def _occupant(place: Place, path: str) -> Inode:
+    if place.inode is None:
+        raise fail(errno.ENOENT, path)
+    return place.inode
 
 
 def _require_unprotected(inode: Inode, path: str) -> None:

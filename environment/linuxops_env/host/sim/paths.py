@@ -75,8 +75,14 @@ def _child(table: InodeTable, directory: Inode, name: str) -> Inode | None:
     return table[ino]
 
 
-def walk(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Place:
-    """Resolve an absolute path. `follow` says whether a link in the last component is followed."""
+def walk(
+    table: InodeTable, cred: Credentials, path: str, *, follow: bool, creating: bool = False
+) -> Place:
+    """Resolve an absolute path. `follow` says whether a link in the last component is followed.
+
+    A final slash, in the path or in the target of its last link, asks for a directory. So when
+    `creating` a file it is refused, whatever has the name.
+    """
     if len(path) >= PATH_MAX:
         raise fail(errno.ENAMETOOLONG, path)
     pending = [name for name in reversed(path.split("/")) if name]
@@ -94,6 +100,8 @@ def walk(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Pl
         if cred.uid and not permits(cred, current, EXECUTE):
             raise fail(errno.EACCES, path)
         directory, name = current, pending.pop()
+        if wants_directory and creating and not pending:
+            raise fail(errno.EISDIR, path)
         found = _child(table, directory, name)
         if found is None:
             if len(name.encode(errors="replace")) > NAME_MAX:
@@ -106,6 +114,8 @@ def walk(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Pl
             if hops > MAX_LINK_HOPS:
                 raise fail(errno.ELOOP, path)
             target = found.target
+            if not pending and target.endswith("/"):
+                wants_directory = True
             pending += [part for part in reversed(target.split("/")) if part]
             table.budget.spend(len(target) >> 4)
             current, name = (table[ROOT_INO] if target.startswith("/") else directory), "."

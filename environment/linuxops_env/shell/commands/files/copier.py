@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode, fail
 from linuxops_env.host.sim.paths import READ, WRITE
 from linuxops_env.shell.commands.files.messages import Failures, confirm, join, parent_name, quoted
@@ -32,6 +33,15 @@ def attempt(what: str, *paths: str) -> Iterator[None]:
 
 def is_stream(path: str) -> bool:
     return path == "/dev/stdin" or path.startswith("/dev/fd/")
+
+
+def existing_target(
+    files: Files, target: str, what: str = "cannot stat {}", *, follow: bool = False
+) -> Inode | None:
+    """None if the name is free. Any other failure to look it up is a refusal."""
+    with attempt(what, target), suppress(FileNotFoundError):
+        return files.stat(target, follow=follow)
+    return None
 
 
 def require_same_kind(source: str, inode: Inode, target: str, existing: Inode) -> None:
@@ -160,8 +170,9 @@ class Copier:
 
     def _enter_directory(self, node: Node, target: str, modes: dict[Node, int]) -> None:
         files = self.process.files
-        if existing := files.find(target, follow=False):
-            if existing.ino == node.inode.ino:
+        if existing := existing_target(files, target):
+            referent = files.find(target) if self.links == "P" else existing
+            if referent is not None and referent.ino == node.inode.ino:
                 raise Refused(f"{quoted(node.path)} and {quoted(target)} are the same file")
             require_same_kind(node.path, node.inode, target, existing)
             return
@@ -186,13 +197,10 @@ class Copier:
         by_content = self.method in ("copy", "attributes") and (
             inode.is_file or not (self.recursive or inode.is_link)
         )
-        with attempt("cannot stat {}", target), suppress(FileNotFoundError):
-            if not target.endswith("/"):
-                files.lstat(target)
         backup = ""
-        if found := files.find(target, follow=False):
+        if found := existing_target(files, target):
             through_link = by_content and not self.remove_first and not self.backups
-            existing = files.find(target) if through_link else found
+            existing = existing_target(files, target, follow=True) if through_link else found
             if existing is None:
                 raise Refused(f"not writing through dangling symlink {quoted(target)}")
             if not self._should_replace(node, target, existing):
@@ -262,14 +270,16 @@ class Copier:
 
     def _copy_content(self, node: Node, target: str) -> None:
         files = self.process.files
-        if not files.access(node.path, READ):
-            raise Refused(f"cannot open {quoted(node.path)} for reading: {DENIED.strerror}")
-        if target.endswith("/"):
-            raise Refused(f"cannot create regular file {quoted(target)}: Not a directory")
+        with attempt("cannot open {} for reading", node.path):
+            if not files.allows(files.stat(node.path), READ):
+                raise fail(errno.EACCES)
+        mode = 0o666 if self.default_mode else node.inode.mode & 0o777
         with attempt("cannot create regular file {}", target):
-            opened = files.open(
-                target, mode=0o666 if self.default_mode else node.inode.mode & 0o777
-            )
+            try:
+                opened = files.open(target, mode=mode)
+            except IsADirectoryError:
+                # GNU's rewording of what the kernel says to a missing name with a final slash.
+                raise fail(errno.ENOTDIR) from None
             if opened.is_protected:
                 raise fail(errno.EPERM)
         if self.method == "copy":

@@ -4,12 +4,14 @@ import errno
 import stat
 from typing import Final
 
+from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.shell.commands.files.copier import (
     EVERYTHING,
     Copier,
     Refused,
     attempt,
+    existing_target,
     require_same_kind,
 )
 from linuxops_env.shell.commands.files.creating import make_parents
@@ -147,7 +149,10 @@ def mv(process: Process) -> int:
         try:
             with attempt("cannot stat {}", source):
                 inode = process.files.lstat(source)
-            existing = process.files.find(target, follow=False)
+            existing = existing_target(process.files, target)
+            if existing is None and inode.is_dir:
+                # To rename(2) a dangling `link/` is taken, though stat(2) finds nothing there.
+                existing = process.files.find(target.rstrip("/"), follow=False)
             if existing and not _may_move_over(process, options, source, target, existing):
                 continue
             if existing and not backups:
@@ -215,6 +220,13 @@ def _move_across(failures: Failures, top: Node, target: str, verbose: bool) -> N
         failures.status |= removal.status
 
 
+def _meets_file(files: Files, path: str) -> bool:
+    try:
+        return not files.stat(path).is_dir
+    except OSError as error:
+        return error.errno == errno.ENOTDIR
+
+
 class _Installation(Failures):
     def __init__(self, process: Process, options: Parsed) -> None:
         super().__init__(process)
@@ -241,13 +253,18 @@ class _Installation(Failures):
         files = self.process.files
         if not self.make_parents(path):
             return
-        what = "cannot create directory"
-        try:
-            if not files.is_dir(path):
+        if not files.is_dir(path):
+            try:
                 files.mkdir(path, 0o700)
                 if self.verbose:
                     self.process.print(f"install: {self.verbose} {quoted(path)}")
-            what = "cannot change permissions of"
+            except OSError as error:
+                # GNU goes on to set the mode, and reports that failure unless a file is in the way.
+                if error.errno == errno.ENOENT or _meets_file(files, path):
+                    self.add(f"cannot create directory {curly(path)}", error)
+                    return
+        what = "cannot change permissions of"
+        try:
             if (self.uid, self.gid) != (None, None):
                 what = "cannot change owner and permissions of"
                 files.chown(path, self.uid, self.gid)

@@ -78,7 +78,9 @@ def mkdir(process: Process) -> int:
         try:
             inherited = files.mkdir(path).mode & stat.S_ISGID
         except OSError as error:
-            if not ("p" in options and files.is_dir(path)):
+            if "p" in options and error.errno == errno.EEXIST and (why := _obstacle(files, path)):
+                failures.add(f"cannot stat {curly(path)}", why)
+            elif not ("p" in options and files.is_dir(path)):
                 failures.add(f"cannot create directory {curly(path)}", error)
             continue
         if spec is not None:
@@ -87,6 +89,15 @@ def mkdir(process: Process) -> int:
         if verbose:
             process.print(f"mkdir: {verbose} {quoted(path)}")
     return failures.status
+
+
+def _obstacle(files: Files, path: str) -> OSError | None:
+    """What hides where a link leads, as a loop does. One that leads nowhere hides nothing."""
+    try:
+        files.stat(path)
+    except OSError as error:
+        return None if error.errno in (errno.ENOENT, errno.ENOTDIR) else error
+    return None
 
 
 @command("/usr/bin/touch")
@@ -116,7 +127,7 @@ def touch(process: Process) -> int:
                 follow=follow,
             )
         except OSError as error:
-            if refusal and not path.endswith("/"):
+            if refusal:
                 failures.add(f"cannot touch {quoted(path)}", refusal)
             elif not ("c" in options and error.errno == errno.ENOENT):
                 failures.add(f"setting times of {quoted(path)}", error)

@@ -6,7 +6,7 @@ import posixpath
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import fail
 from linuxops_env.host.sim.paths import MAX_LINK_HOPS
-from linuxops_env.shell.commands.files.copier import Refused, attempt
+from linuxops_env.shell.commands.files.copier import Refused, attempt, existing_target
 from linuxops_env.shell.commands.files.messages import (
     Failures,
     base_name,
@@ -99,10 +99,10 @@ def _make_link(
     if "r" in options and source:
         directory = canonical(files, parent_name(target), "m")
         text = posixpath.relpath(canonical(files, source, "m"), directory)
-    existing = files.find(target, follow=False)
+    existing = existing_target(files, target, "failed to access {}") if policy or backups else None
     kind = "symbolic" if symbolic else "hard"
     try:
-        if existing and (policy or backups):
+        if existing:
             if existing.is_dir:
                 raise Refused(f"{quoted_if_needed(target)}: cannot overwrite directory")
             if files.find(source, follow=symbolic or follow) is existing and (

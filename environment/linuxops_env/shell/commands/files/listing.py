@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any, Final
 
@@ -124,15 +125,16 @@ class _Listing(Failures):
         files, options = self.process.files, self.options
         try:
             inode = files.stat(path, follow="L" in options or "H" in options)
+            if inode.is_link and (
+                "dereference-command-line-symlink-to-dir" in options
+                or not (self.long or "d" in options or self.style.indicators == "classify")
+            ):
+                with suppress(FileNotFoundError):
+                    referent = files.stat(path)
+                    inode = referent if referent.is_dir else inode
         except OSError as error:
             self.add(f"cannot access {quoted(path)}", error, 2)
             return None
-        if inode.is_link and (
-            "dereference-command-line-symlink-to-dir" in options
-            or not (self.long or "d" in options or self.style.indicators == "classify")
-        ):
-            referent = files.find(path)
-            inode = referent if referent and referent.is_dir else inode
         return Entry(path, path, inode)
 
     def _list(self, path: str, headed: bool, status: int) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import errno
 
+from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import ROOT_INO
 from linuxops_env.host.sim.paths import WRITE
 from linuxops_env.shell.commands.files.attributes import type_name
@@ -99,9 +100,13 @@ def rm(process: Process) -> int:
     for path in paths:
         try:
             top = start_node(process.files, path, follow=False)
-        except OSError as error:
-            if not (force and error.errno in (errno.ENOENT, errno.ENOTDIR)):
-                removal.add(f"cannot remove {quoted(path)}", error)
+        except OSError:
+            # rm tries all the same, and reports that error, which differs for a dangling `link/`.
+            try:
+                process.files.unlink(path)
+            except OSError as error:
+                if not (force and error.errno in (errno.ENOENT, errno.ENOTDIR)):
+                    removal.add(f"cannot remove {quoted(path)}", error)
             continue
         if not top.inode.is_dir or ("d" in options and not recursive):
             removal.remove(top)
@@ -131,7 +136,7 @@ def rmdir(process: Process) -> int:
             try:
                 process.files.rmdir(path)
             except OSError as error:
-                if error.errno == errno.ENOTDIR and path[-1] == "/" and process.files.is_dir(path):
+                if error.errno == errno.ENOTDIR and _is_unfollowed_link(process.files, path):
                     failures.add(f"failed to remove {quoted(path)}: Symbolic link not followed")
                 elif not (error.errno == errno.ENOTEMPTY and "ignore-fail-on-non-empty" in options):
                     failures.add(f"failed to remove {kind}{quoted(path)}", error)
@@ -140,6 +145,17 @@ def rmdir(process: Process) -> int:
                 break
             path, kind = parent_name(path), "directory "
     return failures.status
+
+
+def _is_unfollowed_link(files: Files, path: str) -> bool:
+    """Whether "Not a directory" would mislead: `link/` may lead to one, for all that is known."""
+    link = files.find(path.rstrip("/"), follow=False) if path.endswith("/") else None
+    if link is None or not link.is_link:
+        return False
+    try:
+        return files.stat(path).is_dir
+    except OSError as error:
+        return error.errno != errno.ENOTDIR
 
 
 def exact_operands(process: Process, count: int) -> list[str]:

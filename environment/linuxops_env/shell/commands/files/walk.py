@@ -3,6 +3,7 @@
 import errno
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.sim.files import Files
@@ -40,7 +41,8 @@ def start_node(files: Files, path: str, *, follow: bool) -> Node:
     """The top of a walk. A dangling link stands for itself, even when links are followed."""
     inode = files.lstat(path)
     if follow and inode.is_link:
-        inode = _behind_link(files, path, inode)
+        with suppress(FileNotFoundError):
+            inode = files.stat(path)
     return Node(path, path.rstrip("/").rpartition("/")[2] or "/", inode)
 
 
