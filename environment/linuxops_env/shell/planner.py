@@ -38,6 +38,8 @@ _NEEDS_PYTHON: Final = re.compile(
     r"|^g?awk\b.*(systime|strftime|srand| -f)|^jq\b.*(\bnow\b| -\w*f|--from-file)",
     re.DOTALL,
 )
+# A hex escape that is zero, or whose digits come from an expansion.
+_MAYBE_HEX_NUL: Final = re.compile(r"\\x(?!0?[1-9a-fA-F])")
 _HOME: Final = re.compile(r"~([a-z_][a-z0-9_-]*)(?=/|$)")
 _QUOTED: Final = re.compile(r"""'[^']*'|"[^"$`\\]*"|\\.|\d?> ?/dev/null|&&""")
 _NOT_PLAIN: Final = re.compile(r"""[&>$`("]|\s-v\s.*\]|(export|declare) -x?f""")
@@ -93,7 +95,8 @@ def plan(script: str, knowledge: Knowledge) -> Plan:
         and _plain_names().issuperset(_FIRST_WORDS.findall(bare))
         and not re.search(
             r"~[a-z_]|/dev/[zur]|time|srand|now|%\(|(awk|jq|tail).* -[-\w]*[fF]|sed.* -\S*i\S"
-            r"|(?s:sed.*\\[nt])",
+            r"|(?s:sed.*\\[nt])"
+            r"|\\x0",
             script,
         )
     ):
@@ -233,7 +236,9 @@ class _Planner:
         if launched is None and "IFS" not in self._script and "$?" not in _text(node):
             launched, launch = True, f"$(declare -F {name} >/dev/null || echo {launch})"
         if launched:
-            self._replace(words[0].start_byte, words[0].start_byte, f"{launch} ")
+            # A builtin needs no PATH, so neither may the program that stands in for it.
+            directory = "/usr/bin/" if name == "printf" else ""
+            self._replace(words[0].start_byte, words[0].start_byte, f"{launch} {directory}")
 
     def _is_launched(self, name: str | None, node: Node, merged: bool) -> bool | None:
         """None if that depends on whether a function has the name when the line is reached."""
@@ -241,6 +246,8 @@ class _Planner:
             return not (self._known.opaque or self._known.functions)
         if "/" in name or name in ("bash", "sh"):
             return True
+        if name == "printf":
+            return self._may_format_hex_nul(node)
         if name in SHELL_BUILTINS or name in KEYWORDS:
             return False
         if program := programs().get(name):
@@ -252,6 +259,14 @@ class _Planner:
         if self._known.opaque or in_function:
             return None if re.fullmatch(r"[\w.+-]+", name) else False
         return "=" not in name
+
+    def _may_format_hex_nul(self, printf: Node) -> bool:
+        """bashkit's builtin would drop it. The program does not, but is slower and has no -v."""
+        if not _MAYBE_HEX_NUL.search(self._script):
+            return False
+        words = map(_text, printf.children_by_field_name("argument"))
+        template = next((word for word in words if word not in ("printf", "--")), "")
+        return not template.startswith("-v") and bool(re.search(r"[$`]|\\x0", template))
 
     def _builtin(self, name: str | None, words: list[Node]) -> bool:
         """Edit a call of one of the builtins that need it, and say whether it was one."""

@@ -26,6 +26,7 @@ _JQ_CLOCK: Final = re.compile(r'"(?:[^"\\]|\\[^(])*"|(?<![\w.$])now\b(?!\s*:)')
 _SED_ADDRESS: Final = r"(?:[\d$~+,! ]|/(?:\\.|[^/\\\n])*/I?|\\[|#%][^|#%\n]*[|#%])*"
 _SED_TEXT: Final = re.compile(rf"((?:^|[;{{\n]){_SED_ADDRESS}[aic] *(?:\\\n|\\)?)((?:\\\n|.)*)")
 _SED_BACKUP: Final = re.compile(r"(?:-[nErsuz]*i|--in-place=)(.+)")
+_PRINTF_ESCAPE: Final = re.compile(r"\\(?:(x00|x0(?![0-9a-fA-F]))|(\\x)|.)", re.DOTALL)
 VERSION: Final = "GNU bash, version 5.2.15(1)-release (x86_64-pc-linux-gnu)"
 
 
@@ -138,11 +139,29 @@ def _on_virtual_time(process: Process) -> list[str]:
     return [arg if process.files.find(arg) else pattern.sub(answer, arg) for arg in args]
 
 
+def _without_hex_nuls(process: Process) -> list[str]:
+    """printf deletes each `\\x00` from its format, even after a backslash, so use octal."""
+
+    def in_octal(escape: re.Match[str]) -> str:
+        return r"\000" if escape[1] else r"\\\170" if escape[2] else escape[0]
+
+    args = process.args
+    if args[:1] == ["-v"]:
+        process.unsupported("-v")
+    start = int(args[:1] == ["--"])
+    return [
+        _PRINTF_ESCAPE.sub(in_octal, arg) if index == start else arg
+        for index, arg in enumerate(args)
+    ]
+
+
 def run_bundled(process: Process) -> int:
     """Run the interpreter's own utility of this process's name, with bytes in and out."""
     args = _on_virtual_time(process) if process.name in ("awk", "gawk", "jq") else process.args
     if process.name == "sed":
         args = [arg if process.files.find(arg) else _SED_TEXT.sub(_unescaped, arg) for arg in args]
+    if process.name == "printf":
+        args = _without_hex_nuls(process)
     stdin = "" if process.stdin is None else f" <{STDIN}"
     status = run_child_shell(Shell(process), shlex.join([process.name, *args]) + stdin + _AS_BYTES)
     if process.name == "sed":
