@@ -96,7 +96,7 @@ def plan(script: str, knowledge: Knowledge) -> Plan:
         and not re.search(
             r"~[a-z_]|/dev/[zur]|time|srand|now|%\(|(awk|jq|tail).* -[-\w]*[fF]|sed.* -\S*i\S"
             r"|(?s:sed.*\\[nt])"
-            r"|\\x0",
+            r"|\\x.?0",
             script,
         )
     ):
@@ -266,7 +266,10 @@ class _Planner:
             return False
         words = map(_text, printf.children_by_field_name("argument"))
         template = next((word for word in words if word not in ("printf", "--")), "")
-        return not template.startswith("-v") and bool(re.search(r"[$`]|\\x0", template))
+        if template.startswith("-v"):
+            return False
+        # It takes the start of `\\x%02x` for such an escape too.
+        return bool(re.search(r"[$`]|\\x[^1-9a-fA-F]?0", template))
 
     def _builtin(self, name: str | None, words: list[Node]) -> bool:
         """Edit a call of one of the builtins that need it, and say whether it was one."""
