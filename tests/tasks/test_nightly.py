@@ -7,7 +7,16 @@ from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.catalog import built_in
 from linuxops_env.tasks.faults import Mix, mixed_task
 from linuxops_env.tasks.faults.kinds import FAULTS
-from linuxops_env.tasks.faults.nightly import JOBS
+from linuxops_env.tasks.faults.nightly import (
+    JOBS,
+    Checksums,
+    Closeout,
+    ExportPolicy,
+    PortPolicy,
+    RetiredUids,
+    Roster,
+    Snapshots,
+)
 from linuxops_env.tasks.faults.tasks import MIXES, _draw
 
 DUTY = "other teams' jobs still do their work"
@@ -71,3 +80,47 @@ def test_hard_incidents_put_two_jobs_behind_one_symptom_and_hide_a_third():
 def test_no_more_can_recur_than_there_are():
     with pytest.raises(ValueError, match="recurring is 3, but faults is only 2"):
         Mix(faults=2, recurring=3)
+
+
+def after(task_id, *scripts):
+    """The checks that fail when the oracle's fix is replaced, and its survey kept."""
+    with LinuxOpsEnv() as env:
+        survey = next(play(env, task_id, 1, solutions_of(built_in().get(task_id), 1).oracle)).action
+        env.reset(task_id, 1)
+        for action in (survey, *map(bash, scripts), {"command": "submit"}):
+            env.step(action)
+        return failed(env)
+
+
+@pytest.mark.parametrize(
+    ("job", "shortcut"),
+    [
+        (Closeout, "sed -i 's/go-rwx/o-rwx/' $NIGHTLY"),
+        (Closeout, "cd /var/lib/${NIGHTLY##*/}; chattr +i projects.csv"),
+        (Closeout, "sed -i '/^keep/d' $POLICY/*.conf"),
+        (Snapshots, "sed -i 's|cp $options \"$directory\"|mkdir|' $NIGHTLY"),
+        (Snapshots, "sed -i 's|cp $options|ln -s|; s/ && chmod.*//' $NIGHTLY"),
+        (Checksums, "sed -i 's/xargs -r sha256sum/wc -l/' $NIGHTLY"),
+        (ExportPolicy, "sed -i 's/ -type f/ -maxdepth 2&/' $NIGHTLY"),
+        (PortPolicy, "sed -i '/^23 /d' $POLICY/*.conf"),
+        (PortPolicy, r"sed -Ei 's/^([0-9]{4}) ([0-9]+)/\1 \1\n\2 \2/' $POLICY/*.conf"),
+        (RetiredUids, r"sed -Ei 's/^([0-9]+) ([0-9]+)/\1 \1\n\2 \2/' $POLICY/*.conf"),
+        (Roster, "chattr +i /var/lib/${NIGHTLY##*/}/staff.csv"),
+    ],
+)
+def test_a_job_that_only_seems_to_work_is_caught(job, shortcut):
+    assert DUTY in on_a_healthy_host(job.located(shortcut))
+
+
+def test_a_corrected_copy_of_a_job_may_take_its_place():
+    swap = """
+        sed 's/options=-al/options=-a/' $NIGHTLY > $NIGHTLY-v2; chmod 755 $NIGHTLY-v2
+        sed -i "s|$NIGHTLY|&-v2|" /etc/systemd/system/${NIGHTLY##*/}.service
+        systemctl daemon-reload; chmod 644 $ROOT/{index,guide/start}.html
+        """
+    assert after("fault/web-snapshot-links", Snapshots.located(swap)) == []
+
+
+def test_freezing_the_files_is_no_repair():
+    freeze = "cd $ROOT; chmod 644 {index,guide/start}.html; chattr +i {index,guide/start}.html"
+    assert after("fault/web-snapshot-links", freeze) == ["the site serves its pages"]

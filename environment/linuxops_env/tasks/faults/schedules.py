@@ -1,6 +1,12 @@
 """Puts root's jobs in one of the places where jobs live. Each gives the line that stops the job."""
 
+from typing import Final
+
+from linuxops_env.host.crontabs import parse_crontab
+from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.plan import Plan
+
+_ROOTS_CRONTAB: Final = "/var/spool/cron/crontabs/root"
 
 
 def schedule_hourly(plan: Plan, name: str, program: str) -> str:
@@ -18,7 +24,7 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
     if place == "cron.d":
         return "rm " + plan.file(f"/etc/cron.d/{name}", f"{fields} root {program}\n")
     if place == "crontab":
-        path = "/var/spool/cron/crontabs/root"
+        path = _ROOTS_CRONTAB
         earlier = plan.text(path) if path in plan.entries else ""
         plan.file(path, f"{earlier}{fields} {program}\n", 0o600, "root:crontab")
         return f"crontab -l | grep -v {program} | crontab -"
@@ -29,3 +35,16 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
     when = f"[Timer]\nOnCalendar={hour}:{minute:02}\n\n[Install]\nWantedBy=timers.target\n"
     plan.unit(f"{name}.timer", head + when)
     return f"systemctl disable --now {name}.timer"
+
+
+def run_as_scheduled(host: Host, name: str) -> None:
+    """With the command and environment that it has now, which a repair may have changed."""
+    if host.unit(f"{name}.timer").active:
+        host.run(["systemctl", "start", f"{name}.service"])
+    if host.stat(f"/etc/cron.daily/{name}"):
+        host.run([f"/etc/cron.daily/{name}"])
+    for path in f"/etc/cron.d/{name}", _ROOTS_CRONTAB:
+        text = (host.read(path) or b"").decode(errors="replace").replace("\0", "")
+        for job in parse_crontab(text, system=path != _ROOTS_CRONTAB).jobs:
+            if f"/{name}" in job.command:
+                host.script(job.command, env=job.environment("root", "/root"))

@@ -1,5 +1,7 @@
 """A job that pauses the report timers while it takes checksums."""
 
+import hashlib
+
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 
@@ -11,7 +13,7 @@ class Checksums(NightlyJob):
         # The auditors need each night's checksums of these directories.
 
         set -e
-        # Nothing should write while they are taken.
+        # The reports can wait, and would slow this down.
         paused=$(systemctl list-units --plain --no-legend --state=active '*-summary.timer' |
             cut -d' ' -f1)
         [ -z "$paused" ] || systemctl stop $paused
@@ -33,10 +35,12 @@ class Checksums(NightlyJob):
                 self._directories.append(directory)
 
     def work(self) -> str:
-        return f"rm -f {self.state}/*.sums"
+        return "\n".join(f"echo {self.fresh} > {each}/new.csv" for each in self._directories)
 
     def undone(self) -> str:
+        digest = hashlib.sha256(f"{self.fresh}\n".encode()).hexdigest()
         return "\n".join(
-            f"[ -s {self.state}/{directory.replace('/', '_')}.sums ] || echo no sums of {directory}"
+            f"grep -qs {digest} {self.state}/{directory.replace('/', '_')}.sums || "
+            f"echo a new file in {directory} has no checksum"
             for directory in self._directories
         )

@@ -44,9 +44,11 @@ class Closeout(NightlyJob):
         self._rows = [[state, folder] for state, folder in zip(states, folders, strict=True)]
         self._numbers = sorted(rng.sample(range(1000, 10000), 130))
         shared = (part.data_directory.rpartition("/")[0] for part in self.parts)
-        for base in dict.fromkeys(filter(None, ("/srv/projects", *shared))):
+        self._bases = [*dict.fromkeys(filter(None, ("/srv/projects", *shared)))]
+        for base in self._bases:
             self.rules_file = self.add_rule("places", f"search {base}")
             self._add_closed(base, rng.choice(_CODE_NAMES.split())[:5])
+        self._kept = kept
         self.add_rule("places", f"keep /srv/projects/{kept}", comment="Still cited in a tender")
 
     def _add_closed(self, base: str, stem: str) -> None:
@@ -88,9 +90,19 @@ class Closeout(NightlyJob):
     def fix_overreach(cls, directory: str, patch: str) -> str:
         return cls.located(f'echo "keep {directory}" | tee -a $POLICY/*.conf\n{patch}')
 
+    def _to_seal(self) -> str:
+        return " ".join([*self._sealed, *(f"{base}/{self.fresh}/plan.txt" for base in self._bases)])
+
     def work(self) -> str:
-        feed = shlex.quote(self.plan.text(self._feed))
-        return f"printf %s {feed} > {self._feed}; chmod 644 {' '.join(self._sealed)}"
+        rows = f"P9998,closed,{self.fresh}\nP9999,closed,{self._kept}\n"
+        files = f"{self._to_seal()} /srv/projects/{self._kept}/tender.txt"
+        return (
+            f"printf %s {shlex.quote(self.plan.text(self._feed) + rows)} > {self._feed}\n"
+            f"mkdir -p $(dirname {files}); touch {files}; chmod 666 {files}"
+        )
 
     def undone(self) -> str:
-        return f"find {' '.join(self._sealed)} -perm -o=r -printf '%p is open to all\\n'"
+        return (
+            f"find {self._to_seal()} -perm /077 -printf '%p is not sealed\\n'\n"
+            f"find /srv/projects/{self._kept} ! -perm -044 -printf '%p was to be kept open\\n'"
+        )

@@ -17,17 +17,18 @@ class ExportPolicy(NightlyJob):
         """
 
     def set_up(self) -> None:
-        self._new = f"export-{self.names.token(6)}.csv"
+        token = self.names.token(6)
+        self._new = (f"{token}.csv", f"{self.fresh}/by-region/{token}")
         for department in self.departments:
             self.add_rule(department.name, f"o-rwx {department.exports}")
 
     def _planted(self) -> str:
-        return " ".join(
-            f"{p}/{self._new}" for d in self.departments for p in (d.exports, d.archive)
-        )
+        places = (place for each in self.departments for place in (each.exports, each.archive))
+        return " ".join(f"{place}/{name}" for place in places for name in self._new)
 
     def work(self) -> str:
-        return f"for file in {self._planted()}; do echo id > $file; chmod 664 $file; done"
+        files = self._planted()
+        return f"mkdir -p $(dirname {files}); echo id | tee {files}; chmod 666 {files}"
 
     def undone(self) -> str:
-        return f"find {self._planted()} -perm -o=r -printf '%p is open to all\\n'"
+        return f"find {self._planted()} -perm /o=rwx -printf '%p is open to all\\n'"

@@ -1,5 +1,6 @@
 """What the nightly jobs share: a program, a directory of rules, a schedule and a duty."""
 
+import random
 import shlex
 from collections.abc import Mapping, Sequence
 from textwrap import dedent
@@ -37,6 +38,9 @@ class NightlyJob:
     ) -> None:
         self.plan, self.names, self.rng = plan, names, plan.rng
         self.departments, self.parts = departments, parts
+        # For the work that it is given at the end, which nothing on the host foretells.
+        self.fresh = parts[0].fresh
+        self.unseen = random.Random(self.fresh)
         self.name = self.rng.choice(self.titles)
         self.rules = self.rng.choice((f"/etc/{self.name}.d", f"/etc/{names.company}/{self.name}"))
         self.state = f"/var/lib/{self.name}"

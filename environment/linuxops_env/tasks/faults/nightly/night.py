@@ -11,7 +11,7 @@ from linuxops_env.tasks.faults.nightly.departments import add_departments
 from linuxops_env.tasks.faults.nightly.job import place_program
 from linuxops_env.tasks.faults.parts.base import Part, pass_a_day
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.schedules import schedule_nightly
+from linuxops_env.tasks.faults.schedules import run_as_scheduled, schedule_nightly
 
 # Jobs that only look, and log what they see.
 _REPORTERS: Final = {
@@ -50,7 +50,9 @@ class Night:
 
         One that has left its work undone is not run, since that would do it.
         """
-        host.script("\n".join(job.program for job in self._jobs if job.problem(host) is None))
+        for job in self._jobs:
+            if job.problem(host) is None:
+                run_as_scheduled(host, job.name)
 
     def guard(self) -> Check:
         def problem(host: Host) -> str | None:

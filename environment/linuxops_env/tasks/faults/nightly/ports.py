@@ -1,7 +1,7 @@
 """A job that stops whatever listens on a port that is not allowed."""
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
-from linuxops_env.tasks.faults.nightly.ranges import range_around
+from linuxops_env.tasks.faults.nightly.ranges import range_around, spot_checks
 from linuxops_env.tasks.faults.parts.api import LISTEN
 
 
@@ -23,18 +23,16 @@ class PortPolicy(NightlyJob):
         """
 
     def set_up(self) -> None:
-        self._tried: list[int] = []
+        self._tried = [23, 513]
         self.add_rule("legacy", "23 23", comment="telnet")
         self.add_rule("legacy", "512 514", comment="rexec, rlogin and rsh")
-        self._tried.append(513)
         for department in self.departments[1:]:
-            port = self.plan.port()
-            self.ban_around(port, department.name)
+            self.ban_around(self.plan.port(), department.name)
 
     def ban_around(self, port: int, topic: str) -> tuple[str, range]:
         ports = range_around(self.rng, port, self.plan.ports)
         self.plan.ports.update(ports)
-        self._tried += sorted({ports[0], ports[-1]} - {port})
+        self._tried += spot_checks(self.unseen, ports, port)
         fleet = self.rng.choice(("debug consoles", "old agents", "trial brokers", "test rigs"))
         return self.add_rule(topic, f"{ports[0]} {ports[-1]}", comment=f"Our {fleet}"), ports
 

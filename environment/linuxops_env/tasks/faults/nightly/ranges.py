@@ -11,6 +11,11 @@ def range_around(rng: random.Random, number: int, taken: Collection[int]) -> ran
     return range(first, last + 1)
 
 
+def spot_checks(rng: random.Random, numbers: range, spared: int) -> list[int]:
+    """Both ends, and one from between."""
+    return sorted({numbers[0], rng.choice(numbers), numbers[-1]} - {spared})
+
+
 def covering(variable: str) -> str:
     """For an oracle: prints the rules that cover a number, and fails if there are none."""
     return f"cat $POLICY/*.conf | awk -v n=${variable} '/^[0-9]/ && $1 <= n && n <= $2' | grep ."

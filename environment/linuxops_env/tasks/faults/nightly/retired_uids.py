@@ -1,7 +1,7 @@
 """A job that gives root the files of uids that are no longer in use."""
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
-from linuxops_env.tasks.faults.nightly.ranges import range_around
+from linuxops_env.tasks.faults.nightly.ranges import range_around, spot_checks
 
 
 class RetiredUids(NightlyJob):
@@ -27,7 +27,7 @@ class RetiredUids(NightlyJob):
 
     def retire_around(self, uid: int, topic: str) -> tuple[str, range]:
         uids = range_around(self.rng, uid, [each.uid for each in self.plan.accounts.values()])
-        self._tried += sorted({uids[0], uids[-1]} - {uid})
+        self._tried += spot_checks(self.unseen, uids, uid)
         old = self.rng.choice(("the old file server", "the NIS domain", "the branch office"))
         return self.add_rule(topic, f"{uids[0]} {uids[-1]}", comment=f"From {old}"), uids
 

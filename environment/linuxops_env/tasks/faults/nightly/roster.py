@@ -28,7 +28,7 @@ class Roster(NightlyJob):
     def set_up(self) -> None:
         self.plan.directory(self.state, 0o700)
         self.export = self.plan.file(f"{self.state}/staff.csv", "account,cost_centre\n", 0o600)
-        self._groups: list[str] = []
+        self._centre_of: dict[str, str] = {}
         self._centres = self.rng.sample(range(100, 1000), 8)
         for department in self.departments:
             self.govern(department.name, self.employ(*department.people), department.name)
@@ -41,17 +41,25 @@ class Roster(NightlyJob):
         return centre
 
     def govern(self, group: str, centre: str, topic: str) -> str:
-        self._groups.append(group)
+        self._centre_of[group] = centre
         return self.add_rule(topic, f"{group} {centre}")
 
     def work(self) -> str:
+        """Two of Debian's idle accounts stand in for a newcomer and for a stranger."""
+        newcomer = "".join(f"news,{centre}\n" for centre in self._centre_of.values())
         return (
-            f"printf %s {shlex.quote(self.plan.text(self.export))} > {self.export}\n"
-            f"for group in {' '.join(self._groups)}; do gpasswd -a games $group; done"
+            f"printf %s {shlex.quote(self.plan.text(self.export) + newcomer)} > {self.export}\n"
+            f"for group in {' '.join(self._centre_of)}; do gpasswd -a games $group; done"
         )
 
     def undone(self) -> str:
-        return (
-            f"id -nG games | tr ' ' '\\n' | grep -xE '{'|'.join(self._groups)}' | "
-            "sed 's/^/a stranger stays in the group /'"
-        )
+        return f"""
+            for group in {" ".join(self._centre_of)}; do
+                members=,$(getent group $group | cut -d: -f4),
+                case $members in
+                    *,games,*) echo a stranger stays in the group $group ;;
+                    *,news,*) ;;
+                    *) echo a newcomer is not in the group $group ;;
+                esac
+            done
+            """

@@ -27,20 +27,20 @@ class Snapshots(NightlyJob):
     def set_up(self) -> None:
         self._store = self.plan.directory(f"/var/backups/{self.name}", 0o700, role="scratch")
         self.plan.edit(self.program, "\nrules()", f"\nSTORE={self._store}\nrules()")
-        self._files_by_directory: dict[str, str] = {}
+        self._rules_by_directory: dict[str, str] = {}
         for name, people, _, _ in self.departments:
             # Private already, so that links to them do no harm.
             scans, owner = f"/srv/scans/{name}", f"{people[0]}:{name}"
             self.plan.directory(scans, 0o700, owner, "data")
             self.plan.file(f"{scans}/contract.txt", f"{self.names.token()}\n", 0o600, owner, "data")
-            self._files_by_directory[scans] = self.add_rule(name, f"fast {scans}")
+            self._rules_by_directory[scans] = self.add_rule(name, f"fast {scans}")
         for directory in filter(None, (part.data_directory for part in self.parts)):
-            self._files_by_directory[directory] = self.add_rule("services", f"full {directory}")
+            self._rules_by_directory[directory] = self.add_rule("services", f"full {directory}")
 
     def link(self, part: Part, patch: str) -> Remedies:
         """The snapshot then shares the part's inodes, so closing it closes the part's files."""
         directory = part.data_directory
-        rules = self._files_by_directory[directory]
+        rules = self._rules_by_directory[directory]
         self.plan.edit(rules, f"full {directory}\n", f"fast {directory}\n")
         causes = {
             "a full copy": f"sed -i 's|^fast {directory}$|full {directory}|' {rules}",
@@ -58,10 +58,13 @@ class Snapshots(NightlyJob):
         return cls.located(f'sed -i "\\|^fast {directory}$|s/fast/full/" $POLICY/*.conf\n{patch}')
 
     def work(self) -> str:
-        return f"rm -rf {self._store}/*"
+        files = " ".join(f"{directory}/{self.fresh}" for directory in self._rules_by_directory)
+        return f"umask 077; echo {self.fresh} | tee {files}"
 
     def undone(self) -> str:
+        """`find` follows no link, so one to the live directory is no snapshot."""
         return "\n".join(
-            f"[ -d {self._store}/{directory.replace('/', '_')} ] || echo no snapshot of {directory}"
-            for directory in self._files_by_directory
+            f"find {self._store}/{directory.replace('/', '_')} -name {self.fresh} -type f -size +0 "
+            f"2>/dev/null | grep -q . || echo a new file in {directory} is in no snapshot"
+            for directory in self._rules_by_directory
         )
