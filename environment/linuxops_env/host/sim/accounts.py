@@ -1,10 +1,11 @@
 """Users and groups, read from the host's own /etc/passwd, /etc/group and /etc/shadow."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from linuxops_env.host.sim.files import Files, decode
+from linuxops_env.host.sim.parse_cache import parse_cache
 from linuxops_env.host.sim.paths import READ, Credentials
 
 
@@ -46,26 +47,39 @@ def parse_id(text: str) -> int | None:
     return int(text) if valid else None
 
 
-def _records(content: bytes, width: int) -> list[list[str]]:
-    lines = (line.lstrip() for line in decode(content).split("\n"))
-    rows = (line.split(":", width - 1) for line in lines if line and line[0] != "#")
-    return [row + [""] * (width - len(row)) for row in rows]
+def _fields(line: str, width: int) -> list[str]:
+    line = line.lstrip()
+    fields = [] if line.startswith("#") else line.split(":", width - 1)
+    return fields + [""] * (width - len(fields))
+
+
+@parse_cache(512, longest=256)
+def _user(line: str) -> User | None:
+    name, password, uid_text, gid_text, gecos, home, shell = _fields(line, 7)
+    uid, gid = parse_id(uid_text), parse_id(gid_text)
+    if uid is None or gid is None:
+        return None
+    return User(name, password, uid, gid, gecos, home, shell)
+
+
+@parse_cache(512, longest=256)
+def _group(line: str) -> Group | None:
+    name, password, gid_text, members = _fields(line, 4)
+    if (gid := parse_id(gid_text)) is None:
+        return None
+    return Group(name, password, gid, tuple(filter(None, members.split(","))))
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    return filter(None, decode(content).split("\n"))
 
 
 class Accounts:
     """A snapshot of both files. As in glibc, bad lines are passed over and the first match wins."""
 
     def __init__(self, passwd: bytes, group: bytes) -> None:
-        self.users = tuple(
-            User(name, password, uid, gid, gecos, home, shell)
-            for name, password, uid_text, gid_text, gecos, home, shell in _records(passwd, 7)
-            if (uid := parse_id(uid_text)) is not None and (gid := parse_id(gid_text)) is not None
-        )
-        self.groups = tuple(
-            Group(name, password, gid, tuple(filter(None, members.split(","))))
-            for name, password, gid_text, members in _records(group, 4)
-            if (gid := parse_id(gid_text)) is not None
-        )
+        self.users = tuple(filter(None, map(_user, _lines(passwd))))
+        self.groups = tuple(filter(None, map(_group, _lines(group))))
         self.user_by_name = {user.name: user for user in reversed(self.users)}
         self.user_by_id = {user.uid: user for user in reversed(self.users)}
         self.group_by_name = {group.name: group for group in reversed(self.groups)}
@@ -111,12 +125,15 @@ def parse_shadow(fields: list[str]) -> Shadow | None:
     return Shadow(fields[0], fields[1], *valid) if len(fields) == 9 and len(valid) == 6 else None
 
 
+@parse_cache(512, longest=256)
+def _shadow(line: str) -> Shadow | None:
+    return parse_shadow(line.split(":"))
+
+
 @lru_cache(maxsize=64)
 def _parsed_shadow(content: bytes) -> Mapping[str, Shadow]:
     entries: dict[str, Shadow] = {}
-    for entry in filter(
-        None, (parse_shadow(line.split(":")) for line in decode(content).split("\n"))
-    ):
+    for entry in filter(None, map(_shadow, _lines(content))):
         entries.setdefault(entry.name, entry)
     return entries
 

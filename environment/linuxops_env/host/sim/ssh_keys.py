@@ -5,6 +5,8 @@ import binascii
 import hashlib
 from typing import Final, NamedTuple
 
+from linuxops_env.host.sim.parse_cache import parse_cache
+
 _MAGIC: Final = b"openssh-key-v1\0"
 _BEGIN: Final = "-----BEGIN OPENSSH PRIVATE KEY-----"
 _END: Final = "-----END OPENSSH PRIVATE KEY-----"
@@ -129,6 +131,15 @@ def parse_public(line: str) -> PublicKey | None:
 
 def parse_private(text: str, passphrase: str = "") -> PrivateKey | None:
     """As strict as OpenSSH, which refuses CRLF and a missing final newline."""
+    return _parse_private(text, passphrase) if passphrase else _parse_clear(text)
+
+
+@parse_cache(32, longest=4096)
+def _parse_clear(text: str) -> PrivateKey | None:
+    return _parse_private(text, "")
+
+
+def _parse_private(text: str, passphrase: str) -> PrivateKey | None:
     body, end, _ = text.removeprefix(f"{_BEGIN}\n").partition(f"\n{_END}\n")
     if not text.startswith(f"{_BEGIN}\n") or not end:
         return None

@@ -92,9 +92,10 @@ class JobQueue:
         if self._waits is None:
             manager.machine.budget.spend(JOB_WORK * len(self.pending))
             self._waits = waits([(manager.loaded[n], job.kind) for n, job in self.pending.items()])
+        unfinished = self.pending.keys()
         for name, job in self.pending.items():
-            if not job.running and self.pending.keys().isdisjoint(self._waits[name]):
-                self.pending[name] = job._replace(running=True)
+            if not job.running and unfinished.isdisjoint(self._waits[name]):
+                self.pending[name] = Job(job.id, job.kind, running=True)
                 self._begin(manager.loaded[name], job)
                 return True
         return False
@@ -117,7 +118,7 @@ class JobQueue:
         else:
             manager.lifecycle(name).stop()
             announcement = "Stopping"
-        if announcement and self.pending.get(name) == job._replace(running=True):
+        if announcement and self.pending.get(name) == Job(job.id, job.kind, running=True):
             manager.say(name, f"{announcement} {unit.title}...")
 
     def _start(self, unit: Unit) -> bool:

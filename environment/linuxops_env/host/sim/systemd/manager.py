@@ -1,6 +1,5 @@
 """Process 1: it keeps the loaded units and their states, and moves them on as events arrive."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -233,7 +232,7 @@ class UnitManager:
 
     def edit(self, name: str) -> State:
         if name not in self._edited:
-            self._states[name] = copy.copy(self.state(name))
+            self._states[name] = self.state(name).copy()
             self._edited.add(name)
         return self._states[name]
 

@@ -1,7 +1,8 @@
 """What systemd remembers about a unit while it is loaded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.processes import Exit
@@ -57,7 +58,7 @@ class Run(NamedTuple):
 Step = tuple[str, int]
 
 
-@dataclass
+@dataclass(slots=True)
 class State:
     """Changed only through `UnitManager.edit`, which copies one that a fork may share."""
 
@@ -90,14 +91,20 @@ class State:
     next_elapse: float | None = None
     last_trigger: float = 0.0
 
+    def copy(self) -> "State":
+        return State(*_all_fields(self))
+
     @property
     def active(self) -> str:
         return _ACTIVE_STATES[self.sub]
 
     @property
     def is_up(self) -> bool:
-        return self.active in ("active", "reloading")
+        return _ACTIVE_STATES[self.sub] in ("active", "reloading")
 
     @property
     def is_down(self) -> bool:
         return self.sub in ("dead", "failed")
+
+
+_all_fields: Final = attrgetter(*(item.name for item in fields(State)))

@@ -35,15 +35,16 @@ def load_problem(unit: Unit) -> str:
 
 
 def is_after(later: Unit, earlier: Unit) -> bool:
-    if earlier.name in later.related("After") or later.name in earlier.related("Before"):
+    if later.has("After", earlier.name) or earlier.has("Before", later.name):
         return True
     # A target waits for what it pulls in, unless told the opposite.
     return (
         later.kind == "target"
-        and earlier.name in later.related("Wants", "Requires")
-        and all(unit.flag("DefaultDependencies", True) for unit in (later, earlier))
-        and earlier.name not in later.related("Before")
-        and later.name not in earlier.related("After")
+        and (later.has("Wants", earlier.name) or later.has("Requires", earlier.name))
+        and later.flag("DefaultDependencies", True)
+        and earlier.flag("DefaultDependencies", True)
+        and not later.has("Before", earlier.name)
+        and not earlier.has("After", later.name)
     )
 
 
@@ -51,11 +52,13 @@ def waits(jobs: Sequence[tuple[Unit, str]]) -> dict[str, list[str]]:
     """For each unit with a job, the units whose jobs must end first."""
     by_name = {unit.name: (unit, kind) for unit, kind in jobs}
     found: dict[str, list[str]] = {name: [] for name in by_name}
-    for job in jobs:
-        for other in (by_name[name] for name in sorted(job[0].names & by_name.keys())):
-            for first, second in ((job, other), (other, job)):
-                if _must_wait(*first, *second):
-                    found[first[0].name].append(second[0].name)
+    for unit, kind in jobs:
+        for name in sorted(by_name.keys() & unit.names):
+            other, other_kind = by_name[name]
+            if _must_wait(unit, kind, other, other_kind):
+                found[unit.name].append(name)
+            if _must_wait(other, other_kind, unit, kind):
+                found[name].append(unit.name)
     return found
 
 

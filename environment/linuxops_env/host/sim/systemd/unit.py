@@ -27,7 +27,7 @@ class Command(NamedTuple):
         return "-" in self.prefixes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unit:
     """`load` is loaded, not-found, masked, bad-setting or error. `stamps` dates each file read."""
 
@@ -44,7 +44,7 @@ class Unit:
     conditions: tuple[tuple[str, str], ...] = ()
     complaints: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return self.name.rpartition(".")[2]
 
@@ -52,7 +52,7 @@ class Unit:
     def description(self) -> str:
         return self.values.get("Description", self.name)
 
-    @property
+    @cached_property
     def title(self) -> str:
         """How the journal and `systemctl status` name it."""
         return self.name if self.description == self.name else f"{self.name} - {self.description}"
@@ -66,6 +66,9 @@ class Unit:
     def names(self) -> frozenset[str]:
         """Every unit that it depends on in any way."""
         return frozenset(self.related(*self.dependencies))
+
+    def has(self, relation: str, name: str) -> bool:
+        return name in self.dependencies.get(relation, ())
 
     def related(self, *relations: str) -> list[str]:
         return [name for relation in relations for name in self.dependencies.get(relation, ())]
@@ -252,9 +255,17 @@ def _refusal(unit: Unit) -> str | None:
     return None
 
 
-@lru_cache(maxsize=256)
 def parse_unit(name: str, texts: tuple[tuple[str, str], ...], hostname: str, machine: str) -> Unit:
     """`texts` has the path and content of the unit's file, and then of each drop-in."""
+    # Only a specifier, which an escape can spell, makes a unit differ from host to host.
+    for _, text in texts:
+        if "%" in text or "\\" in text:
+            return _parse(name, texts, hostname, machine)
+    return _parse(name, texts, "", "")
+
+
+@lru_cache(maxsize=256)
+def _parse(name: str, texts: tuple[tuple[str, str], ...], hostname: str, machine: str) -> Unit:
     reader, load = _Reader(name, hostname, machine), "loaded"
     try:
         for path, text in texts:

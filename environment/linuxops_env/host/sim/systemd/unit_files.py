@@ -2,11 +2,13 @@
 
 import stat
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.host.sim.journal_files import machine_id
+from linuxops_env.host.sim.parse_cache import parse_cache
 from linuxops_env.host.sim.systemd.syntax import Name, is_unit_name
 from linuxops_env.host.sim.systemd.unit import Unit, parse_unit
 
@@ -21,6 +23,9 @@ SEARCH_PATH: Final = (TRANSIENT, CONFIG, RUNTIME, "/usr/local/lib/systemd/system
 LINK_KINDS: Final = {"wants": "Wants", "requires": "Requires"}
 MAX_FILE_BYTES: Final = 2**16
 LOAD_WORK: Final = 60
+_FEW: Final = 100
+
+_Pairs = tuple[tuple[str, str], ...]
 
 
 class Enablement:
@@ -93,12 +98,7 @@ class UnitFiles:
         )
 
     def drop_ins(self, name: str) -> list[str]:
-        own = Name.of(name)
-        dashes = [index for index, letter in enumerate(own.prefix) if letter == "-"]
-        families = [f"{own.prefix[: index + 1]}.{own.kind}" for index in reversed(dashes)]
-        found = self._inside(
-            [name, *self._aliases_of(name), own.template, *families, own.kind], "d"
-        )
+        found = self._inside([name, *self._aliases_of(name), *_families(name)], "d")
         return [found[entry] for entry in sorted(found) if entry.endswith(".conf")]
 
     def stamps(self, paths: list[str]) -> tuple[float, ...]:
@@ -124,14 +124,11 @@ class UnitFiles:
             return Unit(name, "not-found")
         drop_ins = self.drop_ins(name)
         unit = self.parse(name, [path, *drop_ins])
-        return replace(
-            unit,
-            path=path,
-            drop_ins=tuple(drop_ins),
-            stamps=self.stamps([path, *drop_ins]),
-            aliases=tuple(aliases),
-            dependencies=self._dependencies(unit, aliases) if unit.load == "loaded" else {},
-        )
+        links = self._links([name, *aliases]) if unit.load == "loaded" else ()
+        stamps, all_aliases = self.stamps([path, *drop_ins]), tuple(self.aliases.items())
+        # Thousands of links are too many to keep.
+        install = _installed if len(links) + len(all_aliases) <= _FEW else _installed.__wrapped__
+        return install(unit, (path, *drop_ins), stamps, all_aliases, links)
 
     def parse(self, name: str, paths: list[str]) -> Unit:
         texts = tuple((path, self.text(path) or "") for path in paths)
@@ -143,33 +140,66 @@ class UnitFiles:
         return decode(inode.data[:MAX_FILE_BYTES]) if inode is not None and inode.is_file else None
 
     def _aliases_of(self, name: str) -> list[str]:
+        if name not in self.aliases.values():
+            return []
         return sorted(alias for alias, target in self.aliases.items() if target == name)
 
     def _inside(self, names: list[str], suffix: str) -> dict[str, str]:
         """The entries of every `NAME.SUFFIX` directory, and the path of the overriding one."""
         found: dict[str, str] = {}
         for name in names:
-            for directory in filter(self._files.is_dir, self.paths.get(f"{name}.{suffix}", ())):
-                for entry in self._files.listdir(directory):
+            for directory in self.paths.get(f"{name}.{suffix}", ()):
+                for entry in (
+                    self._files.listdir(directory) if self._files.is_dir(directory) else ()
+                ):
                     found.setdefault(entry, f"{directory}/{entry}")
         return found
 
-    def _dependencies(self, unit: Unit, aliases: list[str]) -> dict[str, tuple[str, ...]]:
-        related = {key: list(names) for key, names in unit.dependencies.items()}
-        for suffix, key in LINK_KINDS.items():
-            links = self._inside([unit.name, *aliases], suffix)
-            related.setdefault(key, []).extend(
-                entry
-                for entry in sorted(links)
-                if is_unit_name(entry) and self._files.lstat(links[entry]).is_link
-            )
-        for key, names in _implied(unit).items():
-            related.setdefault(key, []).extend(names)
-        return {
-            key: tuple(n for n in dict.fromkeys(map(self.canonical, names)) if n != unit.name)
-            for key, names in related.items()
-            if names
-        }
+    def _links(self, names: list[str]) -> _Pairs:
+        """The dependencies that `.wants` and `.requires` directories add, each with its kind."""
+        return tuple(
+            (key, entry)
+            for suffix, key in LINK_KINDS.items()
+            for entry, path in sorted(self._inside(names, suffix).items())
+            if is_unit_name(entry) and self._files.lstat(path).is_link
+        )
+
+
+@lru_cache(maxsize=256)
+def _installed(
+    unit: Unit, paths: tuple[str, ...], stamps: tuple[float, ...], aliases: _Pairs, links: _Pairs
+) -> Unit:
+    """A parsed unit, with what its place on disk adds. Most are the same on every host."""
+    return replace(
+        unit,
+        path=paths[0],
+        drop_ins=paths[1:],
+        stamps=stamps,
+        aliases=tuple(sorted(alias for alias, target in aliases if target == unit.name)),
+        dependencies=_dependencies(unit, dict(aliases), links) if unit.load == "loaded" else {},
+    )
+
+
+def _dependencies(unit: Unit, aliases: dict[str, str], links: _Pairs) -> dict[str, tuple[str, ...]]:
+    related = {key: list(names) for key, names in unit.dependencies.items()}
+    for key in LINK_KINDS.values():
+        related.setdefault(key, []).extend(name for kind, name in links if kind == key)
+    for key, names in _implied(unit).items():
+        related.setdefault(key, []).extend(names)
+    return {
+        key: tuple(n for n in dict.fromkeys(aliases.get(n, n) for n in names) if n != unit.name)
+        for key, names in related.items()
+        if names
+    }
+
+
+@parse_cache(256, longest=256)
+def _families(name: str) -> tuple[str, ...]:
+    """The more general names whose drop-ins apply to a unit, the narrowest first."""
+    own = Name.of(name)
+    dashes = [index for index, letter in enumerate(own.prefix) if letter == "-"]
+    prefixes = [f"{own.prefix[: index + 1]}.{own.kind}" for index in reversed(dashes)]
+    return own.template, *prefixes, own.kind
 
 
 def slice_of(unit: Unit) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-from linuxops_env.host.crontabs import Job, is_part_name, parse_crontab
+from linuxops_env.host.crontabs import Crontab, Job, is_part_name, parse_crontab
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.host.sim.journal_entries import ERROR, INFO
 from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.parse_cache import parse_cache
 
 SYSTEM_CRONTAB: Final = "/etc/crontab"
 SYSTEM_DIRECTORY: Final = "/etc/cron.d"
@@ -56,6 +57,11 @@ def _version(inode: Inode | None) -> _Version:
     if inode is None:
         return None
     return inode.mtime, tuple(inode.entries.values()) if inode.is_dir else bytes(inode.data)
+
+
+@parse_cache(64, longest=4096)
+def _system_crontab(text: str) -> Crontab:
+    return parse_crontab(text, system=True)
 
 
 def _candidates(files: Files) -> Iterator[tuple[str, str | None]]:
@@ -116,7 +122,7 @@ class _Source(NamedTuple):
         return "NUMBER OF HARD LINKS > 1" if inode.nlink > 1 else None
 
     def _jobs(self, text: str) -> tuple[Job, ...]:
-        crontab = parse_crontab(text, system=self.user is None)
+        crontab = _system_crontab(text) if self.user is None else parse_crontab(text, system=False)
         jobs = tuple(job._replace(user=job.user or self.user) for job in crontab.jobs)
         known = self.machine.accounts.user_by_name
         mistakes = [(problem.line, problem.reason) for problem in crontab.problems]
