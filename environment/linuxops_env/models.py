@@ -53,6 +53,16 @@ def _measured_copy(value: object, depth: int = 0) -> tuple[Any, int]:
     return value, 1
 
 
+def _flat_copy(args: dict[str, Any]) -> tuple[Any, int] | None:
+    """The same, quickly, for the usual arguments: nothing but ASCII text."""
+    size = 2
+    for key, value in args.items():
+        if not (isinstance(value, str) and value.isascii() and key.isascii()):
+            return None
+        size += len(key) + len(value) + 2
+    return args, size
+
+
 class Action(Record):
     """One move. An unknown command or bad arguments make a failed step, not an invalid action."""
 
@@ -65,7 +75,7 @@ class Action(Record):
     @field_validator("args")
     @classmethod
     def _within_limits(cls, args: dict[str, Any]) -> dict[str, Any]:
-        copy, size = _measured_copy(args)
+        copy, size = _flat_copy(args) or _measured_copy(args)
         if size > MAX_ARGS_SIZE:
             raise ValueError(f"args hold {size} characters, and the limit is {MAX_ARGS_SIZE}")
         return dict(copy)

@@ -239,8 +239,12 @@ class ShellLauncher:
         self.console, self.backstop, self._last_sleep = console, backstop, None
 
     def start(self, machine: Machine, pid: int, stdin: bytes = b"") -> None:
-        first = _Waking(machine.clock.now, machine.fork(), None)
-        self._run(machine, _Runner(machine, pid, stdin), Sleeping(stdin=stdin, wakings=first))
+        snapshot = machine.fork()
+        past = Sleeping(stdin=stdin, wakings=_Waking(machine.clock.now, snapshot, None))
+        self._run(machine, _Runner(machine, pid, stdin), past)
+        if pid not in self._runners:
+            # It never slept, so nothing can run it again.
+            snapshot.discard()
 
     def wake(self, machine: Machine, pid: int) -> None:
         record = machine.processes.get(pid)

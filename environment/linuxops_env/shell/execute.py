@@ -27,7 +27,7 @@ def find_executable(files: Files, name: str, search_path: str | None) -> tuple[s
         if inode.is_file and files.allows(inode, EXECUTE):
             return name, inode
         raise fail(errno.EISDIR if inode.is_dir else errno.EACCES, name)
-    failure = fail(errno.ENOENT, name)
+    failure = errno.ENOENT, name
     for directory in (FALLBACK_PATH if search_path is None else search_path).split(":"):
         # Most directories lack the name, and asking them so is cheaper than a failed lookup.
         parent = files.find(directory or ".")
@@ -38,8 +38,8 @@ def find_executable(files: Files, name: str, search_path: str | None) -> tuple[s
         if found is not None and found.is_file:
             if files.allows(found, EXECUTE):
                 return path, found
-            failure = fail(errno.EACCES, path)
-    raise failure
+            failure = errno.EACCES, path
+    raise fail(*failure)
 
 
 def execute(process: Process) -> int:

@@ -129,6 +129,7 @@ class SimHost:
             return copy._perform(["bash"], work, session=Trusted, seconds=TRUSTED_SECONDS)
         finally:
             copy.close()
+            copy.machine.discard()
 
     def _perform(
         self,
@@ -169,6 +170,7 @@ class SimHost:
             return Completed(RUNAWAY_STATUS, "", message, timed_out=True)
         finally:
             self._launcher.begin_step(Output(), backstop)
+        before.discard()
         machine.budget.refill()
         stdout, stdout_cut = shorten(output.stream(1))
         stderr, stderr_cut = shorten(output.stream(2) + notice)

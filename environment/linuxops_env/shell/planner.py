@@ -88,6 +88,10 @@ def _variable_query() -> Query:
 
 
 def plan(script: str, knowledge: Knowledge) -> Plan:
+    return (_recent_plan if len(script) < 4096 else _plan)(script, knowledge)
+
+
+def _plan(script: str, knowledge: Knowledge) -> Plan:
     """Most lines are pipelines of ordinary programs, and are let through without a parse."""
     bare = _QUOTED.sub(lambda match: ";" if match[0] == "&&" else "_", script)
     if (
@@ -101,12 +105,10 @@ def plan(script: str, knowledge: Knowledge) -> Plan:
         )
     ):
         return Plan(script, knowledge)
-    return _planned(script, knowledge) if len(script) < 4096 else _Planner(script, knowledge).plan()
-
-
-@lru_cache(maxsize=512)
-def _planned(script: str, knowledge: Knowledge) -> Plan:
     return _Planner(script, knowledge).plan()
+
+
+_recent_plan: Final = lru_cache(maxsize=512)(_plan)
 
 
 def _with_plain_heredocs(source: bytes) -> bytes:

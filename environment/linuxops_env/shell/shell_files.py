@@ -132,6 +132,8 @@ def _no_sockets(shell: Process) -> OSError:
 
 def _status(files: Files, inode: Inode) -> Status:
     """The interpreter knows no owners, so the mode shows what this user may do."""
-    access = sum(want for want in (READ, WRITE, EXECUTE) if files.allows(inode, want))
+    allows = files.allows
+    access = READ * allows(inode, READ) | WRITE * allows(inode, WRITE)
+    access |= EXECUTE * allows(inode, EXECUTE)
     mode = inode.mode & 0o7000 | access * 0o111
     return Status(_TYPES.get(stat.S_IFMT(inode.mode), 0), inode.size, mode, inode.mtime)

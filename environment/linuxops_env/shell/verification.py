@@ -25,7 +25,8 @@ def mount_copy(source: Machine, target: Machine, directory: str) -> str:
         blocks=_PLENTY,
         inodes=_PLENTY,
     )
-    originals = source.fork().files
+    scratch = source.fork()
+    originals = scratch.files
     directory = originals.realpath(directory)
     for path, inode in originals.tree(directory):
         copy = top + path.removeprefix(directory.rstrip("/"))
@@ -43,5 +44,6 @@ def mount_copy(source: Machine, target: Machine, directory: str) -> str:
             files.chmod(copy, inode.permissions)
         files.utime(copy, inode.atime, inode.mtime, follow=False)
     table.volumes[volume.dev] = table.volumes[volume.dev]._replace(options="ro")
+    scratch.discard()
     target.budget.refill()
     return top

@@ -59,7 +59,8 @@ class Files:
         return path if path[0] == "/" else f"{self.cwd.rstrip('/')}/{path}"
 
     def stat(self, path: str, *, follow: bool = True) -> Inode:
-        return lookup(self.table, self.cred, self.absolute(path), follow=follow)
+        whole = path if path in self.table.resolved else self.absolute(path)
+        return lookup(self.table, self.cred, whole, follow=follow)
 
     def lstat(self, path: str) -> Inode:
         return self.stat(path, follow=False)
@@ -81,8 +82,8 @@ class Files:
     def allows(self, inode: Inode, want: int) -> bool:
         """`access` for a file in hand: its permissions, its flags and how its volume is mounted."""
         volume = self.table.volumes[inode.dev]
-        frozen = volume.read_only or "i" in inode.flags
-        if want & WRITE and frozen and (inode.is_file or inode.is_dir):
+        stored = inode.is_file or inode.is_dir
+        if want & WRITE and stored and (volume.read_only or "i" in inode.flags):
             return False
         if want & EXECUTE and inode.is_file and volume.has_option("noexec"):
             return False
@@ -118,12 +119,7 @@ class Files:
             raise fail(errno.ENOTDIR, path)
         self._require(directory, READ, path)
         table.budget.spend(2 * len(directory.entries))
-        found = []
-        for name, ino in directory.entries.items():
-            while ino in table.mounted_on:
-                ino = table.volumes[table.mounted_on[ino]].root
-            found.append((name, table[ino]))
-        return found
+        return table.children(directory)
 
     def tree(self, path: str) -> Iterator[tuple[str, Inode]]:
         """A path and all below it, parents first, passing over what cannot be listed."""
@@ -190,6 +186,14 @@ class Files:
         if inode.flags and (offset != inode.size or "i" in inode.flags):
             _require_unprotected(inode, "")
         inode = self._touched(inode)
+        at_end = offset == inode.size == len(inode.data) and not inode.hole
+        if at_end and len(content) <= -offset % BLOCK and content[-1]:
+            # A line for a log, which fits in the last block.
+            self.table.charge(inode.dev, 0, 0, len(content))
+            inode.data = inode.data if isinstance(inode.data, bytearray) else bytearray(inode.data)
+            inode.data += content
+            inode.size += len(content)
+            return None
         if offset > inode.size:
             self.resize(inode, offset)
         fitting = content[: max(0, inode.size + self._room(inode) - offset)]

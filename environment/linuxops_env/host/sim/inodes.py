@@ -19,6 +19,8 @@ INODE_OVERHEAD: Final = 512
 # What each entry, `.` and `..` included, adds to the size of a directory in memory.
 TMPFS_ENTRY_SIZE: Final = 20
 _EMPTY_DIRECTORY_SIZES: Final = {"tmpfs": 2 * TMPFS_ENTRY_SIZE, "devtmpfs": 2 * TMPFS_ENTRY_SIZE}
+# Shared by all that are not directories, and never added to.
+_NO_ENTRIES: Final[dict[str, int]] = {}
 
 
 def fail(code: int, path: str = "") -> OSError:
@@ -35,17 +37,20 @@ class Inode:
 
     __slots__ = (
         "acl", "atime", "btime", "ctime", "data", "default_acl", "dev", "entries", "flags", "gid",
-        "holders", "hole", "ino", "links", "mode", "mtime", "owner_token", "rdev", "size",
-        "subdirectories", "uid",
+        "holders", "hole", "ino", "is_dir", "is_file", "is_link", "links", "mode", "mtime",
+        "owner_token", "rdev", "size", "subdirectories", "uid",
     )  # fmt: skip
 
     def __init__(self, ino: int, dev: int, mode: int, uid: int, gid: int, now: float) -> None:
         self.ino, self.dev, self.mode, self.uid, self.gid = ino, dev, mode, uid, gid
+        kind = mode & 0o170000
+        self.is_dir, self.is_file = kind == stat.S_IFDIR, kind == stat.S_IFREG
+        self.is_link = kind == stat.S_IFLNK
         self.atime = self.mtime = self.ctime = self.btime = now
         self.data: bytes | bytearray = b""
-        self.entries: dict[str, int] = {}
+        self.entries: dict[str, int] = {} if self.is_dir else _NO_ENTRIES
         self.links: tuple[tuple[int, str], ...] = ()
-        self.size = BLOCK if stat.S_ISDIR(mode) else 0
+        self.size = BLOCK if self.is_dir else 0
         self.hole = self.holders = self.subdirectories = 0
         self.rdev = (0, 0)
         self.acl: Acl | None = None
@@ -57,23 +62,13 @@ class Inode:
         twin = Inode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
         twin.atime, twin.mtime, twin.ctime = self.atime, self.mtime, self.ctime
         twin.data = self.data if isinstance(self.data, bytes) else self.data.copy()
-        twin.entries, twin.links, twin.size = self.entries.copy(), self.links, self.size
+        twin.links, twin.size = self.links, self.size
+        if self.entries:
+            twin.entries = self.entries.copy()
         twin.hole, twin.holders, twin.rdev = self.hole, self.holders, self.rdev
         twin.subdirectories, twin.flags = self.subdirectories, self.flags
         twin.acl, twin.default_acl = self.acl, self.default_acl
         return twin
-
-    @property
-    def is_dir(self) -> bool:
-        return self.mode & 0o170000 == stat.S_IFDIR
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode & 0o170000 == stat.S_IFREG
-
-    @property
-    def is_link(self) -> bool:
-        return self.mode & 0o170000 == stat.S_IFLNK
 
     @property
     def permissions(self) -> int:
@@ -167,6 +162,16 @@ class InodeTable:
         if inode is None:
             raise KeyError(ino)
         return inode
+
+    def children(self, directory: Inode) -> list[tuple[str, Inode]]:
+        """A mount point gives the root of what is mounted on it."""
+        changed, base, mounted_on = self.changed, self._base, self.mounted_on
+        found = []
+        for name, ino in directory.entries.items():
+            while ino in mounted_on:
+                ino = self.volumes[mounted_on[ino]].root
+            found.append((name, changed.get(ino) or base[ino]))
+        return found
 
     def volume_of(self, inode: Inode) -> Volume:
         return self.volumes[inode.dev]

@@ -56,6 +56,10 @@ class Machine:
     def fork(self) -> "Machine":
         return Machine(self.launcher, self)
 
+    def discard(self) -> None:
+        """Free a fork that nothing will use again, without waiting for the cycle collector."""
+        del self.units.jobs, self.units, self.journal, self.processes, self.files, self.table
+
     @property
     def accounts(self) -> Accounts:
         return read_accounts(self.files)

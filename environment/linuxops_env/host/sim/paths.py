@@ -85,7 +85,7 @@ def walk(
     """
     if len(path) >= PATH_MAX:
         raise fail(errno.ENAMETOOLONG, path)
-    pending = [name for name in reversed(path.split("/")) if name]
+    pending = [*filter(None, reversed(path.split("/")))]
     table.budget.spend(LOOKUP_WORK + (len(pending) >> 2) + max(0, len(pending) - DEEP))
     wants_directory = path.endswith("/")
     directory = current = table[ROOT_INO]
@@ -131,12 +131,12 @@ def walk(
 
 def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Inode:
     """The inode at an absolute path. Root needs no search permission, so its answers are kept."""
-    remember = follow and cred.uid == 0 and path.count("/") <= DEEP
+    remember = follow and cred.uid == 0
     if remember and (ino := table.resolved.get(path)) is not None:
         # The same charge as a walk, or a replay would depend on what happens to be remembered.
         table.budget.spend(LOOKUP_WORK)
         return table[ino]
-    left = table.budget.left
+    remember, left = remember and path.count("/") <= DEEP, table.budget.left
     inode = walk(table, cred, path, follow=follow).inode
     if inode is None:
         raise fail(errno.ENOENT, path)

@@ -1,7 +1,7 @@
 """The process table. Records are immutable, so that forks share them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
 
 from linuxops_env.host.sim.budget import Runaway
@@ -72,8 +72,7 @@ class Behaviour:
         """Called after a child of the process has left the table."""
 
 
-@dataclass(frozen=True)
-class ProcessRecord:
+class ProcessRecord(NamedTuple):
     """`argv` is what ps shows, and `name` what pgrep matches; it defaults to argv[0]'s base name.
 
     `cpu` is the percentage of a core that it keeps busy, and `memory` its resident KiB, if not the
@@ -86,7 +85,7 @@ class ProcessRecord:
     cred: Credentials = ROOT
     cwd: str = "/"
     umask: int = 0o022
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     ppid: int = 1
     unit: str | None = None
     output: Sink | None = None
@@ -98,7 +97,7 @@ class ProcessRecord:
     nice: int = 0
     cpu: float = 0.0
     memory: int = 0
-    limits: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    limits: Mapping[str, tuple[int, int]] = {}
     running: bool = False
     stopped: bool = False
     deferred: tuple["Event", ...] = ()
@@ -169,8 +168,7 @@ class ProcessTable:
             raise Runaway(f"the host has more than {MAX_PROCESSES} processes")
         name = (record.name or record.argv[0].rpartition("/")[2])[:15]
         pid, parent = self.next_pid(), self._live.get(record.ppid) if record.ppid > 1 else None
-        record = replace(
-            record,
+        record = record._replace(
             pid=pid,
             started=self._machine.clock.now,
             name=name,
@@ -183,7 +181,7 @@ class ProcessTable:
         return record
 
     def update(self, pid: int, **changes: Any) -> ProcessRecord:
-        record = self._live[pid] = replace(self._live[pid], **changes)
+        record = self._live[pid] = self._live[pid]._replace(**changes)
         self.version += 1
         return record
 

@@ -172,15 +172,15 @@ class ProcFs:
         if old is None:
             self._next_ino += 1
         ino = old.ino if old else self._next_ino
-        inode = Inode(ino, self._dev, 0, *owner, old.btime if old else table.clock.now)
+        born = old.btime if old else table.clock.now
+        inode = Inode(ino, self._dev, _mode(name, node), *owner, born)
         inode.links = ((parent.ino, name),)
         if isinstance(node, str):
-            inode.mode, inode.data = stat.S_IFREG | _PRIVATE.get(name, 0o444), encode(node)
+            inode.data = encode(node)
         elif isinstance(node, _Link):
-            inode.mode, inode.data = stat.S_IFLNK | node.permissions, encode(node.target)
+            inode.data = encode(node.target)
             inode.entries = {"": node.ino} if node.ino else {}
         else:
-            inode.mode = stat.S_IFDIR | _PRIVATE.get(name, 0o555)
             inode.entries = old.entries if old else {}
             self._with_entries(inode, {k: self._sync(inode, k, v, owner) for k, v in node.items()})
         # All hole, so that it takes no blocks.
@@ -216,6 +216,14 @@ class ProcFs:
             inode.links, inode.entries = (), {}
         elif table.get(ino) is not None:
             table.changed[ino] = None
+
+
+def _mode(name: str, node: _Node) -> int:
+    if isinstance(node, str):
+        return stat.S_IFREG | _PRIVATE.get(name, 0o444)
+    if isinstance(node, _Link):
+        return stat.S_IFLNK | node.permissions
+    return stat.S_IFDIR | _PRIVATE.get(name, 0o555)
 
 
 def _content(inode: Inode) -> tuple[object, ...]:

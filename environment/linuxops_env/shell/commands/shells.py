@@ -96,7 +96,8 @@ def bash(process: Process) -> int:
 def _hands_over_bytes(process: Process, source: str) -> bool:
     """Output is either streamed as text, or handed over as bytes at the end."""
     words = set(re.findall(r"[\w.]+", source))
-    binary = any(programs()[word].binary for word in words & programs().keys() - {"sh", "bash"})
+    known = programs()
+    binary = any(known[word].binary for word in words - {"sh", "bash"} if word in known)
     is_watched = type(process.output) is not Output and not words.isdisjoint(_MAY_LINGER)
     return (binary or "cat" in words) and not is_watched and MERGE_STREAMS not in source
 

@@ -148,8 +148,7 @@ class Master(Behaviour):
         limits = dict(master.limits)
         if most := self.config.main.value("worker_rlimit_nofile"):
             limits["nofile"] = (int(most), int(most))
-        worker = replace(
-            master,
+        worker = master._replace(
             argv=("nginx: worker process",),
             cred=worker_credentials(machine, self.config, master.cred),
             ppid=pid,

@@ -58,7 +58,7 @@ def _visible(process: Process) -> list[_Held]:
 
 def _at(record: ProcessRecord, cwd: str) -> ProcessRecord:
     """The table does not follow a shell's `cd`."""
-    return ProcessRecord(**{**vars(record), "cwd": cwd})
+    return record._replace(cwd=cwd)
 
 
 def _lsof_arguments(args: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import errno
 import re
 from contextlib import suppress
+from typing import Final
 
 from linuxops_env.host.sim.files import decode
 from linuxops_env.shell.commands.files.find.expression import compile_expression
@@ -12,18 +13,21 @@ from linuxops_env.shell.commands.files.walk import Node, start_node, walk_tree
 from linuxops_env.shell.process import Process
 from linuxops_env.shell.registry import command
 
+_LEADING_OPTION: Final = re.compile(r"-([HLPD-]|O[0-9]+)")
+_STARTS_EXPRESSION: Final = re.compile(r"-.+|[(!]", re.DOTALL)
+
 
 @command("/usr/bin/find", binary=True)
 def find(process: Process) -> int:
     pending, links, starts = process.args[::-1], "P", []
-    while pending and re.fullmatch(r"-([HLPD-]|O[0-9]+)", pending[-1]):
+    while pending and _LEADING_OPTION.fullmatch(pending[-1]):
         option = pending.pop()
         if option == "--":
             break
         if option == "-D":
             process.unsupported("option -D")
         links = option[1] if len(option) == 2 else links
-    while pending and not re.fullmatch(r"-.+|[(!]", pending[-1], re.DOTALL):
+    while pending and not _STARTS_EXPRESSION.fullmatch(pending[-1]):
         starts.append(pending.pop())
     search = Search(process, links, pending[::-1])
     test = compile_expression(search)
