@@ -28,11 +28,13 @@ from linuxops_env.server.sessions import Session, SessionTable
 from linuxops_env.server.settings import Settings
 from linuxops_env.server.stored import StoredSessions
 from linuxops_env.server.stores import store_for
+from linuxops_env.shell.terminal import close_unused_interpreters
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 
 T = TypeVar("T")
 SWEEP_SECONDS: Final = 10
+UNUSED_SHELL_SECONDS: Final = 5
 CONTENTION_SECONDS: Final = 30
 
 
@@ -292,10 +294,11 @@ class Episodes:
         self._recount(session, False)
 
     async def _sweep(self) -> None:
-        """Frees the memory of expired sessions when no request comes to do it."""
+        """Frees expired sessions and unused interpreters, when no request comes to do it."""
         while True:
             await asyncio.sleep(max(0.05, min(SWEEP_SECONDS, self.settings.idle_seconds / 3)))
             self.sessions.expire()
+            close_unused_interpreters(UNUSED_SHELL_SECONDS)
             metrics.SESSIONS.set(len(self.sessions))
             if self._stored:
                 with suppress(StoreDown):

@@ -4,6 +4,7 @@ import ctypes as c
 import errno
 import itertools
 import os
+import struct
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, Protocol
 
@@ -48,23 +49,6 @@ class _Error(c.Structure):
     _fields_ = (("kind", c.c_uint32), ("message", _Span))
 
 
-class _Metadata(c.Structure):
-    _fields_ = (
-        ("type", c.c_uint8),
-        ("reserved", c.c_uint8 * 7),
-        ("size", c.c_uint64),
-        ("mode", c.c_uint32),
-        ("modified_seconds", c.c_int64),
-        ("modified_nanos", c.c_uint32),
-        ("created_seconds", c.c_int64),
-        ("created_nanos", c.c_uint32),
-    )
-
-
-class _Entry(c.Structure):
-    _fields_ = (("name", _Span), ("metadata", _Metadata))
-
-
 class _Handle(c.Structure):
     _fields_ = (
         ("version", c.c_uint32),
@@ -85,6 +69,10 @@ _KINDS: Final = {
         start=1,
     )
 }  # fmt: skip
+# Type, size, mode, and the seconds and nanoseconds of the last change and of the birth.
+_METADATA: Final = struct.Struct("B7xQIqIqI0q")
+# A name's address and length, and then its metadata.
+_ENTRY: Final = struct.Struct("PN" + _METADATA.format)
 _CAPSULE_NAME: Final = b"bashkit.FileSystem.v1"
 
 _backends: dict[int, Backend] = {}
@@ -101,28 +89,39 @@ def _text(span: _Span) -> str:
     return _bytes(span).decode(errors="surrogateescape")
 
 
+def _address(buffer: bytearray) -> int:
+    # A ctypes array would do, but each new length of one is a new class.
+    return c.addressof(c.c_char.from_buffer(buffer))
+
+
 def _lend(span: _Span, data: bytes) -> None:
-    buffer = c.create_string_buffer(data)
-    span.pointer, span.length = c.addressof(buffer), len(data)
-    _lent[span.pointer] = buffer
+    buffer = bytearray(data or b"\0")
+    span.pointer = address = _address(buffer)
+    span.length, _lent[address] = len(data), buffer
 
 
-def _describe(metadata: _Metadata, status: Status) -> None:
-    metadata.type, metadata.size, metadata.mode = status.type, status.size, status.mode
+def _metadata(status: Status) -> tuple[int, ...]:
     seconds, fraction = divmod(max(0.0, status.modified), 1)
-    metadata.modified_seconds = metadata.created_seconds = int(seconds)
-    metadata.modified_nanos = metadata.created_nanos = int(fraction * 1e9)
+    time = int(seconds), int(fraction * 1e9)
+    return status.type, status.size, status.mode, *time, *time
+
+
+def _stat(backend: Backend, path: _Span, out: int) -> None:
+    c.memmove(out, _METADATA.pack(*_metadata(backend.stat(_text(path)))), _METADATA.size)
 
 
 def _read_dir(backend: Backend, path: _Span, out: Any) -> None:
     found = backend.read_dir(_text(path))
-    entries = (_Entry * max(1, len(found)))()
-    names = [c.create_string_buffer(name.encode(errors="replace")) for name, _ in found]
-    for entry, name, (_, status) in zip(entries, names, found, strict=False):
-        entry.name.pointer, entry.name.length = c.addressof(name), len(name) - 1
-        _describe(entry.metadata, status)
-    out[0].pointer, out[0].length = c.addressof(entries), len(found)
-    _lent[out[0].pointer] = (entries, names)
+    names = [name.encode(errors="replace") for name, _ in found]
+    table_size = _ENTRY.size * len(found)
+    buffer = bytearray().join([bytes(table_size), *names, b"\0"])
+    address = _address(buffer)
+    name_address = address + table_size
+    for index, name in enumerate(names):
+        metadata = _metadata(found[index][1])
+        _ENTRY.pack_into(buffer, index * _ENTRY.size, name_address, len(name), *metadata)
+        name_address += len(name)
+    out[0], _lent[address] = (address, len(found)), buffer
 
 
 def _exists(backend: Backend, path: _Span, out: Any) -> None:
@@ -161,7 +160,7 @@ _SLOTS: Final = (
     _slot(_Span, lambda fs, path, data: fs.append(_text(path), _bytes(data))),
     _slot(c.c_bool, lambda fs, path, recursive: fs.mkdir(_text(path), recursive)),
     _slot(c.c_bool, lambda fs, path, recursive: fs.remove(_text(path), recursive)),
-    _slot(c.POINTER(_Metadata), lambda fs, path, out: _describe(out[0], fs.stat(_text(path)))),
+    _slot(c.c_void_p, _stat),
     _slot(_OUT, _read_dir),
     _slot(c.POINTER(c.c_bool), _exists),
     _slot(_Span, lambda fs, source, target: fs.rename(_text(source), _text(target))),
@@ -190,8 +189,11 @@ class Bridge:
         self._instance = next(_instance_ids)
         _backends[self._instance] = backend
         self._handle = _Handle(1, 0, self._instance, _NO_OP, _NO_OP, c.addressof(_VTABLE))
-        capsule = _new_capsule(c.addressof(self._handle), _CAPSULE_NAME, None)
-        self.file_system = FileSystem.from_capsule(capsule)
+
+    @property
+    def file_system(self) -> FileSystem:
+        """Not kept, since each holds three descriptors of its own, which a mount does not need."""
+        return FileSystem.from_capsule(_new_capsule(c.addressof(self._handle), _CAPSULE_NAME, None))
 
     def close(self) -> None:
         del _backends[self._instance]

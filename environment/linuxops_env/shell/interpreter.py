@@ -4,6 +4,7 @@ import errno
 import re
 import shlex
 import threading
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Final, TypeVar
@@ -36,6 +37,7 @@ _CUT_SHORT: Final = re.compile(r"^(yes|seq): .* limit .*exceeded", re.MULTILINE)
 _T = TypeVar("_T")
 _thread = threading.local()
 _idle: list["Interpreter"] = []
+_idle_lock = threading.Lock()
 
 
 @cache
@@ -59,6 +61,7 @@ class Interpreter:
         self._shell: Shell | None = None
         self._failure: BaseException | None = None
         self._delivered = False
+        self.last_used = time.monotonic()
         self.bash = Bash(
             cwd="/",
             profile=ExecutionProfile.Interactive,
@@ -70,18 +73,30 @@ class Interpreter:
 
     @classmethod
     def acquire(cls) -> "Interpreter":
-        try:
-            return _idle.pop()
-        except IndexError:
-            return cls()
+        with _idle_lock:
+            if _idle:
+                return _idle.pop()
+        return cls()
 
     def release(self) -> None:
-        if len(_idle) < MAX_IDLE:
-            _idle.append(self)
-        else:
-            self._bridge.close()
-            # The callbacks refer back to this object, in a cycle that Python cannot see.
-            del self.bash
+        with _idle_lock:
+            if len(_idle) < MAX_IDLE:
+                _idle.append(self)
+                return
+        self._close()
+
+    @staticmethod
+    def close_idle(unused_since: float) -> None:
+        with _idle_lock:
+            stale = [spare for spare in _idle if spare.last_used <= unused_since]
+            _idle[:] = [spare for spare in _idle if spare not in stale]
+        for spare in stale:
+            spare._close()
+
+    def _close(self) -> None:
+        self._bridge.close()
+        # The callbacks refer back to this object, in a cycle that Python cannot see.
+        del self.bash
 
     def start(self, process: Process, snapshot: bytes | None = None) -> None:
         """Forget the last user, and become a shell with this process's user and environment."""
@@ -122,7 +137,7 @@ class Interpreter:
                 result = self.bash.execute_sync(script, self._deliver, timeout_seconds=seconds)
         finally:
             self._shell = view.process = view.substitute = None
-            _thread.inside = False
+            _thread.inside, self.last_used = False, time.monotonic()
         failure, self._failure = self._failure, None
         if failure is not None:
             raise failure

@@ -4,9 +4,9 @@ The state is a snapshot, taken after each step that changes it. A live interpret
 of that, so a fork costs nothing and an idle episode holds no file descriptors.
 """
 
-import copy
 import re
 import threading
+import time
 from typing import Final
 
 from linuxops_env.shell.builtins import Shell
@@ -16,10 +16,13 @@ from linuxops_env.shell.process import Process
 
 MAX_LIVE: Final = 48
 # What can change state that bashkit's cheap view of the shell does not show.
-_HIDDEN_CHANGE: Final = re.compile(
-    r"\(\s*\)|\b(function|shopt|set|shift|declare|typeset|readonly|unset|pushd|popd|dirs|ulimit|enable"
-    r"|complete|bind|builtin|export)\b"
-)
+_HIDDEN_CHANGES: Final = frozenset({
+    "function", "shopt", "set", "shift", "declare", "typeset", "readonly", "unset", "pushd", "popd",
+    "dirs", "ulimit", "enable", "complete", "bind", "builtin", "export",
+})  # fmt: skip
+_WORD: Final = re.compile(r"\w+")
+_DEFINITION: Final = re.compile(r"\(\s*\)")
+_OPENS_DESCRIPTOR: Final = re.compile(r"exec\b(?<![-\w]exec)|\{\w+\}[<>]")
 _PRINT_ARGUMENTS: Final = '(($#)) && builtin printf "%q " "$@"'
 _TRANSIENT: Final = ("_", "PIPESTATUS", "RANDOM")
 
@@ -38,7 +41,9 @@ class Terminal:
         self._uses_exec = False
 
     def fork(self) -> "Terminal":
-        return copy.copy(self)
+        twin = Terminal.__new__(Terminal)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
 
     def run(self, process: Process, script: str) -> int:
         """If it is cut short, the shell is left as it was before."""
@@ -56,7 +61,7 @@ class Terminal:
             status = interpreter.run(Shell(process), planned)
             state = _visible_state(interpreter)
             unknowable = knowledge.opaque or knowledge.functions
-            if state != self._state or unknowable or _HIDDEN_CHANGE.search(script):
+            if state != self._state or unknowable or _may_hide_change(script):
                 self._snapshot = interpreter.bash.snapshot(exclude_filesystem=True)
                 self._arguments = interpreter.bash.execute_sync(_PRINT_ARGUMENTS).stdout
         except BaseException:
@@ -66,7 +71,7 @@ class Terminal:
         self._state, self._knowledge = state, knowledge
         self._umask, self._status = process.files.umask, status
         # A snapshot has no open descriptors, so for replay's sake a live shell keeps none either.
-        uses_exec = bool(re.search(r"(?<!-)\bexec\b|\{\w+\}[<>]", script))
+        uses_exec = bool(_OPENS_DESCRIPTOR.search(script))
         self._uses_exec |= uses_exec and bool(knowledge.functions)
         if uses_exec or self._uses_exec or knowledge.opaque:
             interpreter.release()
@@ -90,13 +95,29 @@ class Terminal:
             oldest.release()
 
 
+def close_unused_interpreters(seconds: float) -> None:
+    """Give back the descriptors of all that have not run for this long. No shell loses state."""
+    since = time.monotonic() - seconds
+    with _live_lock:
+        stale = [_live.pop(owner) for owner, live in list(_live.items()) if live.last_used <= since]
+    for interpreter in stale:
+        interpreter.release()
+    Interpreter.close_idle(since)
+
+
+def _may_hide_change(script: str) -> bool:
+    return bool(_HIDDEN_CHANGES.intersection(_WORD.findall(script)) or _DEFINITION.search(script))
+
+
 def _visible_state(interpreter: Interpreter) -> int:
     state = interpreter.bash.shell_state()
-    variables = [item for item in state.variables.items() if item[0] not in _TRANSIENT]
+    variables = state.variables.copy()  # type: ignore[attr-defined]
+    for name in _TRANSIENT:
+        variables.pop(name, None)
     arrays = [
         (name, frozenset(values.items()))
         for kind in (state.arrays, state.assoc_arrays)
         for name, values in kind.items()
         if name not in _TRANSIENT
     ]
-    return hash((state.cwd, frozenset((*variables, *arrays)), frozenset(state.env.items())))
+    return hash((state.cwd, frozenset((*variables.items(), *arrays)), frozenset(state.env.items())))
