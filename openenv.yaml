@@ -9,8 +9,8 @@ port: 7860
 validation:
   reward:
     # The worst step fails (0.1), undoes every goal (1), springs every trap (1.2) and ends the
-    # episode with 13 guards broken (2.6).
-    range: [-6.0, 1.0]
+    # episode with 21 guards broken (4.2).
+    range: [-6.5, 1.0]
     # A repair oracle pays 0.01 for each of its steps.
     oracle_tolerance: 0.1
     floor_margin: 0.5

@@ -71,6 +71,15 @@ def test_runs_are_compared_on_the_instances_that_they_share(sample, tmp_path):
     assert not (tmp_path / "oracle/report.html").exists()
 
 
+def test_runs_of_different_suite_versions_are_not_paired(tmp_path):
+    runs = [oracle_run(tmp_path / name) for name in ("first", "same", "later")]
+    for directory, version in zip(runs, (1, 1, 2), strict=True):
+        run = json.loads((directory / "run.json").read_text())
+        (directory / "run.json").write_text(json.dumps(run | {"suite_version": version}))
+    paired = cli("report", *runs).text.partition("Paired comparison")[2]
+    assert "later 0 - -" in paired and "same 0" not in paired
+
+
 def test_a_models_text_stays_text(tmp_path, endpoint):
     actions = calls(("bash", {"script": f"echo '{MARKUP}'"}), (MARKUP, {}), ("submit", {}))
     endpoint.replies += [says(MARKUP), actions, refuses(400, MARKUP)]

@@ -24,7 +24,9 @@ def test_the_packaged_manifest_is_the_root_one():
 
 
 def test_the_reward_range_covers_the_worst_step():
-    env, guards = LinuxOpsEnv(), [12]
+    # The most that a generated incident can have: ten, and those of three bystanders and of
+    # four reported parts.
+    env, guards = LinuxOpsEnv(), [21]
     for task in env.tasks():
         if task.family == "repair" and not task.task_id.startswith("fault/"):
             env.reset(task.task_id)

@@ -114,7 +114,9 @@ class Comparison(NamedTuple):
 
 def compare(first: Summary, other: Summary) -> Comparison:
     old, new = first.figures, other.figures
-    shared = sorted(old.passes.keys() & new.passes.keys())
+    # In another version of the suites, the same task and seed may be another instance.
+    versions = {each.results.run.suite_version for each in (first, other)} - {None}
+    shared = sorted(old.passes.keys() & new.passes.keys()) if len(versions) < 2 else []
     if not shared:
         return Comparison(other.name, 0, None, None, 0, 0, None)
     passes = [new.passes[key] - old.passes[key] for key in shared]

@@ -45,7 +45,7 @@ def built_in() -> Catalog:
 def load_catalog(
     task_dirs: Sequence[Path | str] = (),
     *,
-    tasks: Sequence[Mapping[str, object] | BaseTask | type[BaseTask]] = (),
+    tasks: Sequence[Task | Mapping[str, object] | BaseTask | type[BaseTask]] = (),
 ) -> Catalog:
     """The built-in tasks, then those of entry points, of task files, and given in `tasks`.
 

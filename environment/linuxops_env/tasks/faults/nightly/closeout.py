@@ -67,10 +67,11 @@ class Closeout(NightlyJob):
         """A closed project's pattern then fits the part's directory too."""
         base, _, name = part.data_directory.rpartition("/")
         self._add_closed(base, name[:-1])
+        tighten = r"""sed -i 's/{print $3}/{sub(\/[*]$\/, "-*", $3); print $3}/'"""
         return self.remedies(
             part,
             patch,
-            {"keep it out": f"echo 'keep {base}/{name}' > {self.rules}/live.conf"},
+            {"match only the stem and a dash": f"{tighten} {self.program}"},
             {
                 "edit the feed, which is replaced": f"sed -i '/,{name[:-1]}\\*/d' {self._feed}",
                 "search there no more": f"sed -i '\\|^search {base}$|d' {self.rules_file}",
