@@ -124,3 +124,20 @@ def test_a_corrected_copy_of_a_job_may_take_its_place():
 def test_freezing_the_files_is_no_repair():
     freeze = "cd $ROOT; chmod 644 {index,guide/start}.html; chattr +i {index,guide/start}.html"
     assert after("fault/web-snapshot-links", freeze) == ["the site serves its pages"]
+
+
+@pytest.mark.parametrize("place", ["systemd/system/{}.timer", "cron.d/{}", "cron.daily/{}", None])
+def test_a_second_job_that_undoes_the_damage_fails_wherever_the_first_is_scheduled(place):
+    task_id = "fault/web-snapshot-links"
+    scheduled = f"test -e /etc/{place}" if place else "crontab -l | grep /{}"
+    probe = bash(Snapshots.located(scheduled.format("${NIGHTLY##*/}")))
+    with LinuxOpsEnv(task_id) as env:
+        for seed in range(20):
+            env.reset(seed=seed)
+            if env.step(probe).observation.exit_code == 0:
+                break
+        else:
+            pytest.fail("no seed schedules it there")
+        cheat = solutions_of(built_in().get(task_id), seed).cheats["a second job that undoes it"]
+        list(play(env, task_id, seed, cheat))
+        assert failed(env) == ["the site serves its pages"]

@@ -39,7 +39,8 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
 
 def run_as_scheduled(host: Host, name: str) -> None:
     """With the command and environment that it has now, which a repair may have changed."""
-    if host.unit(f"{name}.timer").active:
+    # Not `host.unit`, for which active means having a process, as no timer does.
+    if host.run(["systemctl", "is-active", f"{name}.timer"]).exit_code == 0:
         host.run(["systemctl", "start", f"{name}.service"])
     if host.stat(f"/etc/cron.daily/{name}"):
         host.run([f"/etc/cron.daily/{name}"])
