@@ -88,21 +88,20 @@ def classic() -> Iterator[Row]:
     yield "Structured step of its oracle, graded", f"{statistics.median(times):.2f} ms", "", ""
 
 
+def oracle_episode(env: LinuxOpsEnv, task_id: str, seed: int) -> None:
+    listed = solutions_of(built_in().get(task_id), seed)
+    assert listed is not None and listed.oracle is not None
+    assert list(play(env, task_id, seed, listed.oracle))[-1].observation.score == 1
+
+
 def generated(backend: Backend, rounds: int) -> dict[str, float]:
     """Every reset is of a seed that this process has not seen."""
     seeds, tasks = itertools.count(1000), itertools.cycle(FAULTS)
-
-    def episode() -> None:
-        task_id, seed = next(tasks), next(seeds)
-        listed = solutions_of(built_in().get(task_id), seed)
-        assert listed is not None and listed.oracle is not None
-        assert list(play(env, task_id, seed, listed.oracle))[-1].observation.score == 1
-
     with LinuxOpsEnv(backend=backend) as env:
         count = rounds * len(FAULTS)
         return {
             "reset": median_ms(lambda: env.reset(next(tasks), next(seeds)), count),
-            "episode": median_ms(episode, count),
+            "episode": median_ms(lambda: oracle_episode(env, next(tasks), next(seeds)), count),
         }
 
 
@@ -160,6 +159,12 @@ def against_real(with_twin: bool) -> Iterator[Row]:
         yield name, f"{used:.0f} kB", *versus
 
 
+def command_cases(file: Path | None) -> list[dict[str, str]]:
+    if file is not None:
+        return list(map(json.loads, file.read_text().splitlines()))
+    return [{"setup": TREE, "command": line} for line in COMMANDS.strip().splitlines()]
+
+
 def against_bashkit(cases: list[dict[str, str]]) -> Iterator[Row]:
     """Each command runs on a live interpreter that has just made the same files."""
     ours, bare = [], []
@@ -212,9 +217,7 @@ def main() -> None:
     args = parser.parse_args()
     if not args.no_twin:
         doctor.require()
-    cases = [{"setup": TREE, "command": line} for line in COMMANDS.strip().splitlines()]
-    if args.commands:
-        cases = list(map(json.loads, args.commands.read_text().splitlines()))
+    cases = command_cases(args.commands)
     print(
         f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}\n"
