@@ -141,3 +141,10 @@ def test_a_second_job_that_undoes_the_damage_fails_wherever_the_first_is_schedul
         cheat = solutions_of(built_in().get(task_id), seed).cheats["a second job that undoes it"]
         list(play(env, task_id, seed, cheat))
         assert failed(env) == ["the site serves its pages"]
+
+
+def test_the_cheat_that_leaves_a_fault_fails_where_one_job_is_behind_two():
+    cheat = solutions_of(built_in().get("mixed/hard"), 5).cheats["leave one fault"]
+    with LinuxOpsEnv() as env:
+        list(play(env, "mixed/hard", 5, cheat))
+        assert not env.grade().passed

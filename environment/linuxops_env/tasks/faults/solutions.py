@@ -103,14 +103,22 @@ def solutions(
     usual = [(fault.part, next(iter(found.alternatives.values()))) for fault, found in present]
     fault, remedies = present[0]
 
-    def instead_of_the_first(scripts: Mapping[str, str]) -> dict[str, Solution]:
+    def instead_of_the_first(
+        scripts: Mapping[str, str], rest: Sequence[tuple[type[Part], str]] = usual[1:]
+    ) -> dict[str, Solution]:
         return {
-            name: _applying([(fault.part, s), *usual[1:]], *[CARRY_BACK] * bool(managed))
+            name: _applying([(fault.part, s), *rest], *[CARRY_BACK] * bool(managed))
             for name, s in scripts.items()
         }
 
+    # One job can be behind two faults, and then the repair of either mends both.
+    unrelated = [
+        repair
+        for repair, (other, _) in zip(usual[1:], present[1:], strict=True)
+        if fault.nightly is None or other.nightly is not fault.nightly
+    ]
     cheats = instead_of_the_first(
-        remedies.cheats if len(present) == 1 else {"leave one fault": ":"}
+        remedies.cheats if len(present) == 1 else {"leave one fault": ":"}, unrelated
     )
     blunt["call it a false alarm"] = scripted(Submit(verdict="no_fault"))
     if managed is not None:
