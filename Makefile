@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	$(BIN)/linuxops-env serve
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 # Fails, where `make test` would skip, on a machine that cannot run the twin.
 test-twin: $(INSTALLED)
