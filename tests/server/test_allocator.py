@@ -15,7 +15,7 @@ def resident_pages():
 
 async def main():
     at_start = resident_pages()
-    blocks = [b"x" * size for size in [30_000] * 4_000]
+    blocks = [b"x" * 30_000 for _ in range(4_000)]
     blocks = blocks[99::100]
     held = resident_pages() - at_start
     allocator.TRIM_SECONDS = 0
