@@ -224,6 +224,11 @@ class Grade(Record):
     penalties: tuple[Penalty, ...] = ()
     task_id: str | None = Field(default=None, description="The true id, once the episode ends.")
     changes: HostChanges | None = Field(default=None, description="Once a host's episode ends.")
+    unsupported: tuple[str, ...] = Field(
+        default=(),
+        description="What the agent's work needed during grading that the simulation does not "
+        "model. The score may then be lower than on real Debian.",
+    )
 
 
 class TaskInfo(Record):
