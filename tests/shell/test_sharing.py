@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from linuxops_env.host.sim.parse_cache import parse_cache
+from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.shell.host import SimHost
 from linuxops_env.shell.terminal import close_unused_interpreters
 

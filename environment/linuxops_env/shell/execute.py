@@ -5,10 +5,10 @@ import logging
 import stat
 from typing import Final
 
+from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.budget import Runaway
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import EXECUTE
 from linuxops_env.shell.process import Process, ProgramExit
 from linuxops_env.shell.registry import program_name, programs
 

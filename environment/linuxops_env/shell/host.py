@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Final, Self
 
+from linuxops_env.host.formats.accounts import Accounts
+from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.output import shorten
 from linuxops_env.host.protocol import (
     ROOT_ENV,
@@ -17,8 +19,6 @@ from linuxops_env.host.protocol import (
     Role,
     UnitInfo,
 )
-from linuxops_env.host.sim.accounts import Accounts
-from linuxops_env.host.sim.acl import Acl
 from linuxops_env.host.sim.budget import Runaway
 from linuxops_env.host.sim.files import Files, encode
 from linuxops_env.host.sim.image import rename_host

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, NoReturn, Protocol
 
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.budget import MAX_BUFFER_BYTES, Runaway
 from linuxops_env.host.sim.files import Files, decode, encode
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.paths import Credentials
 from linuxops_env.host.sim.processes import Behaviour, ProcessRecord
 
 UNSUPPORTED_STATUS = 2

@@ -8,9 +8,9 @@ import stat
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import BLOCK, Inode, fail
-from linuxops_env.host.sim.paths import EXECUTE, READ, WRITE
 from linuxops_env.shell.bridge import Status
 from linuxops_env.shell.process import Process
 from linuxops_env.shell.registry import program_name

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from linuxops_env.host.crontabs import Job, is_part_name, parse_crontab
+from linuxops_env.host.formats.crontabs import Job, is_part_name, parse_crontab
 from linuxops_env.host.protocol import Host
 
 # Really waited, so that systemd restarts what it would.

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE, Acl, Credentials
 from linuxops_env.host.sim.devices import (  # noqa
     DEV_FULL,
     DEV_NULL,
@@ -16,17 +16,7 @@ from linuxops_env.host.sim.devices import (  # noqa
     write_device,
 )
 from linuxops_env.host.sim.inodes import BLOCK, TMPFS_ENTRY_SIZE, Inode, InodeTable, fail
-from linuxops_env.host.sim.paths import (
-    EXECUTE,
-    READ,
-    ROOT,
-    WRITE,
-    Credentials,
-    Place,
-    lookup,
-    permits,
-    walk,
-)
+from linuxops_env.host.sim.paths import ROOT, Place, lookup, permits, walk
 
 MAX_FILE_SIZE: Final = 2**44
 CHANGE_WORK: Final = 8

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.sim.budget import Budget
 from linuxops_env.host.sim.clock import Clock
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from linuxops_env.host.formats.acl import READ, Credentials
 from linuxops_env.host.sim import journal_files
 from linuxops_env.host.sim.files import decode
 from linuxops_env.host.sim.inodes import Inode
@@ -23,7 +24,7 @@ from linuxops_env.host.sim.journal_entries import (
     spread,
 )
 from linuxops_env.host.sim.journal_files import PERSISTENT, VOLATILE, Settings
-from linuxops_env.host.sim.paths import READ, ROOT, Credentials, permits
+from linuxops_env.host.sim.paths import ROOT, permits
 from linuxops_env.host.sim.processes import Behaviour, ProcessRecord
 from linuxops_env.host.sim.resources import KERNEL_RELEASE, KERNEL_VERSION
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import BLOCK, Inode
 from linuxops_env.host.sim.journal_entries import DEBUG, PRIORITIES
-from linuxops_env.host.sim.systemd.syntax import parse_boolean
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.machine import Machine

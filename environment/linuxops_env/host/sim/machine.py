@@ -3,7 +3,8 @@
 import random
 from typing import Protocol
 
-from linuxops_env.host.sim.accounts import Accounts, read_accounts
+from linuxops_env.host.formats.accounts import Accounts
+from linuxops_env.host.sim.accounts import read_accounts
 from linuxops_env.host.sim.budget import Budget
 from linuxops_env.host.sim.clock import Clock
 from linuxops_env.host.sim.files import Files

@@ -5,9 +5,10 @@ import stat
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import fail
-from linuxops_env.host.sim.paths import WRITE, permits
+from linuxops_env.host.sim.paths import permits
 
 ANY_ADDRESSES: Final = ("0.0.0.0", "::")
 FIRST_UNPRIVILEGED_PORT: Final = 1024

@@ -3,12 +3,9 @@
 import errno
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.acl import EXECUTE, Credentials, allows
 from linuxops_env.host.sim.inodes import ROOT_INO, Inode, InodeTable, fail
 
-READ: Final = 4
-WRITE: Final = 2
-EXECUTE: Final = 1
 MAX_LINK_HOPS: Final = 40
 NAME_MAX: Final = 255
 PATH_MAX: Final = 4096
@@ -16,15 +13,6 @@ MAX_REMEMBERED_PATHS: Final = 4096
 # A path with more parts pays for each, on every lookup: making one costs their square.
 DEEP: Final = 64
 LOOKUP_WORK: Final = 4
-
-
-class Credentials(NamedTuple):
-    uid: int
-    gid: int
-    groups: frozenset[int] = frozenset()
-
-    def in_group(self, gid: int) -> bool:
-        return gid == self.gid or gid in self.groups
 
 
 ROOT: Final = Credentials(0, 0, frozenset({0}))
@@ -41,25 +29,7 @@ class Place(NamedTuple):
 def permits(cred: Credentials, inode: Inode, want: int) -> bool:
     if cred.uid == 0:
         return not want & EXECUTE or inode.is_dir or bool(inode.mode & 0o111)
-    if cred.uid == inode.uid:
-        granted = inode.mode >> 6
-    elif inode.acl is not None and inode.acl.mask:
-        return _acl_permits(cred, inode.acl, inode.gid, want)
-    elif cred.in_group(inode.gid):
-        granted = inode.mode >> 3
-    else:
-        granted = inode.mode
-    return granted & want == want
-
-
-def _acl_permits(cred: Credentials, acl: Acl, gid: int, want: int) -> bool:
-    """A user's own entry decides; else any one of their groups' entries; else that of others."""
-    entries = [bits for uid, bits in acl.users if uid == cred.uid] or [
-        bits for group, bits in ((gid, acl.group), *acl.groups) if cred.in_group(group)
-    ]
-    if not entries:
-        return acl.other & want == want
-    return any(bits & (acl.mask or 0) & want == want for bits in entries)
+    return allows(cred, inode, want)
 
 
 def _child(table: InodeTable, directory: Inode, name: str) -> Inode | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
 
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.budget import Runaway
-from linuxops_env.host.sim.paths import ROOT, Credentials
+from linuxops_env.host.sim.paths import ROOT
 from linuxops_env.host.sim.procfs import ProcFs
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import binascii
 import hashlib
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.parse_cache import parse_cache
+from linuxops_env.host.formats.parse_cache import parse_cache
 
 _MAGIC: Final = b"openssh-key-v1\0"
 _BEGIN: Final = "-----BEGIN OPENSSH PRIVATE KEY-----"

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from linuxops_env.host.crontabs import parse_crontab
+from linuxops_env.host.formats.crontabs import parse_crontab
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.plan import Plan
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Final
 
+from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.fstab import volume_at
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.systemd.syntax import parse_boolean
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.systemd.calendar import parse_calendar
-from linuxops_env.host.sim.systemd.spans import parse_span
-from linuxops_env.host.sim.systemd.syntax import parse_boolean
+from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.spans import parse_span
+from linuxops_env.host.formats.unit_syntax import parse_boolean
 
 
 def _names(text: str) -> tuple[str, ...]:

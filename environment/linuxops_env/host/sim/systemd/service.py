@@ -4,7 +4,8 @@ import math
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.journal_entries import NOTICE, WARNING
 from linuxops_env.host.sim.processes import MAX_PROCESSES, SIGCONT, SIGKILL, SIGTERM, Exit
 from linuxops_env.host.sim.systemd import keys
@@ -18,7 +19,6 @@ from linuxops_env.host.sim.systemd.state import (
     describe_exit,
     signal_name,
 )
-from linuxops_env.host.sim.systemd.syntax import parse_boolean
 
 _PHASES: Final = {
     "ExecCondition": "condition",

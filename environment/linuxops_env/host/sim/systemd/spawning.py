@@ -8,13 +8,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from linuxops_env.host.formats import unit_syntax
+from linuxops_env.host.formats.acl import EXECUTE, Credentials
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import fail
 from linuxops_env.host.sim.journal import JournalSink
 from linuxops_env.host.sim.journal_entries import DAEMON, ERROR, FACILITIES, INFO, PRIORITIES
-from linuxops_env.host.sim.paths import EXECUTE, ROOT, Credentials
+from linuxops_env.host.sim.paths import ROOT
 from linuxops_env.host.sim.processes import DEFAULT_PATH, ProcessRecord, Sink
-from linuxops_env.host.sim.systemd import keys, syntax
+from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.conditions import matching_paths
 from linuxops_env.host.sim.systemd.state import STATUSES
 from linuxops_env.host.sim.systemd.unit import Command, Unit
@@ -74,7 +76,7 @@ def configured_environment(files: Files, unit: Unit) -> dict[str, str]:
             for path in paths or [entry.removeprefix("-")]:
                 text = files.read_text(path)
                 files.table.budget.spend(len(text) >> 2)
-                env |= syntax.environment_file(text)
+                env |= unit_syntax.environment_file(text)
         except OSError:
             if not entry.startswith("-"):
                 raise
@@ -153,7 +155,7 @@ class Spawner:
         env = {name: value for name, value in (self._env | dict(env)).items() if name not in unset}
         args = list(command.argv[1:])
         if ":" not in command.prefixes:
-            args = [word for arg in args for word in syntax.expand_variables(arg, env)]
+            args = [word for arg in args for word in unit_syntax.expand_variables(arg, env)]
         argv = (command.path if env.get("PATH") == DEFAULT_PATH else path, *args)
         machine.processes.update(
             pid, argv=argv, cred=cred, cwd=cwd, umask=umask, env=env, output=output,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.sim.systemd.calendar import parse_calendar
+from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.sim.systemd.lifecycle import Lifecycle
-from linuxops_env.host.sim.systemd.spans import parse_span
 
 STAMPS: Final = "/var/lib/systemd/timers"
 CALENDAR_WORK: Final = 100

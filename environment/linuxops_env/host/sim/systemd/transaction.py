@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Final
 
+from linuxops_env.host.formats.unit_syntax import Name
 from linuxops_env.host.sim.journal_entries import ERROR
-from linuxops_env.host.sim.systemd.syntax import Name
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:

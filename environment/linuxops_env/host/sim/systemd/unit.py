@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.systemd import keys, syntax
-from linuxops_env.host.sim.systemd.spans import parse_span
-from linuxops_env.host.sim.systemd.syntax import Name
+from linuxops_env.host.formats import unit_syntax
+from linuxops_env.host.formats.spans import parse_span
+from linuxops_env.host.formats.unit_syntax import Name
+from linuxops_env.host.sim.systemd import keys
 
 DEFAULT_TIMEOUT: Final = 90.0
 _RENAMED: Final = {"StartLimitInterval": "StartLimitIntervalSec"}
@@ -74,7 +75,7 @@ class Unit:
         return [name for relation in relations for name in self.dependencies.get(relation, ())]
 
     def flag(self, key: str, default: bool = False) -> bool:
-        return bool(syntax.parse_boolean(self.values[key])) if key in self.values else default
+        return bool(unit_syntax.parse_boolean(self.values[key])) if key in self.values else default
 
     def span(self, key: str, default: float) -> float:
         return parse_span(self.values[key]) or 0.0 if key in self.values else default
@@ -92,7 +93,7 @@ class _Unloadable(Exception):
 
 class _Reader:
     def __init__(self, name: str, hostname: str, machine_id: str) -> None:
-        self.name, self.specifiers = name, syntax.specifiers(name, hostname, machine_id)
+        self.name, self.specifiers = name, unit_syntax.specifiers(name, hostname, machine_id)
         self.values: dict[str, str] = {}
         self.lists: dict[str, tuple[str, ...]] = {}
         self.commands: dict[str, tuple[Command, ...]] = {}
@@ -106,7 +107,7 @@ class _Reader:
 
     def read(self, path: str, text: str) -> None:
         section, known = None, ("Unit", "Install", Name.of(self.name).kind.capitalize())
-        for number, line in syntax.logical_lines(text):
+        for number, line in unit_syntax.logical_lines(text):
             self.where = f"{path}:{number}"
             key, equals, value = map(str.strip, line.partition("="))
             if line.startswith("["):
@@ -133,7 +134,7 @@ class _Reader:
 
     def _expanded(self, text: str, *, fatal: bool = False) -> str:
         try:
-            return syntax.expand_specifiers(text, self.specifiers)
+            return unit_syntax.expand_specifiers(text, self.specifiers)
         except KeyError:
             if fatal:
                 message = f"Failed to resolve unit specifiers in {text}: Invalid slot"
@@ -185,7 +186,7 @@ class _Reader:
     def _depend(self, key: str, names: list[str]) -> None:
         own = Name.of(self.name)
         for name in names:
-            if not syntax.is_unit_name(name):
+            if not unit_syntax.is_unit_name(name):
                 self.complain(f"Failed to add dependency on {name}, ignoring: Invalid argument")
                 continue
             if (other := Name.of(name)).instance == "":
@@ -194,13 +195,13 @@ class _Reader:
 
     def _environment(self, written: str) -> None:
         try:
-            assignments = [self._expanded(word) for word, _ in syntax.words(written)]
+            assignments = [self._expanded(word) for word, _ in unit_syntax.words(written)]
         except ValueError:
             self.complain(f"Invalid syntax, ignoring: {written}")
             return
         for assignment in filter(None, assignments):
             name, equals, _ = assignment.partition("=")
-            if equals and syntax.VARIABLE.fullmatch(name):
+            if equals and unit_syntax.VARIABLE.fullmatch(name):
                 self._extend("Environment", assignment)
             else:
                 self.complain(f"Invalid environment assignment, ignoring: {assignment}")
@@ -208,7 +209,7 @@ class _Reader:
     def _commands(self, written: str) -> list[Command]:
         lines: list[list[str]] = [[]]
         try:
-            for word, raw in syntax.words(written):
+            for word, raw in unit_syntax.words(written):
                 if raw == ";":
                     lines.append([])
                 else:

@@ -2,7 +2,8 @@
 
 from typing import Any, Final
 
-from linuxops_env.host.sim.accounts import Shadow, read_shadow
+from linuxops_env.host.formats.accounts import Shadow
+from linuxops_env.host.sim.accounts import read_shadow
 from linuxops_env.shell.commands.accounts import database as db
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.process import Process

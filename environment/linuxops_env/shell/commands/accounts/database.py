@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import (
+from linuxops_env.host.formats.accounts import (
     MAX_DATABASE_BYTES,
     Group,
     Shadow,
@@ -14,7 +14,7 @@ from linuxops_env.host.sim.accounts import (
     parse_id,
     parse_shadow,
 )
-from linuxops_env.host.sim.paths import EXECUTE, WRITE
+from linuxops_env.host.formats.acl import EXECUTE, WRITE
 from linuxops_env.shell.commands.accounts.login import Pam, login_defs
 from linuxops_env.shell.options import Options, Parsed
 from linuxops_env.shell.process import Process, ProgramExit, text_lines

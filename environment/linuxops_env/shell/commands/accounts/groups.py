@@ -1,6 +1,6 @@
 """groupadd, groupmod, groupdel and gpasswd."""
 
-from linuxops_env.host.sim.accounts import Group
+from linuxops_env.host.formats.accounts import Group
 from linuxops_env.shell.commands.accounts import database as db
 from linuxops_env.shell.options import Parsed
 from linuxops_env.shell.process import Process

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from linuxops_env.host.sim.accounts import parse_id
-from linuxops_env.host.sim.paths import Credentials
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.shell.commands.accounts.login import AUTH, Pam
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.process import Process

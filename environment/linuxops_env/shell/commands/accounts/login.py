@@ -5,7 +5,8 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Final
 
-from linuxops_env.host.sim.accounts import User, read_shadow
+from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.sim.accounts import read_shadow
 from linuxops_env.host.sim.files import decode
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.host.sim.processes import DEFAULT_PATH

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.accounts import Shadow, User, read_shadow
+from linuxops_env.host.formats.accounts import Shadow, User
+from linuxops_env.host.sim.accounts import read_shadow
 from linuxops_env.shell.commands.accounts import database as db
 from linuxops_env.shell.commands.accounts import hashes
 from linuxops_env.shell.commands.accounts.login import (

@@ -3,10 +3,10 @@
 import errno
 from collections.abc import Mapping
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.formats.acl import EXECUTE, Credentials
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import fail
-from linuxops_env.host.sim.paths import EXECUTE, Credentials
 from linuxops_env.shell.commands.accounts import login
 from linuxops_env.shell.commands.accounts.passwd import TOKEN_ERROR, change_password
 from linuxops_env.shell.options import Options, Parsed

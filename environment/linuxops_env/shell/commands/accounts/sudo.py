@@ -5,16 +5,16 @@ import time
 from contextlib import suppress
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import Group, User, parse_id
+from linuxops_env.host.formats.accounts import Group, User, parse_id
+from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.formats.sudoers import Grant
 from linuxops_env.host.sim.files import Files
-from linuxops_env.host.sim.paths import Credentials
 from linuxops_env.host.sim.resolver import resolve
 from linuxops_env.shell.commands.accounts import login
 from linuxops_env.shell.commands.accounts.su import entry_problem
 from linuxops_env.shell.commands.accounts.sudo_environment import command_environment, survives
 from linuxops_env.shell.commands.accounts.sudo_listing import listing
 from linuxops_env.shell.commands.accounts.sudo_policy import SUDOERS, Policy, Request
-from linuxops_env.shell.commands.accounts.sudoers import Grant
 from linuxops_env.shell.execute import find_executable
 from linuxops_env.shell.options import Options, Parsed
 from linuxops_env.shell.process import Process, ProgramExit

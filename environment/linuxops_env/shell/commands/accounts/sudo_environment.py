@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
 from linuxops_env.shell.commands.accounts.login import shell_of
 from linuxops_env.shell.patterns import glob_match
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Final
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.formats.sudoers import Default, Grant, Members, Rule
 from linuxops_env.shell.commands.accounts.sudo_policy import Policy
-from linuxops_env.shell.commands.accounts.sudoers import Default, Grant, Members, Rule
 
 # In the order shown, each with the setting that it stands for.
 _TAGS: Final = {

@@ -4,10 +4,9 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.accounts import Group, User
-from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.shell.commands.accounts.sudo_defaults import settings_after
-from linuxops_env.shell.commands.accounts.sudoers import (
+from linuxops_env.host.formats.accounts import Group, User
+from linuxops_env.host.formats.sudo_defaults import settings_after
+from linuxops_env.host.formats.sudoers import (
     Alias,
     Default,
     Grant,
@@ -20,6 +19,7 @@ from linuxops_env.shell.commands.accounts.sudoers import (
     parse_sudoers,
     unescape,
 )
+from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.shell.patterns import compile_regex, glob_match
 from linuxops_env.shell.process import Process
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Final
 
-from linuxops_env.host.sim.accounts import Shadow, User, parse_id
+from linuxops_env.host.formats.accounts import Shadow, User, parse_id
 from linuxops_env.host.sim.files import Files
 from linuxops_env.shell.commands.accounts import database as db
 from linuxops_env.shell.commands.accounts.login import read_settings, today

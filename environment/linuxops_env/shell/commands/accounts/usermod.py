@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.shell.commands.accounts import database as db
 from linuxops_env.shell.commands.accounts.login import today

@@ -5,9 +5,9 @@ import errno
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.files import decode, encode
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import READ
 from linuxops_env.shell.commands.archives.codecs import (
     BZIP2,
     GZIP,

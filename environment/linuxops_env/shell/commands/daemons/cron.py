@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Final
 
-from linuxops_env.host.crontabs import Job
-from linuxops_env.host.sim.accounts import User, parse_id
+from linuxops_env.host.formats.accounts import User, parse_id
+from linuxops_env.host.formats.acl import EXECUTE
+from linuxops_env.host.formats.crontabs import Job
 from linuxops_env.host.sim.budget import STEP_WORK, Runaway
 from linuxops_env.host.sim.files import Files, encode
 from linuxops_env.host.sim.journal_entries import AUTHPRIV, CRON, ERROR, INFO, NOTICE
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.paths import EXECUTE
 from linuxops_env.host.sim.processes import SIGHUP, Behaviour, Exit, ProcessRecord
 from linuxops_env.shell.commands.accounts import login
 from linuxops_env.shell.commands.logs.cron_tables import Tables

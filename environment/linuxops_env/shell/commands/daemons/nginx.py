@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.host.sim.files import Files
 from linuxops_env.shell.commands.network.tls import OPENSSL_VERSION
 from linuxops_env.shell.commands.nginx import logs, master
@@ -15,7 +16,6 @@ from linuxops_env.shell.commands.nginx.config import (
     from_prefix,
 )
 from linuxops_env.shell.commands.nginx.loading import load
-from linuxops_env.shell.commands.nginx.syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.shell.process import Process, ProgramExit
 from linuxops_env.shell.registry import command
 

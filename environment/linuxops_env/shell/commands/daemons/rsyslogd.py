@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.files import Files, encode
 from linuxops_env.host.sim.journal import SyslogDaemon
 from linuxops_env.host.sim.journal_entries import ERROR, INFO, SYSLOG, WARNING, Entry
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.paths import Credentials
 from linuxops_env.host.sim.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
 from linuxops_env.shell.commands.logs.syslog_config import Config, Reader
 from linuxops_env.shell.commands.logs.syslog_rules import Creation, Message, WriteFile, route

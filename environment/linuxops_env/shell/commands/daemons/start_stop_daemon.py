@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import parse_id
-from linuxops_env.host.sim.paths import Credentials
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.processes import SIGKILL, SIGTERM, ProcessRecord
 from linuxops_env.shell.commands.processes.signals import everyone, owns, parse_signal
 from linuxops_env.shell.execute import find_executable

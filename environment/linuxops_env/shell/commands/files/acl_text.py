@@ -3,8 +3,8 @@
 import re
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.accounts import Accounts
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.accounts import Accounts
+from linuxops_env.host.formats.acl import Acl
 
 # A tag, and the id that it names or -1. They sort in the order in which entries are listed.
 Key = tuple[int, int]

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterator
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.shell.commands.files.acl_text import (
     GROUP,

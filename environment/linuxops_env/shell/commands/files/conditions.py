@@ -6,9 +6,9 @@ import stat
 from collections.abc import Callable
 from typing import Final, NoReturn
 
+from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
 from linuxops_env.host.sim.files import encode
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import EXECUTE, READ, WRITE
 from linuxops_env.shell.commands.files.messages import curly
 from linuxops_env.shell.process import Process, ProgramExit
 from linuxops_env.shell.registry import command

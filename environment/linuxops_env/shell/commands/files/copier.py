@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from linuxops_env.host.sim.acl import Acl
+from linuxops_env.host.formats.acl import READ, WRITE, Acl
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import READ, WRITE
 from linuxops_env.shell.commands.files.messages import Failures, confirm, join, parent_name, quoted
 from linuxops_env.shell.commands.files.targets import Backups
 from linuxops_env.shell.commands.files.walk import DENIED, Node, walk_tree

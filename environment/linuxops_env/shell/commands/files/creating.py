@@ -8,9 +8,9 @@ import time
 from datetime import UTC, datetime
 from typing import Final
 
+from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import fail
-from linuxops_env.host.sim.paths import EXECUTE
 from linuxops_env.shell.commands.files.messages import (
     Failures,
     choose,

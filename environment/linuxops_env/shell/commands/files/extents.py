@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.sim.files import MAX_FILE_SIZE
 from linuxops_env.host.sim.inodes import BLOCK, Inode, fail
-from linuxops_env.host.sim.paths import READ, WRITE
 from linuxops_env.shell.commands.files.messages import (
     Failures,
     base_name,

@@ -4,8 +4,8 @@ import errno
 from collections.abc import Iterator
 from typing import Final
 
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import READ
 from linuxops_env.shell.commands.files.messages import Failures, join
 from linuxops_env.shell.commands.files.walk import start_node, walk_tree
 from linuxops_env.shell.options import Options

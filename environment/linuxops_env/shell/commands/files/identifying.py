@@ -3,8 +3,8 @@
 import stat
 from typing import Final
 
+from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import READ, WRITE
 from linuxops_env.shell.commands.files.attributes import is_device
 from linuxops_env.shell.commands.files.file_types import Kind, identify
 from linuxops_env.shell.commands.files.messages import escaped

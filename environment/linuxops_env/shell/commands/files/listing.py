@@ -6,8 +6,9 @@ from contextlib import suppress
 from operator import itemgetter
 from typing import Any, Final
 
+from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.files import encode
-from linuxops_env.host.sim.paths import EXECUTE, permits
+from linuxops_env.host.sim.paths import permits
 from linuxops_env.shell.commands.files.listing_style import WHEN, Entry, Style
 from linuxops_env.shell.commands.files.messages import (
     Failures,

@@ -6,8 +6,9 @@ import stat
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.acl import EXECUTE, READ
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import EXECUTE, MAX_LINK_HOPS, READ
+from linuxops_env.host.sim.paths import MAX_LINK_HOPS
 from linuxops_env.shell.commands.files.messages import base_name, usage_error
 from linuxops_env.shell.options import Options, Parsed
 from linuxops_env.shell.process import Process

@@ -2,9 +2,9 @@
 
 import errno
 
+from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import ROOT_INO
-from linuxops_env.host.sim.paths import WRITE
 from linuxops_env.shell.commands.files.attributes import type_name
 from linuxops_env.shell.commands.files.messages import (
     Failures,

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.accounts import Group, User
+from linuxops_env.host.formats.accounts import Group, User
 from linuxops_env.host.sim.inodes import BLOCK, Inode, Volume
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.host.sim.mounts import mount_point

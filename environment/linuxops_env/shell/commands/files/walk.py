@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Final
 
+from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import EXECUTE, permits
+from linuxops_env.host.sim.paths import permits
 
 
 class Node:

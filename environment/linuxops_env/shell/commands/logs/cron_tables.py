@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-from linuxops_env.host.crontabs import Crontab, Job, is_part_name, parse_crontab
+from linuxops_env.host.formats.crontabs import Crontab, Job, is_part_name, parse_crontab
+from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.host.sim.journal_entries import ERROR, INFO
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.parse_cache import parse_cache
 
 SYSTEM_CRONTAB: Final = "/etc/crontab"
 SYSTEM_DIRECTORY: Final = "/etc/cron.d"

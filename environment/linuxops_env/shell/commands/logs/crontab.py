@@ -3,11 +3,11 @@
 import time
 from typing import Final, NoReturn
 
-from linuxops_env.host.crontabs import is_part_name, parse_crontab
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.formats.acl import EXECUTE
+from linuxops_env.host.formats.crontabs import is_part_name, parse_crontab
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.journal_entries import CRON
-from linuxops_env.host.sim.paths import EXECUTE
 from linuxops_env.shell.commands.logs.cron_tables import SPOOL
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.patterns import compile_regex

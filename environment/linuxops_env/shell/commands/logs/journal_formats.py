@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.spans import format_moment
 from linuxops_env.host.sim.journal_entries import Entry, iso_time, short_line, short_time
 from linuxops_env.host.sim.journal_files import machine_id
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.systemd.spans import format_moment
 
 
 def _since_boot(entry: Entry) -> int:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Final, NoReturn
 
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.spans import DAY, format_moment, parse_span
 from linuxops_env.host.sim import journal_files
-from linuxops_env.host.sim.accounts import parse_id
 from linuxops_env.host.sim.inodes import BLOCK
 from linuxops_env.host.sim.journal import FIRST_LOGIN_UID
 from linuxops_env.host.sim.journal_entries import FACILITIES, Entry, format_bytes
-from linuxops_env.host.sim.systemd.spans import DAY, format_moment, parse_span
 from linuxops_env.shell.commands.logs.journal_formats import MODES, fields, render
 from linuxops_env.shell.commands.systemd.invocation import is_pattern, unit_name
 from linuxops_env.shell.dates import parse_date

@@ -2,7 +2,7 @@
 
 import time
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.journal_entries import FACILITIES, INFO, USER, short_time
 from linuxops_env.host.sim.journal_files import parse_priority
 from linuxops_env.shell.options import Options

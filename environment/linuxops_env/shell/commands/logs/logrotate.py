@@ -6,10 +6,10 @@ from calendar import timegm
 from contextlib import suppress
 from typing import Final
 
+from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import Credentials
-from linuxops_env.host.sim.systemd.spans import DAY
 from linuxops_env.shell.commands.logs.rotation import Rotation, RotationError
 from linuxops_env.shell.commands.logs.rotation_config import Block, Reader, split_ownership
 from linuxops_env.shell.options import Options

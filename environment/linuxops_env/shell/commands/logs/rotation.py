@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Final
 
+from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.systemd.spans import DAY
 from linuxops_env.shell.commands.logs.rotation_config import Block, split_ownership
 from linuxops_env.shell.dates import format_time
 from linuxops_env.shell.process import Output, Process

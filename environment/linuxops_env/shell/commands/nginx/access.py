@@ -4,10 +4,10 @@ import base64
 import hashlib
 import ipaddress
 
+from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.files import encode
 from linuxops_env.shell.commands.accounts import hashes
 from linuxops_env.shell.commands.network.md5_crypt import md5_crypt
-from linuxops_env.shell.commands.nginx.syntax import reason
 from linuxops_env.shell.commands.nginx.variables import expand
 from linuxops_env.shell.commands.nginx.visit import Refusal, Visit
 

@@ -1,11 +1,11 @@
 """The directives that name an address: `listen`, an upstream's `server` and `proxy_pass`."""
 
+from linuxops_env.host.formats.nginx_syntax import Directive, UnmodelledError
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.network import parse_port, split_endpoint
 from linuxops_env.host.sim.resolver import resolve_to_dial
 from linuxops_env.shell.commands.nginx.config import Address, Block, Config, Peer, Port, Target
 from linuxops_env.shell.commands.nginx.directives import parse_number, parse_time
-from linuxops_env.shell.commands.nginx.syntax import Directive, UnmodelledError
 
 PASSES = ("proxy_pass", "fastcgi_pass", "uwsgi_pass")
 _SOCKET_OPTIONS = ("backlog", "bind", "deferred", "ipv6only", "rcvbuf", "reuseport", "sndbuf")

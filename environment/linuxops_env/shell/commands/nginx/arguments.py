@@ -4,10 +4,10 @@ import ipaddress
 from collections.abc import Callable, Mapping
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import Directive, UnmodelledError
 from linuxops_env.shell.commands.nginx.addresses import parse_target
 from linuxops_env.shell.commands.nginx.config import LEVELS, Block
 from linuxops_env.shell.commands.nginx.directives import parse_number, parse_time
-from linuxops_env.shell.commands.nginx.syntax import Directive, UnmodelledError
 
 URL_STARTS: Final = ("http://", "https://", "$scheme")
 FILE_TESTS: Final = ("-f", "-d", "-e", "-x")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.nginx_syntax import Directive
 from linuxops_env.host.sim.network import ANY_ADDRESSES, endpoint
 from linuxops_env.shell.commands.network.tls import Certificate
 from linuxops_env.shell.commands.nginx.regexes import Pattern
-from linuxops_env.shell.commands.nginx.syntax import Directive
 
 VERSION: Final = "1.22.1"
 PREFIX: Final = "/usr/share/nginx/"

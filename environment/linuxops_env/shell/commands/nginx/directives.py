@@ -6,7 +6,7 @@ from functools import cache
 from importlib import resources
 from typing import Final, NamedTuple
 
-from linuxops_env.shell.commands.nginx.syntax import Directive
+from linuxops_env.host.formats.nginx_syntax import Directive
 
 _MODELLED: Final = """
 absolute_redirect access_log add_header alias allow auth_basic auth_basic_user_file autoindex break

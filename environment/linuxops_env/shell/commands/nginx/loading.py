@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, UnmodelledError
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.network import split_endpoint
 from linuxops_env.shell.commands.network import tls
@@ -15,7 +16,6 @@ from linuxops_env.shell.commands.nginx.config import (
     Port,
 )
 from linuxops_env.shell.commands.nginx.reader import Reader
-from linuxops_env.shell.commands.nginx.syntax import ConfigError, Directive, UnmodelledError
 
 MAX_HELD: Final = 256
 _NO_START_LINE: Final = "error:0480006C:PEM routines::no start line"

@@ -4,10 +4,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import ConfigError, reason
 from linuxops_env.host.sim.files import Files, encode
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.shell.commands.nginx.config import LEVELS, STREAMS, Block, Config, from_prefix
-from linuxops_env.shell.commands.nginx.syntax import ConfigError, reason
 
 FIRST_FD: Final = 3
 _LONGEST_LINE: Final = 2047

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Final
 
+from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.host.sim.network import Listener
-from linuxops_env.host.sim.paths import Credentials
 from linuxops_env.host.sim.processes import SIGHUP, Behaviour, Exit, ProcessRecord
 from linuxops_env.shell.commands.network.handover import paid_ahead
 from linuxops_env.shell.commands.nginx import logs
 from linuxops_env.shell.commands.nginx.config import Address, Config
 from linuxops_env.shell.commands.nginx.loading import load
-from linuxops_env.shell.commands.nginx.syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.shell.commands.nginx.worker import (
     ENDING_SIGNALS,
     SIGALRM,

@@ -3,6 +3,7 @@
 import errno
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, reason
 from linuxops_env.host.sim.network import Connection, split_endpoint
 from linuxops_env.host.sim.resolver import parse_address
 from linuxops_env.shell.commands.network.http import (
@@ -18,7 +19,6 @@ from linuxops_env.shell.commands.nginx import addresses
 from linuxops_env.shell.commands.nginx.balancing import Balancer
 from linuxops_env.shell.commands.nginx.config import Address, Peer, Target
 from linuxops_env.shell.commands.nginx.static import escape_uri
-from linuxops_env.shell.commands.nginx.syntax import ConfigError, Directive, reason
 from linuxops_env.shell.commands.nginx.variables import expand
 from linuxops_env.shell.commands.nginx.visit import Refusal, Reply, Visit
 

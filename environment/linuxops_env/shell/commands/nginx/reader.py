@@ -3,6 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import (
+    END_OF_FILE,
+    ConfigError,
+    Directive,
+    Statement,
+    UnmodelledError,
+    reason,
+    statements,
+)
 from linuxops_env.host.sim.accounts import read_accounts
 from linuxops_env.host.sim.files import Files
 from linuxops_env.shell.commands.network.config_files import MAX_INCLUDE_DEPTH, expand_glob, is_glob
@@ -16,15 +25,6 @@ from linuxops_env.shell.commands.nginx.config import (
     from_prefix,
 )
 from linuxops_env.shell.commands.nginx.regexes import Pattern, compile_pattern
-from linuxops_env.shell.commands.nginx.syntax import (
-    END_OF_FILE,
-    ConfigError,
-    Directive,
-    Statement,
-    UnmodelledError,
-    reason,
-    statements,
-)
 from linuxops_env.shell.commands.nginx.variables import names_in
 
 COMMAND_LINE: Final = "command line"

@@ -6,9 +6,9 @@ from typing import Any, Final, NamedTuple
 
 import re2
 
+from linuxops_env.host.formats.nginx_syntax import Directive, UnmodelledError
 from linuxops_env.host.sim.budget import Budget
 from linuxops_env.host.sim.files import decode, encode
-from linuxops_env.shell.commands.nginx.syntax import Directive, UnmodelledError
 from linuxops_env.shell.patterns import MAX_PATTERN_LENGTH
 
 # `/\.(?!well-known)` and its like: the one look-around that ordinary sites have.

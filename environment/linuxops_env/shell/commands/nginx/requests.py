@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.files import encode
 from linuxops_env.shell.commands.network.http import Response, header
 from linuxops_env.shell.commands.nginx import logs, proxy, responses, routing, static
@@ -12,7 +13,6 @@ from linuxops_env.shell.commands.nginx.access import check_access
 from linuxops_env.shell.commands.nginx.config import DEFAULT_ACCESS_LOG
 from linuxops_env.shell.commands.nginx.directives import parse_size
 from linuxops_env.shell.commands.nginx.rewriting import REDIRECTS, run_script
-from linuxops_env.shell.commands.nginx.syntax import reason
 from linuxops_env.shell.commands.nginx.variables import expand
 from linuxops_env.shell.commands.nginx.visit import (
     MAX_REDIRECTS,

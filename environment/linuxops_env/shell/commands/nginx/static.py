@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Final
 from urllib.parse import quote
 
+from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.files import encode
 from linuxops_env.host.sim.inodes import Inode, fail
-from linuxops_env.host.sim.paths import READ
-from linuxops_env.shell.commands.nginx.syntax import reason
 from linuxops_env.shell.commands.nginx.variables import document_root, expand, file_path
 from linuxops_env.shell.commands.nginx.visit import Jump, Outcome, Refusal, Reply, Visit
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Final
 
+from linuxops_env.host.formats.nginx_syntax import ConfigError
 from linuxops_env.host.sim.budget import Budget
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.machine import Machine
@@ -13,7 +14,6 @@ from linuxops_env.shell.commands.nginx import logs, routing
 from linuxops_env.shell.commands.nginx.balancing import Standings
 from linuxops_env.shell.commands.nginx.config import Config
 from linuxops_env.shell.commands.nginx.requests import answer
-from linuxops_env.shell.commands.nginx.syntax import ConfigError
 from linuxops_env.shell.commands.nginx.visit import Visit
 from linuxops_env.shell.process import Process
 

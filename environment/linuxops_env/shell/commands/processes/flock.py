@@ -3,9 +3,9 @@
 import re
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import READ, WRITE
 from linuxops_env.shell.commands.processes.priority import run_then_undo
 from linuxops_env.shell.commands.processes.signals import everyone
 from linuxops_env.shell.options import Options, Parsed

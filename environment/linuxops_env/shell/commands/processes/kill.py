@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.processes import SIGTERM
 from linuxops_env.shell.commands.processes import signals
 from linuxops_env.shell.jobs import with_pids

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim import resources
-from linuxops_env.host.sim.accounts import parse_id
 from linuxops_env.host.sim.processes import ProcessRecord
 from linuxops_env.host.sim.resources import PROCESSORS, TOTAL_MEMORY, footprint
 from linuxops_env.shell.commands.processes.ps import with_itself

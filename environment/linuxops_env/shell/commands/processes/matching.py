@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.processes import SIGTERM, ProcessRecord
 from linuxops_env.host.sim.procfs import executable_of
 from linuxops_env.shell.commands.processes import signals

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.processes import ProcessRecord
 from linuxops_env.shell.commands.processes.signals import everyone, owns
 from linuxops_env.shell.commands.processes.wrappers import OWN_FAILURE, run_wrapped

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.processes import ProcessRecord
 from linuxops_env.shell.commands.processes.ps_columns import (
     COLUMNS,

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.sim import resources
-from linuxops_env.host.sim.accounts import Accounts
 from linuxops_env.host.sim.machine import Machine
 from linuxops_env.host.sim.proc_text import control_group
 from linuxops_env.host.sim.processes import ProcessRecord

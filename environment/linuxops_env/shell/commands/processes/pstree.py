@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.processes import ProcessRecord
 from linuxops_env.shell.commands.processes.matching import ancestors
 from linuxops_env.shell.commands.processes.ps import with_itself

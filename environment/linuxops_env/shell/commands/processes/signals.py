@@ -3,7 +3,7 @@
 import errno
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.inodes import fail
 from linuxops_env.host.sim.processes import STOP_SIGNALS, ProcessRecord
 from linuxops_env.host.sim.systemd.state import SIGNALS

@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim import resources
-from linuxops_env.host.sim.accounts import parse_id
 from linuxops_env.host.sim.inodes import BLOCK
 from linuxops_env.host.sim.resolver import host_entries, resolve
 from linuxops_env.shell.options import Options

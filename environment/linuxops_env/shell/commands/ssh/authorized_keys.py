@@ -5,7 +5,7 @@ import stat
 from datetime import UTC, datetime
 from typing import Final
 
-from linuxops_env.host.sim.accounts import Accounts, User
+from linuxops_env.host.formats.accounts import Accounts, User
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.host.sim.ssh_keys import PublicKey, parse_public

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.sshd_keywords import keywords
 from linuxops_env.host.sim.files import decode
 from linuxops_env.host.sim.network import Connection
 from linuxops_env.host.sim.processes import ProcessRecord
@@ -15,7 +16,6 @@ from linuxops_env.shell.commands.ssh import daemon, key_files, known_hosts
 from linuxops_env.shell.commands.ssh.client_config import ClientConfig
 from linuxops_env.shell.commands.ssh.config_syntax import LOG_LEVELS, FatalError, in_list
 from linuxops_env.shell.commands.ssh.logins import DisconnectedError, Login
-from linuxops_env.shell.commands.ssh.server_keywords import keywords
 from linuxops_env.shell.process import Process
 
 LOGIN_WORK: Final = 600

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.sim.network import parse_port
 from linuxops_env.shell.commands.network.config_files import MAX_INCLUDE_DEPTH, expand_glob
 from linuxops_env.shell.commands.ssh.authorized_keys import is_secure

@@ -4,8 +4,8 @@ import hashlib
 from contextlib import suppress
 from typing import Final, NoReturn
 
+from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim import ssh_keys
-from linuxops_env.host.sim.accounts import parse_id
 from linuxops_env.shell.commands.accounts.login import ask
 from linuxops_env.shell.commands.ssh import key_files, known_hosts
 from linuxops_env.shell.options import Options, Parsed

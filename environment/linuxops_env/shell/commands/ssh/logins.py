@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.sim.accounts import User
+from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.sim.files import Files, decode
 from linuxops_env.host.sim.network import Connection
 from linuxops_env.host.sim.processes import DEFAULT_PATH, ProcessRecord

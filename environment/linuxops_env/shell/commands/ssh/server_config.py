@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.sshd_keywords import ADDING_KINDS, ALIASES, keywords
 from linuxops_env.host.sim.accounts import read_accounts
 from linuxops_env.host.sim.files import Files
 from linuxops_env.shell.commands.network.config_files import MAX_INCLUDE_DEPTH, expand_glob
@@ -44,7 +45,7 @@ def groups_of(files: Files, name: str) -> list[str]:
 def _gather(entries: Sequence[Entry]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, values, _ in entries:
-        if name not in found or table.keywords()[name].kind in table.ADDING_KINDS:
+        if name not in found or keywords()[name].kind in ADDING_KINDS:
             found.setdefault(name, []).extend(values)
     return found
 
@@ -60,7 +61,7 @@ def settings(files: Files, entries: Sequence[Entry], facts: Mapping[str, str] | 
             return in_list(budget, patterns, *groups_of(files, known.get("user", "")))
         return criterion in known and in_list(budget, patterns, known[criterion])
 
-    result = Settings({name: [k.default] * bool(k.default) for name, k in table.keywords().items()})
+    result = Settings({name: [k.default] * bool(k.default) for name, k in keywords().items()})
     result["hostkey"] = _USUAL_HOST_KEYS
     result.update(_gather([entry for entry in entries if not entry.conditions]))
     if facts is not None:
@@ -112,7 +113,7 @@ class _Reader:
     ) -> str:
         """Gives any mistake after which sshd reads on."""
         name, place = line.keyword.lower(), f"{path} line {line.number}"
-        keyword = table.keywords().get(table.ALIASES.get(name, name))
+        keyword = keywords().get(ALIASES.get(name, name))
         if name == "include":
             self._include(words, conditions, depth)
         elif name in table.DEPRECATED:

@@ -1,23 +1,14 @@
-"""sshd's keywords, and the values that each takes."""
+"""The values that each of sshd's keywords takes."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
-from importlib import resources
-from typing import Final, NamedTuple
+from typing import Final
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.sshd_keywords import Keyword
 from linuxops_env.host.sim.network import parse_port, split_endpoint
 from linuxops_env.shell.commands.nginx.directives import parse_time
 from linuxops_env.shell.commands.ssh.config_syntax import LOG_LEVELS, Line, wildcard
 
-ALIASES: Final = {
-    "challengeresponseauthentication": "kbdinteractiveauthentication",
-    "skeyauthentication": "kbdinteractiveauthentication",
-    "dsaauthentication": "pubkeyauthentication",
-    "hostbasedacceptedkeytypes": "hostbasedacceptedalgorithms",
-    "pubkeyacceptedkeytypes": "pubkeyacceptedalgorithms",
-    "keepalive": "tcpkeepalive",
-}
 DEPRECATED: Final = (
     "authorizedkeysfile2", "checkmail", "keyregenerationinterval", "reversemappingcheck",
     "rhostsauthentication", "rhostsrsaauthentication", "rsaauthentication", "serverkeybits",
@@ -27,8 +18,6 @@ UNMODELLED: Final = ("channeltimeout", "hostcertificate", "logverbose", "rdomain
 FACILITIES: Final = {
     "USER": 1, "DAEMON": 3, "AUTH": 4, "AUTHPRIV": 10, **{f"LOCAL{n}": 16 + n for n in range(8)}
 }  # fmt: skip
-# Each line of these kinds adds to the earlier ones. For the rest, the first line wins.
-ADDING_KINDS: Final = ("address", "list", "path", "port", "subsystem")
 SEVERAL_WORDS: Final = ("line", "list", "methods", "subsystem", "words")
 _METHODS: Final = ("publickey", "password", "keyboard-interactive", "hostbased", "gssapi-with-mic")
 # Available, though not on by default.
@@ -45,27 +34,12 @@ _BAD_LIST: Final = {
 }  # fmt: skip
 
 
-class Keyword(NamedTuple):
-    name: str
-    in_match: bool
-    kind: str
-    default: str
-
-
 class BadValueError(Exception):
     """`detail` is a line that sshd prints before the one that names the file."""
 
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
-
-
-@cache
-def keywords() -> Mapping[str, Keyword]:
-    text = resources.files(__package__).joinpath("sshd_keywords.txt").read_text()
-    rows = ([*line.split(" ", 3), ""] for line in text.splitlines() if not line.startswith("#"))
-    table = {row[0]: Keyword(row[0], row[1] == "match", row[2], row[3]) for row in rows}
-    return table | {"debianbanner": Keyword("debianbanner", False, "yes,no", "")}
 
 
 def algorithms(keyword: Keyword, text: str) -> str:

@@ -1,8 +1,8 @@
 """systemd-analyze verify, cat-config, calendar and timespan."""
 
-from linuxops_env.host.sim.accounts import parse_id
-from linuxops_env.host.sim.systemd.calendar import parse_calendar
-from linuxops_env.host.sim.systemd.spans import (
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.spans import (
     format_moment,
     format_relative,
     format_span,

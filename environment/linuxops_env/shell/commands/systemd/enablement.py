@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Final, NoReturn
 
+from linuxops_env.host.formats.unit_syntax import Name, is_unit_name
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.systemd.syntax import Name, is_unit_name
 from linuxops_env.host.sim.systemd.unit import Unit
 from linuxops_env.host.sim.systemd.unit_files import (
     CONFIG,

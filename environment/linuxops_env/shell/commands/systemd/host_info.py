@@ -3,10 +3,10 @@
 import re
 import time
 
+from linuxops_env.host.formats.spans import format_moment
+from linuxops_env.host.formats.unit_syntax import environment_file
 from linuxops_env.host.sim.journal_files import machine_id
 from linuxops_env.host.sim.resources import KERNEL_RELEASE
-from linuxops_env.host.sim.systemd.spans import format_moment
-from linuxops_env.host.sim.systemd.syntax import environment_file
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.process import Process
 from linuxops_env.shell.registry import command

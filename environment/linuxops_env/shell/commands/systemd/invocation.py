@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Final, NoReturn
 
+from linuxops_env.host.formats.unit_syntax import KINDS, is_unit_name
 from linuxops_env.host.sim.systemd.manager import UnitManager
-from linuxops_env.host.sim.systemd.syntax import KINDS, is_unit_name
 from linuxops_env.host.sim.systemd.unit import Unit
 from linuxops_env.shell.options import Parsed
 from linuxops_env.shell.patterns import glob_match

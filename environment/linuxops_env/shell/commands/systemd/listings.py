@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.sim.systemd.spans import format_moment, format_relative
-from linuxops_env.host.sim.systemd.syntax import KINDS, Name
+from linuxops_env.host.formats.spans import format_moment, format_relative
+from linuxops_env.host.formats.unit_syntax import KINDS, Name
 from linuxops_env.shell.commands.systemd.enablement import file_state
 from linuxops_env.shell.commands.systemd.invocation import Invocation, glyph, print_table
 

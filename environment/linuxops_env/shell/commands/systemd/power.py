@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
+from linuxops_env.host.formats.spans import DAY, format_moment
 from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.systemd.spans import DAY, format_moment
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.process import Process
 from linuxops_env.shell.registry import command

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Final
 
+from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.spans import format_moment, format_span, parse_span
 from linuxops_env.host.sim.processes import Exit
 from linuxops_env.host.sim.systemd import keys
-from linuxops_env.host.sim.systemd.calendar import parse_calendar
-from linuxops_env.host.sim.systemd.spans import format_moment, format_span, parse_span
 from linuxops_env.host.sim.systemd.state import State, signal_name
 from linuxops_env.host.sim.systemd.transaction import load_problem
 from linuxops_env.host.sim.systemd.unit import Unit

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from linuxops_env.host.sim.accounts import parse_id
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.spans import format_moment, format_relative, format_span
 from linuxops_env.host.sim.processes import Exit
 from linuxops_env.host.sim.resources import cpu_seconds
 from linuxops_env.host.sim.systemd import keys
-from linuxops_env.host.sim.systemd.spans import format_moment, format_relative, format_span
 from linuxops_env.host.sim.systemd.state import STATUSES, State, signal_name
 from linuxops_env.host.sim.systemd.transaction import load_problem
 from linuxops_env.host.sim.systemd.unit import Unit

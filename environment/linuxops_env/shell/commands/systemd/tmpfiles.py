@@ -5,9 +5,9 @@ import shlex
 from contextlib import suppress
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.sim.files import Files
 from linuxops_env.host.sim.systemd.conditions import matching_paths
-from linuxops_env.host.sim.systemd.spans import parse_span
 from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.shell.options import Options
 from linuxops_env.shell.patterns import glob_match

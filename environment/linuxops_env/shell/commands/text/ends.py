@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.devices import DEVICE_CHUNK
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import READ
 from linuxops_env.shell.commands.files.messages import Failures, quoted
 from linuxops_env.shell.commands.text.inputs import is_endless, is_stream, number, read_part
 from linuxops_env.shell.options import Options, Parsed

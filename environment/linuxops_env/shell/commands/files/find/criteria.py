@@ -5,8 +5,8 @@ import stat
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
 from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.paths import EXECUTE, READ, WRITE
 from linuxops_env.shell.commands.files.attributes import TYPE_LETTERS
 from linuxops_env.shell.commands.files.find.search import DAY, Search, Test
 from linuxops_env.shell.commands.files.messages import curly

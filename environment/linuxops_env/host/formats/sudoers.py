@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Final, NamedTuple, NoReturn
 
-from linuxops_env.shell.commands.accounts.sudo_defaults import setting_fault
+from linuxops_env.host.formats.sudo_defaults import setting_fault
 
 _BLANK: Final = re.compile(r"(?:[ \t\r]|\\[ \t\r]*\n)*(?:#(?!-?\d)[^\n]*)?")
 _WORD: Final = re.compile(r'"[^"\n]*"|(?:%:)?(?:\\[^\n]|[^\s!=:,()>\\"])+')
