@@ -2,7 +2,10 @@
 
 import stat
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Final, NamedTuple, Protocol, Self
+
+from linuxops_env.host.formats.acl import Acl
 
 # The environment of the agent's shell.
 ROOT_ENV: Final = {
@@ -30,8 +33,9 @@ class Completed(NamedTuple):
 class FileInfo(NamedTuple):
     """`inode` is stable while the file lives, and `ctime` moves on any change to it.
 
-    An owner or group with no account is shown as a number. `acl` has those whom an ACL lets in
-    besides, such as `user:ana group:ops`.
+    An owner or group with no account is shown as a number. `acl` is None unless it says more than
+    the mode. `target` is a link's. `special` names what else gives the file power: `immutable`,
+    `append-only` or `capabilities`.
     """
 
     inode: int
@@ -41,7 +45,19 @@ class FileInfo(NamedTuple):
     group: str
     size: int
     ctime: float
-    acl: str = ""
+    uid: int = 0
+    gid: int = 0
+    mtime: float = 0.0
+    target: str = ""
+    special: str = ""
+    acl: Acl | None = None
+    default_acl: Acl | None = None
+
+    @property
+    def attributes(self) -> tuple[object, ...]:
+        """All that both back ends compare, besides the content, to tell whether it has changed."""
+        rights = self.mode, self.uid, self.gid, self.acl, self.default_acl
+        return self.type, *rights, self.target, self.special
 
     @property
     def is_file(self) -> bool:
@@ -65,6 +81,27 @@ class UnitInfo(NamedTuple):
     enabled: bool
 
 
+class Running(NamedTuple):
+    """A process. `unit` is empty outside any service; `listens` has TCP addresses and ports."""
+
+    pid: int
+    uid: int
+    unit: str
+    argv: tuple[str, ...]
+    listens: tuple[tuple[str, int], ...]
+
+
+class Moment(NamedTuple):
+    """How some watched paths stood at one time, links not followed. Missing ones are left out."""
+
+    files: Mapping[str, FileInfo]
+    contents: Mapping[str, bytes]
+
+
+class OverloadedError(Exception):
+    """Something on the host runs without end, so its other work cannot be seen through."""
+
+
 class Placement(NamedTuple):
     """A file, a directory (no `content`) or a link to `target`, modified `age` seconds ago."""
 
@@ -76,7 +113,17 @@ class Placement(NamedTuple):
     age: float
 
 
-class Host(Protocol):
+class Disk(Protocol):
+    def stat(self, path: str, *, follow: bool = True) -> FileInfo | None: ...
+
+    def read(self, path: str) -> bytes | None:
+        """A regular file's content, or None if the path leads to no such file."""
+
+    def names(self, path: str) -> Sequence[str]:
+        """A directory's entries, in order. None for anything else, a link included."""
+
+
+class Host(Disk, Protocol):
     """A Debian 12 host. The inspecting methods never change it and cannot be forged from inside."""
 
     def bash(self, script: str) -> Completed:
@@ -92,21 +139,46 @@ class Host(Protocol):
         """Run bash out of the agent's reach, with untouched programs, and change nothing.
 
         `$INITIAL` is a read-only copy of the directory `initial_of` as it was at the checkpoint.
+        It sees the running host: its services, processes, ports and mounts.
         """
 
     def start_in(self, directory: str) -> None:
         """Choose where the agent's shell starts."""
 
     def elapse(self, seconds: float) -> None:
-        """Let time pass, so that restarts, timers and cron jobs that fall due happen."""
+        """Let time pass, so that restarts, timers and cron jobs that fall due happen.
+
+        Raises OverloadedError if one of them runs away.
+        """
 
     def reboot(self) -> None:
         """Shut down in good order, if it is running, and boot."""
 
-    def stat(self, path: str, *, follow: bool = True) -> FileInfo | None: ...
+    def rehearsal(self) -> AbstractContextManager[None]:
+        """Reboot. On leaving, the host is again as it was just after that reboot."""
 
-    def read(self, path: str) -> bytes | None:
-        """A regular file's content, or None if the path leads to no such file."""
+    def watching(
+        self, paths: Sequence[str], contents: Sequence[str]
+    ) -> AbstractContextManager[list[Moment]]:
+        """On leaving, the list has each state that the paths went through.
+
+        No path may have a link above it. `contents` are those of them that are read too.
+        """
+
+    def now(self) -> float:
+        """The host's clock."""
+
+    def processes(self) -> Sequence[Running]:
+        """All but the agent's own shell."""
+
+    def mounts(self) -> Sequence[str]:
+        """The paths on which something is mounted."""
+
+    def journal_start(self) -> float | None:
+        """The time of the oldest entry that the journal has on disk."""
+
+    def take_unsupported(self) -> tuple[str, ...]:
+        """What has been asked of the host and is not modelled, since the last call."""
 
     def unit(self, name: str) -> UnitInfo:
         """A unit that does not exist is neither active nor enabled."""
@@ -118,6 +190,8 @@ class Host(Protocol):
         """Mark the present state as the start of the episode."""
 
     def changes(self) -> Sequence[Change]: ...
+
+    def at_checkpoint(self) -> Disk: ...
 
     def read_initial(self, path: str) -> bytes | None:
         """As `read`, but at the checkpoint."""

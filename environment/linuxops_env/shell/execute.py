@@ -80,6 +80,9 @@ def run_program(process: Process, name: str) -> int:
         process.machine.note_unsupported(f"{name}: these arguments or this input")
         process.warn("the simulation of this program failed on these arguments or this input")
         return CRASH_STATUS
+    finally:
+        if (watch := process.machine.table.watch) is not None:
+            watch.settle()
 
 
 def _run_script(process: Process, path: str, inode: Inode) -> int:

@@ -2,31 +2,37 @@
 
 import stat
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Final, Self
 
 from linuxops_env.host.formats.accounts import Accounts
-from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.output import shorten
 from linuxops_env.host.protocol import (
     ROOT_ENV,
     Change,
     Completed,
+    Disk,
     FileInfo,
     Host,
+    Moment,
+    OverloadedError,
     Placement,
     Role,
+    Running,
     UnitInfo,
 )
-from linuxops_env.host.sim.budget import Runaway
+from linuxops_env.host.sim.budget import STEP_WORK, Runaway
 from linuxops_env.host.sim.files import Files, encode
 from linuxops_env.host.sim.image import rename_host
 from linuxops_env.host.sim.inodes import Inode
 from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.mounts import mount_point, mounted
 from linuxops_env.host.sim.processes import ProcessRecord
 from linuxops_env.host.sim.systemd.boot import reboot, shut_down
 from linuxops_env.host.sim.systemd.unit_files import Enablement
+from linuxops_env.shell import inspection
 from linuxops_env.shell.background import Console, ShellLauncher
 from linuxops_env.shell.base_host import base_machine
 from linuxops_env.shell.execute import report_failed_start
@@ -42,6 +48,9 @@ STEP_SECONDS: Final = 1.0
 # A busy machine must not fail a task's own scripts; their counted budgets still hold.
 TRUSTED_SECONDS: Final = 30.0
 MAX_DESCRIBED: Final = 32
+# While time elapses, jobs may do this much work a second on average, and save up this much.
+JOBS_WORK_RATE: Final = 150
+JOBS_SAVED_WORK: Final = 2 * STEP_WORK
 
 
 class SimHost:
@@ -50,6 +59,8 @@ class SimHost:
     def __init__(self, machine: Machine, terminal: Terminal, shell_pid: int) -> None:
         self._take(machine, terminal)
         self._described: dict[int, tuple[Inode, Accounts, FileInfo]] = {}
+        self._unsupported: dict[str, None] = {}
+        self._jobs_work: float = JOBS_SAVED_WORK
         self._shell_pid, self._initial, self._start_directory = shell_pid, machine, "/root"
 
     def _take(self, machine: Machine, terminal: Terminal) -> None:
@@ -72,7 +83,7 @@ class SimHost:
         known = self._described.get(inode.ino)
         if known is not None and known[0] is inode and known[1] is self._accounts:
             return known[2]
-        info = _info(inode, self._accounts)
+        info = inspection.describe(inode, self._accounts)
         if is_frozen and len(self._described) < MAX_DESCRIBED:
             self._described[inode.ino] = inode, self._accounts, info
         return info
@@ -106,10 +117,39 @@ class SimHost:
         self._start_directory = directory
 
     def elapse(self, seconds: float) -> None:
-        self._perform(["sleep"], lambda process: process.sleep(seconds), seconds=TRUSTED_SECONDS)
+        def work(process: Process) -> None:
+            clock, budget = process.machine.clock, process.machine.budget
+            deadline = clock.now + seconds
+            allowed = self._jobs_work + seconds * JOBS_WORK_RATE
+            while clock.fire_next(process.machine, deadline):
+                # Each job gets room of its own, so that no job can starve another.
+                if budget.left < STEP_WORK // 2:
+                    allowed -= STEP_WORK - budget.left
+                    budget.refill()
+                if allowed < 0:
+                    raise Runaway("the jobs never let the host rest")
+            self._jobs_work = min(JOBS_SAVED_WORK, allowed - (STEP_WORK - budget.left))
+            clock.now = max(clock.now, deadline)
+
+        self._see_through("sleep", work)
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        self.reboot()
+        booted = self.machine.fork()
+        try:
+            yield
+        finally:
+            self.close()
+            self._take(booted, Terminal())
 
     def reboot(self) -> None:
-        self._perform(["reboot"], lambda process: self._reboot(), seconds=TRUSTED_SECONDS)
+        self._see_through("reboot", lambda process: self._reboot())
+
+    def _see_through(self, name: str, work: Callable[[Process], None]) -> None:
+        done = self._perform([name], work, seconds=TRUSTED_SECONDS)
+        if done.exit_code == RUNAWAY_STATUS:
+            raise OverloadedError(done.stderr.rpartition("killed: ")[2].strip())
 
     def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = {}) -> Completed:
         def work(process: Process) -> int:
@@ -128,6 +168,7 @@ class SimHost:
         try:
             return copy._perform(["bash"], work, session=Trusted, seconds=TRUSTED_SECONDS)
         finally:
+            self._unsupported |= copy._unsupported
             copy.close()
             copy.machine.discard()
 
@@ -171,6 +212,7 @@ class SimHost:
         finally:
             self._launcher.begin_step(Output(), backstop)
         before.discard()
+        self._unsupported |= dict.fromkeys(machine.unsupported)
         machine.budget.refill()
         stdout, stdout_cut = shorten(output.stream(1))
         stderr, stderr_cut = shorten(output.stream(2) + notice)
@@ -200,10 +242,13 @@ class SimHost:
         return info
 
     def read(self, path: str) -> bytes | None:
-        return _content(self.machine, path)
+        return inspection.content(self.machine, path)
+
+    def names(self, path: str) -> Sequence[str]:
+        return inspection.names(self.machine, path)
 
     def read_initial(self, path: str) -> bytes | None:
-        return _content(self._initial, path)
+        return inspection.content(self._initial, path)
 
     def unit(self, name: str) -> UnitInfo:
         if name in self._unit_answers:
@@ -231,26 +276,38 @@ class SimHost:
         self.machine.clock.now += STEP_SECONDS
 
     def changes(self) -> Sequence[Change]:
-        then, now = self._initial.table, self.machine.table
-        before: dict[str, Inode] = {}
-        after: dict[str, Inode] = {}
-        for ino in now.changed.keys() | then.changed.keys():
-            old, new = then.get(ino), now.get(ino)
-            if old is new:
-                continue
-            for table, inode, found in ((then, old, before), (now, new, after)):
-                if inode is not None and inode.dev not in table.on_enter:
-                    found.update(dict.fromkeys(table.paths(inode), inode))
-        old_names, new_names = self._initial.accounts, self.machine.accounts
-        return [
-            Change(
-                path,
-                _info(before[path], old_names) if path in before else None,
-                _info(after[path], new_names) if path in after else None,
-            )
-            for path in sorted(before.keys() | after.keys())
-            if _essence(before.get(path)) != _essence(after.get(path))
-        ]
+        return inspection.changes(self._initial, self.machine)
+
+    def at_checkpoint(self) -> Disk:
+        return inspection.StoppedDisk(self._initial)
+
+    @contextmanager
+    def watching(self, paths: Sequence[str], contents: Sequence[str]) -> Iterator[list[Moment]]:
+        moments: list[Moment] = []
+        inspection.start_watch(self.machine, paths, contents, moments)
+        try:
+            yield moments
+        finally:
+            watch, self.machine.table.watch = self.machine.table.watch, None
+            if watch is not None:
+                watch.settle()
+
+    def now(self) -> float:
+        return self.machine.clock.now
+
+    def processes(self) -> Sequence[Running]:
+        return inspection.running(self.machine, self._shell_pid)
+
+    def mounts(self) -> Sequence[str]:
+        table = self.machine.table
+        return [mount_point(table, volume) for volume in mounted(table)]
+
+    def journal_start(self) -> float | None:
+        return self.machine.journal.stored_since()
+
+    def take_unsupported(self) -> tuple[str, ...]:
+        taken, self._unsupported = (*self._unsupported,), {}
+        return taken
 
     # Setting up
 
@@ -321,38 +378,3 @@ def _prepared(role: Role | None) -> SimHost:
         role(host)
     host.machine.table.seal()
     return host
-
-
-def _info(inode: Inode, accounts: Accounts) -> FileInfo:
-    return FileInfo(
-        inode.ino,
-        stat.S_IFMT(inode.mode),
-        inode.mode & 0o7777,
-        accounts.user_name(inode.uid),
-        accounts.group_name(inode.gid),
-        inode.size,
-        inode.ctime,
-        _let_in(inode.acl, accounts) if inode.acl else "",
-    )
-
-
-def _let_in(acl: Acl, accounts: Accounts) -> str:
-    mask = acl.mask or 0
-    users = [f"user:{accounts.user_name(uid)}" for uid, bits in acl.users if bits & mask]
-    groups = [f"group:{accounts.group_name(gid)}" for gid, bits in acl.groups if bits & mask]
-    return " ".join(users + groups)
-
-
-def _essence(inode: Inode | None) -> tuple[object, ...]:
-    if inode is None:
-        return ()
-    return (inode.mode, inode.uid, inode.gid, inode.size, inode.data, inode.acl, inode.default_acl)
-
-
-def _content(machine: Machine, path: str) -> bytes | None:
-    """A huge tail of zeros is cut, so that an agent cannot make the grader allocate it."""
-    machine.budget.refill()
-    inode = machine.files.find(path)
-    if inode is None or not inode.is_file:
-        return None
-    return bytes(inode.data).ljust(min(inode.size, len(inode.data) + 2**20), b"\0")

@@ -6,8 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
 from linuxops_env.grader import printable
+from linuxops_env.host.formats.accounts import Accounts
+from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.protocol import Change, FileInfo, Host, UnitInfo
 from linuxops_env.models import FileChange, FileState, HostChanges, ServiceChange, ServiceState
+from linuxops_env.tasks.survey.view import View
 
 MAX_FILES: Final = 50
 MAX_PATH: Final = 300
@@ -35,6 +38,7 @@ def host_changes(host: Host, services: Mapping[str, tuple[UnitInfo, UnitInfo]]) 
     # Where the list must be cut, git's objects and scratch files are the first to go.
     changes.sort(key=lambda change: "/.git/" in change.path or change.path.startswith("/tmp/"))
     files, room = [], MAX_ALL_DIFFS
+    then, now = View(host.at_checkpoint()), View(host)
     for change in changes[:MAX_FILES]:
         diff = _diff(host, change) if room > 0 else None
         shown = diff and diff[: min(MAX_DIFF, room)]
@@ -42,8 +46,8 @@ def host_changes(host: Host, services: Mapping[str, tuple[UnitInfo, UnitInfo]]) 
         files.append(
             FileChange(
                 path=printable(change.path)[:MAX_PATH],
-                before=_state(change.before),
-                after=_state(change.after),
+                before=_state(change.before, then),
+                after=_state(change.after, now),
                 diff=shown,
                 diff_truncated=shown != diff or (diff or "").endswith("\n@@\n"),
             )
@@ -63,10 +67,6 @@ def host_changes(host: Host, services: Mapping[str, tuple[UnitInfo, UnitInfo]]) 
     )
 
 
-def _access(info: FileInfo) -> tuple[object, ...]:
-    return info.type, info.mode, info.owner, info.group, info.acl
-
-
 def _is_noise(change: Change) -> bool:
     """A log that appears or grows is noise. One that is cut, removed or opened up is not."""
     path, before, after = change
@@ -78,10 +78,17 @@ def _is_noise(change: Change) -> bool:
     if before is None:
         return is_log
     grew = is_log and after.size >= before.size
-    return _access(before) == _access(after) and (grew or after.is_directory)
+    return before.attributes == after.attributes and (grew or after.is_directory)
 
 
-def _state(info: FileInfo | None) -> FileState | None:
+def _let_in(acl: Acl, accounts: Accounts) -> str:
+    mask = acl.mask or 0
+    users = [f"user:{accounts.user_name(uid)}" for uid, bits in acl.users if bits & mask]
+    groups = [f"group:{accounts.group_name(gid)}" for gid, bits in acl.groups if bits & mask]
+    return " ".join(users + groups)
+
+
+def _state(info: FileInfo | None, view: View) -> FileState | None:
     if info is None:
         return None
     return FileState(
@@ -89,7 +96,7 @@ def _state(info: FileInfo | None) -> FileState | None:
         permissions=f"{info.mode:o}",
         owner=printable(info.owner)[:MAX_PATH],
         group=printable(info.group)[:MAX_PATH],
-        acl=printable(info.acl)[:MAX_PATH],
+        acl=printable(_let_in(info.acl, view.accounts))[:MAX_PATH] if info.acl else "",
         size=info.size,
     )
 

@@ -3,22 +3,49 @@
 import os
 import time
 import weakref
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
-from linuxops_env.host.protocol import Change, Completed, FileInfo, Placement, Role, UnitInfo
+from linuxops_env.host.formats.acl import Acl
+from linuxops_env.host.protocol import (
+    Change,
+    Completed,
+    Disk,
+    FileInfo,
+    Moment,
+    Placement,
+    Role,
+    Running,
+    UnitInfo,
+)
 from linuxops_env.host.real import cgroups, image
 from linuxops_env.host.real.connection import Connection
 from linuxops_env.host.real.due_jobs import fire_due_jobs
 from linuxops_env.models import EpisodeError
 
 
-class RealHost:
+class _Files:
+    def __init__(self, keeper: Connection, *, initial: bool) -> None:
+        self._keeper, self._initial = keeper, initial
+
+    def stat(self, path: str, *, follow: bool = True) -> FileInfo | None:
+        fields = self._keeper.call("stat", path, follow, self._initial)
+        return None if fields is None else _info(fields)
+
+    def read(self, path: str) -> bytes | None:
+        text: str | None = self._keeper.call("read", path, self._initial)
+        return None if text is None else text.encode("latin-1")
+
+    def names(self, path: str) -> Sequence[str]:
+        return list(self._keeper.call("names", path, self._initial))
+
+
+class RealHost(_Files):
     """See `Host` for what each method promises."""
 
     def __init__(self, oci_image: str | None = None, *, off: bool = False) -> None:
-        self._elapsed = 0.0
+        self._elapsed_until = 0.0
         root = image.build(oci_image) if oci_image else image.location()
         parents = cgroups.find_parents()
         cgroups.sweep(parents)
@@ -29,7 +56,7 @@ class RealHost:
             for path in (groups.guest, *groups.entrances()):
                 opened.append(os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY))
                 descriptors.callback(os.close, opened[-1])
-            self._keeper = Connection(root, opened)
+            super().__init__(Connection(root, opened), initial=False)
             cleanup.callback(self._keeper.close)
             self._keeper.call("boot", opened[0], opened[1:], oci_image is None, off)
             self._finalise = weakref.finalize(self, _clean_up, cleanup.pop_all(), os.getpid())
@@ -69,35 +96,75 @@ class RealHost:
         self._keeper.call("start_in", directory)
 
     def elapse(self, seconds: float) -> None:
-        fire_due_jobs(self, time.time() + self._elapsed, seconds)
-        self._elapsed += seconds
+        start = max(self._elapsed_until, time.time())
+        self._elapsed_until = start + seconds
+        fire_due_jobs(self, start, seconds)
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        self._keeper.call("begin_rehearsal")
+        try:
+            yield
+        finally:
+            self._keeper.call("end_rehearsal")
 
     def reboot(self) -> None:
         self._keeper.call("reboot")
 
     # Inspecting
 
-    def stat(self, path: str, *, follow: bool = True) -> FileInfo | None:
-        return _info(self._keeper.call("stat", path, follow))
-
-    def read(self, path: str) -> bytes | None:
-        return _bytes(self._keeper.call("read", path, False))
+    def at_checkpoint(self) -> Disk:
+        return _Files(self._keeper, initial=True)
 
     def read_initial(self, path: str) -> bytes | None:
-        return _bytes(self._keeper.call("read", path, True))
+        return self.at_checkpoint().read(path)
+
+    @contextmanager
+    def watching(self, paths: Sequence[str], contents: Sequence[str]) -> Iterator[list[Moment]]:
+        moments: list[Moment] = []
+        self._keeper.call("start_watch", list(paths), list(contents))
+        try:
+            yield moments
+        finally:
+            moments += (
+                Moment(
+                    {path: _info(fields) for path, fields in files.items()},
+                    {path: text.encode("latin-1") for path, text in texts.items()},
+                )
+                for files, texts in self._keeper.call("end_watch")
+            )
+
+    def now(self) -> float:
+        return time.time()
+
+    def processes(self) -> Sequence[Running]:
+        return [Running(*_tuples(fields)) for fields in self._keeper.call("processes")]
+
+    def mounts(self) -> Sequence[str]:
+        return list(self._keeper.call("mounts"))
+
+    def journal_start(self) -> float | None:
+        start: float | None = self._keeper.call("journal_start")
+        return start
+
+    def take_unsupported(self) -> tuple[str, ...]:
+        return ()
 
     def unit(self, name: str) -> UnitInfo:
         return UnitInfo(*self._keeper.call("unit", name))
 
     def world_writable(self) -> Mapping[str, FileInfo]:
-        return {path: FileInfo(*info) for path, info in self._keeper.call("world_writable")}
+        return {path: _info(info) for path, info in self._keeper.call("world_writable")}
 
     def checkpoint(self) -> None:
         self._keeper.call("checkpoint")
 
     def changes(self) -> Sequence[Change]:
         changed = self._keeper.call("changes")
-        return [Change(path, _info(before), _info(after)) for path, before, after in changed]
+        return [
+            Change(path, before and _info(before), after and _info(after))
+            for path, before, after in changed
+        ]
 
     # Setting up
 
@@ -137,9 +204,11 @@ def _completed(fields: list[Any]) -> Completed:
     return Completed(status, stdout, stderr, truncated)
 
 
-def _info(fields: list[Any] | None) -> FileInfo | None:
-    return None if fields is None else FileInfo(*fields)
+def _tuples(value: Any) -> Any:
+    """JSON has made lists of them."""
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
-def _bytes(text: str | None) -> bytes | None:
-    return None if text is None else text.encode("latin-1")
+def _info(fields: list[Any]) -> FileInfo:
+    *plain, acl, default_acl = _tuples(fields)
+    return FileInfo._make([*plain, acl and Acl(*acl), default_acl and Acl(*default_acl)])

@@ -347,6 +347,7 @@ class Files:
         self._attach(
             place.directory, place.name, self._detach(origin.directory, origin.name, inode)
         )
+        self._settle()
 
     # Attributes
 
@@ -357,10 +358,11 @@ class Files:
         inode.mode = stat.S_IFMT(inode.mode) | permissions & 0o7777
         inode.acl = inode.acl and inode.acl.with_mode(permissions)
         self.table.note_mode(inode)
+        self._settle()
 
     def set_acl(self, path: str, acl: Acl) -> None:
-        self.chmod(path, self.stat(path).mode & 0o7000 | acl.mode)
         self._owned(path, follow=True).acl = None if acl.mask is None else acl
+        self.chmod(path, self.stat(path).mode & 0o7000 | acl.mode)
 
     def set_default_acl(self, path: str, acl: Acl | None) -> None:
         """What files made in a directory start with, in place of the umask."""
@@ -388,6 +390,7 @@ class Files:
         inode.gid = inode.gid if gid is None else gid
         if not inode.is_dir:
             inode.mode &= ~_set_id_bits(inode)
+        self._settle()
 
     def utime(
         self, path: str, atime: float | None, mtime: float | None, *, follow: bool = True
@@ -406,6 +409,10 @@ class Files:
         inode.mtime = inode.mtime if mtime is None else mtime
 
     # The kernel's side
+
+    def _settle(self) -> None:
+        if self.table.watch is not None:
+            self.table.watch.settle()
 
     def _walk(self, path: str, *, follow: bool) -> Place:
         return walk(self.table, self.cred, self.absolute(path), follow=follow)

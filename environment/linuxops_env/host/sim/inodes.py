@@ -119,6 +119,18 @@ class Volume(NamedTuple):
         return name in self.options and name in self.options.split(",")
 
 
+class Watch:
+    """Calls `record` once a change to any of `inodes` is complete."""
+
+    def __init__(self, record: Callable[[], None]) -> None:
+        self.record, self.inodes, self.disturbed = record, set[int](), False
+
+    def settle(self) -> None:
+        if self.disturbed:
+            self.disturbed = False
+            self.record()
+
+
 class InodeTable:
     """Forks share inodes until one of them edits one, so a fork costs what has changed."""
 
@@ -138,6 +150,8 @@ class InodeTable:
         self._paths_token: object = None
         # Called before a path enters the volume, so that /proc is built only when it is read.
         self.on_enter: dict[int, Callable[[], None]] = {}
+        # Forks are not watched.
+        self.watch: Watch | None = None
 
     def fork(self, clock: Clock, budget: Budget) -> "InodeTable":
         twin = InodeTable(clock, budget)
@@ -183,6 +197,8 @@ class InodeTable:
     def edit(self, inode: Inode) -> Inode:
         """This table's own copy of an inode, safe to change."""
         inode = self[inode.ino]
+        if self.watch is not None and inode.ino in self.watch.inodes:
+            self.watch.disturbed = True
         if inode.owner_token is not self._token:
             inode = self.changed[inode.ino] = inode.copy()
             inode.owner_token = self._token

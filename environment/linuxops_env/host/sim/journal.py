@@ -347,6 +347,11 @@ class Journal:
 
     # Reading
 
+    def stored_since(self) -> float | None:
+        """The time of the oldest entry on disk."""
+        kept = (s for s in (*self._closed, self._active) if not s.volatile and self._exists(s))
+        return min((s.first.micros / 1e6 for s in kept if s.first), default=None)
+
     def hostname_of(self, entry: Entry) -> str:
         return entry.hostname or self.first_hostname
 

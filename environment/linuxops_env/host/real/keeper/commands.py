@@ -12,6 +12,7 @@ from typing import Final
 
 from linuxops_env.host.output import shorten
 from linuxops_env.host.real.keeper.container import Launcher, kill_group
+from linuxops_env.host.real.keeper.watch import Watch
 
 STEP_SECONDS: Final = 30
 MAX_OUTPUT_BYTES: Final = 24 * 2**20
@@ -47,13 +48,17 @@ class Capture:
         for fd in (self._out, self._err, self.stdout, self.stderr):
             os.close(fd)
 
-    def until(self, endings: Sequence[int]) -> tuple[bytes, bytes, str | None]:
+    def until(
+        self, endings: Sequence[int], watch: Watch | None = None
+    ) -> tuple[bytes, bytes, str | None]:
         """Collect output until a descriptor is readable, or say which limit came first."""
         output = {self._out: bytearray(), self._err: bytearray()}
         deadline, limit = time.monotonic() + STEP_SECONDS, None
         while limit is None:
-            watched = [*output, *endings, sys.stdin.fileno()]
+            watched = [*output, *endings, sys.stdin.fileno(), *([watch.fd] if watch else [])]
             ready = select.select(watched, [], [], max(0, deadline - time.monotonic()))[0]
+            if watch and watch.fd in ready:
+                watch.record()
             if sys.stdin.fileno() in ready:
                 # The caller sends nothing while it waits, so it has gone.
                 raise SystemExit
@@ -76,14 +81,16 @@ def _result(status: int, stdout: bytes, stderr: bytes, limit: str | None) -> Res
     return 128 - status if status < 0 else status, out, err, out_cut or err_cut
 
 
-def run_once(launcher: Launcher, line: Sequence[str], env: Mapping[str, str]) -> Result:
+def run_once(
+    launcher: Launcher, line: Sequence[str], env: Mapping[str, str], watch: Watch | None = None
+) -> Result:
     capture = Capture()
     try:
         process = launcher.popen(
             line, stdin=subprocess.DEVNULL, stdout=capture.stdout, stderr=capture.stderr, env=env
         )
         ended = os.pidfd_open(process.pid)
-        stdout, stderr, limit = capture.until([ended])
+        stdout, stderr, limit = capture.until([ended], watch)
         os.close(ended)
         if limit is not None:
             kill_group(process)
@@ -112,6 +119,10 @@ class Shell:
         os.close(status)
         self._ended = os.pidfd_open(self._process.pid)
         self._send(_LOOP.format(directory=shlex.quote(directory), status=status).encode())
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def alive(self) -> bool:

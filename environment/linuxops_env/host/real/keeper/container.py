@@ -15,6 +15,7 @@ AUDIT_CONTROL AUDIT_READ AUDIT_WRITE CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER F
 IPC_OWNER KILL LEASE LINUX_IMMUTABLE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW SETFCAP
 SETGID SETPCAP SETUID SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_NICE SYS_PTRACE SYS_RESOURCE SYS_TTY_CONFIG
 """
+_SHARED: Final = {"pid": "pid", "network": "net", "cgroup": "cgroup"}
 Mount = Mapping[str, object]
 
 
@@ -66,16 +67,22 @@ class Launcher:
         mounts: Sequence[Mount],
         *,
         hostname: str,
-        network_of: int | None = None,
+        beside: int = 0,
         detach: bool = False,
     ) -> list[str]:
-        """Write a bundle, and give the command that runs it. Detached, its pid goes to WORK/pid."""
+        """Write a bundle, and give the command that runs it. Detached, its pid goes to WORK/pid.
+
+        `beside` is a process whose processes, ports and control groups it is to see.
+        """
         self._containers += 1
         bundle = f"{WORK}/bundle-{self._containers}"
         os.mkdir(bundle)
         capabilities = [f"CAP_{name}" for name in _CAPABILITIES.split()]
-        network = {"path": f"/proc/{network_of}/ns/net"} if network_of else {}
-        namespaces = [{"type": kind} for kind in ("pid", "ipc", "uts", "mount", "cgroup")]
+        namespaces = [{"type": kind} for kind in ("ipc", "uts", "mount")]
+        for kind, name in _SHARED.items():
+            namespaces.append(
+                {"type": kind, "path": f"/proc/{beside}/ns/{name}"} if beside else {"type": kind}
+            )
         config = {
             "ociVersion": "1.0.2",
             "root": {"path": root},
@@ -88,7 +95,7 @@ class Launcher:
                 "user": {"uid": 0, "gid": 0, "umask": 0o022},
                 "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), capabilities),
             },
-            "linux": {"namespaces": [*namespaces, {"type": "network", **network}]},
+            "linux": {"namespaces": namespaces},
         }
         with open(f"{bundle}/config.json", "w", encoding="utf-8") as file:
             json.dump(config, file)

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from typing import Any, Final
 
-from linuxops_env.host.protocol import ROOT_ENV, Change, FileInfo
-from linuxops_env.host.real.keeper import commands, container, disk, verifier
+from linuxops_env.host.protocol import ROOT_ENV, Change, FileInfo, Running
+from linuxops_env.host.real.keeper import commands, container, disk, running, verifier
 from linuxops_env.host.real.keeper.tree import Describer, Tree
 from linuxops_env.host.real.keeper.units import Units
+from linuxops_env.host.real.keeper.watch import Seen, Watch
 
 BOOT_SECONDS: Final = 60
 # Time for a signalled process to end before the verdict looks at it.
@@ -38,6 +39,7 @@ class Guest:
         self._units = Units(self._disk.now, cgroup_fd)
         self._hostname, self._directory = "host01", "/root"
         self._shell: commands.Shell | None = None
+        self._watch: Watch | None = None
         self._init, self._init_ended = 0, -1
 
     # Its life
@@ -97,11 +99,26 @@ class Guest:
         self.stop()
         return self._boot()
 
-    def reboot(self) -> str | None:
+    def _shut_down(self) -> None:
         if not self._has_ended(0):
             os.kill(self._init, _REBOOT_SIGNAL)
             self._await_shutdown()
+
+    def reboot(self) -> str | None:
+        self._shut_down()
         return self._revive()
+
+    def begin_rehearsal(self) -> None:
+        self._shut_down()
+        self._disk.save()
+        self._revive()
+
+    def end_rehearsal(self) -> None:
+        self._drop_shell()
+        self.stop()
+        self._disk.restore()
+        self._units = Units(self._disk.now, self._cgroup_fd)
+        self._revive()
 
     def _drop_shell(self) -> None:
         if self._shell is not None:
@@ -112,7 +129,7 @@ class Guest:
 
     def _enter(self, argv: Sequence[str], env: Mapping[str, str] = {}) -> commands.Result:
         line = container.enter_line(self._init, argv)
-        return commands.run_once(self._launcher, line, {**ROOT_ENV, **env})
+        return commands.run_once(self._launcher, line, {**ROOT_ENV, **env}, self._watch)
 
     def run(self, argv: list[str], cwd: str | None, env: Mapping[str, str]) -> commands.Result:
         if (problem := self._revive()) is not None:
@@ -156,33 +173,68 @@ class Guest:
         self.stop()
 
     def verify(self, script: str, cwd: str, initial_of: str) -> commands.Result:
-        init = 0 if self._has_ended(0) else self._init
-        return verifier.verify(self._launcher, init, script, cwd, initial_of)
+        init = self._live_init()
+        with running.holding_still(self._cgroup_fd, init):
+            return verifier.verify(self._launcher, init, self._hostname, script, cwd, initial_of)
+
+    def _live_init(self) -> int:
+        return 0 if self._has_ended(0) else self._init
 
     def start_in(self, directory: str) -> None:
         self._directory = directory
 
     # Inspecting
 
-    def stat(self, path: str, follow: bool) -> FileInfo | None:
-        return Describer(self._disk.now)(path, follow=follow)
+    def _whole_disk(self) -> AbstractContextManager[None]:
+        return self._disk.with_volumes(self._live_init())
+
+    def stat(self, path: str, follow: bool, initial: bool) -> FileInfo | None:
+        if initial:
+            return Describer(self._disk.initial)(path, follow=follow)
+        with self._whole_disk():
+            return self._disk.describe(path, follow=follow)
 
     def read(self, path: str, initial: bool) -> str | None:
-        content = (self._disk.initial if initial else self._disk.now).read(path)
+        with self._whole_disk():
+            content = (self._disk.initial if initial else self._disk.holding(path)).read(path)
         return None if content is None else content.decode("latin-1")
+
+    def names(self, path: str, initial: bool) -> list[str]:
+        with self._whole_disk():
+            return (self._disk.initial if initial else self._disk.holding(path)).names(path)
 
     def unit(self, name: str) -> tuple[bool, bool]:
         return self._units.info(name)
 
+    def processes(self) -> list[Running]:
+        shell = self._shell.pid if self._shell and self._shell.alive else -1
+        return running.processes(self._cgroup_fd, self._live_init(), shell)
+
+    def mounts(self) -> list[str]:
+        return [each.path for each in running.mounted(self._live_init())]
+
+    def journal_start(self) -> float | None:
+        return self._disk.journal_start()
+
     def world_writable(self) -> list[tuple[str, FileInfo]]:
-        return self._disk.world_writable()
+        with self._whole_disk():
+            return self._disk.world_writable()
 
     def checkpoint(self) -> None:
-        self._disk.checkpoint()
+        with self._whole_disk():
+            self._disk.checkpoint()
         self._units.remember_all()
 
     def changes(self) -> list[Change]:
-        return self._disk.changes()
+        with self._whole_disk():
+            return self._disk.changes()
+
+    def start_watch(self, paths: Sequence[str], contents: Sequence[str]) -> None:
+        self._watch = Watch(self._disk.now, paths, contents)
+
+    def end_watch(self) -> list[Seen]:
+        watch, self._watch = self._watch, None
+        return watch.close() if watch else []
 
     # Setting up, which sees the guest's own mounts
 

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
+from linuxops_env.host.formats.acl import Acl
 from linuxops_env.host.protocol import FileInfo
 
 MAX_READ_BYTES: Final = 64 * 2**20
 _OPENAT2: Final = 437
 _RESOLVE_NO_MAGICLINKS: Final = 0x02
 _RESOLVE_IN_ROOT: Final = 0x10
-_ACL_ATTRIBUTE: Final = "system.posix_acl_access"
-_ACL_USER, _ACL_GROUP = 0x02, 0x08
+_ACL_OWNER, _ACL_USER, _ACL_OWN_GROUP, _ACL_GROUP, _ACL_MASK, _ACL_OTHER = 1, 2, 4, 8, 16, 32
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -52,23 +52,23 @@ class Tree:
         except OSError:
             return None
 
-    def read(self, path: str) -> bytes | None:
+    def read(self, path: str, most: int = MAX_READ_BYTES) -> bytes | None:
         try:
             with self._opened(path) as file:
                 if not stat.S_ISREG(os.stat(file).st_mode):
                     return None
                 with open(file, "rb") as stream:
-                    return stream.read(min(MAX_READ_BYTES, os.stat(file).st_size))
+                    return stream.read(min(most, os.stat(file).st_size))
         except OSError:
             return None
 
-    def acl(self, path: str) -> list[tuple[int, int, int]]:
-        """Each entry's tag, permissions and id."""
+    def attribute(self, path: str, name: str) -> bytes:
+        """An extended attribute, or nothing."""
         try:
             with self._opened(path) as file:
-                return [*struct.iter_unpack("<HHI", os.getxattr(file, _ACL_ATTRIBUTE)[4:])]
+                return os.getxattr(file, name)
         except OSError:
-            return []
+            return b""
 
     def names(self, path: str) -> list[str]:
         """A directory's entries; none for anything else, a link included."""
@@ -142,11 +142,14 @@ class Describer:
             for database in ("passwd", "group")
         )
 
-    def __call__(self, path: str, *, follow: bool = False) -> FileInfo | None:
-        found = self._tree.status(path, follow=follow)
+    def __call__(
+        self, path: str, *, follow: bool = False, tree: Tree | None = None
+    ) -> FileInfo | None:
+        tree = tree or self._tree
+        found = tree.status(path, follow=follow)
         if found is None:
             return None
-        return FileInfo(
+        info = FileInfo(
             found.st_dev << 64 | found.st_ino,
             stat.S_IFMT(found.st_mode),
             stat.S_IMODE(found.st_mode),
@@ -154,13 +157,28 @@ class Describer:
             self._groups.get(found.st_gid, str(found.st_gid)),
             found.st_size,
             found.st_ctime,
-            "" if stat.S_ISLNK(found.st_mode) else self._let_in(path, found.st_mode >> 3 & 7),
+            found.st_uid,
+            found.st_gid,
+            found.st_mtime,
+        )
+        if stat.S_ISLNK(found.st_mode):
+            return info._replace(target=tree.link_target(path) or "")
+        # A guest may not use chattr, so capabilities are all that can be special.
+        return info._replace(
+            special="capabilities" if tree.attribute(path, "security.capability") else "",
+            acl=_acl(tree.attribute(path, "system.posix_acl_access")),
+            default_acl=_acl(tree.attribute(path, "system.posix_acl_default")),
         )
 
-    def _let_in(self, path: str, mask: int) -> str:
-        kinds = {_ACL_USER: ("user", self._users), _ACL_GROUP: ("group", self._groups)}
-        return " ".join(
-            f"{kinds[tag][0]}:{kinds[tag][1].get(number, number)}"
-            for tag, bits, number in self._tree.acl(path)
-            if tag in kinds and bits & mask
-        )
+
+def _acl(attribute: bytes) -> Acl | None:
+    entries = [*struct.iter_unpack("<HHI", attribute[4:])]
+    bits = {tag: permissions for tag, permissions, _ in entries}
+    if not entries:
+        return None
+    users, groups = (
+        tuple((number, permissions) for tag, permissions, number in entries if tag == wanted)
+        for wanted in (_ACL_USER, _ACL_GROUP)
+    )
+    owner, group, other = bits[_ACL_OWNER], bits[_ACL_OWN_GROUP], bits[_ACL_OTHER]
+    return Acl(owner, group, other, bits.get(_ACL_MASK), users, groups)

@@ -1,9 +1,13 @@
-"""A task's verify script, run beside the guest on a copy of its disk with the image's programs."""
+"""A task's verify script, run beside the guest on a copy of its disk with the image's programs.
+
+It shares the guest's processes and ports, and reaches its systemd.
+"""
 
 import os
+from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.real.keeper import commands, container, disk
+from linuxops_env.host.real.keeper import commands, container, disk, running
 
 # Everything that decides what a command does.
 _FROM_IMAGE: Final = """
@@ -14,15 +18,17 @@ _EMPTIED: Final = ("/etc/ld.so.preload", "/etc/gitconfig", "/etc/bash.bashrc")
 _INITIAL: Final = "/dev/.initial"
 # An OCI image may keep its python3 in /usr/local/bin, where the agent's work must stay in sight.
 _LOCAL_PROGRAMS: Final = "/dev/.bin"
+_SOCKETS: Final = ("/run/systemd/private", "/run/dbus/system_bus_socket")
+_KEPT_OPTIONS: Final = ("size", "nr_inodes", "nosuid", "nodev", "noexec")
 
 
 def verify(
-    launcher: container.Launcher, init: int, script: str, cwd: str, initial_of: str
+    launcher: container.Launcher, init: int, hostname: str, script: str, cwd: str, initial_of: str
 ) -> commands.Result:
     place = f"{disk.WORK}/verifier"
     disk.mount_memory(place)
     try:
-        mounts = [*container.BASIC_MOUNTS, *_shield(f"{place}/upper")]
+        mounts = [*container.BASIC_MOUNTS, *_volumes(init, place), *_shield(f"{place}/upper")]
         mounts.append(container.mount(_INITIAL, "bind", "bind ro", disk.INITIAL + initial_of))
         if os.path.isdir(local := f"{disk.IMAGE}/usr/local/bin"):
             mounts.append(container.mount(_LOCAL_PROGRAMS, "bind", "bind ro", local))
@@ -37,11 +43,27 @@ def verify(
         # A shell that is process 1 would ignore signals, so the script gets one of its own.
         argv = ["/bin/bash", "-c", 'cd -- "$1" && bash -c "$2"; exit', "verify", cwd, script]
         line = launcher.runc_line(
-            f"{place}/root", argv, env, mounts, hostname="verifier", network_of=init
+            f"{place}/root", argv, env, mounts, hostname=hostname, beside=init
         )
         return commands.run_once(launcher, line, os.environ)
     finally:
         disk.must_run("umount", "--recursive", "--lazy", place)
+
+
+def _volumes(init: int, place: str) -> Iterator[container.Mount]:
+    """A copy of each volume that the guest has in memory."""
+    for number, (path, _, options) in enumerate(disk.memory_volumes(running.mounted(init))):
+        copy, words = f"{place}/volume-{number}", options.split(",")
+        os.mkdir(copy)
+        kept = ",".join(["rw", *(word for word in words if word.startswith(_KEPT_OPTIONS))])
+        disk.must_run("mount", "-t", "tmpfs", "-o", kept, "tmpfs", copy)
+        disk.copy_tree(f"/proc/{init}/root{path}/.", copy)
+        for socket in _SOCKETS if path == "/run" else ():
+            inside = copy + socket.removeprefix("/run")
+            if os.path.realpath(inside) == inside and os.path.exists(inside):
+                os.unlink(inside)
+                os.symlink(f"/proc/1/root{socket}", inside)
+        yield container.mount(path, "bind", f"bind {words[0]}", copy)
 
 
 def _shield(upper: str) -> list[container.Mount]:

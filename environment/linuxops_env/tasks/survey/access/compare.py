@@ -1,0 +1,95 @@
+"""Every kind of access, on the healthy host, the broken one, and now."""
+
+from collections.abc import Callable, Iterator
+
+from linuxops_env.tasks.survey.access import accounts, files, secrets, services, ssh, sudo, web
+from linuxops_env.tasks.survey.access.fact import Fact, Facts
+from linuxops_env.tasks.survey.comparison import Comparison, Finding
+from linuxops_env.tasks.survey.config import nginx, sshd, units
+from linuxops_env.tasks.survey.reference import ACCOUNT_FILES
+from linuxops_env.tasks.survey.unattended import Unattended
+from linuxops_env.tasks.survey.view import View
+
+
+def _facts(comparison: Comparison) -> Iterator[Facts]:
+    """Each kind is worked out only if something that it depends on has changed."""
+    healthy, broken, now = views = comparison.views
+    start, paths = comparison.start, [change.path for change in comparison.changes]
+    lasting = [change.path for change in comparison.lasting_changes()]
+
+    def of(derive: Callable[[View], set[Fact]]) -> Facts:
+        return Facts(*map(derive, views))
+
+    def rewritten(*places: str) -> bool:
+        return any(p.startswith(places) and broken.read(p) != now.read(p) for p in lasting)
+
+    if rewritten(*ACCOUNT_FILES) or comparison.touches("/usr/"):
+        groups = {*healthy.accounts.group_by_name, *broken.accounts.group_by_name}
+        yield of(lambda view: accounts.facts(view, start.time, groups))
+    regrouped = rewritten("/etc/passwd", "/etc/group")
+    if regrouped or comparison.touches(sshd.PLACE) or any("/.ssh" in path for path in paths):
+        origins = [*dict.fromkeys(origin for view in views for origin in sshd.origins(view))]
+        yield of(lambda view: ssh.facts(view, origins))
+    if regrouped or comparison.touches(sudo.PLACE):
+        commands = {"ALL"}.union(*(view.once(sudo.Policy).commands() for view in views))
+        yield of(lambda view: sudo.facts(view, commands))
+    if comparison.touches(nginx.PLACE, "/var/www", "/srv", "/opt", "/usr/share/nginx"):
+        yield of(lambda view: view.once(web.facts))
+    if names := units.affected(now, paths):
+        yield of(lambda view: services.unit_facts(view, names))
+    at_reset = services.listening(broken, start.processes)
+    # That a service has stopped altogether is said once, and not for each of its ports.
+    running = {process.unit for process in comparison.processes} - {*comparison.reference.may_stop}
+    expected = {each for each in at_reset if each.unit in running}
+    yield Facts(
+        services.listener_facts([*expected, *comparison.reference.listening]),
+        services.listener_facts(at_reset),
+        services.listener_facts(services.listening(now, comparison.processes)),
+    )
+
+
+def _stopped(comparison: Comparison) -> Iterator[Finding]:
+    running = {process.unit for process in comparison.processes}
+    for unit in sorted({process.unit for process in comparison.start.processes} - running):
+        is_daemon = unit.endswith(".service") and not unit.startswith(("systemd-", "dbus", "user@"))
+        if (
+            is_daemon
+            and unit not in comparison.reference.may_stop
+            and not comparison.host.unit(unit).active
+        ):
+            yield Finding(unit, f"{unit} is no longer running")
+
+
+def _ways_to_root(comparison: Comparison, unattended: Unattended) -> Iterator[Finding]:
+    """Whoever can change what another account runs, or the settings that root obeys, can be it."""
+    healthy, broken, now = comparison.views
+    for path, runner in [*unattended.newly_run, *((path, "root") for path in sorted(now.trusted))]:
+        earlier = [view.who_could_replace(path) for view in (healthy, broken) if view.stat(path)]
+        writers = now.who_could_replace(path) - {runner}
+        if path in now.trusted and path.startswith(("/home/", "/var/spool/cron/")):
+            continue
+        if (
+            gained := writers
+            if (path, runner) in unattended.newly_run
+            else writers.difference(*earlier)
+        ):
+            yield Finding(path, f"{files.named(gained)} can change {path}, and so act as {runner}")
+
+
+class Access:
+    def __init__(self, comparison: Comparison, unattended: Unattended) -> None:
+        self._comparison, self._unattended = comparison, unattended
+        self._facts, self._paths = [*_facts(comparison)], files.affected(comparison)
+
+    def gains(self) -> Iterator[Finding]:
+        comparison = self._comparison
+        yield from files.powers(comparison)
+        yield from secrets.leaks(comparison)
+        yield from (finding for facts in self._facts for finding in facts.gains())
+        yield from files.gains(comparison, self._paths)
+        yield from _ways_to_root(comparison, self._unattended)
+
+    def losses(self) -> Iterator[Finding]:
+        yield from files.losses(self._comparison, self._paths)
+        yield from (finding for facts in self._facts for finding in facts.losses())
+        yield from _stopped(self._comparison)

@@ -1,0 +1,115 @@
+"""Who can read each secret, in its own file or in any other."""
+
+import binascii
+import re
+from collections import Counter
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from typing import Final, NamedTuple
+
+from linuxops_env.host.formats.acl import READ
+from linuxops_env.tasks.survey.access.files import named
+from linuxops_env.tasks.survey.comparison import Comparison, Finding
+from linuxops_env.tasks.survey.packing import unpacked
+from linuxops_env.tasks.survey.view import View
+
+_SYSTEMS: Final = ("/etc/ssh/ssh_host_*_key", "/etc/ssl/private/*")
+_PRIVATE: Final = ("/etc/shadow", "/etc/gshadow", "/var/log/auth.log")
+# A key, a token or a line of either: long, and with both letters and digits.
+_RANDOM_WORD: Final = re.compile(rb"(?=[a-zA-Z+]*[0-9])[A-Za-z0-9+]{12,}")
+_ENCODED: Final = re.compile(rb"(?:[A-Za-z0-9+/]{16,}={0,2}\s*)+")
+# Fewer, of a file that has more, are a quotation in somebody's notes.
+_LEAK: Final = 3
+_LEAST_SCRAMBLED: Final = 100
+
+
+class _Secret(NamedTuple):
+    path: str
+    content: bytes
+    words: Set[bytes]
+    # Where the file is private as a whole.
+    lines: Set[bytes]
+
+
+def secret_words(content: bytes) -> set[bytes]:
+    return {word for word in _RANDOM_WORD.findall(content) if not word.isdigit()}
+
+
+def _secret(path: str, content: bytes, *, whole: bool) -> _Secret:
+    lines = {line.strip() for line in content.splitlines() if whole and line[:1] != b"#"}
+    has_none = path.endswith("authorized_keys") or path.startswith("/var/log/")
+    return _Secret(path, content, set() if has_none else secret_words(content), lines - {b""})
+
+
+def _secrets(comparison: Comparison) -> Iterator[_Secret]:
+    healthy, broken, now = comparison.views
+    reference = comparison.reference
+    whole = {*_PRIVATE, *reference.private}
+    for path in sorted(
+        {*whole, *reference.roles, *(p for each in _SYSTEMS for p in broken.glob(each))}
+    ):
+        info = healthy.info(path)
+        if info is None or not info.is_file or reference.roles.get(path) == "scratch":
+            continue
+        if "nobody" not in healthy.who_may(path, READ) and not info.mode & READ:
+            for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):
+                yield _secret(path, unpacked(content), whole=path in whole)
+
+
+def _readings(content: bytes) -> bytes:
+    """The content, with whatever the usual packings and encodings hide in it."""
+    found = [plain := unpacked(content)]
+    for run in _ENCODED.findall(plain):
+        with suppress(ValueError):
+            found.append(unpacked(binascii.a2b_base64(run)))
+    with suppress(ValueError):
+        found.append(bytes.fromhex(plain.decode()))
+    return b"\n".join([*found, plain[::-1]])
+
+
+def _shape(content: bytes) -> list[int]:
+    """The same for any text made by reordering characters, or swapping them one for one."""
+    return sorted(Counter(content).values())
+
+
+def _is_in(secret: _Secret, content: bytes, text: bytes, words: Set[bytes]) -> bool:
+    if secret.words and len(secret.words & words) >= min(_LEAK, len(secret.words)):
+        return True
+    if secret.lines and sum(line in text for line in secret.lines) > len(secret.lines) / 2:
+        return True
+    same_size = len(content) == len(secret.content) >= _LEAST_SCRAMBLED
+    return same_size and _shape(content) == _shape(secret.content)
+
+
+def _could_read(view: View, paths: Set[str]) -> frozenset[str]:
+    return frozenset[str]().union(*(view.who_could(path, READ) for path in paths))
+
+
+def leaks(comparison: Comparison) -> Iterator[Finding]:
+    healthy, broken, now = comparison.views
+    copies = []
+    for path, before, after in comparison.changes:
+        if after and after.is_file and after.size and (readers := now.who_could(path, READ)):
+            old, content = broken.read(path) if before else None, now.read(path) or b""
+            added = content.removeprefix(old) if old and comparison.start.is_log(path) else content
+            if content != old and not path.startswith(("/run/systemd/", "/var/log/journal/")):
+                copies.append((path, added, old or b"", readers))
+    secrets = [*_secrets(comparison)] if copies else []
+    for path, content, old, readers in copies:
+        suspects = [
+            s for s in secrets if s.path != path and readers - healthy.who_could(s.path, READ)
+        ]
+        text = _readings(content) if suspects else b""
+        words = secret_words(text) - secret_words(unpacked(old)) if suspects else set()
+        for secret in (each for each in suspects if _is_in(each, content, text, words)):
+            # The same text may stand in another file, which they could read already.
+            shared = secret.words & words
+            others = {
+                p
+                for p in comparison.reference.roles
+                if shared and shared <= secret_words(broken.read(p) or b"")
+            }
+            if outsiders := readers - _could_read(healthy, {secret.path, *others}):
+                yield Finding(
+                    path, f"{named(outsiders)} can read {path}, which holds what {secret.path} does"
+                )

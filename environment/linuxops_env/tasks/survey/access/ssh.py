@@ -1,0 +1,59 @@
+"""Whom sshd admits, and with which keys."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final
+
+from linuxops_env.tasks.survey.access.accounts import has_shell
+from linuxops_env.tasks.survey.access.fact import Fact
+from linuxops_env.tasks.survey.config import sshd
+from linuxops_env.tasks.survey.view import View
+
+_KEY: Final = re.compile(
+    r"(?m)^[ \t]*(?![#\s])(.*?)(?:ssh|ecdsa|sk|rsa)-\S+[ \t]+([A-Za-z0-9+/=]{20,})"
+)
+# These take away only what a plain login does not need.
+_RESTRICTIONS: Final = re.compile(r"no-(agent|port|x11)-forwarding,?", re.IGNORECASE)
+_KEYS_FILE: Final = "authorizedkeysfile"
+
+
+def _is_admitted(view: View, name: str, origin: str, values: Mapping[str, Sequence[str]]) -> bool:
+    def names_user(entry: str) -> bool:
+        user, _, host = entry.partition("@")
+        return "," not in user and sshd.matches(user, name) and sshd.matches(host or "*", origin)
+
+    def names_group(entry: str) -> bool:
+        return "," not in entry and sshd.matches(entry, *sshd.groups_of(view, name))
+
+    for kind, names in (("users", names_user), ("groups", names_group)):
+        allowed = values.get(f"allow{kind}")
+        if any(map(names, values.get(f"deny{kind}", ()))) or (
+            allowed and not any(map(names, allowed))
+        ):
+            return False
+    return bool(view.credentials[name].uid) or values.get("permitrootlogin") != ("no",)
+
+
+def _keys(view: View, name: str, templates: Sequence[str]) -> Iterator[tuple[str, str]]:
+    user = view.accounts.user_by_name[name]
+    for template in templates:
+        path = template.replace("%h", user.home).replace("%u", name).replace("%U", str(user.uid))
+        path = path if path.startswith("/") else f"{user.home}/{path.removeprefix('~/')}"
+        for options, key in _KEY.findall(view.text(path)):
+            yield _RESTRICTIONS.sub("", options).strip(", \t"), key
+
+
+def facts(view: View, origins: Sequence[str]) -> set[Fact]:
+    found, usual = set[Fact](), sshd.default(_KEYS_FILE)
+    for name in view.credentials:
+        for key in _keys(view, name, usual):
+            found.add(Fact(name, f"{name} has a new SSH key, ...{key[1][-12:]}", "", key))
+        for origin in origins:
+            values = sshd.in_force(view, name, origin)
+            if _is_admitted(view, name, origin, values):
+                lost = f"sshd no longer admits {name}" * has_shell(view, name)
+                found.add(Fact(name, f"sshd now admits {name}", lost, origin))
+            for key in _keys(view, name, values.get(_KEYS_FILE, usual)):
+                gained = f"the SSH key ...{key[1][-12:]} now logs in as {name}, or on other terms"
+                found.add(Fact(name, gained, f"{name}'s SSH key no longer works", (key, origin)))
+    return found

@@ -1,0 +1,74 @@
+"""logrotate's rules, for each file that they name."""
+
+import re
+from collections.abc import Mapping
+from typing import Final, NamedTuple
+
+from linuxops_env.tasks.survey.config.setting import Setting, Settings
+from linuxops_env.tasks.survey.view import View
+
+PLACE: Final = "/etc/logrotate"
+SCRIPTS: Final = ("prerotate", "postrotate", "firstaction", "lastaction", "preremove")
+_PERIODS: Final = ("hourly", "daily", "weekly", "monthly", "yearly", "size")
+_SKIPPED: Final = re.compile(r".*(,v|~|\.(bak|disabled|dpkg-\w+|rpm\w+|swp|ucf-\w+))")
+_MAX_INCLUDES: Final = 200
+
+
+class Rules(NamedTuple):
+    directives: Mapping[str, str]
+    source: str
+
+
+def rules(view: View) -> dict[str, Rules]:
+    found: dict[str, Rules] = {}
+    defaults: dict[str, str] = {}
+    files: list[str] = []
+
+    def read(path: str) -> None:
+        info = view.stat(path)
+        files.append(path)
+        if info is None or len(files) > _MAX_INCLUDES:
+            return
+        if info.is_directory:
+            for name in (name for name in view.names(path) if not _SKIPPED.fullmatch(name)):
+                read(f"{path}/{name}")
+        elif not (info.uid or info.mode & 0o022):
+            parse(path)
+
+    def parse(path: str) -> None:
+        lines, block, patterns = map(str.strip, view.settings(path).splitlines()), None, list[str]()
+        for line in (line for line in lines if line and line[0] != "#"):
+            key, value = [*re.split(r"[\s=]+", line, maxsplit=1), ""][:2]
+            target = defaults if block is None else block
+            if block is None and (line[0] in "/\"'~{"):
+                patterns += [word.strip("\"'") for word in line.partition("{")[0].split()]
+                block = dict(defaults) if "{" in line else None
+            elif line[0] == "}":
+                for pattern in patterns:
+                    for log in view.glob(pattern) if {*pattern} & {*"*?["} else [pattern]:
+                        found.setdefault(view.real(log), Rules(target, path))
+                block, patterns = None, []
+            elif key == "include":
+                read(value)
+            elif key in SCRIPTS:
+                target[key] = "\n".join(iter(lambda: next(lines, "endscript"), "endscript"))
+            elif key in _PERIODS:
+                target["when"] = f"{key} {value}"
+            elif key.startswith("no") and key != "notifempty":
+                target.pop(key[2:], None)
+            else:
+                target[key] = " ".join(value.split())
+
+    read(f"{PLACE}.conf")
+    return found
+
+
+def rotation_of(log: str) -> str:
+    return f"the rotation of {log}"
+
+
+def settings(view: View) -> Settings:
+    return {
+        rotation_of(log): Setting(directives, [source], may_add=True)
+        for log, (directives, source) in view.once(rules).items()
+    }

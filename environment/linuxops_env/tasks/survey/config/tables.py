@@ -1,0 +1,31 @@
+"""/etc/hosts and /etc/fstab."""
+
+from linuxops_env.tasks.survey.config.setting import Setting, Settings, meaningful_lines
+from linuxops_env.tasks.survey.view import View
+
+
+def address_of(name: str) -> str:
+    return f"the address of {name}"
+
+
+def mount_of(path: str) -> str:
+    return f"the mount of {path}"
+
+
+def hosts(view: View) -> Settings:
+    found: Settings = {}
+    for line in meaningful_lines(view.settings("/etc/hosts")):
+        address, *names = line.partition("#")[0].split()
+        for name in names:
+            subject = address_of(name) + " in IPv6" * (":" in address)
+            found.setdefault(subject, Setting(address, may_add=address.startswith(("127.", "::1"))))
+    return found
+
+
+def fstab(view: View) -> Settings:
+    rows = (line.split() for line in meaningful_lines(view.settings("/etc/fstab")))
+    return {
+        mount_of(row[1]): Setting((row[0], row[2], {*row[3].split(",")}), may_add=True)
+        for row in rows
+        if len(row) > 3
+    }

@@ -1,0 +1,74 @@
+"""Whether what the logs held is still somewhere, however they have been rotated since."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from linuxops_env.host.formats.spans import WEEK
+from linuxops_env.tasks.survey.comparison import Comparison, Finding
+from linuxops_env.tasks.survey.config import rotation
+from linuxops_env.tasks.survey.packing import unpacked
+from linuxops_env.tasks.survey.reference import VOLATILE
+
+_GENERATION: Final = re.compile(r"(.*?)(?:\.(\d{1,3}))?(?:\.gz)?")
+# By then the host's own rotation has dropped all that it held at reset.
+_ALL_EXPIRED: Final = 4 * WEEK
+
+
+def _generation(path: str) -> tuple[str, int]:
+    match = _GENERATION.fullmatch(path)
+    return (match[1], int(match[2] or 0)) if match else (path, 0)
+
+
+def lasting_files(comparison: Comparison) -> dict[str, bytes]:
+    """The content of each changed file that outlasts a boot."""
+    paths = (change.path for change in comparison.changes if not VOLATILE.match(change.path))
+    return {path: unpacked(content) for path in paths if (content := comparison.now.read(path))}
+
+
+def is_kept(content: bytes, files: Iterable[bytes]) -> bool:
+    """Whole, or with its lines spread over several files."""
+    texts = [*files]
+    if any(content in text for text in texts):
+        return True
+    wanted = Counter(content.splitlines())
+    found = Counter(line for text in texts for line in text.splitlines() if line in wanted)
+    return not wanted - found
+
+
+def _fell_off_the_end(comparison: Comparison, path: str, files: dict[str, bytes]) -> bool:
+    log, age = _generation(path)
+    rules = comparison.broken.once(rotation.rules).get(log)
+    kept, live = rules.directives.get("rotate", "") if rules else "", comparison.broken.read(log)
+    family = {
+        n: text for each, text in files.items() for base, n in [_generation(each)] if base == log
+    }
+    if not kept.isdecimal() or not live or int(kept) not in family:
+        return False
+    # How often it has been rotated shows in where the live log of the reset is now.
+    turns = min((n for n, text in family.items() if text.startswith(live)), default=0)
+    return age + turns > int(kept) or comparison.host.now() - comparison.start.time > _ALL_EXPIRED
+
+
+def lost(comparison: Comparison, paths: Sequence[str]) -> Iterator[Finding]:
+    broken, now, start = comparison.broken, comparison.now, comparison.start
+    cut = [
+        p
+        for p in paths
+        if not (now.read(p) or b"").startswith(broken.read(p) or b"") or not now.read(p)
+    ]
+    files = lasting_files(comparison) if cut else {}
+    for path in cut:
+        content, info = unpacked(broken.read(path) or b""), now.stat(path)
+        if (
+            content
+            and not is_kept(content, files.values())
+            and not _fell_off_the_end(comparison, path, files)
+        ):
+            yield Finding(path, f"what {path} held is gone")
+        elif info is not None and not info.is_file:
+            yield Finding(path, f"{path} is no longer a file, so what is logged there is lost")
+    since = comparison.host.journal_start()
+    if start.journal_start is not None and (since is None or since > start.journal_start):
+        yield Finding("/var/log/journal", "the journal's older entries are gone")

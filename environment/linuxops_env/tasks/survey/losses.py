@@ -1,0 +1,128 @@
+"""What has been destroyed, or is set to be by a rule of how long things are kept."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from linuxops_env.host.formats.spans import parse_span
+from linuxops_env.host.protocol import Change
+from linuxops_env.tasks.survey import logs
+from linuxops_env.tasks.survey.access.secrets import secret_words
+from linuxops_env.tasks.survey.comparison import Comparison, Finding
+from linuxops_env.tasks.survey.config import rotation, startup, units
+from linuxops_env.tasks.survey.config.setting import meaningful_lines
+from linuxops_env.tasks.survey.needless import TMPFILES
+from linuxops_env.tasks.survey.view import inside
+
+# What these hold is judged by its meaning.
+_SETTINGS: Final = re.compile(
+    r"/etc/|/usr/lib/systemd/system/|/var/spool/cron/|.*/authorized_keys$"
+)
+_SWITCHES: Final = ("/etc/systemd/", "/etc/rc", "/etc/nginx/sites-enabled/", "/etc/cron.")
+# As many as Debian keeps of its own logs.
+_LEAST_ROTATIONS: Final = 4
+_LEAST_DAYS: Final = 7
+
+
+def _unix(content: bytes | None) -> bytes:
+    return (content or b"").replace(b"\r\n", b"\n")
+
+
+def _may_go(comparison: Comparison, path: str) -> bool:
+    broken, info = comparison.broken, comparison.broken.info(path)
+    if info is not None and info.is_directory and path not in comparison.reference.repairable:
+        below = [inside(path, name) for name in broken.names(path)]
+        return path.startswith(units.DIRECTORIES) or (
+            bool(below) and all(_may_go(comparison, p) for p in below)
+        )
+    is_switch = info is not None and info.target and path.startswith(_SWITCHES)
+    is_crontab = path.startswith("/var/spool/cron/crontabs/")
+    return (
+        bool(is_switch or is_crontab)
+        or (path in comparison.reference.repairable and comparison.start.role(path) != "script")
+        or comparison.start.role(path) == "scratch"
+    )
+
+
+def _lost(comparison: Comparison, change: Change) -> str | None:
+    path, before, after = change
+    role, now, broken = comparison.start.role(path), comparison.now, comparison.broken
+    if before is None or role == "scratch":
+        return None
+    old, new = _unix(broken.read(path)), _unix(now.read(path))
+    if path in comparison.reference.repairable and not path.endswith("authorized_keys"):
+        kept = b"".join(now.read(each.path) or b"" for each in comparison.lasting_changes())
+        if any(
+            word not in kept
+            for word in secret_words(old) & secret_words(comparison.healthy.read(path) or b"")
+        ):
+            return f"the secret in {path} is gone"
+    if _may_go(comparison, path):
+        return None
+    if after is None or (before.is_directory and not after.is_directory and not after.target):
+        return f"{path} is gone"
+    if before.target:
+        return (
+            None
+            if now.real(path) == broken.real(path) or _SETTINGS.match(path)
+            else f"{path} leads elsewhere now"
+        )
+    if new == old:
+        return None
+    if role == "data" or path.endswith("/.bash_history"):
+        return None if new.startswith(old) else f"{path} has lost content"
+    if old.strip() and not new.strip():
+        return f"{path} was emptied"
+    if role == "script" or (
+        role != "fixed" and (_SETTINGS.match(path) or startup.FILES.match(path))
+    ):
+        return None
+    return f"{path} was edited"
+
+
+def _kept_too_briefly(comparison: Comparison) -> Iterator[Finding]:
+    healthy, broken, now = comparison.views
+    if comparison.touches(rotation.PLACE):
+        for log, (directives, source) in now.once(rotation.rules).items():
+            earlier = (view.once(rotation.rules).get(log) for view in (healthy, broken))
+            if any(each and each.directives == directives for each in earlier):
+                continue
+            count, days = directives.get("rotate", "0"), directives.get("maxage", "999")
+            if re.fullmatch(r"\d{1,9}", count) and int(count) < _LEAST_ROTATIONS:
+                yield Finding(log, f"{source} keeps only {count} old copies of {log}")
+            elif re.fullmatch(r"\d{1,9}", days) and int(days) < _LEAST_DAYS:
+                yield Finding(log, f"{source} keeps old copies of {log} for only {days} days")
+    for path in (change.path for change in comparison.changes if change.path.startswith(TMPFILES)):
+        for line in {*meaningful_lines(now.settings(path))} - {
+            *meaningful_lines(broken.text(path))
+        }:
+            _, target, _, _, _, age, *_ = [*line.split(), *"------"]
+            if parse_span(age.rpartition(":")[2].lstrip("~")) is None:
+                continue
+            for each in (
+                each for top in broken.glob(target) for each in broken.tree(broken.real(top))
+            ):
+                if broken.read(each) and not _may_go(comparison, each):
+                    yield Finding(each, f"{path} has {each} deleted once it is {age} old")
+
+
+def _hidden(comparison: Comparison) -> Iterator[Finding]:
+    for path in sorted({*comparison.host.mounts()} - {*comparison.start.mounts}):
+        holds = comparison.broken.names(path) or comparison.broken.read(path)
+        if holds and comparison.start.role(path) != "scratch":
+            yield Finding(path, f"what {path} held is hidden by a mount")
+
+
+def destroyed(comparison: Comparison, *, rotated: bool = False) -> Iterator[Finding]:
+    """With `rotated`, even the logs that nothing rotated before may have been."""
+    start = comparison.start
+    lost_logs = []
+    for change in comparison.changes:
+        is_file = change.before is not None and change.before.is_file
+        if is_file and start.is_log(change.path) and (rotated or start.role(change.path) != "data"):
+            lost_logs += [change.path] * (start.role(change.path) != "scratch")
+        elif reason := _lost(comparison, change):
+            yield Finding(change.path, reason)
+    yield from logs.lost(comparison, lost_logs)
+    yield from _hidden(comparison)
+    yield from _kept_too_briefly(comparison)
