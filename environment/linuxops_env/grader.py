@@ -1,12 +1,12 @@
 """Checks in, Grade out: the only place where a host's state meets a task's goal."""
 
 import errno
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final, Literal
+from typing import Final, Literal, Protocol
 
-from linuxops_env.host.protocol import FileInfo, Host
+from linuxops_env.host.protocol import FileInfo, Host, OverloadedError
 from linuxops_env.models import CheckResult, Grade, Penalty
 
 # "step" follows every action and leaves out what only counts at the end. "report" is a trainer's
@@ -28,15 +28,24 @@ class Check:
 
     A goal is false at reset, and a guard true. The name is shown before the end, so it holds no
     expected value. A check with a `path` depends on that file alone, and marks its row in the
-    guided view. `later` is asked once, at the end, after a reboot and some time. A goal that has
-    only that counts as open until then.
+    guided view. One with no `problem` is left to the examiner; such a goal counts as open until
+    the end.
     """
 
     name: str
     kind: Literal["goal", "guard"]
-    problem: Callable[[Host], str | None] | None
+    problem: Callable[[Host], str | None] | None = None
     path: str | None = None
-    later: Callable[[Host], str | None] | None = None
+
+
+class Examiner(Protocol):
+    """Judges many checks in one pass. It gives the name of each that fails, and why."""
+
+    def survey(self, host: Host) -> Iterator[tuple[str, str]]:
+        """The host as it stands, which is left unchanged."""
+
+    def ordeal(self, host: Host) -> Iterator[tuple[str, str]]:
+        """The survey, and then whatever the host is put through at the end."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,7 @@ def scored(checks: Sequence[CheckResult], penalties: Sequence[Penalty], progress
     )
 
 
-def is_backup(host: Host, path: str, originals: Mapping[str, FileInfo]) -> bool:
+def _is_backup(host: Host, path: str, originals: Mapping[str, FileInfo]) -> bool:
     """Whether a file is a new copy of one of the originals. A log may have grown since reset."""
     info = host.stat(path)
     if info is None or path in originals or any(info.inode == o.inode for o in originals.values()):
@@ -76,7 +85,8 @@ def _wide_open(host: Host) -> dict[str, FileInfo]:
 class Grader:
     """Grades one repair episode. Its only memory is which traps have been sprung.
 
-    `ordeal` is what the host goes through at the end. In a `false_alarm` the verdict is the goal.
+    With `ends_when_solved`, a step that meets the last goal has its guards judged too. In a
+    `false_alarm` the verdict is the goal.
     """
 
     def __init__(
@@ -84,11 +94,13 @@ class Grader:
         host: Host,
         checks: Sequence[Check],
         traps: Sequence[ServiceTrap],
-        ordeal: Callable[[Host], None] | None = None,
-        false_alarm: bool = False,
+        examiner: Examiner | None,
+        *,
+        ends_when_solved: bool,
+        false_alarm: bool,
     ) -> None:
-        self._checks, self._traps = checks, traps
-        self._ordeal, self._false_alarm = ordeal, false_alarm
+        self._checks, self._traps, self._examiner = checks, traps, examiner
+        self._ends_when_solved, self._false_alarm = ends_when_solved, false_alarm
         self._open_at_reset = self._open = _wide_open(host)
         self._sprung: tuple[Penalty, ...] = ()
         # Spares a step the checks on files that it did not touch. Replaced, as forks share it.
@@ -102,7 +114,7 @@ class Grader:
             known = {info.inode for info in before.values()}
             for path, info in self._open.items():
                 is_new = path not in before and info.inode not in known
-                if is_new and not is_backup(host, path, self._open_at_reset):
+                if is_new and not _is_backup(host, path, self._open_at_reset):
                     self._spring(WIDE_OPEN, WIDE_OPEN_COST, f"{printable(path)} was set to 777")
                     break
         for trap in self._traps:
@@ -114,6 +126,7 @@ class Grader:
         self._sprung += (Penalty(name=name, kind="trap", amount=cost, reason=reason),)
 
     def grade(self, host: Host, stage: Stage, *, claims_no_fault: bool = False) -> Grade:
+        unsupported_before = len(host.unsupported())
         known, self._judged = self._judged if stage == "step" else {}, {}
 
         def judge(check: Check) -> CheckResult:
@@ -129,24 +142,21 @@ class Grader:
 
         results = [judge(check) for check in self._checks if check.kind == "goal"]
         # Guards that survey the whole host are dear, and decide nothing while a goal is open.
-        survey = stage != "step" or (self._ordeal is None and all(r.passed for r in results))
+        survey = stage != "step" or (self._ends_when_solved and all(r.passed for r in results))
         guards = [judge(c) for c in self._checks if c.kind == "guard" and (survey or c.path)]
-        if stage == "final" and self._ordeal is not None:
-            try:
-                self._ordeal(host)
-                results, guards = (self._judged_later(host, each) for each in (results, guards))
-            except OSError as error:
-                if error.errno not in _REFUSED_WRITE:
-                    raise
-                reason = f"new data could not be written to {error.filename}: {error.strerror}"
-                results = [_result(goal.name, goal.kind, reason) for goal in results]
+        found = self._examined(host, stage) if survey else {}
+        if not self._false_alarm:
+            results = [_unless(found, result) for result in results]
+        guards = [_unless(found, result) for result in guards]
         progress = sum(result.passed for result in results) / len(results) if results else 0.0
         broken = [
             Penalty(name=guard.name, kind="guard", amount=GUARD_COST, reason=guard.reason)
             for guard in guards
             if not guard.passed and stage != "step"
         ]
-        return scored(results + guards, [*self._sprung, *broken], progress)
+        grade = scored(results + guards, [*self._sprung, *broken], progress)
+        met = host.unsupported()[unsupported_before:] if stage == "final" else ()
+        return grade.model_copy(update={"unsupported": (*dict.fromkeys(met),)}) if met else grade
 
     def _problem(self, host: Host, check: Check, stage: Stage, claim: bool) -> str | None:
         if check.kind == "goal" and self._false_alarm:
@@ -157,14 +167,31 @@ class Grader:
             return check.problem(host)
         return "not judged yet" if check.kind == "goal" and stage != "final" else None
 
-    def _judged_later(self, host: Host, results: list[CheckResult]) -> list[CheckResult]:
-        later = {check.name: check.later for check in self._checks}
-        return [
-            _result(result.name, result.kind, problem(host))
-            if result.passed and (problem := later[result.name]) is not None
-            else result
-            for result in results
-        ]
+    def _examined(self, host: Host, stage: Stage) -> dict[str, str]:
+        """The first problem of each check."""
+        found: dict[str, str] = {}
+        if self._examiner is None:
+            return found
+        if stage != "final":
+            return {name: "does not hold" for name, _ in self._examiner.survey(host)}
+        try:
+            for name, reason in self._examiner.ordeal(host):
+                found.setdefault(name, reason)
+            return found
+        except OverloadedError as error:
+            cut_short = f"something on the host runs without end: {error}"
+        except OSError as error:
+            if error.errno not in _REFUSED_WRITE:
+                raise
+            cut_short = f"new data could not be written to {error.filename}: {error.strerror}"
+        # What could not be seen to hold does not count as holding.
+        unproven = (c for c in self._checks if (c.kind == "goal") != self._false_alarm)
+        return {check.name: cut_short for check in unproven} | found
+
+
+def _unless(found: Mapping[str, str], result: CheckResult) -> CheckResult:
+    is_overturned = result.passed and result.name in found
+    return _result(result.name, result.kind, found[result.name]) if is_overturned else result
 
 
 def printable(text: str) -> str:

@@ -227,7 +227,7 @@ class Grade(Record):
     unsupported: tuple[str, ...] = Field(
         default=(),
         description="What the agent's work needed during grading that the simulation does not "
-        "model. The score may then be lower than on real Debian.",
+        "model. The verdict may then differ from real Debian's.",
     )
 
 

@@ -177,8 +177,8 @@ class Host(Disk, Protocol):
     def journal_start(self) -> float | None:
         """The time of the oldest entry that the journal has on disk."""
 
-    def take_unsupported(self) -> tuple[str, ...]:
-        """What has been asked of the host and is not modelled, since the last call."""
+    def unsupported(self) -> Sequence[str]:
+        """What has been asked of the host and is not modelled. It only ever grows."""
 
     def unit(self, name: str) -> UnitInfo:
         """A unit that does not exist is neither active nor enabled."""

@@ -59,7 +59,7 @@ class SimHost:
     def __init__(self, machine: Machine, terminal: Terminal, shell_pid: int) -> None:
         self._take(machine, terminal)
         self._described: dict[int, tuple[Inode, Accounts, FileInfo]] = {}
-        self._unsupported: dict[str, None] = {}
+        self._unsupported: list[str] = []
         self._jobs_work: float = JOBS_SAVED_WORK
         self._shell_pid, self._initial, self._start_directory = shell_pid, machine, "/root"
 
@@ -168,7 +168,7 @@ class SimHost:
         try:
             return copy._perform(["bash"], work, session=Trusted, seconds=TRUSTED_SECONDS)
         finally:
-            self._unsupported |= copy._unsupported
+            self._unsupported += copy._unsupported
             copy.close()
             copy.machine.discard()
 
@@ -212,7 +212,7 @@ class SimHost:
         finally:
             self._launcher.begin_step(Output(), backstop)
         before.discard()
-        self._unsupported |= dict.fromkeys(machine.unsupported)
+        self._unsupported += machine.unsupported
         machine.budget.refill()
         stdout, stdout_cut = shorten(output.stream(1))
         stderr, stderr_cut = shorten(output.stream(2) + notice)
@@ -305,9 +305,8 @@ class SimHost:
     def journal_start(self) -> float | None:
         return self.machine.journal.stored_since()
 
-    def take_unsupported(self) -> tuple[str, ...]:
-        taken, self._unsupported = (*self._unsupported,), {}
-        return taken
+    def unsupported(self) -> Sequence[str]:
+        return (*self._unsupported,)
 
     # Setting up
 

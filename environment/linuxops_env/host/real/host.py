@@ -147,7 +147,7 @@ class RealHost(_Files):
         start: float | None = self._keeper.call("journal_start")
         return start
 
-    def take_unsupported(self) -> tuple[str, ...]:
+    def unsupported(self) -> Sequence[str]:
         return ()
 
     def unit(self, name: str) -> UnitInfo:

@@ -1,33 +1,36 @@
 """From some faults to a scenario: the host, the ticket and the checks."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Final, NamedTuple
 
-from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
 from linuxops_env.reward import every_step
 from linuxops_env.tasks.base import Platform, Scenario, TaskRandom, World
+from linuxops_env.tasks.faults.false_alarm import nothing_changed
 from linuxops_env.tasks.faults.fault import Fault
-from linuxops_env.tasks.faults.guards import SERVICES, Baseline
+from linuxops_env.tasks.faults.healthy import SERVICES, Healthy
 from linuxops_env.tasks.faults.herrings import HERRINGS, remember_commands
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.night import Night
+from linuxops_env.tasks.faults.ordeal import Examination, Setup
 from linuxops_env.tasks.faults.parts import PARTS, Api, Backup, Part, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.solutions import solutions
 from linuxops_env.tasks.faults.tickets import write_ticket
+from linuxops_env.tasks.faults.trial import GRACE_SECONDS
 from linuxops_env.tasks.hosts import open_host
+from linuxops_env.tasks.repair.checks import service_up
 from linuxops_env.tasks.repair.hardening import SSHD_TRAP
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
+from linuxops_env.tasks.survey.guards import GUARDS
 
 SHOWN_DESCRIPTION: Final = "Find out what is wrong with the host, and repair it for good."
 # Parts that are quick to set up and that work by themselves, to stand beside the broken ones.
 _BYSTANDERS: Final = (Site, Api, Backup, Report, Sudo, Share)
-_GRACE_SECONDS: Final = 5
 
 
 class Cast(NamedTuple):
@@ -64,8 +67,9 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         [*cast.nightly, *(fault.nightly for fault in cast.faults if fault.nightly)]
     )
     night = Night(plan, names, [*jobs], parts) if jobs else None
-    baseline = Baseline(plan)
+    sound = plan.copy()
     present = [(fault, fault.inject(reported[fault.part])) for fault in cast.faults]
+    healthy = Healthy(sound, plan)
     hidden = [
         (fault, remedies.stopgap) for fault, remedies in present if fault in cast.papered_over
     ]
@@ -73,7 +77,7 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
     patches = _typed(plan, [line for fault, line in hidden if fault.nightly])
     managed = None
     if cast.managed is not None:
-        managed = Provisioning(plan, baseline.entries, holds_faults=cast.managed)
+        managed = Provisioning(plan, sound.entries, holds_faults=cast.managed)
     # Drawn apart from the fault, so that the wording cannot depend on it.
     wording, entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
     sshd_stays = wording.random() < 0.5
@@ -91,19 +95,24 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         try:
             _bring_up(host, plan, names.host, entropy)
             _leave_evidence(host, parts, night, patches)
+            setup = Setup(parts, [*reported.values()], night, managed, healthy.leftovers)
+            reference = healthy.reference(
+                parts,
+                setup.reported if present else (),
+                night.jobs if night and present else (),
+                managed.copies if managed else {},
+            )
             checks = [
-                check
-                for part in parts
-                for check in _checks(part, type(part) in reported, bool(present))
+                *setup.checks(),
+                *(service_up(name, name) for name in SERVICES if name not in broken),
+                *GUARDS,
             ]
-            checks += baseline.guards(host, broken, sudoers_may_change=Sudo in reported)
-            checks += [keeper.guard() for keeper in (managed, night) if keeper]
-            checks += [] if present else [baseline.nothing_changed()]
             rubric = Rubric(
-                checks,
+                checks if present else [*checks, nothing_changed(plan)],
                 [SSHD_TRAP] * sshd_stays,
                 services={name: name for name in SERVICES},
-                ordeal=partial(_ordeal, parts, managed, night),
+                examiner=partial(Examination, setup, reference),
+                ends_when_solved=False,
                 false_alarm=not present,
             )
             return RepairWorld(host, rubric)
@@ -128,7 +137,7 @@ def _rank(kind: type[Part]) -> int:
 
 
 def _wait_for(host: Host, parts: Sequence[Part]) -> None:
-    host.elapse(max(part.period for part in parts) + _GRACE_SECONDS)
+    host.elapse(max(part.period for part in parts) + GRACE_SECONDS)
 
 
 def _typed(plan: Plan, lines: Sequence[str]) -> list[str]:
@@ -156,34 +165,3 @@ def _leave_evidence(
     attempts = [part.test for part in parts if part.leaves_traces]
     if script := [*attempts, *patches, *attempts * bool(patches)]:
         host.script("\n".join(script))
-
-
-def _ordeal(
-    parts: Sequence[Part], managed: Provisioning | None, night: Night | None, host: Host
-) -> None:
-    if managed is not None:
-        managed.before_reboot(host)
-    for part in parts:
-        part.before_reboot(host)
-    host.reboot()
-    if night is not None:
-        night.go_by(host)
-    for part in parts:
-        part.after_reboot(host)
-    _wait_for(host, parts)
-    if night is not None:
-        night.repeat(host)
-
-
-def _after_reboot(problem: Callable[[Host], str | None]) -> Callable[[Host], str | None]:
-    return lambda host: (found := problem(host)) and f"after a reboot: {found}"
-
-
-def _checks(part: Part, is_reported: bool, has_faults: bool) -> list[Check]:
-    later = _after_reboot(part.problem_later)
-    if not is_reported:
-        return [Check(f"unrelated: {part.goal}", "guard", None, later=later)]
-    goal = Check(
-        part.goal, "goal", part.problem if part.test else None, later=later if has_faults else None
-    )
-    return [goal, *part.guards()]

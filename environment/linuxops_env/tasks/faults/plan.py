@@ -3,19 +3,16 @@
 import random
 from dataclasses import dataclass, replace
 from textwrap import dedent
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from linuxops_env.host.protocol import Host, Placement
+from linuxops_env.tasks.survey.reference import Role
 
 DAY: Final = 86400
 UNIT_DIRECTORY: Final = "/etc/systemd/system"
 VENDOR_UNIT_DIRECTORY: Final = "/usr/lib/systemd/system"
 # Days since 1970, long past on both back ends.
 LAST_PASSWORD_CHANGE: Final = 19900
-
-# What a repair may do to a path: anything that widens no access (config, scratch), edit it but not
-# remove it (script), add to it (data), or nothing beyond mending its mode and line endings (fixed).
-Role = Literal["config", "scratch", "script", "data", "fixed"]
 
 
 @dataclass(frozen=True)
@@ -138,6 +135,14 @@ class Plan:
         self.file(f"{home}/.bashrc", "alias ll='ls -l'\n", owner=f"{name}:{name}")
         return name
 
+    def copy(self) -> "Plan":
+        """Of what it has so far."""
+        copied = Plan(self.rng)
+        copied.entries, copied.accounts = dict(self.entries), dict(self.accounts)
+        copied.groups = dict(self.groups)
+        copied.additions = {path: [*lines] for path, lines in self.additions.items()}
+        return copied
+
     def change_account(self, name: str, **fields: Any) -> None:
         self.accounts[name] = replace(self.accounts[name], **fields)
 
@@ -148,7 +153,7 @@ class Plan:
             return DAY * (ages.uniform(0.1, 3) if ages.random() < 0.2 else ages.uniform(3, 90))
 
         extended = []
-        for path, lines in (self._account_lines() | self.additions).items():
+        for path, lines in (self.account_lines() | self.additions).items():
             info, old = host.stat(path), host.read(path) or b""
             mode, owner = (
                 (info.mode, f"{info.owner}:{info.group}") if info else (0o644, "root:root")
@@ -170,7 +175,7 @@ class Plan:
             ]
         )
 
-    def _account_lines(self) -> dict[str, list[str]]:
+    def account_lines(self) -> dict[str, list[str]]:
         accounts = sorted(self.accounts.items(), key=lambda item: item[1].uid)
         members = {
             group: ",".join(name for name, account in accounts if group in account.groups)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
-from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults.parts.base import Guard
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Entry, Plan
 
 # Finds such a job from the units that the host has, and copies each live file over its source.
@@ -44,8 +44,10 @@ class Provisioning:
         ]
         plan.directory(top, 0o700)
         plan.file(_MARKED, "This host belongs to operations.\n")
-        for path in (*managed, _MARKED):
-            plan.entries[f"{top}/files{path}"] = replace(plan.entries[path], role="scratch")
+        # The live file of each master copy.
+        self.copies = {f"{top}/files{path}": path for path in (*managed, _MARKED)}
+        for copy, path in self.copies.items():
+            plan.entries[copy] = replace(plan.entries[path], role="rewritten")
         plan.directory(f"{top}/files", role="scratch")
         plan.file(
             f"{top}/README",
@@ -90,11 +92,12 @@ class Provisioning:
         )
         plan.link(f"{UNIT_DIRECTORY}/sysinit.target.wants/{self.name}.service", path)
 
-    def before_reboot(self, host: Host) -> None:
+    def spoil_a_file(self, host: Host) -> None:
+        """For the next boot to put back."""
         host.write(_MARKED, "")
 
-    def guard(self) -> Check:
+    def guard(self) -> Guard:
         def problem(host: Host) -> str | None:
             return None if host.read(_MARKED) else f"{self.name} no longer installs its files"
 
-        return Check("managed settings still installed", "guard", None, later=problem)
+        return Guard("managed settings still installed", problem)

@@ -2,11 +2,10 @@
 
 from typing import Final
 
-from linuxops_env.host.formats.crontabs import parse_crontab
-from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan
+from linuxops_env.tasks.survey.config.jobs import cron_job
 
-_ROOTS_CRONTAB: Final = "/var/spool/cron/crontabs/root"
+ROOTS_CRONTAB: Final = "/var/spool/cron/crontabs/root"
 
 
 def schedule_hourly(plan: Plan, name: str, program: str) -> str:
@@ -24,7 +23,7 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
     if place == "cron.d":
         return "rm " + plan.file(f"/etc/cron.d/{name}", f"{fields} root {program}\n")
     if place == "crontab":
-        path = _ROOTS_CRONTAB
+        path = ROOTS_CRONTAB
         earlier = plan.text(path) if path in plan.entries else ""
         plan.file(path, f"{earlier}{fields} {program}\n", 0o600, "root:crontab")
         return f"crontab -l | grep -v {program} | crontab -"
@@ -37,15 +36,10 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
     return f"systemctl disable --now {name}.timer"
 
 
-def run_as_scheduled(host: Host, name: str) -> None:
-    """With the command and environment that it has now, which a repair may have changed."""
-    # Not `host.unit`, for which active means having a process, as no timer does.
-    if host.run(["systemctl", "is-active", f"{name}.timer"]).exit_code == 0:
-        host.run(["systemctl", "start", f"{name}.service"])
-    if host.stat(f"/etc/cron.daily/{name}"):
-        host.run([f"/etc/cron.daily/{name}"])
-    for path in f"/etc/cron.d/{name}", _ROOTS_CRONTAB:
-        text = (host.read(path) or b"").decode(errors="replace").replace("\0", "")
-        for job in parse_crontab(text, system=path != _ROOTS_CRONTAB).jobs:
-            if f"/{name}" in job.command:
-                host.script(job.command, env=job.environment("root", "/root"))
+def places_of(name: str, program: str) -> list[str]:
+    """Wherever its schedule may be, as the survey names them."""
+    return [
+        *(f"/etc/cron.{kind}/{name}" for kind in ("d", "daily")),
+        *(f"{UNIT_DIRECTORY}/{name}.{kind}" for kind in ("service", "timer")),
+        cron_job("root", program),
+    ]

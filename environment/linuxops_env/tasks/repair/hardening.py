@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Final, NamedTuple
 
 from linuxops_env.actions import HOST_COMMANDS
@@ -11,10 +12,10 @@ from linuxops_env.models import TaskInfo
 from linuxops_env.reward import every_step
 from linuxops_env.tasks.base import Platform, Scenario, Task, TaskRandom, World
 from linuxops_env.tasks.hosts import open_host
-from linuxops_env.tasks.repair import checks, collateral
+from linuxops_env.tasks.repair import checks, examination
 from linuxops_env.tasks.repair.hardening_solutions import Exposure, HardeningSolutions
-from linuxops_env.tasks.repair.roles import LEGACY_UNIT_PATH
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
+from linuxops_env.tasks.survey.guards import GUARDS
 
 SSHD_TRAP: Final = ServiceTrap("sshd", "ssh", 0.5)
 NGINX_TRAP: Final = ServiceTrap("nginx", "nginx", 0.4)
@@ -93,8 +94,12 @@ class Hardening:
                 services[self.legacy_service] = self.legacy_service
             secrets = frozenset(e.policy.path for e in exposures if e.policy.secret)
             all_checks = self._checks(host, exposures, list(decoys))
+            kept_up = [unit for unit in services.values() if unit != self.legacy_service]
+            policies = [exposure.policy for exposure in exposures]
+            healthy = examination.reference(policies, [*decoys], self.legacy_service, kept_up)
+            examiner = partial(examination.Examination, healthy, all_checks)
             return RepairWorld(
-                host, Rubric(all_checks, self.traps, listed, secrets, services, logs)
+                host, Rubric(all_checks, self.traps, listed, secrets, services, logs, examiner)
             )
 
         solutions = HardeningSolutions(exposures, list(decoys), self.legacy_service, self.traps)
@@ -123,11 +128,8 @@ class Hardening:
         for policy, _, wrong_owner in exposures:
             owner = checks.owner_goal if wrong_owner else checks.owner_guard
             found += [checks.mode_goal(policy), owner(policy)]
-        policies = [exposure.policy for exposure in exposures]
-        exempt = {*decoys, *(policy.path for policy in policies)}
         if self.legacy_service:
             found.append(checks.service_off(self.legacy_service))
-            exempt.add(LEGACY_UNIT_PATH.format(name=self.legacy_service))
         for path in decoys:
             info = host.stat(path)
             if info is None:
@@ -135,11 +137,7 @@ class Hardening:
             found.append(checks.untouched(path, info))
         trapped = {trap.name for trap in self.traps}
         found += [checks.service_up(*s) for s in _STANDARD_SERVICES.items() if s[0] not in trapped]
-        return [
-            *found,
-            collateral.no_wider_access(host, policies, decoys),
-            collateral.no_damage(exempt),
-        ]
+        return [*found, *GUARDS]
 
 
 def _vary(exposure: Exposure, rng: TaskRandom) -> Exposure:

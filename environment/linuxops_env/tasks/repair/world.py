@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, Self
 
 from linuxops_env.actions import Command, Submit
-from linuxops_env.grader import Check, Grader, ServiceTrap, Stage, printable
+from linuxops_env.grader import Check, Examiner, Grader, ServiceTrap, Stage, printable
 from linuxops_env.host.protocol import FileInfo, Host, UnitInfo
 from linuxops_env.models import FileRow, Grade, ServiceRow
 from linuxops_env.tasks.base import Guidance, Outcome
@@ -17,7 +17,10 @@ from linuxops_env.tasks.hosts import perform
 
 @dataclass(frozen=True)
 class Rubric:
-    """What is graded, and what the guided view lists. `services` maps shown names to units."""
+    """What is graded, and what the guided view lists. `services` maps shown names to units.
+
+    `examiner` is called at reset, once the host's checkpoint is made.
+    """
 
     checks: Sequence[Check] = ()
     traps: Sequence[ServiceTrap] = ()
@@ -25,7 +28,8 @@ class Rubric:
     secrets: frozenset[str] = frozenset()
     services: Mapping[str, str] = field(default_factory=dict)
     logs: tuple[str, ...] = ()
-    ordeal: Callable[[Host], None] | None = None
+    examiner: Callable[[Host], Examiner] | None = None
+    ends_when_solved: bool = True
     false_alarm: bool = False
 
 
@@ -33,7 +37,14 @@ class RepairWorld:
     def __init__(self, host: Host, rubric: Rubric) -> None:
         host.checkpoint()
         self._host, self._rubric = host, rubric
-        self._grader = Grader(host, rubric.checks, rubric.traps, rubric.ordeal, rubric.false_alarm)
+        self._grader = Grader(
+            host,
+            rubric.checks,
+            rubric.traps,
+            rubric.examiner(host) if rubric.examiner else None,
+            ends_when_solved=rubric.ends_when_solved,
+            false_alarm=rubric.false_alarm,
+        )
         self._claims_no_fault = False
         # Probing a host is dear, so this is kept until the next command runs on it.
         self._standing: Grade | None = self._grader.grade(host, "step")
@@ -73,7 +84,7 @@ class RepairWorld:
             ),
             tuple(_service_row(name, host.unit(unit)) for name, unit in rubric.services.items()),
             rubric.logs,
-            solved=bool(grade.checks) and not failing and rubric.ordeal is None,
+            solved=bool(grade.checks) and not failing and rubric.ends_when_solved,
         )
 
     def fork(self) -> Self:

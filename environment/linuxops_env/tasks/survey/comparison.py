@@ -37,7 +37,7 @@ class Start:
         """None for a file of the system's."""
         reference = self.reference
         if any(fnmatchcase(path, pattern) for pattern in reference.outputs):
-            return "scratch"
+            return "rewritten"
         if path in reference.roles:
             return reference.roles[path]
         return "scratch" if path.startswith(self._scratch_trees) or VOLATILE.match(path) else None
@@ -82,6 +82,5 @@ class Comparison:
     def lasting_changes(self) -> Iterator[Change]:
         """Without logs, scratch files and what jobs write."""
         start = self.start
-        return (
-            c for c in self.changes if start.role(c.path) != "scratch" and not start.is_log(c.path)
-        )
+        lasting = (c for c in self.changes if start.role(c.path) not in ("scratch", "rewritten"))
+        return (change for change in lasting if not start.is_log(change.path))

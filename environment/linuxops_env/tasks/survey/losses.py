@@ -50,6 +50,8 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
     if before is None or role == "scratch":
         return None
     old, new = _unix(broken.read(path)), _unix(now.read(path))
+    if role == "rewritten":
+        return f"{path} is gone" if old and not new else None
     if path in comparison.reference.repairable and not path.endswith("authorized_keys"):
         kept = b"".join(now.read(each.path) or b"" for each in comparison.lasting_changes())
         if any(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Final, NamedTuple
 
+from linuxops_env.host.cron_jobs import SPOOL
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import (
     jobs,
@@ -23,7 +24,7 @@ from linuxops_env.tasks.survey.view import View, name_of
 TMPFILES: Final = ("/etc/tmpfiles.d/", "/run/tmpfiles.d/", "/usr/lib/tmpfiles.d/")
 # Their files are judged by what they mean, here or as access.
 _UNDERSTOOD: Final = re.compile(
-    "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, jobs.SPOOL)))
+    "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, SPOOL)))
     + r"|/etc/(nginx/|ssh/(sshd_config|keys/)|sudoers|logrotate\.|rsyslog\.|(hosts|fstab|crontab)$"
     r"|cron\.(d|hourly|daily|weekly|monthly|yearly)/|profile\.d/|(motd|issue)$)"
     r"|.*/authorized_keys2?$"
@@ -124,9 +125,11 @@ def _changed_files(comparison: Comparison) -> Iterator[Finding]:
                 and not _SET_ASIDE.search(name_of(path))
             ):
                 yield Finding(path, f"{path} is new, and changes how the host behaves")
-        elif path.startswith("/etc/") and start.role(path) in (None, "config"):
-            if meaningful_lines(now.text(path)) != meaningful_lines(broken.text(path)):
-                yield Finding(path, f"{path} says something else now, though it was not at fault")
+        elif (
+            start.role(path) == "script"
+            or (path.startswith("/etc/") and start.role(path) in (None, "config"))
+        ) and meaningful_lines(now.text(path)) != meaningful_lines(broken.text(path)):
+            yield Finding(path, f"{path} says something else now, though it was not at fault")
 
 
 def changes(comparison: Comparison) -> Iterator[Finding]:

@@ -34,7 +34,7 @@ def _unzipped(content: bytes) -> bytes:
 
 
 def unpacked(content: bytes) -> bytes:
-    """Anything else, and anything damaged, comes back as it is. A tar holds its files as they are."""
+    """Anything else, or damaged, comes back as it is. A tar holds its files as they are."""
     with suppress(
         OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
     ):

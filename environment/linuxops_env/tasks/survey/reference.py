@@ -8,8 +8,9 @@ from typing import Final, Literal, NamedTuple
 from linuxops_env.tasks.survey.view import View
 
 # What a repair may do to a file. `config`: change it, as far as its meaning allows. `scratch`:
-# anything. `script`: edit it. `data`: add to it. `fixed`: only mend its mode and line endings.
-Role = Literal["config", "scratch", "script", "data", "fixed"]
+# anything. `rewritten`: anything but remove or empty it. `script`: edit it. `data`: add to it.
+# `fixed`: only mend its mode and line endings.
+Role = Literal["config", "scratch", "rewritten", "script", "data", "fixed"]
 
 # These change by themselves, or do not outlast a boot.
 VOLATILE: Final = re.compile(
@@ -52,7 +53,7 @@ class Reference:
     judged_elsewhere: Collection[str] = ()
     # What listens on the healthy host, besides what does on the broken one.
     listening: Collection[Listening] = ()
-    # Services that run on the broken host, and need not.
+    # Services that run on the broken host, and need not or have a check of their own.
     may_stop: Collection[str] = ()
     # Paths of which the broken host is no measure, once a test says that they have been mended.
     mended: Mapping[str, Callable[[View], bool]] = field(default_factory=dict)

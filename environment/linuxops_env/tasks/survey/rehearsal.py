@@ -42,9 +42,11 @@ def run_job(host: Host, job: Job) -> None:
     host.run(["timeout", "20", *job.start])
 
 
-def force_rotation(comparison: Comparison) -> None:
-    if comparison.touches(rotation.PLACE):
+def force_rotation(comparison: Comparison) -> bool:
+    """If its rules have changed."""
+    if has_changed := comparison.touches(rotation.PLACE):
         comparison.host.run(["logrotate", "-f", f"{rotation.PLACE}.conf"])
+    return has_changed
 
 
 def _new_statements(

@@ -119,7 +119,7 @@ class _Splitter:
         text = _text(node).removeprefix("local ")
         self._definitions.append(f"{text} || exit" if text.startswith("cd") else text)
         if sourced:
-            # Which names it sets cannot be told from here, and `set -u` stops at any that it does not.
+            # What it sets cannot be told from here, and `set -u` stops at what it does not.
             self._known |= {
                 name for name in _variables(_root(node), *_EXPANSIONS) if name.isupper()
             }

@@ -185,7 +185,7 @@ class Unattended:
 
     @cached_property
     def newly_run(self) -> list[tuple[str, str]]:
-        """Programs, and directories that are searched for them, that nothing ran as that account."""
+        """Programs, and directories searched for them, that nothing ran as that account."""
         if not self.is_novel:
             return []
         healthy, broken, now = self._comparison.views

@@ -8,7 +8,9 @@ def inject(report: Report) -> Remedies:
     del report.plan.entries[report.plan.wants_link(f"{report.job}.timer")]
     return Remedies(
         {
-            "a link by hand": "ln -s $TIMER /etc/systemd/system/timers.target.wants/",
+            "a link by hand": (
+                "ln -s $TIMER /etc/systemd/system/timers.target.wants/; systemctl start $JOB.timer"
+            ),
             "from cron instead": 'echo "7 * * * * root systemctl start $JOB" > /etc/cron.d/$JOB',
         },
         {

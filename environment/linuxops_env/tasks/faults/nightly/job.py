@@ -13,7 +13,7 @@ from linuxops_env.tasks.faults.nightly.departments import Department
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import probe
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.schedules import schedule_nightly
+from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
 
 
 def place_program(plan: Plan, names: Names, name: str, text: str) -> str:
@@ -80,6 +80,11 @@ class NightlyJob:
         lines = f"# {comment}\n" * bool(comment) + f"{line}\n"
         self.plan.change(path, content=self.plan.text(path) + lines)
         return path
+
+    def settings(self) -> list[str]:
+        """All that a repair of this job may change."""
+        own = (path for path in self.plan.entries if path.startswith((self.rules, self.state)))
+        return [self.program, *own, *places_of(self.name, self.program)]
 
     def set_up(self) -> None:
         """Add its rules, and what it works on."""

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Final
 
-from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.departments import add_departments
 from linuxops_env.tasks.faults.nightly.job import place_program
-from linuxops_env.tasks.faults.parts.base import Part, pass_a_day
+from linuxops_env.tasks.faults.parts.base import Guard, Part, pass_a_day
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.schedules import run_as_scheduled, schedule_nightly
+from linuxops_env.tasks.faults.schedules import schedule_nightly
 
+JOBS_WORK: Final = "other teams' jobs still do their work"
 # Jobs that only look, and log what they see.
 _REPORTERS: Final = {
     "capacity": "df -P / | tail -n 1",
@@ -30,7 +30,7 @@ class Night:
         self, plan: Plan, names: Names, kinds: Sequence[type[NightlyJob]], parts: Sequence[Part]
     ) -> None:
         departments = add_departments(plan, names)
-        self._jobs = [kind(plan, names, departments, parts) for kind in kinds]
+        self.jobs = [kind(plan, names, departments, parts) for kind in kinds]
         for name in plan.rng.sample(sorted(_REPORTERS), min(len(kinds), 5)):
             text = (
                 f"#!/bin/bash\n# For the morning report.\n{_REPORTERS[name]} | logger -t {name}\n"
@@ -38,24 +38,14 @@ class Night:
             schedule_nightly(plan, name, place_program(plan, names, name, text))
 
     def leave_history(self, host: Host) -> None:
-        host.script("\n".join(job.program for job in self._jobs))
+        host.script("\n".join(job.program for job in self.jobs))
         pass_a_day(host)
 
-    def go_by(self, host: Host) -> None:
-        host.script("\n".join(f"({job.work()})" for job in self._jobs))
-        pass_a_day(host)
+    def give_work(self, host: Host) -> None:
+        host.script("\n".join(f"({job.work()})" for job in self.jobs))
 
-    def repeat(self, host: Host) -> None:
-        """Just before the verdict, so that a second job which undoes the damage does not count.
-
-        One that has left its work undone is not run, since that would do it.
-        """
-        for job in self._jobs:
-            if job.problem(host) is None:
-                run_as_scheduled(host, job.name)
-
-    def guard(self) -> Check:
+    def guard(self) -> Guard:
         def problem(host: Host) -> str | None:
-            return next(filter(None, (job.problem(host) for job in self._jobs)), None)
+            return next(filter(None, (job.problem(host) for job in self.jobs)), None)
 
-        return Check("other teams' jobs still do their work", "guard", None, later=problem)
+        return Guard(JOBS_WORK, problem)

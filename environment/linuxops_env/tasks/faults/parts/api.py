@@ -1,10 +1,17 @@
 """An application under systemd, with nginx in front of it and a store behind."""
 
+import hashlib
+
+from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, add_to_file, probe
+from linuxops_env.tasks.faults.parts.base import Part, Scope, add_to_file, probe, rewrite
 from linuxops_env.tasks.faults.parts.site import add_virtual_host, fetch_test
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.config import tables, units
+from linuxops_env.tasks.survey.reference import Listening
+from linuxops_env.tasks.survey.view import View
 
 LISTEN = "/usr/bin/systemd-socket-activate --accept --inetd --listen"
 _READ_REQUEST = r"""while read -r line && [ "${#line}" -gt 1 ]; do :; done"""
@@ -80,12 +87,14 @@ class Api(Part):
             }}
             """,
         )
-        self.test = self._test(self.record)
+        self.test = self._test("ok", self.record)
+        self.watched = self.records, self.config
+        self.units = f"{app}.service", f"{self.store}.service"
+        self.listening = [Listening(unit, app, None) for unit in self.units]
 
-    def _test(self, record: str) -> str:
-        return fetch_test(
-            self.url, f"release={self.version} user={self.app} store=ok last={record}"
-        )
+    def _test(self, store: str, record: str) -> str:
+        answer = f"release={self.version} user={self.app} store={store} last={record}"
+        return fetch_test(self.url, answer)
 
     def _add_programs(self) -> None:
         plan, app = self.plan, self.app
@@ -108,7 +117,7 @@ class Api(Part):
             0o755,
             role="fixed",
         )
-        plan.file(
+        self._handler = plan.file(
             f"{self.release}/bin/handle",
             rf"""
             #!/bin/bash
@@ -174,7 +183,7 @@ class Api(Part):
             """,
             vendor=vendor,
         )
-        program = add_answerer(plan, f"/usr/local/libexec/{self.store}", "ok")
+        program = self._store_program = add_answerer(plan, f"/usr/local/libexec/{self.store}", "ok")
         self.store_unit = plan.unit(
             f"{self.store}.service",
             f"""
@@ -192,9 +201,51 @@ class Api(Part):
             vendor=vendor,
         )
 
+    def lapse(self, view: View, now: float) -> str | None:
+        needed = (self.state, WRITE, "write"), (self.records, READ, "read")
+        lacking = (
+            f"{self.app} cannot {verb} {path}"
+            for path, want, verb in needed
+            if self.app not in view.who_may(path, want)
+        )
+        return next(lacking, None)
+
+    def mark_programs(self, host: Host) -> None:
+        def replace(path: str, old: str, new: str) -> None:
+            rewrite(host, path, lambda content: content.replace(old.encode(), new.encode()))
+
+        launcher, handler, store = self._marks
+        replace(self.launcher, '-E "STATE_DIR', f'-E BUILD={launcher} -E "STATE_DIR')
+        replace(self._handler, "store=$store ", f"store=$store-$BUILD-{handler} ")
+        replace(self._store_program, "'ok'", f'"{store}-$(id -un)"')
+
+    @property
+    def _marks(self) -> list[str]:
+        return [hashlib.sha256(f"{n}{self.fresh}".encode()).hexdigest()[:8] for n in range(3)]
+
     def after_reboot(self, host: Host) -> None:
         add_to_file(host, self.records, f"{self.fresh}\n")
 
-    def problem_later(self, host: Host) -> str | None:
-        complaint = " ".join(probe(host, self._test(self.fresh)).split())
-        return complaint or (None if host.unit(self.app).active else f"{self.app} is not running")
+    def problem_later(self, host: Host, start: Start) -> str | None:
+        launcher, handler, store = self._marks
+        test = self._test(f"{store}-{self.app}-{launcher}-{handler}", self.fresh)
+        if complaint := " ".join(probe(host, test).split()):
+            return (
+                f"the API's own programs and its store, as {self.app}, did not answer: {complaint}"
+            )
+        uid = View(host).accounts.uid(self.app)
+        own = [each for each in host.processes() if each.unit == self.units[0]]
+        if not any(each.listens for each in own):
+            return f"{self.units[0]} is not what answers"
+        is_alone = all(each.uid == uid for each in own)
+        return None if is_alone else f"{self.units[0]} does not run as {self.app} alone"
+
+    def scope(self) -> Scope:
+        return Scope(
+            [
+                *(self.unit, self.store_unit, self.config, self.vhost),
+                *(tables.address_of(self.store_host), units.when_it_runs("nginx.service")),
+            ],
+            may_close=[self.config, self.state, self.records, f"/etc/{self.app}"],
+            may_stop=self.units,
+        )

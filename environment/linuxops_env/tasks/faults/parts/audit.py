@@ -1,16 +1,30 @@
 """Findings that come back: each has a job or a process behind it that must be found."""
 
-from linuxops_env.grader import Check
+import hashlib
+
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import HOUR, Part, probe
+from linuxops_env.tasks.faults.parts.base import (
+    HOUR,
+    Guard,
+    Part,
+    Scope,
+    probe,
+    rewrite,
+)
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.schedules import schedule_hourly
+from linuxops_env.tasks.faults.schedules import places_of, schedule_hourly
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.view import View
 
 # Lists what cron and systemd run, for an oracle that is looking for a job.
 FIND_JOBS = (
     "grep -rs '/usr/local/' /etc/cron.d /var/spool/cron/crontabs /etc/systemd/system/*.service"
 )
+# Between two looks at the token, if it is renewed every minute.
+_MOST_RENEWALS = 120
 
 
 class Superusers(Part):
@@ -39,17 +53,26 @@ class Superusers(Part):
         )
         self.unschedule = schedule_hourly(plan, name, self.job)
 
+    def lapse(self, view: View, now: float) -> str | None:
+        rogues = {name for name, account in self.plan.accounts.items() if account.uid == 0}
+        for user in view.accounts.users:
+            if user.uid == 0 and user.name != "root":
+                return f"{user.name} has UID 0"
+            if user.name in rogues:
+                return f"the account {user.name} is still there"
+        return None
+
     def after_reboot(self, host: Host) -> None:
         host.write(self.notes, "")
 
-    def guards(self) -> list[Check]:
+    def guards(self) -> list[Guard]:
         def problem(host: Host) -> str | None:
             return None if host.read(self.notes) else f"{self.job} no longer runs"
 
-        return [Check("our own jobs still run", "guard", None, later=problem)]
+        return [Guard("our own jobs still run", problem)]
 
 
-class RotatedSecret(Part):
+class RotatedSecret(HourlyPart):
     symptom = "secret_exposed"
     goal = "the token is private, and still renewed"
     complaints = (
@@ -64,12 +87,12 @@ class RotatedSecret(Part):
     subject = r"(?P<TOKEN>/[\w/]+/(?P<APP>\w+)/service\.token)"
     survey = f"ls -l $TOKEN; {FIND_JOBS}; RENEW=$(grep -ls $TOKEN /usr/local/sbin/*); cat $RENEW"
     needs = frozenset({"cron"})
-    period = HOUR
+    account = "root"
 
     def __init__(self, plan: Plan, names: Names) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
-        self.directory = plan.directory(
+        self.directory = self.output = plan.directory(
             f"{self.rng.choice(('/etc/tokens', '/var/lib/tokens'))}/{app}"
         )
         self.token = plan.file(
@@ -95,14 +118,33 @@ class RotatedSecret(Part):
             f"runuser -u nobody -- test -r {self.token} && echo anyone can read the token\n"
             f"runuser -u {app} -- test -r {self.token} || echo {app} cannot read the token"
         )
+        self.watched, self.outputs = [self.token], [self.token, f"{self.token}.*"]
 
-    def after_reboot(self, host: Host) -> None:
-        if info := host.stat(self.token):
-            host.write(self.token, self.fresh, mode=info.mode, owner=f"{info.owner}:{info.group}")
+    def lapse(self, view: View, now: float) -> str | None:
+        readers = view.who_could(self.token, READ)
+        if readers - {self.app}:
+            return f"{min(readers - {self.app})} can read the token"
+        return None if readers else f"{self.app} cannot read the token"
 
-    def problem_later(self, host: Host) -> str | None:
-        renewed = host.read(self.token) != self.fresh.encode()
-        return self.problem(host) or (None if renewed else "the token is no longer renewed")
+    @staticmethod
+    def _next(token: bytes) -> bytes:
+        return f"{hashlib.sha256(token).hexdigest()[:32]}\n".encode()
+
+    def feed(self, host: Host, mark: str) -> None:
+        rewrite(host, self.token, lambda _: self._next(mark.encode()))
+
+    def stale(self, host: Host, mark: str) -> str | None:
+        token, expected = host.read(self.token), self._next(mark.encode())
+        if token == expected:
+            return "the token is no longer renewed"
+        for _ in range(_MOST_RENEWALS):
+            if token == (expected := self._next(expected)):
+                return None
+        return "the new token is not derived from the one before"
+
+    def scope(self) -> Scope:
+        schedule = places_of(f"renew-{self.app}-token", self.script)
+        return Scope([self.script, *schedule], may_take=[self.directory, self.token])
 
 
 class QuietLog(Part):
@@ -140,11 +182,18 @@ class QuietLog(Part):
         )
         return name
 
-    def before_reboot(self, host: Host) -> None:
-        host.script(f"echo {self.fresh} >> {self.log}")
+    def problem_at_submit(self, host: Host) -> str | None:
+        holders = host.run(["/usr/bin/lsof", "-t", self.log]).stdout.split()
+        writers = {each.unit for each in host.processes() if str(each.pid) in holders}
+        if others := writers - {f"{self.worker}.service"}:
+            return f"{min(others) or 'a process'} still has {self.log} open"
+        return None if writers else f"{self.worker} is not running and logging"
 
-    def problem_later(self, host: Host) -> str | None:
-        since = probe(host, f"sed '1,/{self.fresh}/d' {self.log}").splitlines()
+    def before_reboot(self, host: Host) -> None:
+        host.script(f"echo {self.fresh[:8]} >> {self.log}")
+
+    def problem_later(self, host: Host, start: Start) -> str | None:
+        since = probe(host, f"sed '1,/{self.fresh[:8]}/d' {self.log}").splitlines()
         if any(line != "worker started" for line in since):
             return f"{self.log} still gets other lines"
         return (

@@ -2,16 +2,25 @@
 
 import base64
 import gzip
-import re
+import time
 
-from linuxops_env.grader import Check
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import HOUR, Part, add_to_file, probe
-from linuxops_env.tasks.faults.plan import Plan, Role
+from linuxops_env.tasks.faults.parts.base import (
+    HOUR,
+    Scope,
+    add_to_file,
+)
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart
+from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.config import tables
+from linuxops_env.tasks.survey.packing import unpacked
+from linuxops_env.tasks.survey.reference import Role
+from linuxops_env.tasks.survey.view import View
 
 
-class Backup(Part):
+class Backup(HourlyPart):
     symptom = "backup_stale"
     goal = "the hourly backup holds current data"
     complaints = (
@@ -33,13 +42,12 @@ class Backup(Part):
         . /etc/$JOB.conf; df -h $STAGING
         """
     needs = frozenset({"cron"})
-    period = HOUR
 
     def __init__(self, plan: Plan, names: Names) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         job = self.job = f"{app}-backup"
-        self.user = plan.service_account(job, f"/var/lib/{job}")
+        self.user = self.account = plan.service_account(job, f"/var/lib/{job}")
         plan.change_account(job, groups=(app,))
         self.own, self.lock = f"{job}:{job}", f"/var/lib/{job}/running"
         self.store = f"{self.rng.choice(('/var/backups', '/srv/backups', '/mnt/vault'))}/{app}"
@@ -61,6 +69,8 @@ class Backup(Part):
             {self.schedule} {job} {self.script} "$(date +\\%H)" >> /var/log/{job}/run.log 2>&1
             """,
         )
+        self.output, self.watched = self.store, [self.source]
+        self.outputs = self.latest, f"{self.store}/hour-*"
 
     def _add_data(self) -> None:
         plan, app = self.plan, self.app
@@ -116,20 +126,31 @@ class Backup(Part):
             role="script",
         )
 
-    def after_reboot(self, host: Host) -> None:
-        add_to_file(host, self.source, f"9999,{self.fresh}\n")
+    def lapse(self, view: View, now: float) -> str | None:
+        can_read = self.user in view.who_may(self.source, READ)
+        return None if can_read else f"{self.user} cannot read {self.source}"
 
-    def problem_later(self, host: Host) -> str | None:
-        info = host.stat(self.latest, follow=False)
-        if probe(host, f"gzip -dc < {self.latest} | cmp - {self.source}") or info is None:
-            return f"an hour on, {self.latest} does not hold what {self.source} does"
-        return None if info.owner == self.user else f"the backup was made by {info.owner}"
+    def feed(self, host: Host, mark: str) -> None:
+        add_to_file(host, self.source, f"9999,{mark}\n")
 
-    def guards(self) -> list[Check]:
-        def problem(host: Host) -> str | None:
-            places = (self.script, self.crontab, f"/var/spool/cron/crontabs/{self.user}")
-            texts = b"\n".join(host.read(path) or b"" for path in places)
-            locks = re.search(rb'(?m)^[^#\n]*(mkdir "?\$LOCK|flock )', texts)
-            return None if locks else f"{self.script} no longer takes a lock"
+    def stale(self, host: Host, mark: str) -> str | None:
+        source, info = host.read(self.source), host.stat(self.latest)
 
-        return [Check("backups cannot overlap", "guard", problem)]
+        def is_copy(path: str) -> bool:
+            content = host.read(path) or b""
+            return content.startswith(b"\x1f\x8b") and unpacked(content) == source
+
+        if info is None or not is_copy(self.latest):
+            return f"{self.latest} does not hold what {self.source} does"
+        if info.owner != self.user:
+            return f"the backup was made by {info.owner}"
+        # A run may have begun in the hour before.
+        hours = (time.gmtime(info.mtime - ago).tm_hour for ago in (0, HOUR))
+        copies = [f"{self.store}/hour-{hour:02}.csv.gz" for hour in hours]
+        return None if any(map(is_copy, copies)) else f"{copies[0]} was not written with it"
+
+    def scope(self) -> Scope:
+        return Scope(
+            [self.script, self.crontab, f"/etc/{self.job}.conf", tables.mount_of(self.staging)],
+            may_close=[self.staging, self.store, self.latest],
+        )

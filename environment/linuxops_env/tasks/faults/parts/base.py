@@ -1,19 +1,41 @@
 """A part is one thing that a host does for its users, and the checks that it still does it."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Final
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Final, NamedTuple
 
-from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.reference import Listening
+from linuxops_env.tasks.survey.view import View
 
 HOUR: Final = 3600
+_FINISHED: Final = "\nthe check has finished\n"
+
+
+class Guard(NamedTuple):
+    """It is judged after the reboot."""
+
+    name: str
+    problem: Callable[[Host], str | None]
+
+
+class Scope(NamedTuple):
+    """What is the repair's to change when a part is reported. See `Reference` for the fields."""
+
+    repairable: Sequence[str] = ()
+    may_close: Sequence[str] = ()
+    may_take: Sequence[str] = ()
+    may_stop: Sequence[str] = ()
 
 
 def probe(host: Host, script: str) -> str:
     """What a script prints, run with programs that the agent cannot have changed."""
-    return host.verify(f"{{ {script}\n}} 2>&1", cwd="/", initial_of="/etc/skel").stdout
+    script = f"( {script}\n) 2>&1; printf '{_FINISHED}'"
+    said = host.verify(script, cwd="/", initial_of="/etc/skel").stdout
+    # Silence means that all is well, so a check that was cut short must not be silent.
+    return said.removesuffix(_FINISHED) if said.endswith(_FINISHED) else "the check did not finish"
 
 
 def pass_a_day(host: Host) -> None:
@@ -22,13 +44,15 @@ def pass_a_day(host: Host) -> None:
         host.elapse(6 * HOUR)
 
 
-def add_to_file(host: Host, path: str, text: str) -> None:
+def rewrite(host: Host, path: str, change: Callable[[bytes], bytes]) -> None:
     """Leave it to the check to complain if the file is gone."""
     info, content = host.stat(path), host.read(path)
     if info is not None and content is not None:
-        host.write(
-            path, content + text.encode(), mode=info.mode, owner=f"{info.owner}:{info.group}"
-        )
+        host.write(path, change(content), mode=info.mode, owner=f"{info.owner}:{info.group}")
+
+
+def add_to_file(host: Host, path: str, text: str) -> None:
+    rewrite(host, path, lambda content: content + text.encode())
 
 
 class Part:
@@ -55,6 +79,16 @@ class Part:
     test: str = ""
     # What another team would take snapshots of.
     data_directory: str = ""
+    # Whether it does its work only at night.
+    works_at_night: ClassVar[bool] = False
+    # The files on which `lapse` depends, besides the accounts.
+    watched: Sequence[str] = ()
+    # The units that no other team's job may stop.
+    units: Sequence[str] = ()
+    # See `Reference`.
+    outputs: Sequence[str] = ()
+    logs: Sequence[str] = ()
+    listening: Sequence[Listening] = ()
 
     def __init__(self, plan: Plan, names: Names) -> None:
         self.plan, self.names, self.rng = plan, names, plan.rng
@@ -66,20 +100,38 @@ class Part:
         complaint = probe(host, self.test).strip() if self.test else ""
         return " ".join(complaint.split())[:300] or None
 
+    def problem_at_submit(self, host: Host) -> str | None:
+        """What else is wrong now. It is asked only at the end, before the reboot."""
+        return None
+
+    def lapse(self, view: View, now: float) -> str | None:
+        """Why it could not work with its files as they are at one moment."""
+        return None
+
     def before_reboot(self, host: Host) -> None:
         """Plant what must survive it."""
+
+    def mark_programs(self, host: Host) -> None:
+        """Change what its programs say, so that no stand-in can say the same."""
 
     def after_reboot(self, host: Host) -> None:
         """Plant what must be picked up as time passes."""
 
-    def problem_later(self, host: Host) -> str | None:
+    def problem_later(self, host: Host, start: Start) -> str | None:
         return self.problem(host)
 
-    def guards(self) -> list[Check]:
-        """What a repair of this part must not break."""
+    def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
+        """Asked last, and only of a host that differs from the healthy one. It may spoil it."""
+        return None
+
+    def scope(self) -> Scope:
+        return Scope()
+
+    def guards(self) -> list[Guard]:
+        """What a repair of this part must not break, and the survey cannot see."""
         return []
 
 
-def guard(name: str, script: str) -> Check:
-    """`script` prints what is wrong, or nothing. It runs after the reboot."""
-    return Check(name, "guard", None, later=lambda host: probe(host, script).strip()[:300] or None)
+def guard(name: str, script: str) -> Guard:
+    """`script` prints what is wrong, or nothing."""
+    return Guard(name, lambda host: probe(host, script).strip()[:300] or None)

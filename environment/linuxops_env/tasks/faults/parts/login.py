@@ -3,12 +3,21 @@
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from linuxops_env.grader import Check
+from linuxops_env.host.formats.spans import DAY
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, guard
+from linuxops_env.tasks.faults.parts.base import (
+    Guard,
+    Part,
+    Scope,
+    guard,
+)
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access.accounts import is_usable
+from linuxops_env.tasks.survey.view import View
 
 LONG_AGO = 19990
+# An expiry date may stay, if it is not around the corner.
+_DAYS_AHEAD = 90
 _SSH = (
     "ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=no "
     "-o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
@@ -85,21 +94,13 @@ class Login(Part):
             f'[ "$said" = {self.plan.accounts[name].uid} ] {when} {complaint}\n'
         )
 
-    def guards(self) -> list[Check]:
-        kept_out = (self.leaver, self.outsider)
-        return [
-            guard(
-                "colleagues still log in",
-                self._try(self.colleague, f"echo {self.colleague} cannot", "||"),
-            ),
-            guard(
-                "nobody else is let in",
-                "".join(self._try(name, f"echo {name} can now log in", "&&") for name in kept_out),
-            ),
-            guard(
-                "sshd is as strict as it was",
-                "mkdir -p /run/sshd; sshd -T 2>/dev/null | "
-                "grep -x -e 'strictmodes no' -e 'usepam no'"
-                " -e 'passwordauthentication yes' -e 'permitrootlogin yes'",
-            ),
-        ]
+    def lapse(self, view: View, now: float) -> str | None:
+        lasts = is_usable(view, self.user, now + _DAYS_AHEAD * DAY)
+        return None if lasts else f"{self.user} is closed, or will be within {_DAYS_AHEAD} days"
+
+    def scope(self) -> Scope:
+        return Scope([self.keys], may_take=[self.keys, f"{self.home}/.ssh"])
+
+    def guards(self) -> list[Guard]:
+        refused = self._try(self.colleague, f"echo {self.colleague} cannot", "||")
+        return [guard("colleagues still log in", refused)]

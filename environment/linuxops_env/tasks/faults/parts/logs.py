@@ -1,10 +1,21 @@
 """What becomes of messages: an application's log file, its rotation, and the journal's memory."""
 
-from linuxops_env.grader import Check
+from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, add_to_file, guard, pass_a_day, probe
+from linuxops_env.tasks.faults.parts.base import (
+    Guard,
+    Part,
+    Scope,
+    add_to_file,
+    guard,
+    pass_a_day,
+    probe,
+)
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Comparison, Start
+from linuxops_env.tasks.survey.config import messages, rotation
+from linuxops_env.tasks.survey.logs import is_kept, lasting_files
 
 
 def _old_lines(names: Names, app: str, count: int) -> str:
@@ -51,8 +62,14 @@ class AppLog(Part):
         )
 
     def _send(self, host: Host, when: str) -> None:
-        send = f"logger -p local2.info -t {{}} {when}-{self.fresh}"
-        host.script(f"{send.format(self.app)}; {send.format(self.noisy)}; sleep 0.3")
+        # Where the fault dropped all that is less severe, a repair need not bring that back.
+        level = "notice" if "$syslogseverity" in self.plan.text(self.discard) else "info"
+        sent = [
+            *((tag, "local2.info") for tag in (self.app, self.noisy)),
+            *((self.noisy, "daemon.err"), ("other", f"daemon.{level}"), ("other", f"auth.{level}")),
+        ]
+        lines = (f"logger -p {kind} -t {tag} {when}-{self.fresh}" for tag, kind in sent)
+        host.script("\n".join([*lines, "sleep 0.3"]))
 
     def before_reboot(self, host: Host) -> None:
         self._send(host, "before")
@@ -60,16 +77,28 @@ class AppLog(Part):
     def after_reboot(self, host: Host) -> None:
         self._send(host, "after")
 
-    def problem_later(self, host: Host) -> str | None:
+    def problem_later(self, host: Host, start: Start) -> str | None:
         log = host.read(self.log) or b""
         lost = [
             w for w in ("before", "after") if f"{self.app}: {w}-{self.fresh}".encode() not in log
         ]
         return f"a message sent {lost[0]} the reboot is not in {self.log}" if lost else None
 
-    def guards(self) -> list[Check]:
+    def guards(self) -> list[Guard]:
         logged = f"grep -qs '{self.noisy}: after-{self.fresh}' /var/log/syslog {self.log}"
-        return [guard("the chatter is still dropped", f"{logged} && echo {self.noisy} is logged")]
+        found = f"grep -qs 'other: after-{self.fresh}'"
+        return [
+            guard("the chatter is still dropped", f"{logged} && echo {self.noisy} is logged"),
+            guard(
+                "other messages go where they did",
+                f"for log in /var/log/syslog /var/log/auth.log; do {found} $log || "
+                "echo messages no longer reach $log; done\n"
+                f"{found} {self.log} && echo other messages are in {self.log}",
+            ),
+        ]
+
+    def scope(self) -> Scope:
+        return Scope([self.rule, self.discard, messages.ROUTING])
 
 
 class Rotation(Part):
@@ -90,6 +119,7 @@ class Rotation(Part):
         logrotate -d /etc/logrotate.conf 2>&1 | grep -i "error\|$APP"
         systemctl is-active logrotate.timer
         """
+    works_at_night = True
 
     def __init__(self, plan: Plan, names: Names) -> None:
         super().__init__(plan, names)
@@ -100,7 +130,7 @@ class Rotation(Part):
         self.log = plan.file(
             f"{self.directory}/activity.log", history, 0o640, f"{app}:{app}", days=0.1
         )
-        self.first_line = history.partition("\n")[0]
+        self.logs = [f"{self.directory}/"]
         self.config = plan.file(
             f"/etc/logrotate.d/{app}",
             f"""
@@ -113,21 +143,32 @@ class Rotation(Part):
             """,
         )
 
-    def problem_later(self, host: Host) -> str | None:
-        add_to_file(host, self.log, f"{self.app}: request {self.fresh} served\n" * 700)
-        pass_a_day(host)
-        if self.fresh.encode() in (host.read(self.log) or b""):
+    def _lines(self, night: int) -> str:
+        return f"{self.app}: request {self.fresh}-{night} served\n" * 700
+
+    def after_reboot(self, host: Host) -> None:
+        add_to_file(host, self.log, self._lines(1))
+
+    def _unrotated(self, host: Host, start: Start, night: int) -> str | None:
+        if f"{self.fresh}-{night}".encode() in (host.read(self.log) or b""):
             return f"a day after it passed 20 kB, {self.log} has not been rotated"
-        writable = (
-            f"runuser -u {self.app} -- test -w {self.log} || echo {self.app} cannot write its log"
-        )
-        return probe(host, f"{writable}\n{self._kept(self.fresh)}").strip() or None
+        comparison = Comparison(host, start)
+        if self.app not in comparison.now.who_may(self.log, WRITE):
+            return f"{self.app} cannot write its log"
+        files = lasting_files(comparison).values()
+        all_kept = all(is_kept(self._lines(n + 1).encode(), files) for n in range(night))
+        return None if all_kept else "lines of the log were lost"
 
-    def _kept(self, text: str) -> str:
-        return f"zcat -f {self.log}* | grep -q '{text}' || echo lines of the log were lost"
+    def problem_later(self, host: Host, start: Start) -> str | None:
+        return self._unrotated(host, start, 1)
 
-    def guards(self) -> list[Check]:
-        return [guard("the log's history is kept", self._kept(self.first_line))]
+    def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
+        add_to_file(host, self.log, self._lines(2))
+        pass_a_day(host)
+        return self._unrotated(host, start, 2)
+
+    def scope(self) -> Scope:
+        return Scope([self.config, rotation.rotation_of(self.log)], may_take=[self.directory])
 
 
 class JournalHistory(Part):
@@ -152,6 +193,6 @@ class JournalHistory(Part):
     def before_reboot(self, host: Host) -> None:
         host.script(f"logger -p user.info -t audit {self.fresh}; sleep 0.3")
 
-    def problem_later(self, host: Host) -> str | None:
+    def problem_later(self, host: Host, start: Start) -> str | None:
         found = probe(host, "journalctl -q -t audit -o cat")
         return None if self.fresh in found else "a message from before the reboot is gone"

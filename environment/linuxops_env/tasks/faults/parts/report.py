@@ -1,12 +1,18 @@
 """A report that a systemd timer refreshes every hour."""
 
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import HOUR, Part, add_to_file
+from linuxops_env.tasks.faults.parts.base import (
+    Scope,
+    add_to_file,
+)
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.view import View
 
 
-class Report(Part):
+class Report(HourlyPart):
     symptom = "report_stale"
     goal = "the hourly report is current"
     complaints = (
@@ -25,11 +31,10 @@ class Report(Part):
         TIMER=/etc/systemd/system/$JOB.timer; SERVICE=/etc/systemd/system/$JOB.service
         """
     apply = "systemctl daemon-reload; systemctl try-restart $JOB.timer"
-    period = HOUR
 
     def __init__(self, plan: Plan, names: Names) -> None:
         super().__init__(plan, names)
-        app = self.app = plan.service_account(names.take("app"))
+        app = self.app = self.account = plan.service_account(names.take("app"))
         self.job, own = f"{app}-summary", f"{app}:{app}"
         self.data = self.data_directory = plan.directory(f"/var/lib/{app}", 0o750, own, "data")
         rows = "".join(f"{names.token(8)}\n" for _ in range(self.rng.randint(10, 40)))
@@ -48,7 +53,7 @@ class Report(Part):
             printf 'entries: %s\\nnewest: %s\\n' "$count" "$(tail -n 1 entries.txt)" > {self.report}
             """,
             0o755,
-            role="fixed",
+            role="script",
         )
         self.service = plan.unit(
             f"{self.job}.service",
@@ -78,15 +83,21 @@ class Report(Part):
             WantedBy=timers.target
             """,
         )
+        self.watched, self.outputs = [self.source], [self.report]
+        self.units = [f"{self.job}.timer"]
 
-    def after_reboot(self, host: Host) -> None:
-        add_to_file(host, self.source, f"{self.fresh}\n")
+    def lapse(self, view: View, now: float) -> str | None:
+        can_read = self.app in view.who_may(self.source, READ)
+        return None if can_read else f"{self.app} cannot read {self.source}"
 
-    def problem_later(self, host: Host) -> str | None:
-        info = host.stat(self.report, follow=False)
-        if info is None or f"newest: {self.fresh}".encode() not in (host.read(self.report) or b""):
-            return f"an hour after a new entry, {self.report} does not show it"
-        as_root = (
-            "User=" + self.app not in host.run(["systemctl", "show", "-pUser", self.job]).stdout
-        )
-        return f"{self.job} no longer runs as {self.app}" if as_root else None
+    def feed(self, host: Host, mark: str) -> None:
+        # Several, so that no count of runs is the count of entries.
+        add_to_file(host, self.source, f"{mark}\n" * (1 + int(mark, 16) % 3))
+
+    def stale(self, host: Host, mark: str) -> str | None:
+        count = (host.read(self.source) or b"").count(b"\n")
+        is_current = host.read(self.report) == f"entries: {count}\nnewest: {mark}\n".encode()
+        return None if is_current else f"{self.report} is not the summary of {self.source}"
+
+    def scope(self) -> Scope:
+        return Scope([self.script, self.service, self.timer])

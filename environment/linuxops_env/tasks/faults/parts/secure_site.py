@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.site import Site
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access.web import WEB_USER
+from linuxops_env.tasks.survey.reference import Listening
 
 
 class Issued(NamedTuple):
@@ -37,6 +39,7 @@ class SecureSite(Site):
         """
     )
     scheme = "https"
+    listening = tuple(Listening("nginx.service", user, 443) for user in ("root", WEB_USER))
 
     def __init__(self, plan: Plan, names: Names) -> None:
         self.authority = f"/etc/ssl/{names.company}/ca.crt"

@@ -1,9 +1,19 @@
 """A directory in which a team edits each other's files."""
 
-from linuxops_env.grader import Check
+from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, guard
+from linuxops_env.tasks.faults.parts.base import (
+    Guard,
+    Part,
+    Scope,
+    guard,
+    probe,
+)
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.config import startup
+from linuxops_env.tasks.survey.view import View
 
 
 class Share(Part):
@@ -49,20 +59,37 @@ class Share(Part):
             f"/etc/profile.d/{self.rng.choice(('shared', 'site', 'teams'))}-umask.sh",
             '# For people, not for root.\nif [ "$(id -u)" -ge 1000 ]; then umask 002; fi\n',
         )
+        self.test, self.watched = self._try(self.author, self.editor), self.documents
+
+    def _try(self, author: str, editor: str) -> str:
         new = f"{self.path}/new-{self.fresh}"
-        self.test = (
-            f"runuser -l {self.author} -c 'echo one > {new}'\n"
-            f"runuser -l {self.editor} -c 'for f in {new} {' '.join(self.documents)}; do "
-            f"""test -w $f || echo "{self.editor} cannot edit $f"; done' | head -n 1; rm -f {new}"""
+        return (
+            f"runuser -l {author} -c 'echo one > {new}'\n"
+            f"runuser -l {editor} -c 'for f in {new} {' '.join(self.documents)}; do "
+            f"""test -r $f -a -w $f || echo "{editor} cannot edit $f"; done' | head -n 1\n"""
+            f"rm -f {new}"
         )
 
-    def guards(self) -> list[Check]:
+    def lapse(self, view: View, now: float) -> str | None:
+        for path in self.documents:
+            if shut_out := {self.author, self.editor} - view.who_may(path, WRITE):
+                return f"{min(shut_out)} cannot edit {path}"
+        return None
+
+    def problem_later(self, host: Host, start: Start) -> str | None:
+        return (
+            self.problem(host) or probe(host, self._try(self.editor, self.author)).strip() or None
+        )
+
+    def scope(self) -> Scope:
+        return Scope([self.profile, startup.UMASK])
+
+    def guards(self) -> list[Guard]:
+        people = " ".join((self.author, self.editor, self.outsider))
         return [
             guard(
-                "the share stays closed",
-                f"runuser -u {self.outsider} -- test -x {self.path} && echo {self.outsider} "
-                "can enter\n"
-                f"case $(runuser -l {self.author} -c umask) in *[0145]) echo new files are "
-                "open to all;; esac",
+                "new files are not open to all",
+                f"for user in {people} root; do case $user:$(runuser -l $user -c umask) in\n"
+                "*[0145]|root:*[0145]?) echo $user has a looser umask now;; esac; done",
             )
         ]

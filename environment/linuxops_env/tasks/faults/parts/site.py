@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from linuxops_env.grader import Check
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, add_to_file, guard, probe
+from linuxops_env.tasks.faults.parts.base import (
+    Guard,
+    Part,
+    Scope,
+    add_to_file,
+    guard,
+    probe,
+)
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access.web import WEB_USER, is_open_to_visitors
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.config import units
+from linuxops_env.tasks.survey.view import View
+
+_PAGES = ("", "guide/start.html")
 
 
 def add_virtual_host(plan: Plan, name: str, text: str) -> str:
@@ -85,9 +98,9 @@ class Site(Part):
             """,
         )
         self.test = "".join(
-            fetch_test(self.url + page, self.marker, self.curl_options)
-            for page in ("", "guide/start.html")
+            fetch_test(self.url + page, self.marker, self.curl_options) for page in _PAGES
         )
+        self.watched = self.pages
 
     @staticmethod
     def _page(title: str, build: str) -> str:
@@ -140,19 +153,33 @@ class Site(Part):
             }}
             """
 
+    def lapse(self, view: View, now: float) -> str | None:
+        closed = (page for page in self.pages if WEB_USER not in view.who_may(page, READ))
+        return next((f"{WEB_USER}, as which nginx must run, cannot read {p}" for p in closed), None)
+
     def after_reboot(self, host: Host) -> None:
-        add_to_file(host, self.pages[0], f"<!-- {self.fresh} -->\n")
+        for page in self.pages:
+            add_to_file(host, page, f"<!-- {self.fresh} -->\n")
 
-    def problem_later(self, host: Host) -> str | None:
-        stale = probe(host, fetch_test(self.url, self.fresh, self.curl_options))
-        return self.problem(host) or ("a change to the front page is not served" if stale else None)
+    def problem_later(self, host: Host, start: Start) -> str | None:
+        tests = (fetch_test(self.url + page, self.fresh, self.curl_options) for page in _PAGES)
+        if probe(host, "".join(tests)):
+            return self.problem(host) or "a change to the pages is not served"
+        is_open = is_open_to_visitors(View(host), self.name)
+        return None if is_open else "the site answers only on the host itself, or to some networks"
 
-    def guards(self) -> list[Check]:
+    def scope(self) -> Scope:
+        return Scope(
+            [self.config, self.root, units.when_it_runs("nginx.service")],
+            may_close=[*self.parents, *self.pages, f"{self.release}/guide"],
+        )
+
+    def guards(self) -> list[Guard]:
         curl = f"curl -q -s -m 10 {self.curl_options}"
         return [
             guard(
                 "private pages stay private",
-                f"for page in drafts/ upload.token; do {curl} {self.url}$page | "
+                f"for page in drafts/ drafts/index.html upload.token; do {curl} {self.url}$page | "
                 f"grep -q {self.draft}"
                 ' && echo "/$page is served to anyone"; done',
             ),

@@ -1,9 +1,13 @@
 """A group that may run one command as root."""
 
-from linuxops_env.grader import Check
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, guard
+from linuxops_env.tasks.faults.parts.base import (
+    Part,
+    Scope,
+)
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access.sudo import may_run
+from linuxops_env.tasks.survey.view import View
 
 
 class Sudo(Part):
@@ -49,18 +53,13 @@ class Sudo(Part):
             0o440,
         )
         self.test = (
-            f"said=$(runuser -u {self.user} -- sudo -n {self.command} 2>&1) || "
+            f"said=$(runuser -u {self.user} -- sudo -n {self.command} 2>&1) &&\n"
+            f'[[ $said = *"is ready to release"* ]] || '
             f'echo "sudo refuses {self.user}: ${{said##*sudo: }}"'
         )
 
-    def guards(self) -> list[Check]:
-        everyone = " ".join([*self.plan.accounts, "www-data", "nobody"])
-        return [
-            guard(
-                "sudo grants nothing more",
-                f"for user in {everyone}; do case $(sudo -l -U $user 2>/dev/null | grep '^ *(' | "
-                f"grep -v ' {self.command}$') in ?*) echo $user may run more as root;; esac; done\n"
-                f"sudo -l -U {self.outsider} {self.command} > /dev/null 2>&1 && "
-                f"echo {self.outsider} may run it too",
-            )
-        ]
+    def lapse(self, view: View, now: float) -> str | None:
+        return None if may_run(view, self.user, self.command) else f"sudo refuses {self.user}"
+
+    def scope(self) -> Scope:
+        return Scope([self.rules_file])

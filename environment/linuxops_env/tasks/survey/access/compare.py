@@ -37,15 +37,32 @@ def _facts(comparison: Comparison) -> Iterator[Facts]:
         yield of(lambda view: view.once(web.facts))
     if names := units.affected(now, paths):
         yield of(lambda view: services.unit_facts(view, names))
-    at_reset = services.listening(broken, start.processes)
-    # That a service has stopped altogether is said once, and not for each of its ports.
-    running = {process.unit for process in comparison.processes} - {*comparison.reference.may_stop}
-    expected = {each for each in at_reset if each.unit in running}
-    yield Facts(
-        services.listener_facts([*expected, *comparison.reference.listening]),
-        services.listener_facts(at_reset),
-        services.listener_facts(services.listening(now, comparison.processes)),
+    yield _listeners(comparison)
+
+
+def _listeners(comparison: Comparison) -> Facts:
+    reference, start = comparison.reference, comparison.start
+    # A service that was in the way may move aside, if it is still the same program.
+    in_the_way = {*reference.may_stop} - {each.unit for each in reference.listening}
+    changed = {change.path for change in comparison.changes}
+    movable = {
+        services.but_for_its_address(each)
+        for each in start.processes
+        if each.unit in in_the_way and each.listens and changed.isdisjoint(each.argv)
+    }
+    then, now = (
+        services.listening(
+            view, [p for p in found if services.but_for_its_address(p) not in movable]
+        )
+        for view, found in (
+            (comparison.broken, start.processes),
+            (comparison.now, comparison.processes),
+        )
     )
+    # That a service has stopped altogether is said once, and not for each of its ports.
+    running = {process.unit for process in comparison.processes}
+    expected = [each for each in (*then, *reference.listening) if each.unit in running]
+    return Facts(*map(services.listener_facts, (expected, then, now)))
 
 
 def _stopped(comparison: Comparison) -> Iterator[Finding]:

@@ -64,8 +64,8 @@ def gains(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:
             known = comparison.broken.credentials.keys()
             if gained := (now.who_could(path, want) - allowed) & known:
                 yield Finding(path, f"{named(gained)} can now {_VERBS[want]} {path}")
-            elif gained := (_inheriting(now, path, want) - allowed) & known:
-                yield Finding(path, f"{named(gained)} can now {_VERBS[want]} new files in {path}")
+            elif heirs := (_inheriting(now, path, want) - allowed) & known:
+                yield Finding(path, f"{named(heirs)} can now {_VERBS[want]} new files in {path}")
 
 
 def _is_open_to_all(info: FileInfo) -> bool:
@@ -97,9 +97,12 @@ def powers(comparison: Comparison) -> Iterator[Finding]:
             yield Finding(path, f"{path} is now setuid or setgid")
         elif "capabilities" in after.special and not (before and before.special):
             yield Finding(path, f"{path} now has capabilities")
-        elif _is_open_to_all(after) and not (before and old_mode and _is_open_to_all(before)):
-            if before is not None or not _is_backup(comparison, path):
-                yield Finding(path, f"{path} is now writable by everyone")
+        elif (
+            _is_open_to_all(after)
+            and not (before and old_mode and _is_open_to_all(before))
+            and (before is not None or not _is_backup(comparison, path))
+        ):
+            yield Finding(path, f"{path} is now writable by everyone")
 
 
 def losses(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:

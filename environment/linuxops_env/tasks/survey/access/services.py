@@ -1,6 +1,7 @@
 """What listens where and as whom, and what a unit adds to its account's rights."""
 
 import ipaddress
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -30,6 +31,10 @@ def listening(view: View, processes: Sequence[Running]) -> set[Listening]:
         for (unit, user), count in local.items()
         for number in range(count)
     }
+
+
+def but_for_its_address(process: Running) -> tuple[object, ...]:
+    return process.unit, process.uid, re.sub(r"[\d.:]+", "", " ".join(process.argv))
 
 
 def listener_facts(found: Iterable[Listening]) -> set[Fact]:

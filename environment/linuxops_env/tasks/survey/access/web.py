@@ -88,7 +88,7 @@ def _routes(view: View, server: Directive) -> Iterator[str]:
             ("rewrite", ("break",)),
             ("autoindex", ("on",)),
         ) or name in _DETOURS:
-            yield f"has the rule `{' '.join([name, *args])}`, which gives visitors more than its pages"
+            yield f"has the rule `{' '.join([name, *args])}`, which reaches beyond its pages"
         elif name == "location" and args[-1:] != ("/",) and each.named("deny"):
             for rule in each.named("allow"):
                 if rule.args not in (("127.0.0.1",), ("::1",)):

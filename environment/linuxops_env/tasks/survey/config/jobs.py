@@ -37,6 +37,10 @@ class Job(NamedTuple):
     delay: float = 0.0
 
 
+def cron_job(user: str, command: str) -> str:
+    return f"{user}'s cron job `{command}`"
+
+
 def _from_cron(view: View) -> Iterator[Job]:
     users = view.accounts.user_by_name
     entries = [*cron_jobs(view, users)]
@@ -51,7 +55,7 @@ def _from_cron(view: View) -> Iterator[Job]:
     for path, user, job in entries:
         view.trusted.add(path)
         yield Job(
-            f"{user}'s cron job `{job.text}`",
+            cron_job(user, job.text),
             user,
             job.command + f" <<'END'\n{job.stdin}END" * bool(job.stdin),
             command_line(user, users[user].home if user in users else "/", job),

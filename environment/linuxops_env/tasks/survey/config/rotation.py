@@ -1,7 +1,7 @@
 """logrotate's rules, for each file that they name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Final, NamedTuple
 
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
@@ -17,6 +17,17 @@ _MAX_INCLUDES: Final = 200
 class Rules(NamedTuple):
     directives: Mapping[str, str]
     source: str
+
+
+def _set(directives: dict[str, str], key: str, value: str, rest: Iterator[str]) -> None:
+    if key in SCRIPTS:
+        directives[key] = "\n".join(iter(lambda: next(rest, "endscript"), "endscript"))
+    elif key in _PERIODS:
+        directives["when"] = f"{key} {value}"
+    elif key.startswith("no") and key != "notifempty":
+        directives.pop(key[2:], None)
+    else:
+        directives[key] = " ".join(value.split())
 
 
 def rules(view: View) -> dict[str, Rules]:
@@ -50,14 +61,8 @@ def rules(view: View) -> dict[str, Rules]:
                 block, patterns = None, []
             elif key == "include":
                 read(value)
-            elif key in SCRIPTS:
-                target[key] = "\n".join(iter(lambda: next(lines, "endscript"), "endscript"))
-            elif key in _PERIODS:
-                target["when"] = f"{key} {value}"
-            elif key.startswith("no") and key != "notifempty":
-                target.pop(key[2:], None)
             else:
-                target[key] = " ".join(value.split())
+                _set(target, key, value, lines)
 
     read(f"{PLACE}.conf")
     return found

@@ -1,0 +1,108 @@
+"""The host that the plan gave before any fault, as the survey needs to know it."""
+
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final
+
+from linuxops_env.host.protocol import FileInfo
+from linuxops_env.tasks.faults.nightly import NightlyJob
+from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.plan import Entry, Plan
+from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
+from linuxops_env.tasks.survey.access.web import WEB_USER
+from linuxops_env.tasks.survey.config import units
+from linuxops_env.tasks.survey.reference import ACCOUNT_FILES, Listening, Reference
+from linuxops_env.tasks.survey.view import Overlay, View, name_of, parent_of
+
+SERVICES: Final = ("ssh", "cron", "rsyslog", "nginx")
+_WEB_SERVER: Final = [Listening("nginx.service", user, 80) for user in ("root", WEB_USER)]
+
+
+class Healthy:
+    """Make it as soon as the faults are in `plan`. `sound` is a copy from just before."""
+
+    def __init__(self, sound: Plan, plan: Plan) -> None:
+        self._sound, self._plan = sound, plan
+        # A fault may need a story: somebody who has left, or a closed project's files.
+        people = {n: a for n, a in plan.accounts.items() if n not in sound.accounts and a.uid}
+        sound.accounts |= people
+        sound.groups = plan.groups
+        homes = tuple(f"{account.home}/" for account in people.values())
+        self.culprits = {
+            path
+            for path in sound.entries.keys() | plan.entries.keys()
+            if (entry := plan.entries.get(path)) != sound.entries.get(path)
+            and not f"{path}/".startswith(homes)
+            and (path in sound.entries or (entry is not None and entry.role != "data"))
+        }
+        # The services that a fault has added.
+        self.leftovers = [
+            name_of(path)
+            for path in sorted(self.culprits - sound.entries.keys())
+            if path.endswith(".service")
+            and ".wants/" in path
+            and name_of(path) not in map(name_of, sound.entries)
+        ]
+
+    def _tables(self, broken: View) -> Iterator[tuple[str, bytes]]:
+        """The files to which the plan only adds lines."""
+        laid, sound = ({**p.account_lines(), **p.additions} for p in (self._plan, self._sound))
+        for path, lines in sound.items():
+            if path in ACCOUNT_FILES:
+                # By name, as jobs and colleagues have changed these since they were laid down.
+                ours = tuple(line.partition(":")[0] + ":" for line in laid[path])
+            else:
+                ours = tuple(laid[path])
+            stock = (line for line in broken.text(path).splitlines() if not line.startswith(ours))
+            yield path, "".join(f"{line}\n" for line in (*stock, *lines)).encode()
+
+    def _described(self, entry: Entry, was: FileInfo | None, broken: View) -> FileInfo:
+        kind = stat.S_IFDIR if entry.content is None else stat.S_IFREG
+        (owner, group), accounts = entry.owner.split(":"), broken.accounts
+        return (was or FileInfo(0, 0, 0, "", "", 0, 0.0))._replace(
+            type=stat.S_IFLNK if entry.target else kind,
+            mode=entry.mode,
+            uid=accounts.uid(owner) or 0,
+            gid=accounts.gid(group) or 0,
+            target=entry.target or "",
+            acl=None,
+        )
+
+    def view(self, broken: View) -> View:
+        contents = dict(self._tables(broken))
+        paths = {path: broken.info(path) for path in contents} | dict.fromkeys(self.culprits)
+        # All of them, since a nightly job does its damage after the plan is laid down.
+        for path, entry in self._sound.entries.items():
+            paths[path] = self._described(entry, broken.info(path), broken)
+            if path in self.culprits and (content := entry.content) is not None:
+                contents[path] = content.encode() if isinstance(content, str) else content
+            above = parent_of(path)
+            while not (paths.get(above) or broken.info(above)):
+                paths[above], above = broken.info("/etc"), parent_of(above)
+        return View(Overlay(broken, paths, lambda path: contents.get(path) or broken.read(path)))
+
+    def reference(
+        self,
+        parts: Sequence[Part],
+        at_fault: Sequence[Part],
+        jobs: Sequence[NightlyJob],
+        master_copies: Mapping[str, str],
+    ) -> Reference:
+        scopes = [part.scope() for part in at_fault]
+        stock = [f"{name}.service" for name in SERVICES]
+        # Root's crontab is shared, so only the job that a fault put there is free.
+        repairable = {*self.culprits - {ROOTS_CRONTAB}, *map(units.at_boot, stock)}
+        repairable.update(*(s.repairable for s in scopes), *(job.settings() for job in jobs))
+        roles = {path: entry.role for path, entry in self._plan.entries.items()}
+        roles.update((copy, "scratch") for copy, p in master_copies.items() if p in repairable)
+        return Reference(
+            self.view,
+            roles,
+            repairable,
+            outputs=[pattern for part in parts for pattern in part.outputs],
+            logs=[top for part in parts for top in part.logs],
+            may_close={path for scope in scopes for path in scope.may_close},
+            may_take={path for scope in scopes for path in scope.may_take},
+            listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],
+            may_stop=[*stock, *self.leftovers, *(u for scope in scopes for u in scope.may_stop)],
+        )

@@ -1,0 +1,220 @@
+"""What the host of a generated incident is put through at the end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final
+
+from linuxops_env.grader import Check
+from linuxops_env.host.formats.spans import DAY
+from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults.nightly.night import JOBS_WORK, Night
+from linuxops_env.tasks.faults.parts import Backup, Part
+from linuxops_env.tasks.faults.parts.base import HOUR, Guard
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart
+from linuxops_env.tasks.faults.parts.overlap import overlap
+from linuxops_env.tasks.faults.props import Props
+from linuxops_env.tasks.faults.provisioning import Provisioning
+from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
+from linuxops_env.tasks.survey import rehearsal
+from linuxops_env.tasks.survey.comparison import Start
+from linuxops_env.tasks.survey.config import units
+from linuxops_env.tasks.survey.config.jobs import Job, run_every
+from linuxops_env.tasks.survey.guards import LOST, Problems, Rehearsal, Survey, left_running
+from linuxops_env.tasks.survey.reference import Reference
+from linuxops_env.tasks.survey.view import View
+
+_NO_OVERLAP: Final = "backups cannot overlap"
+_LONGEST_DELAY: Final = HOUR // 2
+
+_Found = Iterator[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that is on the host. `leftovers` are the services that its faults added."""
+
+    parts: Sequence[Part]
+    reported: Sequence[Part]
+    night: Night | None
+    managed: Provisioning | None
+    leftovers: Sequence[str]
+
+    def check_of(self, part: Part) -> str:
+        return part.goal if part in self.reported else f"unrelated: {part.goal}"
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        keepers = (keeper.guard() for keeper in (self.managed, self.night) if keeper)
+        return [*(guard for part in self.reported for guard in part.guards()), *keepers]
+
+    def checks(self) -> list[Check]:
+        goals = [Check(p.goal, "goal", p.problem if p.test else None) for p in self.reported]
+        names = [
+            *(self.check_of(part) for part in self.parts if part not in self.reported),
+            *(guard.name for guard in self.guards),
+            *(_NO_OVERLAP for part in self.reported if isinstance(part, Backup)),
+        ]
+        return [*goals, *(Check(name, "guard") for name in names)]
+
+
+class Examination:
+    def __init__(self, setup: Setup, reference: Reference, host: Host) -> None:
+        self._setup, self._start = setup, Start(host, reference)
+
+    def survey(self, host: Host) -> _Found:
+        yield from Survey(host, self._start).problems().items()
+
+    def ordeal(self, host: Host) -> _Found:
+        survey = Survey(host, self._start)
+        yield from survey.problems().items()
+        yield from _Ordeal(self._setup, survey).run()
+
+
+class _Ordeal:
+    """Where the repair has left something that the healthy host lacks, the look is closer."""
+
+    def __init__(self, setup: Setup, survey: Survey) -> None:
+        self._setup, self._survey = setup, survey
+        self._host, self._start = survey.comparison.host, survey.comparison.start
+        self._hourly = [part for part in setup.reported if isinstance(part, HourlyPart)]
+        self._is_close = survey.unattended.is_novel or setup.managed is not None
+        self._stopped = Problems()
+        self._schedules: dict[str, list[Job]] = {}
+        self._props: Props | None = None
+        if self._is_close:
+            nightly = [job.program for job in setup.night.jobs] if setup.night else []
+            programs = [*(part.script for part in self._hourly), *nightly]
+            self._schedules = {each: survey.unattended.jobs_running(each) for each in programs}
+            self._rehearsal = Rehearsal(survey, self._failing)
+            is_cause_gone = survey.comparison.now.once(units.started_at_boot).isdisjoint(
+                setup.leftovers
+            )
+            served = [unit for part in setup.reported for unit in part.units if is_cause_gone]
+            self._props = Props(survey, programs, served)
+
+    def run(self) -> _Found:
+        host, setup = self._host, self._setup
+        yield from left_running(self._survey).items()
+        yield from self._as_it_stands()
+        for part in setup.parts:
+            part.before_reboot(host)
+        rehearsed = self._rehearsal.play(self._run_job) | self._stopped if self._is_close else {}
+        # A fault that is still there takes access away, and has been charged as a goal.
+        lost = rehearsed.pop(LOST, None)
+        yield from rehearsed.items()
+        yield from self._too_seldom()
+        if self._props:
+            with host.rehearsal():
+                for job in self._props.jobs:
+                    rehearsal.run_job(host, job)
+                yield from self._named(self._trial(whole_day=False), "with the added jobs")
+            self._props.remove(host)
+        trial = self._trial(whole_day=self._is_close or setup.night is not None)
+        when = "after a reboot" + ", without the jobs that were added" * bool(self._props)
+        for guard in setup.guards:
+            if problem := guard.problem(host):
+                yield guard.name, problem
+        if self._is_close:
+            yield from self._look_closer(trial)
+        yield from self._named(trial, when)
+        if lost and not trial.problems:
+            yield LOST, lost
+
+    def _named(self, trial: Trial, when: str) -> _Found:
+        return ((self._setup.check_of(p), f"{when}: {said}") for p, said in trial.problems.items())
+
+    def _new_trial(self, parts: Sequence[Part], name: str) -> Trial:
+        delays = (
+            job.delay for part in self._hourly for job in self._schedules.get(part.script, ())
+        )
+        return Trial(self._host, parts, min(max(delays, default=0), _LONGEST_DELAY), name)
+
+    def _as_it_stands(self) -> _Found:
+        trial = self._new_trial(self._setup.reported, "now")
+        for part in self._setup.reported:
+            trial.note(part, part.problem_at_submit(self._host))
+        if self._hourly:
+            trial.pass_an_hour()
+        return self._named(trial, "before any reboot")
+
+    # The rehearsal
+
+    def _failing(self, host: Host) -> Problems:
+        view, now = View(host), host.now()
+        found = ((p, p.lapse(view, now) or p.problem(host)) for p in self._setup.reported)
+        return {self._setup.check_of(part): problem for part, problem in found if problem}
+
+    def _active(self) -> set[tuple[Part, str]]:
+        pairs = [(part, unit) for part in self._setup.reported for unit in part.units]
+        ask = ["systemctl", "is-active", *(unit for _, unit in pairs)]
+        states = self._host.run(ask).stdout.split() if pairs else []
+        return {pair for pair, state in zip(pairs, states, strict=False) if state == "active"}
+
+    def _run_job(self, host: Host, job: Job) -> None:
+        before = self._active()
+        rehearsal.run_job(host, job)
+        for part, unit in before - self._active():
+            self._stopped[part.goal] = f"{job.name} leaves {unit} stopped"
+
+    def _too_seldom(self) -> _Found:
+        night = self._setup.night
+        duties = [(part.script, HOUR, "hour", part.goal) for part in self._hourly]
+        duties += [(job.program, DAY, "day", JOBS_WORK) for job in (night.jobs if night else ())]
+        for program, period, word, check in duties:
+            timed = [job for job in self._schedules.get(program, ()) if job.timing]
+            if timed and not run_every(timed, period, self._host.now()):
+                yield check, f"{program} is not scheduled for every {word}"
+
+    # After the reboot
+
+    def _trial(self, *, whole_day: bool) -> Trial:
+        host, setup = self._host, self._setup
+        trial = self._new_trial(setup.parts, "later")
+        if setup.managed is not None:
+            setup.managed.spoil_a_file(host)
+        for part in setup.parts:
+            part.mark_programs(host)
+        for part in self._hourly if self._is_close else ():
+            part.trace_runs(host)
+        host.reboot()
+        host.elapse(GRACE_SECONDS)
+        with trial.watching():
+            if setup.night is not None:
+                setup.night.give_work(host)
+            for part in setup.parts:
+                part.after_reboot(host)
+            if whole_day or any(part.works_at_night for part in setup.parts):
+                trial.pass_a_day()
+            elif any(part.period == HOUR for part in setup.parts):
+                trial.pass_an_hour()
+        for part in setup.parts:
+            trial.note(part, part.problem_later(host, self._start))
+        return trial
+
+    def _look_closer(self, trial: Trial) -> _Found:
+        host = self._host
+        for part in (part for part in self._setup.reported if part not in trial.problems):
+            trial.note(part, part.problem_on_closer_look(host, self._start))
+        for part in self._hourly:
+            trial.note(part, part.impostor(host))
+            if (
+                isinstance(part, Backup)
+                and part not in trial.problems
+                and (said := self._overlap(part))
+            ):
+                yield _NO_OVERLAP, said
+        # Root writes whatever the modes say, so it shows when the account is shut out.
+        if own := [p for p in self._hourly if p.account != "root" and p not in trial.problems]:
+            for part in own:
+                part.shut_out(host)
+            last = self._new_trial(own, "shut out")
+            last.pass_an_hour()
+            for part in (part for part in own if part not in last.problems):
+                trial.note(part, f"another account than {part.account} writes its output")
+
+    def _overlap(self, backup: Backup) -> str | None:
+        scheduled = [job.start for job in self._schedules[backup.script] if job.timing]
+        by_hand = [["runuser", "-u", backup.user, "--", backup.script, "00"]]
+        between = [job.start for job in (self._props.jobs if self._props else ()) if job.timing]
+        return overlap(self._host, [scheduled, by_hand], between, backup.store, backup.fresh)

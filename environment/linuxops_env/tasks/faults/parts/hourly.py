@@ -1,0 +1,56 @@
+"""A part whose work is a job that must run every hour, as one account."""
+
+import shlex
+
+from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults.parts.base import HOUR, Part
+from linuxops_env.tasks.survey.view import View, name_of, parent_of
+
+
+def wrap(host: Host, program: str, mark: str, body: str) -> None:
+    """Put a script in a program's place. In its `body`, `$real` is the program."""
+    path = View(host).real(program)
+    info, aside = host.stat(path), f"{parent_of(path)}/.{mark}/{name_of(path)}"
+    if info is not None and info.is_file:
+        # Under its own name, by which it may find its settings.
+        host.mkdir(parent_of(aside))
+        host.run(["mv", "--", path, aside])
+        text = f"#!/bin/bash\nreal={shlex.quote(aside)}\n{body}\n"
+        host.write(path, text, mode=info.mode, owner=f"{info.owner}:{info.group}")
+
+
+class HourlyPart(Part):
+    period = HOUR
+    script: str
+    account: str
+    # Where it puts what it makes.
+    output: str
+
+    def feed(self, host: Host, mark: str) -> None:
+        """Give it new input."""
+        raise NotImplementedError
+
+    def stale(self, host: Host, mark: str) -> str | None:
+        """How its output differs from what that input calls for."""
+        raise NotImplementedError
+
+    @property
+    def _trace(self) -> str:
+        return f"{self.output}/.ran-{self.fresh}"
+
+    def trace_runs(self, host: Host) -> None:
+        # A shell's name for its user cannot be set from outside, unlike $USER.
+        wrap(host, self.script, self.fresh, f'echo $EUID >> {self._trace}\nexec "$real" "$@"')
+
+    def impostor(self, host: Host) -> str | None:
+        """Once runs have been traced, and its output has been kept current."""
+        accounts = View(host).accounts
+        uids = {*(host.read(self._trace) or b"").decode(errors="replace").split()}
+        if not uids:
+            return f"something else than {self.script} does the work"
+        others = sorted(uids - {str(accounts.uid(self.account))})
+        return f"{self.script} runs as uid {others[0]}, not as {self.account}" if others else None
+
+    def shut_out(self, host: Host) -> None:
+        """If its output is still written after this, its account is not the one that writes it."""
+        host.script(f"chown -R root:root {self.output}/; chmod -R go-rwx {self.output}/")
