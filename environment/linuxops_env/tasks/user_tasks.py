@@ -5,12 +5,13 @@ import os
 import re
 import tomllib
 from collections.abc import Hashable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import yaml
 
+from linuxops_env.tasks import script_lines
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.shell.definition import TaskDefinitionError, define_task
 from linuxops_env.tasks.triage import custom_loading as incidents
@@ -80,10 +81,13 @@ def _pasting_slip(text: str) -> str:
     return ""
 
 
-def _parse(path: Path) -> object:
-    text = _decode(path)
+def _is_toml(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _parse(path: Path, text: str) -> object:
     try:
-        if path.suffix.lower() == ".toml":
+        if _is_toml(path):
             if _ENDLESS_KEY.search(text):
                 raise ValueError("a key has more than 500 parts")
             return tomllib.loads(text)
@@ -119,7 +123,9 @@ def in_path(path: Path) -> Iterator[Found]:
         if file.suffix == ".py":
             yield from (Found(task, str(file)) for task in incidents.in_module(file))
         else:
-            yield Found(define_task(_parse(file), str(file)), str(file))
+            text = _decode(file)
+            locate = partial(script_lines.in_toml if _is_toml(file) else script_lines.in_yaml, text)
+            yield Found(define_task(_parse(file, text), str(file), locate), str(file))
 
 
 def in_value(value: object, source: str) -> Iterator[Found]:

@@ -4,7 +4,7 @@ import difflib
 import posixpath
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Final
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
@@ -12,11 +12,16 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator
 from linuxops_env.host.protocol import Completed, Host
 from linuxops_env.models import Difficulty, Record
 from linuxops_env.tasks.base import Task, TaskRandom
+from linuxops_env.tasks.shell import syntax
 from linuxops_env.tasks.shell.job import MAX_STEPS, WORKSPACE, Job, shell_task
 
 FORMAT_VERSION: Final = 1
 _ID: Final = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _QUOTED_OUTPUT: Final = 500
+_QUOTED_LINE: Final = 100
+
+# Given a script and a line of it, the line of the file that it came from.
+Locator = Callable[[str, int], int | None]
 
 
 class TaskDefinitionError(ValueError):
@@ -81,8 +86,15 @@ class Definition(Record):
             raise ValueError("must be a list of scripts, or a mapping from names to scripts")
         return scripts
 
+    def scripts(self) -> dict[str, str]:
+        """By the name of the field."""
+        found = {"setup": self.setup, "verify": self.verify, "solution": self.solution}
+        found |= {f"alternatives.{name}": script for name, script in self.alternatives.items()}
+        found |= {f"cheats.{name}": script for name, script in self.cheats.items()}
+        return {name: script for name, script in found.items() if script is not None}
 
-def define_task(fields: object, source: str) -> Task:
+
+def define_task(fields: object, source: str, locate: Locator | None = None) -> Task:
     """`source` says where the fields came from, for messages."""
     if not isinstance(fields, Mapping):
         found = "nothing" if fields is None else f"a {type(fields).__name__}"
@@ -94,6 +106,16 @@ def define_task(fields: object, source: str) -> Task:
         definition = Definition.model_validate(given)
     except ValidationError as error:
         raise TaskDefinitionError(f"{source}: {_explain(error)}") from None
+    # A cheat too: one that cannot run fails, and so would seem to have been caught.
+    for field, script in definition.scripts().items():
+        if slip := syntax.syntax_error(script):
+            in_file = locate(script, slip.line) if locate else None
+            where = source if in_file is None else f"{source}: line {in_file}"
+            quoted = script.split("\n")[slip.line - 1].strip()[:_QUOTED_LINE]
+            raise TaskDefinitionError(
+                f"{where}: field {field!r}: {slip.problem}, "
+                f"in line {slip.line} of the script: {quoted}"
+            )
     return shell_task(
         definition.id,
         definition.difficulty,
@@ -143,6 +165,9 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Job:
     def verify(host: Host) -> str | None:
         done = host.verify(definition.verify, cwd=directory, initial_of=directory)
         require_faithful("verify", done)
+        # What only the simulation's shell cannot parse has passed the check at load.
+        if done.exit_code == 2 and _is_unparsed(definition.verify, done):
+            raise TaskDefinitionError(f"{source}: field 'verify': {_failure(done)}")
         return _failure(done) if done.exit_code else None
 
     return Job(
@@ -153,6 +178,12 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Job:
         definition.alternatives,
         definition.cheats,
     )
+
+
+def _is_unparsed(script: str, done: Completed) -> bool:
+    """The message alone will not do: the agent's own script, run by the verifier, can print it."""
+    said = syntax.complaint(script)
+    return said is not None and said.rpartition(": ")[2] in done.stderr
 
 
 def _failure(done: Completed) -> str:
