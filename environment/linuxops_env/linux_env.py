@@ -25,6 +25,7 @@ from linuxops_env.models import (
 )
 from linuxops_env.tasks.base import Guidance, Outcome, Platform, Scenario, Task, World
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog, built_in
+from linuxops_env.tasks.shell.definition import TaskDefinitionError
 
 logger = logging.getLogger(__name__)
 _UNSCORED = Grade(score=None, passed=False)
@@ -53,6 +54,7 @@ class _Episode:
     grade: Grade
     observation: Observation
     past: _Past | None = None
+    fault: str | None = None
 
 
 class LinuxOpsEnv:
@@ -131,8 +133,12 @@ class LinuxOpsEnv:
             else:
                 outcome = _act(episode, action, warnings) if seen is None else _outcome_in(seen)
                 observation, reward = _advance(episode, outcome, count)
-        except Exception:
-            logger.exception("step %d of %s failed", count, episode.task.info.task_id)
+        except Exception as error:
+            # A traceback of our code would only hide what is wrong with a user's task.
+            is_ours = not isinstance(error, TaskDefinitionError)
+            episode.fault = f"{type(error).__name__}: {error}" if is_ours else str(error)
+            failed = (count, episode.task.info.task_id, episode.fault)
+            logger.error("step %d of %s failed: %s", *failed, exc_info=is_ours)
             outcome = Outcome(error="the environment failed; this episode has no score")
             episode.grade, reward = _UNSCORED, 0.0
             observation = _observe(
@@ -163,6 +169,10 @@ class LinuxOpsEnv:
         if episode.observation.done:
             return episode.grade.model_copy(update={"task_id": episode.task.info.task_id})
         return episode.world.grade("report") if episode.guided else _UNSCORED
+
+    def fault(self) -> str | None:
+        """The cause of an `environment_error`. It may quote a verifier, so it is not for agents."""
+        return self._running().fault
 
     def history(self, after: int = 0) -> list[Step]:
         """The steps so far, oldest first, less the first `after`."""

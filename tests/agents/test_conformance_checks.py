@@ -69,7 +69,7 @@ class ForgetsState(Sound):
 class CrashesOnWait(Sound):
     def act(self, command):
         if command == WAIT:
-            raise KeyError
+            raise KeyError("wait")
         return super().act(command)
 
 
@@ -120,4 +120,5 @@ def test_output_that_varies_fails_replay():
 
 @pytest.mark.logs_errors
 def test_a_crash_does_not_count_as_a_cheat_that_failed():
-    assert failures(CrashesOnWait) == {"cheats": "the cheat 'lazy' ends in an environment error"}
+    problem = "the cheat 'lazy' ends in an environment error: KeyError: 'wait'"
+    assert failures(CrashesOnWait) == {"cheats": problem}

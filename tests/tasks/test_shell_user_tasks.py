@@ -7,6 +7,7 @@ import pytest
 import tomli_w
 import yaml
 
+from evaluation.support import cli
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.actions import Bash, Submit
 from linuxops_env.agents.conformance import check
@@ -145,3 +146,26 @@ def test_a_failed_setup_names_the_field_and_quotes_the_script():
 @pytest.mark.logs_errors
 def test_a_verifier_that_cannot_be_simulated_gives_no_score():
     assert grade_of("true", verify="git init -q; git bisect start; true").score is None
+
+
+@pytest.mark.logs_errors
+def test_valid_bash_that_the_simulation_cannot_parse_loads_and_gives_no_score():
+    assert grade_of("true", verify="[[ -e <(true) ]]").score is None
+
+
+def test_a_syntax_error_in_the_agent_s_own_script_scores_0():
+    assert grade_of("echo 'if then' > mine.sh", verify='bash -c "$(cat mine.sh)"').score == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "script", "problem"),
+    [
+        ("setup", "perl -e 1; true", "seed 0: {}: field 'setup': needs what is not modelled: perl"),
+        ("verify", "perl -e 1", "error: {}: field 'verify': needs what is not modelled: perl"),
+    ],
+)
+def test_check_names_what_a_task_needs_and_logs_nothing(tmp_path, caplog, field, script, problem):
+    (file := tmp_path / "t.toml").write_text(tomli_w.dumps(MINIMAL | {field: script}))
+    shown = cli("check", "mine", "--seeds", 1, "--task-dir", tmp_path, status=1).text
+    assert problem.format(file) in shown
+    assert not caplog.records

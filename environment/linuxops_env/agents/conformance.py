@@ -9,6 +9,7 @@ from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Grade, Step
 from linuxops_env.tasks.base import Solution, Solutions, Task, scripted
 from linuxops_env.tasks.catalog import Catalog
+from linuxops_env.tasks.shell.definition import TaskDefinitionError
 
 
 class Failure(NamedTuple):
@@ -20,11 +21,12 @@ class Failure(NamedTuple):
 class _Run(NamedTuple):
     steps: list[Step]
     grade: Grade
+    fault: str | None
 
     def not_as_written(self) -> str | None:
         """A solution that did not really run proves nothing, whether it passed or failed."""
         if self.grade.score is None:
-            return "ends in an environment error"
+            return f"ends in an environment error: {self.fault}"
         needs = dict.fromkeys(name for step in self.steps for name in step.observation.unsupported)
         return f"needs what is not modelled: {', '.join(needs)}" if needs else None
 
@@ -56,7 +58,8 @@ class _Instance:
 
     def _run(self, solution: Solution) -> _Run:
         with self._new_env() as env:
-            return _Run(list(play(env, self._task.info.task_id, self._seed, solution)), env.grade())
+            steps = list(play(env, self._task.info.task_id, self._seed, solution))
+            return _Run(steps, env.grade(), env.fault())
 
     @cached_property
     def _idle(self) -> _Run:
@@ -90,8 +93,8 @@ class _Instance:
 
     def fork(self) -> Iterator[str]:
         """Each copy must go its own way as if the others had never been played."""
-        steps, grade = self._reference
-        half = len(steps) // 2
+        steps, grade, _ = self._reference
+        half, idle = len(steps) // 2, self._idle
         with self._new_env() as env:
             env.reset(seed=self._seed)
             with env.fork() as at_reset:
@@ -101,7 +104,7 @@ class _Instance:
                     problems = {
                         "a fork made halfway": _departure(halfway, steps[half:], grade),
                         "the original, after its fork": _departure(env, steps[half:], grade),
-                        "a fork made at reset": _departure(at_reset, *self._idle),
+                        "a fork made at reset": _departure(at_reset, idle.steps, idle.grade),
                     }
         yield from (f"in {which}, {problem}" for which, problem in problems.items() if problem)
 
@@ -156,6 +159,8 @@ def check(task: Task, seed: int) -> list[Failure]:
         instance = _Instance(task, seed, solutions)
         for name, problems in CHECKS.items():
             failures += [Failure(seed, name, problem) for problem in problems(instance)]
+    except TaskDefinitionError as error:
+        failures.append(Failure(seed, name, str(error)))
     except Exception as error:
         failures.append(Failure(seed, name, f"{type(error).__name__}: {error}"))
     return failures

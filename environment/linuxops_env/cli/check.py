@@ -1,10 +1,14 @@
 """`linuxops-env check`: the conformance suite, with a report."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Final
 
 import typer
 from rich.text import Text
 
+from linuxops_env import linux_env
 from linuxops_env.agents import conformance
 from linuxops_env.agents.conformance import CHECKS, Failure
 from linuxops_env.agents.selection import select
@@ -30,7 +34,7 @@ def check(
         catalog = load_catalog(task_dir or ())
         wanted = [*(tasks or ()), *(names or ())] or ["all"]
         chosen = select([task.info for task in catalog], wanted)
-        with common.progress() as progress:
+        with common.progress() as progress, _only_tracebacks_logged():
             bar = progress.add_task("Checking", total=len(chosen) * seeds)
             for info in chosen:
                 task, failures = catalog.get(info.task_id), []
@@ -49,6 +53,20 @@ def check(
             common.write_lines(_details(task_id, failures))
         common.write_lines(f"\n{len(chosen) - len(failed)} of {len(chosen)} tasks conform.")
     raise typer.Exit(1 if failed else 0)
+
+
+@contextmanager
+def _only_tracebacks_logged() -> Iterator[None]:
+    """The report gives a task's own mistake once, and the log would give it for each episode."""
+
+    def has_traceback(record: logging.LogRecord) -> bool:
+        return bool(record.exc_info)
+
+    linux_env.logger.addFilter(has_traceback)
+    try:
+        yield
+    finally:
+        linux_env.logger.removeFilter(has_traceback)
 
 
 def _cell(name: str, solutions: Solutions, failures: list[Failure]) -> Text:
