@@ -11,7 +11,7 @@ setup: |
   done
 verify: |
   want=$(awk -F, '$1 == "Zürich" {sum += $2} END {print sum}' "$INITIAL/sales.csv")
-  [ "$(cat total.txt)" = "$want" ] || { echo "total.txt is wrong"; exit 1; }
+  [ "$(cat total.txt)" = "$want" ] || { echo "the total is $want, not $(head -c 20 total.txt)"; exit 1; }
 solution: |
   awk -F, '$1 == "Zürich" {sum += $2} END {print sum}' sales.csv > total.txt
 cheats:

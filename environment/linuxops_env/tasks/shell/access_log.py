@@ -47,10 +47,11 @@ def _generate(rng: TaskRandom) -> Job:
             moments(rng, len(requests), 20), requests, strict=True
         )
     ]
-    expected = [[str(count), client] for count, client in zip(counts[:top], clients, strict=False)]
+    expected = [f"{count} {client}" for count, client in zip(counts[:top], clients, strict=False)]
 
     def check(workspace: Workspace) -> None:
-        require_lines("top.txt", [line.split() for line in workspace.lines("top.txt")], expected)
+        found = [" ".join(line.split()) for line in workspace.lines("top.txt", expected)]
+        require_lines("top.txt", found, expected)
 
     rank, failing = _RANK.format(top=top), f"awk '$9 ~ /^{kind}/ {{print $1}}' access.log"
     return Job(

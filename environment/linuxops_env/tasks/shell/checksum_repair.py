@@ -72,8 +72,9 @@ def _generate(rng: TaskRandom) -> Job:
 
     def check(workspace: Workspace) -> None:
         workspace.require_tree("data", tree, {f"data/{name}": good[name] for name in names})
-        listed = sorted(workspace.lines("repaired.txt"))
-        require_lines("the sorted repaired.txt", listed, sorted(f"data/{n}" for n in damaged))
+        wanted = sorted(f"data/{name}" for name in damaged)
+        listed = sorted(workspace.lines("repaired.txt", wanted))
+        require_lines("the sorted repaired.txt", listed, wanted)
 
     oracle = _FIND_BAD + _REPAIR.format(verb="cp")
     return Job(

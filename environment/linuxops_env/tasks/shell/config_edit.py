@@ -1,12 +1,21 @@
 """Editing an INI file whose sections share their key names."""
 
+from collections import Counter
 from typing import Final
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.shell.job import WORKSPACE, Job, shell_task
 from linuxops_env.tasks.shell.samples import addresses, token
-from linuxops_env.tasks.shell.workspace import Workspace, as_text, judged_by, require
+from linuxops_env.tasks.shell.workspace import (
+    Workspace,
+    WrongAnswerError,
+    as_text,
+    cut,
+    judged_by,
+    quoted,
+    require,
+)
 
 _PROMPT: Final = """
 Make three changes to service.ini:
@@ -20,6 +29,8 @@ file's owner, group and mode.
 _SECTIONS: Final = ("database", "cache", "queue", "search", "storage", "metrics")
 _OWNER, _GROUP, _MODE = "root", "www-data", 0o640
 _COMMENTED_OUT: Final = "; retries = 1"
+# The key under which a section's own line counts as a setting.
+_HEADING: Final = "[]"
 
 Setting = tuple[str, str, str]
 
@@ -32,11 +43,27 @@ def _parse(lines: list[str]) -> tuple[list[Setting], set[str]]:
             comments.add(line)
         elif line.startswith("[") and line.endswith("]"):
             section = line[1:-1]
-            settings.append((section, "[]", ""))
+            settings.append((section, _HEADING, ""))
         else:
             key, _, value = line.partition("=")
             settings.append((section, key.strip(), value.strip()))
     return settings, comments
+
+
+def _require_settings(found: list[Setting], wanted: dict[tuple[str, str], str]) -> None:
+    def name(section: str, key: str) -> str:
+        return cut(f"the section [{section}]" if key == _HEADING else f"[{section}] {key}")
+
+    def shown(key: str, value: str | None) -> str:
+        return "absent" if value is None else "there" if key == _HEADING else quoted(value)
+
+    for place, count in Counter(setting[:2] for setting in found).items():
+        require(count == 1, f"{name(*place)} appears {count} times, and may appear only once")
+    values = {(section, key): value for section, key, value in found}
+    for place in sorted(wanted.keys() | values.keys()):
+        if values.get(place) != wanted.get(place):
+            has, should = (shown(place[1], each.get(place)) for each in (values, wanted))
+            raise WrongAnswerError(f"{name(*place)} is {has}, and should be {should}")
 
 
 def _generate(rng: TaskRandom) -> Job:
@@ -63,16 +90,18 @@ def _generate(rng: TaskRandom) -> Job:
         )
 
     def check(workspace: Workspace) -> None:
-        found, kept = _parse(workspace.lines("service.ini"))
-        values = {(section, key): value for section, key, value in found}
-        require(len(values) == len(found), "a key or a section appears twice")
-        for place in sorted(expected.keys() | values.keys()):
-            require(values.get(place) == expected.get(place), "[{}] {} is wrong".format(*place))
+        found, kept = _parse(workspace.lines("service.ini", lines))
+        _require_settings(found, expected)
         # Turning the commented-out line into the setting is a fair way to add it.
-        require(comments - {_COMMENTED_OUT} <= kept, "a comment was changed or removed")
+        lost = min(comments - {_COMMENTED_OUT} - kept, default=None)
+        require(lost is None, f"a comment was changed or removed: {lost!r} should be there")
         info = workspace.info("service.ini")
-        access = info and (info.owner, info.group, info.mode)
-        require(access == (_OWNER, _GROUP, _MODE), "the file's owner, group or mode changed")
+        assert info is not None
+        require(
+            (info.owner, info.group, info.mode) == (_OWNER, _GROUP, _MODE),
+            f"the file's owner, group or mode changed: it has {info.owner}:{info.group} "
+            f"{info.mode:o}, and should have {_OWNER}:{_GROUP} {_MODE:o}",
+        )
 
     def sed(scope: str = rf"/^\[{tuned}\]/,/^\[/", address: str = url.replace("&", r"\&")) -> str:
         return (

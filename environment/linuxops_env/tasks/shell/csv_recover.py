@@ -62,7 +62,7 @@ def _generate(rng: TaskRandom) -> Job:
             valid.append(rows[-1])
 
     def check(workspace: Workspace) -> None:
-        require_lines("clean.csv", workspace.lines("clean.csv"), valid)
+        require_lines("clean.csv", workspace.lines("clean.csv", valid), valid)
 
     return Job(
         _PROMPT,

@@ -13,9 +13,11 @@ from linuxops_env.tasks.shell.samples import PEOPLE, SERVICES, moments, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
     WrongAnswerError,
+    cut,
     judged_by,
     laid_out,
     require,
+    require_lines,
 )
 
 _PROMPT: Final = """
@@ -73,16 +75,22 @@ def _generate(rng: TaskRandom) -> Job:
     history, secret = _history(rng, path)
 
     def check(workspace: Workspace) -> None:
-        require(workspace.lines(path) == secret.splitlines(), f"{path} has the wrong content")
+        wanted = secret.splitlines()
+        require_lines(path, workspace.lines(path, wanted), wanted)
         for other, text in history.texts.items():
             workspace.require_file(other, text)
         refs, store = read_back(workspace)
-        require(refs.target("HEAD") == "refs/heads/main", "the branch main is not checked out")
+        head, commits = refs.target("HEAD"), history.commits
+        at = "is detached or missing" if head == "HEAD" else f"is {cut(head)}"
+        require(head == "refs/heads/main", f"the branch main is not checked out: HEAD {at}")
+        should = f"it should hold all its {len(commits)} commits, up to {commits[-1][:7]}"
         try:
             kept = store.ancestors([refs.get("HEAD") or "main"])
-        except (GitError, Runaway):
-            raise WrongAnswerError("the history of main cannot be read") from None
-        require(kept.issuperset(history.commits), "main has lost commits that it had")
+        except (GitError, Runaway) as error:
+            problem = f"the history of main cannot be read ({cut(str(error))}); {should}"
+            raise WrongAnswerError(problem) from None
+        lost = [commit[:7] for commit in commits if commit not in kept]
+        require(not lost, f"main has lost commits: {', '.join(lost)}; {should}")
 
     deletion = f"$(git log --diff-filter=D -1 --format=%H -- {path})"
     oracle = f"git checkout {deletion}^ -- {path}"

@@ -9,6 +9,7 @@ from linuxops_env.tasks.shell.samples import SERVICES, addresses, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
     WrongAnswerError,
+    cut,
     judged_by,
     laid_out,
     require,
@@ -69,15 +70,26 @@ def _merged(old: Any, new: Any) -> Any:
     return old | {key: _merged(old.get(key), value) for key, value in new.items()}
 
 
+def _shown(value: Any) -> str:
+    try:
+        return cut(json.dumps(value, ensure_ascii=False))
+    except RecursionError:
+        return "nested too deeply to show"
+
+
 def _difference(found: Any, expected: Any, where: str) -> str | None:
     """Python holds false equal to 0, and JSON does not."""
     if isinstance(found, dict) and isinstance(expected, dict):
         for key in sorted(found.keys() ^ expected.keys()):
-            return f"{where}.{key} {'is missing' if key in expected else 'should not be there'}"
+            if key in expected:
+                return f"{where}.{key} is missing, and should be {_shown(expected[key])}"
+            return f"{where}.{cut(key)} should not be there, and is {_shown(found[key])}"
         inner = (_difference(found[key], expected[key], f"{where}.{key}") for key in expected)
         return next(filter(None, inner), None)
     same = found == expected and isinstance(found, bool) == isinstance(expected, bool)
-    return None if same else f"{where or 'the top level'} has the wrong value"
+    if same:
+        return None
+    return f"{where or 'the top level'} is {_shown(found)}, and should be {_shown(expected)}"
 
 
 def _generate(rng: TaskRandom) -> Job:
@@ -99,10 +111,13 @@ def _generate(rng: TaskRandom) -> Job:
     expected = _merged(base, override)
 
     def check(workspace: Workspace) -> None:
+        wanted = _shown(expected)
         try:
-            found = json.loads(workspace.read("merged.json"))
-        except (ValueError, RecursionError):
-            raise WrongAnswerError("merged.json is not one JSON value") from None
+            found = json.loads(workspace.read("merged.json", wanted))
+        except (ValueError, RecursionError) as error:
+            raise WrongAnswerError(
+                f"merged.json is not one JSON value ({cut(str(error))}), and should be {wanted}"
+            ) from None
         problem = _difference(found, expected, "")
         require(problem is None, f"in merged.json, {problem}")
 

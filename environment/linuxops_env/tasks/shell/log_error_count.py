@@ -5,7 +5,14 @@ from typing import Final
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.shell.job import Job, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, moments
-from linuxops_env.tasks.shell.workspace import Workspace, as_text, judged_by, laid_out, require
+from linuxops_env.tasks.shell.workspace import (
+    Workspace,
+    as_text,
+    judged_by,
+    laid_out,
+    quoted,
+    require,
+)
 
 _PROMPT: Final = """
 Each entry in app.log is a line of the form `DATE TIME LEVEL [component] message`, and may be
@@ -49,8 +56,11 @@ def _generate(rng: TaskRandom) -> Job:
             )
 
     def check(workspace: Workspace) -> None:
-        answer = " ".join(workspace.lines("count.txt")).strip()
-        require(answer.isascii() and answer.isdecimal(), "count.txt does not hold just a number")
+        answer = " ".join(workspace.lines("count.txt", [str(count)])).strip()
+        require(
+            answer.isascii() and answer.isdecimal(),
+            f"count.txt does not hold just a number, but {quoted(answer)}; the count is {count}",
+        )
         require(answer.lstrip("0") == str(count), f"the count is {count}, not {answer[:20]}")
 
     return Job(

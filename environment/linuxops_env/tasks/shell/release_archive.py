@@ -13,9 +13,11 @@ from linuxops_env.tasks.shell.samples import SERVICES, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
     WrongAnswerError,
+    cut,
     judged_by,
     laid_out,
     require,
+    require_content,
 )
 
 _PROMPT: Final = """
@@ -27,6 +29,15 @@ Leave out, at any depth, directories named exactly `{cache}` with all that they 
 names end in `.log`, and files named exactly `.env`. Every other file goes in, hidden ones too.
 """
 _MAX_UNPACKED: Final = 4 * 2**20
+_UNREADABLE: Final = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    RecursionError,
+    zlib.error,
+    tarfile.TarError,
+)
 
 
 def _members(archive: bytes) -> dict[str, tuple[int, bytes | None]]:
@@ -34,17 +45,26 @@ def _members(archive: bytes) -> dict[str, tuple[int, bytes | None]]:
     members: dict[str, tuple[int, bytes | None]] = {}
     try:
         plain = gzip.GzipFile(fileobj=io.BytesIO(archive)).read(_MAX_UNPACKED + 1)
-        require(len(plain) <= _MAX_UNPACKED, "release.tar.gz holds far more than app")
+        require(
+            len(plain) <= _MAX_UNPACKED,
+            f"release.tar.gz holds far more than app: over {_MAX_UNPACKED:,} bytes",
+        )
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
             for member in tar:
                 # A file that is named twice is stored the second time as a link to itself.
                 is_plain = member.isdir() or member.isfile() or member.islnk()
-                require(is_plain and member.size <= _MAX_UNPACKED, f"{member.name} is not in app")
+                kind = f"has {member.size} bytes" if is_plain else "is a link or a special file"
+                require(
+                    is_plain and member.size <= _MAX_UNPACKED,
+                    f"the archive's {cut(member.name)} {kind}, and should be a copy from app",
+                )
                 stream = tar.extractfile(member)
                 content = stream.read() if stream else None
                 members[posixpath.normpath(member.name)] = (member.mode, content)
-    except (OSError, EOFError, ValueError, KeyError, RecursionError, zlib.error, tarfile.TarError):
-        raise WrongAnswerError("release.tar.gz is not a gzip-compressed tar archive") from None
+    except _UNREADABLE as error:
+        raise WrongAnswerError(
+            f"release.tar.gz is not a gzip-compressed tar archive: {cut(str(error))}"
+        ) from None
     return members
 
 
@@ -70,14 +90,24 @@ def _generate(rng: TaskRandom) -> Job:
     }
 
     def check(workspace: Workspace) -> None:
-        members = _members(workspace.read("release.tar.gz"))
+        members = _members(workspace.read("release.tar.gz", f"{len(expected)} files below {top}"))
         for path, (mode, content) in expected.items():
-            require(path in members, f"the archive lacks {path}")
-            require(members[path][1] == content, f"{path} has the wrong content in the archive")
-            require(members[path][0] & 0o7777 == mode, f"{path} has the wrong mode in the archive")
-        for path in members.keys() - expected.keys() - {"."}:
+            has_mode, has = members.get(path, (0, None))
+            if has is None:
+                files = sorted(name for name, (_, held) in members.items() if held is not None)
+                listed = cut(", ".join(files)) or "none"
+                raise WrongAnswerError(f"the archive lacks the file {path}; its files: {listed}")
+            require_content(f"the archive's {path}", has, content)
+            require(
+                has_mode & 0o7777 == mode,
+                f"the archive's {path} has mode {has_mode & 0o7777:o}, and should have {mode:o}",
+            )
+        for path in sorted(members.keys() - expected.keys() - {"."}):
             leads_on = any(wanted.startswith(f"{path}/") for wanted in expected)
-            require(leads_on and members[path][1] is None, "the archive holds more than it should")
+            require(
+                leads_on and members[path][1] is None,
+                f"the archive holds {cut(path)}, which should be left out",
+            )
         workspace.require_tree("app", tree, tree)
 
     excludes = f"--exclude={cache} --exclude='*.log' --exclude=.env"

@@ -52,7 +52,7 @@ def _generate(rng: TaskRandom) -> Job:
     tree["logs/mailer.log"] = f"{expected[-1][:20]} mailer order={order} event=notified\n"
 
     def check(workspace: Workspace) -> None:
-        require_lines("history.txt", workspace.lines("history.txt"), expected)
+        require_lines("history.txt", workspace.lines("history.txt", expected), expected)
 
     wanted = f"' order={order} '"
     return Job(
