@@ -6,6 +6,7 @@ services:
     environment:
       LINUXOPS_STORE: redis://store:6379/0
       LINUXOPS_TOKEN: ${LINUXOPS_TOKEN:-}
+      LINUXOPS_ORACLE: ${LINUXOPS_ORACLE:-}
       LINUXOPS_WORKERS: ${LINUXOPS_WORKERS:-1}
       # The private ranges that Docker takes networks from. Only the balancer reaches a replica.
       LINUXOPS_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16

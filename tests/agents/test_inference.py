@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from typer.testing import CliRunner
 
@@ -65,6 +66,20 @@ def run(endpoint):
         return result
 
     return run
+
+
+def test_the_server_that_is_started_for_a_model_has_no_oracle(run, monkeypatch):
+    monkeypatch.delenv("ENV_BASE_URL")
+    monkeypatch.setenv("LINUXOPS_ORACLE", "on")
+    statuses, remote = [], inference.RemoteEnv
+
+    def asking_first(url):
+        statuses.append(httpx.post(f"{url}/oracle", trust_env=False).status_code)
+        return remote(url)
+
+    monkeypatch.setattr(inference, "RemoteEnv", asking_first)
+    assert run(calls(*FIXES)).lines[-1] == SOLVED
+    assert statuses == [403]
 
 
 def test_the_launcher_starts_its_own_server_and_prints_only_the_tagged_lines(endpoint, monkeypatch):

@@ -68,6 +68,18 @@ def test_the_oracle_plays_and_can_be_taken_over(visit):
     expect(you.steps).to_have_count(3)
 
 
+def test_a_test_seed_s_oracle_is_refused_with_the_reason_and_a_way_on(visit):
+    you = visit("#play?task=security_audit&seed=2000000")
+    you.run("echo mine")
+    you.page.get_by_role("link", name="Watch the oracle").click()
+    expect(you.notice).to_contain_text("only for seeds below 1,000,000")
+    you.button("Play it yourself").click()
+    expect(you.steps).to_have_text([re.compile("echo mine")])
+    you.page.go_back()
+    you.button("Watch seed 0").click()
+    you.sees_score("1.00")
+
+
 def test_no_oracle_is_offered_where_it_is_off(visit, serve):
     you = visit(at=serve(oracle="off"))
     you.button("security_audit").click()

@@ -5,8 +5,9 @@ import re
 import httpx
 import pytest
 
-from linuxops_env import LinuxOpsEnv
+from linuxops_env import LinuxOpsEnv, load_suite
 from linuxops_env.server.console import ROOT
+from linuxops_env.server.settings import load_settings
 
 
 def test_the_page_forbids_inline_script_and_other_hosts_but_not_frames(api):
@@ -86,9 +87,39 @@ def test_the_oracle_refuses(api, body, status):
     assert api.post("/oracle", json=body).status_code == status
 
 
-def test_the_oracle_can_be_switched_off(api, serve):
-    assert api.get("/oracle").json() == {"enabled": True}
+def test_the_oracle_can_be_switched_off(serve):
     with httpx.Client(base_url=serve(oracle="off"), trust_env=False) as closed:
         assert closed.get("/oracle").json() == {"enabled": False}
         refusal = closed.post("/oracle")
         assert (refusal.status_code, "LINUXOPS_ORACLE" in refusal.text) == (403, True)
+
+
+def test_by_default_the_oracle_answers_only_for_training_seeds(api):
+    assert api.get("/oracle").json() == {"enabled": True, "seeds_below": 1_000_000}
+    for body in ({"seed": 999_999}, {"task_id": "fault/acl-mask", "seed": 1}):
+        assert api.post("/oracle", json=body).json()["grade"]["passed"]
+    suites = [
+        *map(load_suite, ("validation", "test", "test-unseen")),
+        load_suite("classic", salt="s"),
+    ]
+    for suite in suites:
+        lowest = min(suite.instances, key=lambda instance: instance.seed)
+        refusal = api.post("/oracle", json=lowest.model_dump())
+        assert refusal.status_code == 403
+        assert "below 1,000,000" in refusal.text and "LINUXOPS_ORACLE=on" in refusal.text
+
+
+def test_the_oracle_can_be_opened_for_every_seed(serve, monkeypatch):
+    monkeypatch.setenv("LINUXOPS_ORACLE", "on")
+    with httpx.Client(base_url=serve(), trust_env=False) as api:
+        assert api.get("/oracle").json() == {"enabled": True}
+        assert api.post("/oracle", json={"seed": 2_000_000}).json()["grade"]["passed"]
+
+
+def test_the_oracle_s_setting_is_read_however_it_is_spelled(monkeypatch):
+    for text, value in {"": "training", "Training": "training", "true": True, "OFF": False}.items():
+        monkeypatch.setenv("LINUXOPS_ORACLE", text)
+        assert load_settings().oracle == value
+    monkeypatch.setenv("LINUXOPS_ORACLE", "some")
+    with pytest.raises(ValueError, match=r"^LINUXOPS_ORACLE: [^;]*must be training, on or off"):
+        load_settings()

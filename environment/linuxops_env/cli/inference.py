@@ -59,7 +59,7 @@ def _environment(catalog: Catalog) -> Iterator[Environment]:
         if url is None:
             from linuxops_env.server.run import running_in_background
 
-            url = stack.enter_context(running_in_background(catalog))
+            url = stack.enter_context(running_in_background(catalog, oracle=False))
         http_url(url, "ENV_BASE_URL")
         yield stack.enter_context(closing(RemoteEnv(url)))
 

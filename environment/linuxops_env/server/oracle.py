@@ -27,12 +27,13 @@ from linuxops_env.server.settings import Settings
 from linuxops_env.server.wire import Reply, read_object, validated
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
+from linuxops_env.tasks.suites import FIRST_TEST_SEED
 
 # Spectators wait for each other, so that they cannot take the threads that sessions need.
 PLAYS_AT_ONCE: Final = 2
 
 
-class SwitchedOff(Refusal):
+class Withheld(Refusal):
     status, code = 403, "VALIDATION_ERROR"
 
 
@@ -46,6 +47,7 @@ class OracleRequest(Record):
 
 class OracleOffer(Record):
     enabled: bool
+    seeds_below: int | None = Field(default=None, description="Absent if no seed is set apart.")
 
 
 class Demonstration(Record):
@@ -80,27 +82,36 @@ def oracle_routes(settings: Settings, catalog: Catalog) -> APIRouter:
     router = APIRouter(tags=["Oracle"])
     turns = asyncio.Semaphore(PLAYS_AT_ONCE)
     backend: Backend = "sim" if "sim" in settings.backends else "real"
+    seeds_below = FIRST_TEST_SEED if settings.oracle == "training" else None
 
-    @router.get("/oracle")
+    @router.get("/oracle", response_model_exclude_none=True)
     async def oracle_offer() -> OracleOffer:
-        """Whether this server shows its oracle."""
-        return OracleOffer(enabled=settings.oracle)
+        """Whether this server shows its oracle, and for which seeds."""
+        return OracleOffer(enabled=bool(settings.oracle), seeds_below=seeds_below)
 
     @router.post(
         "/oracle",
         response_model=Demonstration,
         responses=errors(400, 413, 422)
         | {
-            403: {"model": Error, "description": "LINUXOPS_ORACLE is off."},
+            403: {"model": Error, "description": "LINUXOPS_ORACLE does not allow this seed."},
             404: {"model": Error, "description": "The task has no oracle."},
         },
         openapi_extra=described(OracleRequest, required=False),
     )
     async def oracle(request: Request) -> Reply:
-        """Have the task's own solution play a fresh episode, and give all of its steps."""
+        """Have the task's own solution play a fresh episode, and give all of its steps.
+
+        By default only for training seeds. `GET /oracle` says which.
+        """
         if not settings.oracle:
-            raise SwitchedOff("this server does not show its oracle (LINUXOPS_ORACLE)")
+            raise Withheld("this server does not show its oracle (LINUXOPS_ORACLE)")
         asked = validated(OracleRequest, await read_object(request, settings.max_request_bytes))
+        if seeds_below is not None and asked.seed >= seeds_below:
+            raise Withheld(
+                f"seed {asked.seed} is kept for testing, and the oracle is shown only for seeds "
+                f"below {seeds_below:,}; a server started with LINUXOPS_ORACLE=on shows it for all"
+            )
         try:
             task = catalog.get(asked.task_id)
         except UnknownTaskError as error:

@@ -13,6 +13,8 @@ from pydantic import (
     IPvAnyNetwork,
     SecretStr,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -63,6 +65,13 @@ def _rate(text: str) -> str:
     return text
 
 
+def _oracle(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value.lower() if isinstance(value, str) else value)
+    except ValidationError:
+        raise ValueError("must be training, on or off") from None
+
+
 def _origin(text: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/*\s]+/?", text.lower()):
         raise ValueError("must be an origin, such as https://example.org or http://localhost:5173")
@@ -85,7 +94,7 @@ class Settings(BaseSettings):
     extra_ports: Annotated[tuple[Port, ...], NoDecode, _split_on(",")] = ()
     backends: Annotated[tuple[Backend, ...], NoDecode, _split_on(",")] = ("sim",)
     task_dirs: Annotated[tuple[ExistingPath, ...], NoDecode, _split_on(os.pathsep)] = ()
-    oracle: bool = True
+    oracle: Annotated[bool | Literal["training"], WrapValidator(_oracle)] = "training"
     max_sessions: int = Field(default=10_000, ge=1)
     max_sessions_per_client: int = Field(default=2500, ge=1)
     max_real_sessions: int = Field(default=16, ge=1)

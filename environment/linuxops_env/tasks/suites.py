@@ -44,12 +44,16 @@ _UNSEEN: Final = """
 fault/acl-mask fault/cron-percent fault/inodes-exhausted fault/rotation-insecure-directory
 fault/ssh-match-block fault/sudo-later-rule fault/timer-condition fault/web-dangling-release
 """
+HELD_OUT_SUITE: Final = "test-unseen"
+HELD_OUT_TASKS: Final = frozenset(_UNSEEN.split())
+# Seeds below it are for training. Salted ones, and those of the generated test suites, are not.
+FIRST_TEST_SEED: Final = 1_000_000
 _PLANS: Final[dict[str, tuple[SuiteType, str, range]]] = {
     "classic": ("test", _CLASSIC, range(1)),
     "train": ("train", _SEEN, range(1, 101)),
     "validation": ("validation", _SEEN, range(1_000_000, 1_000_003)),
     "test": ("test", _SEEN, range(2_000_000, 2_000_005)),
-    "test-unseen": ("test", _UNSEEN, range(3_000_000, 3_000_025)),
+    HELD_OUT_SUITE: ("test", _UNSEEN, range(3_000_000, 3_000_025)),
 }
 SUITE_NAMES: Final = tuple(_PLANS)
 # Above every public seed, and exact as a JSON number in any language.

@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { LiveEpisode } from "./episode/live.js";
 import { playPage } from "./episode/play.js";
 import { replayPage } from "./episode/replay.js";
-import { go, isSeed, readLink } from "./links.js";
+import { go, isSeed, linkTo, readLink } from "./links.js";
 import { clearNotice, notify } from "./notice.js";
 import { recordsPage } from "./records/page.js";
 import { indexRecords } from "./records/read.js";
@@ -22,8 +22,8 @@ let visits = 0;
 async function loadOffer() {
   if (!offer) {
     const { tasks } = await api.tasks();
-    const { enabled } = await api.oracleOffer();
-    offer = { tasks, hasOracle: (task) => enabled && task.family !== "scratch" };
+    const { enabled, seeds_below: seedsBelow } = await api.oracleOffer();
+    offer = { tasks, seedsBelow, hasOracle: (task) => enabled && task.family !== "scratch" };
   }
   return offer;
 }
@@ -55,6 +55,13 @@ function show(page) {
   page.mounted?.();
 }
 
+function withoutTheOracle(instance) {
+  return {
+    ...(offer?.seedsBelow && { "Watch seed 0": () => go(linkTo("oracle", { ...instance, seed: "0" })) }),
+    "Play it yourself": () => go(linkTo("play", instance)),
+  };
+}
+
 async function route() {
   const visit = ++visits;
   const link = readLink(location.hash);
@@ -67,8 +74,11 @@ async function route() {
   } catch (error) {
     if (visit !== visits) return;
     const mayPass = error instanceof ApiError && error.kind !== "refused";
-    show({ element: h("p.empty", "This page could not be opened.") });
+    const isWithheld = link.mode === "oracle" && error.status === 403 && error.kind === "refused";
+    const heading = isWithheld ? "The oracle is not shown for this instance." : "This page could not be opened.";
+    show({ element: h("p.empty", heading) });
     const ways = {
+      ...(isWithheld && withoutTheOracle(link.instance)),
       ...(mayPass && { "Try again": route }),
       // A browser remembers that a module failed until the page is loaded again.
       ...(error.needsReload && { Reload: () => location.reload() }),
