@@ -58,3 +58,10 @@ def test_the_stock_solver_can_play_the_shell_tasks(evaluate, endpoint):
     endpoint.replies.append(solver)
     log = evaluate("shell_ops", "--limit", "1", "--solver", "generate")
     assert scores(log) == [("log-error-count", 1)]
+
+
+def test_a_pattern_includes_the_held_out_kinds():
+    from linuxops_env.adapters.inspect_ai import linuxops
+
+    samples = linuxops(suite=None, tasks="fault/cron-p*").dataset
+    assert [sample.id for sample in samples] == ["fault/cron-path@0", "fault/cron-percent@0"]

@@ -52,3 +52,8 @@ def test_transformers_reads_every_tool_and_every_row_resets():
         schemas |= {name: get_json_schema(t)["function"] for name, t in tools_of(env).items()}
     assert schemas["chmod"]["parameters"]["required"] == ["path", "mode"]
     assert schemas["submit_fix"]["parameters"]["properties"]["actions"]["type"] == "array"
+
+
+def test_a_pattern_leaves_the_held_out_kinds_out_of_the_dataset():
+    pytest.importorskip("datasets")
+    assert list(dataset(None, "fault/cron-p*")["task_id"]) == ["fault/cron-path"]

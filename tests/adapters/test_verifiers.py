@@ -128,3 +128,21 @@ def test_an_image_selects_the_real_back_end(monkeypatch):
     monkeypatch.setattr(job, "open_host", refuse)
     with pytest.raises(LookupError, match=r"backend='real', image='python:3\.11-slim'"):
         asyncio.run(env.setup_state({"info": {"task_id": "log-error-count", "seed": 0}}))
+
+
+@current
+def test_a_pattern_leaves_the_held_out_kinds_out_of_a_taskset():
+    from linuxops_env.adapters.verifiers import LinuxOpsConfig, LinuxOpsTaskset
+
+    taskset = LinuxOpsTaskset(LinuxOpsConfig(suite=None, tasks="fault/cron-p*"))
+    assert [task.data.task_id for task in taskset] == ["fault/cron-path"]
+
+
+@legacy
+def test_version_0_3_evaluates_on_the_held_out_kinds_and_does_not_train_on_them():
+    import linuxops
+
+    env = linuxops.load_environment(None, tasks="fault/cron-p*")
+    assert "fault/cron-percent" in str(list(env.get_eval_dataset()["info"]))
+    (trained,) = env.get_dataset()["info"]
+    assert "fault/cron-path" in str(trained)

@@ -140,7 +140,9 @@ def linuxops(
     catalog = load_catalog([task_dirs] if isinstance(task_dirs, str) else task_dirs)
     # Inspect reads `-T salt=123` as a number.
     text = None if salt is None else str(salt)
-    chosen = instances(catalog, suite, tasks, seeds=seeds, salt=text, backend=backend)
+    chosen = instances(
+        catalog, suite, tasks, seeds=seeds, salt=text, backend=backend, for_training=False
+    )
     return _task(catalog, chosen, backend=backend, view=view)
 
 

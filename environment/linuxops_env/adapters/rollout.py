@@ -1,5 +1,6 @@
 """An episode for a framework that owns the loop. What it returns as text is safe for the model."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from typing import Final, Literal
@@ -8,13 +9,14 @@ from linuxops_env.actions import Submit
 from linuxops_env.agents import prompts, replies
 from linuxops_env.agents.chat import Message, Reply
 from linuxops_env.agents.conversation import Conversation
-from linuxops_env.agents.selection import select
+from linuxops_env.agents.selection import left_out_note, not_for_training, select
 from linuxops_env.evaluation.run import among, plan
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Backend, Grade, Observation, View
 from linuxops_env.tasks.catalog import Catalog, built_in
 from linuxops_env.tasks.suites import Instance, load_suite
 
+logger = logging.getLogger(__name__)
 ENDED: Final = "The episode has ended."
 RewardKind = Literal["score", "return"]
 
@@ -31,6 +33,7 @@ def instances(
     seeds: int = 1,
     salt: str | None = None,
     backend: Backend | None = None,
+    for_training: bool = True,
 ) -> list[Instance]:
     """A suite's instances of `tasks`, or without a suite their seeds from 0."""
     offered = [task.info for task in catalog]
@@ -42,6 +45,11 @@ def instances(
     else:
         chosen = select(offered, names)
         found = [Instance(task_id=i.task_id, seed=seed) for seed in range(seeds) for i in chosen]
+    if for_training and (held := not_for_training((i.task_id for i in found), names, suite)):
+        found = [each for each in found if each.task_id not in held]
+        if not found:
+            raise ValueError(left_out_note(held))
+        logger.warning("linuxops-env: %s", left_out_note(held))
     jobs = plan(found, offered, 1, backend or "sim")
     return [Instance(task_id=job.info.task_id, seed=job.seed) for job in jobs]
 

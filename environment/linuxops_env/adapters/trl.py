@@ -102,7 +102,8 @@ def dataset(
 ) -> Any:
     """A `datasets.Dataset` of a suite's instances of `tasks`, or of their first `seeds` seeds.
 
-    The user's message is empty: TRL appends the ticket that `reset` returns.
+    A pattern leaves out the held-out kinds. The user's message is empty: TRL appends the ticket
+    that `reset` returns.
     """
     from datasets import Dataset
 

@@ -130,7 +130,7 @@ class LinuxOpsConfig(vf.TasksetConfig):
     suite: str | None = "test"
     """A suite's name, or None for the first `seeds` seeds of `tasks`."""
     tasks: str | None = None
-    """Task ids, families or patterns, with commas between them."""
+    """Task ids, families or patterns, with commas between them. Held-out kinds only by id."""
     seeds: int = 1
     salt: str | None = None
     backend: Backend | None = None
@@ -150,6 +150,7 @@ def _tickets(config: LinuxOpsConfig) -> Iterator[Ticket]:
     catalog = catalog_of(tuple(config.task_dirs))
     choice = config.model_dump(include={"suite", "tasks", "seeds", "salt", "backend"})
     options = config.model_dump(include={"backend", "docker_image", "task_dirs", "reward"})
+    # Trainers and `vf-eval` load a taskset alike, so it counts as training data.
     for each in instances(catalog, **choice):
         system, user = (message["content"] for message in prompt_row(each, catalog)["prompt"])
         names = {"id": f"{each.task_id}:{each.seed}", "name": each.task_id}

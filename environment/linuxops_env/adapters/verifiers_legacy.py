@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,12 +86,14 @@ def load_environment(
 ) -> TicketEnv:
     """`settings` go to `MultiTurnEnv`: `max_turns`, say."""
     catalog = load_catalog(task_dirs)
-    chosen = instances(catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend)
+    choose = partial(instances, catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend)
     options: dict[str, Any] = {"backend": backend, "docker_image": docker_image}
-    rows = []
-    for each in chosen:
+    rows = {}
+    for each in choose(for_training=False):
         row = prompt_row(each, catalog)
         info = {**dict(each), "tool_defs": [tool["function"] for tool in row["tools"]]}
         # As text, since Arrow would merge the tools' schemas into one.
-        rows.append({"prompt": row["prompt"], "info": json.dumps(info)})
-    return TicketEnv(catalog, reward, options, dataset=Dataset.from_list(rows), **settings)
+        rows[each] = {"prompt": row["prompt"], "info": json.dumps(info)}
+    settings.setdefault("eval_dataset", Dataset.from_list(list(rows.values())))
+    training = Dataset.from_list([rows[each] for each in choose()])
+    return TicketEnv(catalog, reward, options, dataset=training, **settings)

@@ -1,11 +1,12 @@
 """Choosing tasks by id, family or pattern."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Final
 
 from linuxops_env.models import TaskInfo, UnknownTaskError
+from linuxops_env.tasks.suites import HELD_OUT_SUITE, HELD_OUT_TASKS
 
 DEFAULT_TASK_IDS: Final = (
     "security_audit",
@@ -26,7 +27,7 @@ DEFAULT_TASK_IDS: Final = (
 def select(offered: Sequence[TaskInfo], names: Sequence[str]) -> list[TaskInfo]:
     """Each name is a comma-separated list. With none, those default tasks that are on offer."""
     by_id = {info.task_id: info for info in offered}
-    wanted = [word for name in names for word in name.replace(",", " ").split()]
+    wanted = _words(names)
     if not wanted:
         return [by_id[task_id] for task_id in DEFAULT_TASK_IDS if task_id in by_id]
     chosen: dict[str, TaskInfo] = {}
@@ -38,6 +39,24 @@ def select(offered: Sequence[TaskInfo], names: Sequence[str]) -> list[TaskInfo]:
             raise UnknownTaskError(f"unknown task {name!r}; {hint}`linuxops-env tasks` lists them")
         chosen.update((info.task_id, info) for info in found)
     return list(chosen.values())
+
+
+def not_for_training(task_ids: Iterable[str], names: Sequence[str], suite: str | None) -> set[str]:
+    """The held-out kinds among them that were not asked for, by id or by their suite."""
+    if suite == HELD_OUT_SUITE:
+        return set()
+    return set(task_ids).intersection(HELD_OUT_TASKS).difference(_words(names))
+
+
+def left_out_note(task_ids: Iterable[str]) -> str:
+    return (
+        f"training data leaves out what the {HELD_OUT_SUITE} suite holds out, unless you name it "
+        f"by id among the tasks: {', '.join(sorted(task_ids))}"
+    )
+
+
+def _words(names: Sequence[str]) -> list[str]:
+    return [word for name in names for word in name.replace(",", " ").split()]
 
 
 def _matches(info: TaskInfo, name: str) -> bool:

@@ -110,6 +110,7 @@ def eval_(
             backend=backend or "sim",
             view=view,
             repeats=repeats,
+            tasks=tuple(tasks or ()),
         )
         dirs = tuple(path.resolve() for path in task_dir or ())
         catalog_of(dirs)

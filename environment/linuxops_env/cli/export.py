@@ -13,12 +13,14 @@ import typer
 
 from linuxops_env.adapters.harbor import folders
 from linuxops_env.adapters.rollout import instances
+from linuxops_env.agents.selection import left_out_note, not_for_training, select
 from linuxops_env.cli import common
 from linuxops_env.cli.evaluate import SUITE_HELP, Limit, OnlyTasks, Salt
 from linuxops_env.cli.replay import RunDirectory
 from linuxops_env.evaluation import exports, store
 from linuxops_env.evaluation.records import Episode, Run
 from linuxops_env.evaluation.run import among
+from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.catalog import built_in, load_catalog
 from linuxops_env.tasks.suites import load_suite
 
@@ -36,11 +38,15 @@ OnlyPassed = Annotated[bool, typer.Option("--passed", help="Only episodes that p
 
 @app.command()
 def atif(
-    directory: RunDirectory, out: OutDirectory, passed: OnlyPassed = False, min_score: MinScore = 0
+    directory: RunDirectory,
+    out: OutDirectory,
+    tasks: OnlyTasks = None,
+    passed: OnlyPassed = False,
+    min_score: MinScore = 0,
 ) -> None:
     """Write each scored episode as an ATIF trajectory."""
     with common.plain_errors():
-        run, episodes = _chosen(directory, passed, min_score)
+        run, episodes = _chosen(directory, tasks or [], passed, min_score)
         _require_empty(out)
         out.mkdir(parents=True, exist_ok=True)
         for episode in episodes:
@@ -54,6 +60,7 @@ def atif(
 def chat(
     directory: RunDirectory,
     out: OutFile = None,
+    tasks: OnlyTasks = None,
     passed: OnlyPassed = False,
     min_score: MinScore = 0,
     style: Annotated[
@@ -63,7 +70,7 @@ def chat(
 ) -> None:
     """Write each scored episode as one line of chat messages, for fine-tuning."""
     with common.plain_errors():
-        _, episodes = _chosen(directory, passed, min_score)
+        _, episodes = _chosen(directory, tasks or [], passed, min_score)
         parsed = style == "transformers"
         _write_rows((exports.chat_row(e, parsed_arguments=parsed) for e in episodes), out)
 
@@ -125,13 +132,35 @@ def harbor(
         common.write_lines(f"Wrote {len(chosen)} tasks to {out}", stderr=True)
 
 
-def _chosen(directory: Path, passed: bool, min_score: float) -> tuple[Run, list[Episode]]:
+def _chosen(
+    directory: Path, names: list[str], passed: bool, min_score: float
+) -> tuple[Run, list[Episode]]:
     _, run, episodes = store.load(directory)
     scored = [episode for episode in episodes if episode.score is not None]
     chosen = [e for e in scored if (e.score or 0) >= min_score and (e.passed or not passed)]
+    if names:
+        wanted = {info.task_id for info in select(_tasks_in(episodes), names)}
+        chosen = [episode for episode in chosen if episode.task_id in wanted]
     if not chosen:
         raise ValueError(f"none of the {len(scored)} scored episodes in {directory} qualifies")
-    return run, chosen
+    played = {episode.task_id for episode in chosen}
+    # `mcp` takes nothing but an id.
+    named = [*names, *(played if run.agent == "mcp" else run.tasks)]
+    if held := not_for_training(played, named, run.suite):
+        if held == played:
+            raise ValueError(left_out_note(held))
+        common.write_lines(f"note: {left_out_note(held)}", stderr=True)
+    return run, [episode for episode in chosen if episode.task_id not in held]
+
+
+def _tasks_in(episodes: list[Episode]) -> list[TaskInfo]:
+    """From the records, since the run may have had tasks that this process lacks."""
+    return [
+        TaskInfo(
+            task_id=e.task_id, family=e.family, difficulty=e.difficulty, description="", max_steps=0
+        )
+        for e in {episode.task_id: episode for episode in episodes}.values()
+    ]
 
 
 def _require_empty(directory: Path) -> None:

@@ -61,6 +61,7 @@ class Run(Record):
     base_url: str | None = None
     repeats: int = 1
     planned: int = 0
+    tasks: tuple[str, ...] = Field(default=(), description="As `--tasks` named them.")
 
 
 class ModelReply(Record):

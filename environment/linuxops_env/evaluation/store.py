@@ -16,7 +16,7 @@ from linuxops_env.evaluation.records import FORMAT_VERSION, Episode, Key, Line, 
 _RUN: Final = "run.json"
 _EPISODES: Final = "episodes.jsonl"
 _ERRORS: Final = "errors.jsonl"
-_MAY_CHANGE: Final = {"base_url", "repeats", "planned"}
+_MAY_CHANGE: Final = {"base_url", "repeats", "planned", "tasks"}
 _LOCK_SECONDS: Final = 3
 _Stored = TypeVar("_Stored", Run, Episode)
 
