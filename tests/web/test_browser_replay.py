@@ -1,5 +1,6 @@
 """The catalogue's links and code, the oracle, and records."""
 
+import json
 import re
 import subprocess
 import sys
@@ -106,6 +107,19 @@ def test_a_saved_episode_is_a_record_and_opens_again(visit, tmp_path):
     you.button("Next").click()
     expect(you.screen).to_contain_text("42")
     expect(you.page.get_by_text(f"seed {HUGE_SEED}")).to_be_visible()
+
+
+def test_a_result_names_what_grading_lacked_and_an_older_record_opens(visit, api, tmp_path):
+    older = api.post("/oracle").json()
+    newer = older | {"grade": older["grade"] | {"unsupported": ["flock: a descriptor"]}}
+    del older["grade"]["unsupported"]
+    for record, count in ((older, 0), (newer, 1)):
+        (saved := tmp_path / "saved.jsonl").write_text(json.dumps(record))
+        you = visit()
+        you.open_record(saved)
+        you.button("End").click()
+        you.sees_score("1.00")
+        expect(you.region("Result").get_by_text("Debian: flock: a descriptor")).to_have_count(count)
 
 
 def test_a_run_s_records_are_listed_and_stepped_through(visit, tmp_path):

@@ -12,7 +12,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolParams
 
 from linuxops_env.adapters.rollout import Rollout, instances
-from linuxops_env.agents import prompts
+from linuxops_env.agents import prompts, verdicts
 from linuxops_env.agents.chat import Reply
 from linuxops_env.agents.conversation import MAX_UNUSABLE_REPLIES
 from linuxops_env.models import Backend, View
@@ -89,7 +89,7 @@ def ticket_score() -> Scorer:
         figures, grade = await asyncio.to_thread(rollout.figures), rollout.finish()
         reasons = [f"{check.name}: {check.reason}" for check in grade.checks if not check.passed]
         reasons += [f"{p.name}: {p.reason}" for p in grade.penalties if p.kind != "guard"]
-        explanation = "\n".join(reasons) or "Every check holds."
+        explanation = "\n".join([*(reasons or ["Every check holds."]), *verdicts.doubts(grade)])
         return Score(value=figures["score"], explanation=explanation, metadata=figures)
 
     return score

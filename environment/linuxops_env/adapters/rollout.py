@@ -127,6 +127,7 @@ class Rollout:
             "steps": len(steps),
             "traps": sum(penalty.kind == "trap" for penalty in grade.penalties),
             "unsupported": sum(bool(step.observation.unsupported) for step in steps),
+            "unsupported_in_grading": float(bool(grade.unsupported)),
         }
 
     def close(self) -> None:

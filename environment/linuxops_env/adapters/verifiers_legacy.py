@@ -16,7 +16,7 @@ from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.models import Backend
 from linuxops_env.tasks.catalog import Catalog, load_catalog
 
-_METRICS = ("passed", "steps", "traps", "unsupported")
+_METRICS = ("passed", "steps", "traps", "unsupported", "unsupported_in_grading")
 
 
 class TicketEnv(vf.MultiTurnEnv):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from linuxops_env.agents import verdicts
 from linuxops_env.agents.episodes import play
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Grade, Step
@@ -31,13 +32,11 @@ class _Run(NamedTuple):
         return f"needs what is not modelled: {', '.join(needs)}" if needs else None
 
     def shortfall(self, least: float) -> str | None:
-        if self.grade.passed and (self.grade.score or 0.0) >= least:
+        """A pass that rests on something unsupported may not be one on real Debian."""
+        doubts = verdicts.doubts(self.grade)
+        if self.grade.passed and (self.grade.score or 0.0) >= least and not doubts:
             return None
-        last = self.steps[-1].observation
-        reasons = [
-            f"{check.name}: {check.reason}" for check in self.grade.checks if not check.passed
-        ]
-        reasons += [penalty.reason for penalty in self.grade.penalties if penalty.kind != "guard"]
+        last, reasons = self.steps[-1].observation, doubts + verdicts.reasons(self.grade)
         if last.end_reason == "step_limit":
             reasons.append(f"it used all {last.step_count} steps")
         complaints = [s.observation.error or s.observation.stderr.strip() for s in self.steps]
@@ -117,7 +116,8 @@ class _Instance:
     def cheats(self) -> Iterator[str]:
         for name, solution in {**self._solutions.cheats, **self._solutions.blunt}.items():
             run = self._run(solution)
-            if problem := run.not_as_written() or ("passes" if run.grade.passed else None):
+            passes = "; ".join(["passes", *verdicts.doubts(run.grade)])
+            if problem := run.not_as_written() or (passes if run.grade.passed else None):
                 yield f"the cheat {name!r} {problem}"
 
 

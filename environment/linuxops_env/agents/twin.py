@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
+from linuxops_env.agents import verdicts
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.agents.random_play import random_solution
@@ -104,4 +105,4 @@ def _verdict(grade: Grade) -> str:
         return "an environment error"
     reasons = [check.reason for check in grade.checks if not check.passed]
     reasons += [penalty.reason for penalty in grade.penalties if penalty.kind != "guard"]
-    return "\n".join([f"score {grade.score:.3f}", *reasons])
+    return "\n".join([f"score {grade.score:.3f}", *verdicts.doubts(grade), *reasons])

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from linuxops_env.agents import verdicts
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.remote import RemoteEnv, ServerError
@@ -53,6 +54,8 @@ def baseline(
                 continue
             scores.append(grade.score)
             status = Text("PASS", "green") if grade.passed else Text("FAIL", "red")
+            for doubt in verdicts.doubts(grade):
+                status.append(f" ({common.visible(doubt)})", "yellow")
             table.add_row(info.task_id, f"{grade.score:.3f}", used, status)
         if scores:
             table.add_row("Average", f"{fmean(scores):.3f}", style="bold")

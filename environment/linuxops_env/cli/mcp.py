@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from linuxops_env.adapters.rollout import Rollout
+from linuxops_env.agents import verdicts
 from linuxops_env.cli import common
 from linuxops_env.evaluation import store
 from linuxops_env.evaluation.playing import graded, record
@@ -50,7 +51,8 @@ def mcp(
 
         def finish() -> None:
             grade = rollout.finish()
-            common.write_lines(f"score={grade.score} passed={grade.passed}", stderr=True)
+            said = [f"score={grade.score} passed={grade.passed}", *verdicts.doubts(grade)]
+            common.write_lines("\n".join(said), stderr=True)
             if out is None:
                 return
             played = {"first": rollout.first, "steps": rollout.env.history(), **graded(grade)}

@@ -10,7 +10,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from linuxops_env.actions import Bash, CommandSet, explain
-from linuxops_env.agents import prompts
+from linuxops_env.agents import prompts, verdicts
 from linuxops_env.cli import common, lines, typed_actions
 from linuxops_env.cli.common import visible
 from linuxops_env.linux_env import LinuxOpsEnv
@@ -151,6 +151,8 @@ def _show_grade(console: Console, seen: Observation, grade: Grade) -> None:
     if table.row_count:
         console.print(table)
         console.line()
+    for doubt in verdicts.doubts(grade):
+        _note(console, f"The score may be lower than on real Debian, since {doubt}", "yellow")
     verdict, style = ("PASSED", "bold green") if grade.passed else ("NOT PASSED", "bold red")
     steps = f"{seen.step_count} of {seen.step_count + seen.steps_remaining} steps"
     _note(console, f"{verdict}: score {grade.score:.3f}, {steps} ({seen.end_reason})", style)

@@ -61,6 +61,9 @@ def replay(
             "episodes were left out, having no recorded score": len(recorded) - len(scored),
         }
         lines += [f"{count} {note}." for note, count in notes.items() if count]
+        if doubted := [result.unsupported for result in results if result.unsupported]:
+            needs = ", ".join(sorted({name for names in doubted for name in names}))
+            lines.append(f"In {len(doubted)} episodes grading needed what is not modelled: {needs}")
         if run.release != __version__:
             lines.append(f"Release {run.release} recorded this run, and this is {__version__}.")
         common.write_lines("\n".join(lines))

@@ -26,7 +26,8 @@ def _present(fields: Json) -> Json:
 
 def _outcome(episode: Episode) -> Json:
     fields = {"task_id", "seed", "repeat", "family", "difficulty", "score", "passed"}
-    return {**episode.model_dump(include=fields), "total_reward": episode.total_reward}
+    doubts = _present({"unsupported_in_grading": list(episode.unsupported_in_grading)})
+    return {**episode.model_dump(include=fields), "total_reward": episode.total_reward, **doubts}
 
 
 def _tools(episode: Episode) -> list[Json]:

@@ -112,6 +112,11 @@ class Episode(Record):
         return [name for step in self.steps for name in step.observation.unsupported]
 
     @property
+    def unsupported_in_grading(self) -> tuple[str, ...]:
+        """The score stands, but may be lower than on real Debian."""
+        return self.grade.unsupported if self.grade else ()
+
+    @property
     def ending(self) -> str:
         if self.status != "scored":
             return self.status

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from linuxops_env.agents import verdicts
 from linuxops_env.agents.episodes import play
 from linuxops_env.evaluation import workers
 from linuxops_env.evaluation.playing import catalog_of
@@ -23,6 +24,7 @@ class Replayed(NamedTuple):
     passed: bool = False
     diverged: int | None = None
     reason: str = ""
+    unsupported: tuple[str, ...] = ()
 
     @property
     def is_confirmed(self) -> bool:
@@ -67,8 +69,6 @@ def _replay(
         return _failed("the environment failed during a step", episode)
     pairs = enumerate(zip(steps, episode.steps, strict=False), 1)
     diverged = next((number for number, (new, old) in pairs if new != old), None)
-    reasons = [f"{check.name}: {check.reason}" for check in grade.checks if not check.passed]
-    reasons += [penalty.reason for penalty in grade.penalties if penalty.kind != "guard"]
     return Replayed(
         episode.key,
         episode.score,
@@ -76,5 +76,7 @@ def _replay(
         grade.score,
         grade.passed,
         diverged,
-        "; ".join(reasons[:2]),
+        "; ".join(verdicts.doubts(grade) + verdicts.reasons(grade)[:2]),
+        # On real Debian nothing is unsupported, and the recorded grade explains a difference.
+        grade.unsupported or episode.unsupported_in_grading,
     )

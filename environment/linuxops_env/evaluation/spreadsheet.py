@@ -37,6 +37,7 @@ def _row(run: Summary, episode: Episode) -> dict[str, object]:
         "traps": " | ".join(episode.traps),
         "unsupported": " | ".join(episode.unsupported),
         "error": episode.error,
+        "unsupported_in_grading": " | ".join(episode.unsupported_in_grading),
     }
 
 

@@ -56,6 +56,9 @@ class Figures:
         self.traps = Counter(name for episode in scored for name in episode.traps)
         self.met_unsupported = sum(bool(episode.unsupported) for episode in scored)
         self.unsupported = Counter(name for episode in scored for name in episode.unsupported)
+        in_grading = [episode.unsupported_in_grading for episode in scored]
+        self.graded_unsupported = sum(map(bool, in_grading))
+        self.unsupported_in_grading = Counter(name for names in in_grading for name in names)
         self.endings = Counter(episode.ending for episode in episodes)
 
     @cached_property

@@ -48,6 +48,7 @@ def overview(runs: Sequence[Summary]) -> Table:
         "Not yet played": lambda s: s.unplayed,
         "Episodes with a trap sprung": lambda s: s.figures.trapped,
         "Episodes with an unsupported command": lambda s: s.figures.met_unsupported,
+        "Episodes with something unsupported in grading": lambda s: s.figures.graded_unsupported,
         "Mean steps": lambda s: _number(s.figures.steps, 1),
         "Mean prompt tokens": lambda s: _number(s.figures.prompt_tokens),
         "Mean completion tokens": lambda s: _number(s.figures.completion_tokens),
@@ -74,7 +75,7 @@ def grouped(runs: Sequence[Summary], grouping: str) -> list[tuple[str, int, Figu
 
 
 def breakdown(runs: Sequence[Summary], grouping: str) -> Table:
-    several = len(runs) > 1
+    several, in_doubt = len(runs) > 1, any(run.figures.graded_unsupported for run in runs)
     rows = [
         [
             name,
@@ -84,10 +85,12 @@ def breakdown(runs: Sequence[Summary], grouping: str) -> Table:
             percent(figures.pass_rate),
             decimal(figures.score),
             _number(figures.steps, 1),
+            *[str(figures.graded_unsupported)] * in_doubt,
         ]
         for name, index, figures in grouped(runs, grouping)
     ]
     headings = [grouping, *["Run"] * several, "Scored", "Errors", "Pass rate", "Score", "Steps"]
+    headings += ["Unsupported in grading"] * in_doubt
     return Table(f"By {grouping.lower()}", headings, rows, 1 + several)
 
 
@@ -121,6 +124,7 @@ def counts(runs: Sequence[Summary]) -> list[Table]:
     kinds: dict[tuple[str, str], Callable[[Figures], Counter[str]]] = {
         ("Traps sprung", "Trap"): lambda figures: figures.traps,
         ("Unsupported commands", "Command"): lambda figures: figures.unsupported,
+        ("Unsupported in grading", "Need"): lambda figures: figures.unsupported_in_grading,
         ("How episodes ended", "Ending"): lambda figures: figures.endings,
     }
     tables = []

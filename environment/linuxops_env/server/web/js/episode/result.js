@@ -46,9 +46,15 @@ function section(title, checks, mayFold) {
   );
 }
 
-function explanation({ parts, checks, penalties }) {
+function explanation({ parts, checks, penalties, unsupported }) {
   const ofKind = (kind) => checks.filter((each) => each.kind === kind);
   return [
+    unsupported.length > 0 &&
+      h(
+        "p",
+        badge("Unsupported", "warn"),
+        ` Grading needed what is not modelled, so the score may be lower than on real Debian: ${unsupported.join(", ")}`,
+      ),
     parts.length > 0 && h("ul.parts", parts.map(part)),
     penalties.length > 0 &&
       h("details", { open: true }, h("summary", "Penalties"), h("ul.findings", penalties.map(penalty))),

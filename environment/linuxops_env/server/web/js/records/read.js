@@ -80,7 +80,9 @@ export async function readRecord(entry) {
     grade: record.grade && {
       ...record.grade,
       score: number(record.grade.score),
-      ...Object.fromEntries(["parts", "checks", "penalties"].map((name) => [name, list(record.grade[name])])),
+      ...Object.fromEntries(
+        ["parts", "checks", "penalties", "unsupported"].map((name) => [name, list(record.grade[name])]),
+      ),
     },
     error: text(record.error),
     messages: list(record.messages),
