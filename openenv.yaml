@@ -1,6 +1,6 @@
 spec_version: 1
 name: linuxops_env
-version: 0.1.0
+version: 0.2.0
 description: A simulated Debian host in which AI agents learn, and are tested on, operating Linux.
 type: space
 runtime: fastapi

@@ -205,7 +205,7 @@ def test_the_sample_of_format_1_opens_and_goes_on(server_with, file):
     [
         ('"format":1', '"format":2', "stored in format 2"),
         ("security_audit", "withdrawn", "does not have its task"),
-        ("x=kept", "x=other", "step 2 comes out differently"),
+        ('kept; echo $x"}', 'other; echo $x"},"release":"0.2.0"', "step 2 comes out differently"),
         ('{"request_id":"second"', "", "damaged"),
     ],
 )

@@ -56,8 +56,9 @@ class StoredSessions:
 
     async def record(self, session: Session, step: Step, request_id: str) -> bool:
         """False if another process has changed the log since this one caught up."""
-        log, line = session.log, logbook.line_of(logbook.entry_for(step, request_id))
+        log = session.log
         assert log
+        line = logbook.line_of(logbook.entry_for(logbook.read_opening(log[0]), step, request_id))
         if not await self.store.append(session.key, log[0], len(log), line, ended=step.done):
             metrics.CONFLICTS.inc()
             return False
@@ -87,22 +88,24 @@ class StoredSessions:
         if opening.options is None:
             self._runner.install(session, None)
             return
+        try:
+            task = self._catalog.get(opening.options.task_id or DEFAULT_TASK_ID)
+        except UnknownTaskError:
+            raise Unreplayable("this server does not have its task") from None
         if start == 0:
-            try:
-                task = self._catalog.get(opening.options.task_id or DEFAULT_TASK_ID)
-            except UnknownTaskError:
-                raise Unreplayable("this server does not have its task") from None
             fresh = LinuxOpsEnv(task.info.task_id, catalog=self._catalog)
             self._runner.install(session, fresh, task, quick=is_quick(task, opening.options))
-            await self._runner.run(lambda: logbook.reopen(fresh, opening), inline=session.quick)
+            reopen = partial(logbook.reopen, fresh, task, opening)
+            await self._runner.run(reopen, inline=session.quick)
         env = session.env
         assert env is not None
         # One hop a step, so that a long log takes its turns in the pool as live steps do.
         for entry in map(logbook.read_entry, log[max(start, 1) :]):
             session.quick &= entry.command != Bash.command
-            work = partial(logbook.replay, env, opening, entry)
-            session.note(await self._runner.run(work, inline=session.quick), entry.request_id)
-            metrics.REPLAYED.inc()
+            work = partial(logbook.replay, env, task, opening, entry)
+            if step := await self._runner.run(work, inline=session.quick):
+                session.note(step, entry.request_id)
+                metrics.REPLAYED.inc()
 
     async def sweep(self) -> None:
         """Keep alive the sessions that sockets hold, and drop copies of those that are gone."""

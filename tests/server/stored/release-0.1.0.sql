@@ -1,0 +1,25 @@
+-- A store as release 0.1.0 wrote it, with its deadlines put off. Later releases must open it.
+PRAGMA application_id = 1819242611;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE lines (key TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE, position INTEGER NOT NULL, line TEXT NOT NULL, PRIMARY KEY (key, position));
+INSERT INTO "lines" VALUES('eb4cbfdf1570189035c89cc1c4c36d16',0,'{"format":1,"release":"0.1.0","run":"e757a8e5d4737ca1","options":{"task_id":"security_audit","seed":1,"episode_id":"e452263b6a9a46bc9ec2797dec384346"},"digest":"06a7bb58bdf90682"}');
+INSERT INTO "lines" VALUES('eb4cbfdf1570189035c89cc1c4c36d16',1,'{"request_id":"7b58b2ba59cf81f2","command":"chmod","args":{"path":"/etc/shadow","mode":"640"},"digest":"199078d7290cd6f6"}');
+INSERT INTO "lines" VALUES('eb4cbfdf1570189035c89cc1c4c36d16',2,'{"request_id":"73e4c3e9eb91ca14","command":"bash","args":{"script":"x=kept; echo $x"},"digest":"03696ff3668c1375"}');
+INSERT INTO "lines" VALUES('2bfb9e0d8f7b7be9d95efa73d94ace35',0,'{"format":1,"release":"0.1.0","run":"ace1999209907a27","options":{"task_id":"log-error-count","seed":1,"episode_id":"df76b76afad7457ea84e5a3005e17d06"},"digest":"efe5ac1e2ed5c1ed"}');
+INSERT INTO "lines" VALUES('2bfb9e0d8f7b7be9d95efa73d94ace35',1,'{"request_id":"f7fb22a5badde214","command":"bash","args":{"script":"ls; pwd"},"digest":"4ef5fc0db136314a"}');
+INSERT INTO "lines" VALUES('e87fcb3b538ab443d42c62f5ab503117',0,'{"format":1,"release":"0.1.0","run":"63fabe5fbe73ec74","options":{"task_id":"fault/stale-lock","seed":1,"episode_id":"efed65a23b044b519b0e121d945cfac3"},"digest":"aa9e321871085e21"}');
+INSERT INTO "lines" VALUES('e87fcb3b538ab443d42c62f5ab503117',1,'{"request_id":"b22b19240b032376","command":"bash","args":{"script":"ls /etc/cron.d; ps aux | head -3"},"digest":"874f5e74609a2503"}');
+INSERT INTO "lines" VALUES('e87fcb3b538ab443d42c62f5ab503117',2,'{"request_id":"011a5477190bd9f3","command":"bash","args":{"script":"rmdir /var/lib/*-backup/running"},"digest":"58fa9475c1772ab6"}');
+INSERT INTO "lines" VALUES('e87fcb3b538ab443d42c62f5ab503117',3,'{"request_id":"5453c4abfb4c2444","command":"submit","args":{},"digest":"53cc55b8fdd1df78"}');
+INSERT INTO "lines" VALUES('ad145c86a5de117373f1f8c71c8c878c',0,'{"format":1,"release":"0.1.0","run":"907f93e2a43e6b71","options":{"task_id":"triage_easy","seed":1,"episode_id":"c34283eb2090438da9a0a1991c796e74"},"digest":"95583ee3a81597b6"}');
+INSERT INTO "lines" VALUES('ad145c86a5de117373f1f8c71c8c878c',1,'{"request_id":"60f82db4947f1872","command":"list_alerts","args":{},"digest":"78dfb6d6a9108c03"}');
+INSERT INTO "lines" VALUES('ad145c86a5de117373f1f8c71c8c878c',2,'{"request_id":"0d91e5f2f78e48ba","command":"list_changes","args":{},"digest":"3547f7a8c3c8ba9f"}');
+CREATE TABLE sessions (key TEXT PRIMARY KEY, client TEXT, ended INTEGER NOT NULL, length INTEGER NOT NULL, deadline REAL NOT NULL) WITHOUT ROWID;
+INSERT INTO "sessions" VALUES('2bfb9e0d8f7b7be9d95efa73d94ace35',NULL,0,2,32503680000.0);
+INSERT INTO "sessions" VALUES('ad145c86a5de117373f1f8c71c8c878c',NULL,0,3,32503680000.0);
+INSERT INTO "sessions" VALUES('e87fcb3b538ab443d42c62f5ab503117',NULL,1,4,32503680000.0);
+INSERT INTO "sessions" VALUES('eb4cbfdf1570189035c89cc1c4c36d16',NULL,0,3,32503680000.0);
+CREATE INDEX by_deadline ON sessions (ended, deadline);
+CREATE INDEX by_client ON sessions (client, ended) WHERE client IS NOT NULL;
+COMMIT;
