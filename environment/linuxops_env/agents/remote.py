@@ -34,6 +34,10 @@ class _Tasks(BaseModel):
     tasks: list[TaskInfo]
 
 
+class _Metadata(BaseModel):
+    version: str
+
+
 class _Opened(BaseModel):
     observation: Observation
     session_id: str
@@ -77,6 +81,9 @@ class RemoteEnv:
 
     def tasks(self) -> list[TaskInfo]:
         return self._call(_Tasks, "GET", "/tasks").tasks
+
+    def release(self) -> str:
+        return self._call(_Metadata, "GET", "/metadata").version
 
     def reset(self, task_id: str, seed: int) -> StepResult:
         request = {"task_id": task_id, "seed": seed, **self._options}

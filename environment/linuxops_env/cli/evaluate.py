@@ -14,7 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from linuxops_env.agents import llm
 from linuxops_env.agents.chat import ModelError
-from linuxops_env.agents.remote import ServerError, public_url
+from linuxops_env.agents.remote import RemoteEnv, ServerError, public_url
 from linuxops_env.agents.selection import select
 from linuxops_env.cli import common, endpoint
 from linuxops_env.cli.report import print_tables
@@ -116,6 +116,11 @@ def eval_(
         catalog_of(dirs)
         with closing(Player(run, dirs, url).environment()) as env:
             offered = env.tasks()
+            if isinstance(env, RemoteEnv) and (release := env.release()) != run.release:
+                raise ValueError(
+                    f"the server has release {release}, and this is {run.release}. A run holds "
+                    "the scores of one release, so install the same one on both"
+                )
             instances = _instances(chosen, offered, tasks or [], seeds or 1)[:limit]
             jobs = plan(instances, offered, repeats, run.backend)
             if url is not None:

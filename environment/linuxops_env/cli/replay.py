@@ -65,7 +65,10 @@ def replay(
             needs = ", ".join(sorted({name for names in doubted for name in names}))
             lines.append(f"In {len(doubted)} episodes grading needed what is not modelled: {needs}")
         if run.release != __version__:
-            lines.append(f"Release {run.release} recorded this run, and this is {__version__}.")
+            lines.append(
+                f"Release {run.release} recorded this run, and this is {__version__}, so a score "
+                "may differ only because the grading rules do."
+            )
         common.write_lines("\n".join(lines))
     raise typer.Exit(1 if differing else 0)
 

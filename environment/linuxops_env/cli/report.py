@@ -8,7 +8,7 @@ import typer
 
 from linuxops_env.cli import common
 from linuxops_env.evaluation import spreadsheet, store, tables
-from linuxops_env.evaluation.summary import GROUPINGS, summarise
+from linuxops_env.evaluation.summary import GROUPINGS, mixed_releases, summarise
 
 
 def report(
@@ -34,6 +34,7 @@ def report(
         breakdowns = [tables.breakdown(runs, grouping) for grouping in GROUPINGS]
         shown = [tables.overview(runs), *breakdowns, tables.pass_at_k(runs), *tables.counts(runs)]
         print_tables([*shown, tables.comparison(runs)])
+        common.write_lines(mixed_releases(runs) or "")
         common.write_lines(f"Wrote {path}" + (f" and {csv}" if csv else ""))
 
 

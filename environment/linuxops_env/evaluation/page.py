@@ -10,7 +10,7 @@ import jinja2
 
 from linuxops_env.agents.chat import Message
 from linuxops_env.evaluation import tables, transcripts
-from linuxops_env.evaluation.summary import GROUPINGS, Figures, Summary
+from linuxops_env.evaluation.summary import GROUPINGS, Figures, Summary, mixed_releases
 
 # Controls, and the marks that would reorder the text around them.
 _HIDDEN: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -49,6 +49,7 @@ def render(runs: Sequence[Summary]) -> str:
     source = resources.files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
     return environment.from_string(source).render(
         runs=runs,
+        mixed_releases=mixed_releases(runs),
         groupings=GROUPINGS,
         tables=tables,
         transcripts=transcripts,

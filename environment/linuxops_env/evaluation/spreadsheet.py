@@ -38,6 +38,7 @@ def _row(run: Summary, episode: Episode) -> dict[str, object]:
         "unsupported": " | ".join(episode.unsupported),
         "error": episode.error,
         "unsupported_in_grading": " | ".join(episode.unsupported_in_grading),
+        "release": run.results.run.release,
     }
 
 

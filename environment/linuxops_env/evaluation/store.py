@@ -158,6 +158,12 @@ def writing(directory: Path, run: Run, planned: Collection[Key] | None = None) -
 
 def _require_same(directory: Path, run: Run, unplanned: list[Key]) -> None:
     old = _read_run(directory)
+    if old.release != run.release:
+        raise ValueError(
+            f"{directory} holds a run whose release is {old.release!r}, not {run.release!r}, and "
+            "scores of different releases must not be mixed. Choose another --out, or finish it "
+            f"with release {old.release}"
+        )
     problems = [
         f"its {name} is {value!r}, not {getattr(run, name)!r}"
         for name, value in old

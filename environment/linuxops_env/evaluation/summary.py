@@ -103,6 +103,17 @@ def summarise(runs: Sequence[Results]) -> list[Summary]:
     return [Summary(n, r, Figures(r.episodes)) for n, r in zip(names, runs, strict=True)]
 
 
+def mixed_releases(runs: Sequence[Summary]) -> str | None:
+    """A warning, if there is cause for one."""
+    releases = dict.fromkeys(run.results.run.release for run in runs)
+    if len(releases) < 2:
+        return None
+    return (
+        f"These runs are from releases {' and '.join(releases)}, which may grade the same work "
+        "differently. Their scores cannot be compared, and only runs of one release are paired."
+    )
+
+
 class Comparison(NamedTuple):
     """A run less the first one, on the instances that both have scored."""
 
@@ -119,7 +130,8 @@ def compare(first: Summary, other: Summary) -> Comparison:
     old, new = first.figures, other.figures
     # In another version of the suites, the same task and seed may be another instance.
     versions = {each.results.run.suite_version for each in (first, other)} - {None}
-    shared = sorted(old.passes.keys() & new.passes.keys()) if len(versions) < 2 else []
+    comparable = len(versions) < 2 and first.results.run.release == other.results.run.release
+    shared = sorted(old.passes.keys() & new.passes.keys()) if comparable else []
     if not shared:
         return Comparison(other.name, 0, None, None, 0, 0, None)
     passes = [new.passes[key] - old.passes[key] for key in shared]

@@ -37,6 +37,7 @@ def _number(value: float | None, places: int = 0) -> str:
 def overview(runs: Sequence[Summary]) -> Table:
     rows: dict[str, Callable[[Summary], object]] = {
         "Agent": lambda s: s.results.run.model or s.results.run.agent,
+        "Release": lambda s: s.results.run.release,
         "Suite": _suite,
         "Back end": lambda s: s.results.run.backend,
         "Pass rate [95% interval]": lambda s: percent(s.figures.pass_rate),
