@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from evaluation.support import FIXES, HIDDEN_TASK, cli, lines_of, need_twin
-from linuxops_env import LinuxOpsEnv, load_suite
+from linuxops_env import LinuxOpsEnv, __version__, load_suite
 from linuxops_env.agents.prompts import briefing
 from scripted_endpoint import calls, refuses, says
 
@@ -64,6 +64,9 @@ def test_the_figures_of_a_stored_run(sample):
 
 
 def test_runs_are_compared_on_the_instances_that_they_share(sample, tmp_path):
+    (sample / "run.json").write_text(
+        (SAMPLE / "run.json").read_text().replace("0.1.0", __version__)
+    )
     others = oracle_run(tmp_path / "oracle", seeds=5), oracle_run(tmp_path / "apart", "log_audit")
     paired = cli("report", sample, *others).text.partition("Paired comparison")[2]
     assert "oracle 2 +25.0%" in paired and "apart 0 - -" in paired

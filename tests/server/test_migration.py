@@ -180,7 +180,7 @@ def test_a_user_s_incident_opens_although_the_instructions_and_replies_differ(se
 
 @pytest.mark.parametrize(
     ("file", "old", "what"),
-    [("incident.py", "cannot place", "its ticket"), ("signals/fleet.json", "No space", "step 3")],
+    [("incident.py", "cannot place", "its ticket"), ("signals/fleet.json", "errno 28", "step 3")],
 )
 def test_a_user_s_incident_that_was_edited_does_not(server_with, stored, tmp_path, file, old, what):
     edited = shutil.copytree(EXAMPLES / "disk_full", tmp_path / "edited")
