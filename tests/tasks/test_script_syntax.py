@@ -26,6 +26,9 @@ VALID = [
     "cat <<EOF\nnever closed",
     "echo done fi } ]] # it's",
     "echo a \\",
+    "exec 3<>x; if { true; } then { true; } 2>x; fi; case a in a) if :; then :; fi esac",
+    "exec 3<>x; echo {a,b} c; echo then fi ${a} b \\>",
+    "cat <<A <<B\na\nA\nif a; then b; fi echo\nB",
     "a=(1 # )\n 2)",
     "if true; then\n" * 150 + ":\n" + "fi\n" * 150,
     "true\n" * 39_000,
@@ -45,6 +48,14 @@ INVALID = [
     ("true\necho ${a\n", 2),
     ("true\ndiff <(sort a\n", 2),
     ("true\n{ true }", 2),
+    ("if true; then\n  # Later.\nfi", 3),
+    ("for x in a b; do\ndone", 2),
+    ("true\necho (a)\ntrue", 2),
+    ("true\ntrue;; true", 2),
+    ("true\ntest -f a || {echo no; exit 1;}", 2),
+    ("true\nwhile read x; do true; done <", 2),
+    ("true\ntest -f a || { exit 1; } echo ok\ntrue", 2),
+    ("if true; then\n  true\nfi echo ok", 3),
 ]
 
 
