@@ -1,5 +1,6 @@
 """The catalogue's links and code, the oracle, and records."""
 
+import json
 import re
 import subprocess
 import sys
@@ -68,6 +69,18 @@ def test_the_oracle_plays_and_can_be_taken_over(visit):
     expect(you.steps).to_have_count(3)
 
 
+def test_a_test_seed_s_oracle_is_refused_with_the_reason_and_a_way_on(visit):
+    you = visit("#play?task=security_audit&seed=2000000")
+    you.run("echo mine")
+    you.page.get_by_role("link", name="Watch the oracle").click()
+    expect(you.notice).to_contain_text("only for seeds below 1,000,000")
+    you.button("Play it yourself").click()
+    expect(you.steps).to_have_text([re.compile("echo mine")])
+    you.page.go_back()
+    you.button("Watch seed 0").click()
+    you.sees_score("1.00")
+
+
 def test_no_oracle_is_offered_where_it_is_off(visit, serve):
     you = visit(at=serve(oracle="off"))
     you.button("security_audit").click()
@@ -94,6 +107,19 @@ def test_a_saved_episode_is_a_record_and_opens_again(visit, tmp_path):
     you.button("Next").click()
     expect(you.screen).to_contain_text("42")
     expect(you.page.get_by_text(f"seed {HUGE_SEED}")).to_be_visible()
+
+
+def test_a_result_names_what_grading_lacked_and_an_older_record_opens(visit, api, tmp_path):
+    older = api.post("/oracle").json()
+    newer = older | {"grade": older["grade"] | {"unsupported": ["flock: a descriptor"]}}
+    del older["grade"]["unsupported"]
+    for record, count in ((older, 0), (newer, 1)):
+        (saved := tmp_path / "saved.jsonl").write_text(json.dumps(record))
+        you = visit()
+        you.open_record(saved)
+        you.button("End").click()
+        you.sees_score("1.00")
+        expect(you.region("Result").get_by_text("Debian: flock: a descriptor")).to_have_count(count)
 
 
 def test_a_run_s_records_are_listed_and_stepped_through(visit, tmp_path):

@@ -61,6 +61,7 @@ class Run(Record):
     base_url: str | None = None
     repeats: int = 1
     planned: int = 0
+    tasks: tuple[str, ...] = Field(default=(), description="As `--tasks` named them.")
 
 
 class ModelReply(Record):
@@ -109,6 +110,11 @@ class Episode(Record):
     @property
     def unsupported(self) -> list[str]:
         return [name for step in self.steps for name in step.observation.unsupported]
+
+    @property
+    def unsupported_in_grading(self) -> tuple[str, ...]:
+        """The score stands, but may be lower than on real Debian."""
+        return self.grade.unsupported if self.grade else ()
 
     @property
     def ending(self) -> str:
