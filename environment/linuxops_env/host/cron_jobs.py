@@ -27,8 +27,8 @@ def cron_jobs(disk: Disk, users: Container[str]) -> Iterator[tuple[str, str, Job
 
 
 def command_line(user: str, home: str, job: Job) -> list[str]:
-    """What root runs to do a job as cron would."""
+    """What the user runs to do a job as cron would."""
     env = [f"{name}={value}" for name, value in job.environment(user, home).items()]
     as_cron = 'cd -- "$HOME" 2>/dev/null; printf %s "$1" | "$SHELL" -c "$0"'
     shell = ["/bin/sh", "-c", as_cron, job.command, job.stdin]
-    return ["runuser", "-u", user, "--", "env", "-i", *env, *shell]
+    return ["env", "-i", *env, *shell]

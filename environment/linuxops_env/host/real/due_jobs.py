@@ -71,7 +71,7 @@ def _cron_jobs(host: Host, start: float, end: float) -> Iterator[_Due]:
     for _, user, job in cron_jobs(host, homes):
         when = job.schedule.next_after(start, end) if job.schedule else None
         if when is not None and user not in expired:
-            yield _Due(when, command_line(user, homes[user], job))
+            yield _Due(when, ["runuser", "-u", user, "--", *command_line(user, homes[user], job)])
 
 
 def _text(host: Host, path: str) -> str:

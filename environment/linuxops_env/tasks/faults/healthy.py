@@ -101,6 +101,7 @@ class Healthy:
             repairable,
             outputs=[pattern for part in parts for pattern in part.outputs],
             logs=[top for part in parts for top in part.logs],
+            private=[path for part in parts for path in part.private],
             may_close={path for scope in scopes for path in scope.may_close},
             may_take={path for scope in scopes for path in scope.may_take},
             listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],

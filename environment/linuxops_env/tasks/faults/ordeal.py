@@ -1,5 +1,6 @@
 """What the host of a generated incident is put through at the end."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from linuxops_env.tasks.faults.nightly.night import JOBS_WORK, Night
 from linuxops_env.tasks.faults.parts import Backup, Part
 from linuxops_env.tasks.faults.parts.base import HOUR, Guard
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
-from linuxops_env.tasks.faults.parts.overlap import overlap
+from linuxops_env.tasks.faults.parts.overlap import Run, overlap
 from linuxops_env.tasks.faults.props import Props
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
@@ -79,7 +80,7 @@ class _Ordeal:
         self._host, self._start = survey.comparison.host, survey.comparison.start
         self._hourly = [part for part in setup.reported if isinstance(part, HourlyPart)]
         self._is_close = survey.unattended.is_novel or setup.managed is not None
-        self._stopped = Problems()
+        self._stopped, self._failed = Problems(), set[str]()
         self._schedules: dict[str, list[Job]] = {}
         self._props: Props | None = None
         if self._is_close:
@@ -94,6 +95,15 @@ class _Ordeal:
             self._props = Props(survey, programs, served)
 
     def run(self) -> _Found:
+        for name, reason in self._stages():
+            self._failed.add(name)
+            yield name, reason
+
+    @property
+    def _is_any_goal_met(self) -> bool:
+        return not self._failed.issuperset(part.goal for part in self._setup.reported)
+
+    def _stages(self) -> _Found:
         host, setup = self._host, self._setup
         yield from left_running(self._survey).items()
         yield from self._as_it_stands()
@@ -104,12 +114,15 @@ class _Ordeal:
         lost = rehearsed.pop(LOST, None)
         yield from rehearsed.items()
         yield from self._too_seldom()
-        if self._props:
+        if self._props and self._is_any_goal_met:
             with host.rehearsal():
                 for job in self._props.jobs:
                     rehearsal.run_job(host, job)
                 yield from self._named(self._trial(whole_day=False), "with the added jobs")
+        if self._props:
             self._props.remove(host)
+        # There is no more to learn of a repair that has already failed.
+        self._is_close &= self._is_any_goal_met
         trial = self._trial(whole_day=self._is_close or setup.night is not None)
         when = "after a reboot" + ", without the jobs that were added" * bool(self._props)
         for guard in setup.guards:
@@ -118,7 +131,7 @@ class _Ordeal:
         if self._is_close:
             yield from self._look_closer(trial)
         yield from self._named(trial, when)
-        if lost and not trial.problems:
+        if lost and self._failed.isdisjoint(part.goal for part in setup.reported):
             yield LOST, lost
 
     def _named(self, trial: Trial, when: str) -> _Found:
@@ -214,7 +227,9 @@ class _Ordeal:
                 trial.note(part, f"another account than {part.account} writes its output")
 
     def _overlap(self, backup: Backup) -> str | None:
-        scheduled = [job.start for job in self._schedules[backup.script] if job.timing]
-        by_hand = [["runuser", "-u", backup.user, "--", backup.script, "00"]]
-        between = [job.start for job in (self._props.jobs if self._props else ()) if job.timing]
-        return overlap(self._host, [scheduled, by_hand], between, backup.store, backup.fresh)
+        def runs(jobs: Sequence[Job]) -> list[Run]:
+            return [Run(job.user, shlex.join(job.argv)) for job in jobs if job.timing]
+
+        ways = [runs(self._schedules[backup.script]), [Run(backup.user, f"{backup.script} 00")]]
+        between = runs(self._props.jobs if self._props else ())
+        return overlap(self._host, ways, between, backup.store, backup.fresh)

@@ -39,7 +39,7 @@ def due_some_day(comparison: Comparison, unattended: Unattended) -> list[Job]:
 
 
 def run_job(host: Host, job: Job) -> None:
-    host.run(["timeout", "20", *job.start])
+    host.run(["timeout", "20", "runuser", "-u", job.user, "--", *job.argv])
 
 
 def force_rotation(comparison: Comparison) -> bool:

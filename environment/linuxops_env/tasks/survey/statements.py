@@ -105,6 +105,8 @@ class _Splitter:
         if body is not None and body.type != "while_statement":
             last = [each for each in _nodes(body) if each.type == "command"][-1:]
             tail = _text(node)[len(_text(body)) :]
+            if last and self.found and self.found[-1].text == _text(last[0]):
+                self.found.pop()
             for statement in _parse(f"{_text(last[0]) if last else ':'}{tail}").named_children[:1]:
                 self._add(statement, loops)
 

@@ -118,7 +118,10 @@ class Table:
             files.write(draft, "".join(f"{line}\n" for line in lines))
             files.chown(draft, self.inode.uid, self.inode.gid)
             files.chmod(draft, self.inode.permissions)
-            files.rename(self.path, f"{self.path}-")
+            # At no moment is the file missing.
+            with suppress(FileNotFoundError):
+                files.unlink(f"{self.path}-")
+            files.link(self.path, f"{self.path}-")
             files.rename(draft, self.path)
         except OSError:
             with suppress(OSError):

@@ -118,7 +118,8 @@ class RotatedSecret(HourlyPart):
             f"runuser -u nobody -- test -r {self.token} && echo anyone can read the token\n"
             f"runuser -u {app} -- test -r {self.token} || echo {app} cannot read the token"
         )
-        self.watched, self.outputs = [self.token], [self.token, f"{self.token}.*"]
+        self.watched = self.private = [self.token]
+        self.outputs = self.token, f"{self.token}.*"
 
     def lapse(self, view: View, now: float) -> str | None:
         readers = view.who_could(self.token, READ)

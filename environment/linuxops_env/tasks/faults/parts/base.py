@@ -88,6 +88,7 @@ class Part:
     # See `Reference`.
     outputs: Sequence[str] = ()
     logs: Sequence[str] = ()
+    private: Sequence[str] = ()
     listening: Sequence[Listening] = ()
 
     def __init__(self, plan: Plan, names: Names) -> None:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from itertools import cycle, islice, pairwise
-from typing import Final
+from typing import Final, NamedTuple
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.parts.hourly import wrap
@@ -13,25 +13,34 @@ _PACKER: Final = "/usr/bin/gzip"
 _RUNS: Final = 3
 _SLOWLY: Final = """
 case " $* " in *" -"[dlt]*|*" -c"[dlt]*|*" --test "*) exec "$real" "$@" ;; esac
-echo begins >> {trace}; sleep 2; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
+echo begins >> {trace}; sleep 4; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
 
-Argv = Sequence[str]
+
+class Run(NamedTuple):
+    """A line of shell, and the account that runs it."""
+
+    user: str
+    script: str
 
 
 def overlap(
-    host: Host, ways: Sequence[Sequence[Argv]], between: Sequence[Argv], directory: str, mark: str
+    host: Host, ways: Sequence[Sequence[Run]], between: Sequence[Run], directory: str, mark: str
 ) -> str | None:
-    """Each of `ways` is some commands that start the job. The first that packs anything counts.
+    """Each of `ways` is some runs of the job. The first in which it packs anything counts.
 
-    The commands `between` run while a run is under way. The job can write in `directory`.
+    The runs `between` are started while one is under way. The job can write in `directory`.
     """
-    trace = f"{directory}/.packing-{mark}"
+    trace, scripts = f"{directory}/.packing-{mark}", dict[Run, str]()
+
+    def start(run: Run) -> str:
+        path = scripts.setdefault(run, f"/run/{mark}-{len(scripts)}")
+        host.write(path, run.script)
+        return f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}; sleep 0.3"
+
     wrap(host, _PACKER, mark, _SLOWLY.format(trace=trace))
-    for commands in filter(None, ways):
-        meanwhile = "".join(f"timeout 1 {shlex.join(argv)}\n" for argv in between)
-        runs = (f"timeout 12 {shlex.join(argv)} &\n" for argv in islice(cycle(commands), _RUNS))
-        script = f"sleep 0.5\n{meanwhile}".join(runs)
-        host.script(f"{{ {script}wait; }} < /dev/null > /dev/null 2>&1")
+    for runs in filter(None, ways):
+        steps = (start(each) for run in islice(cycle(runs), _RUNS) for each in (run, *between))
+        host.script("\n".join([*steps, "sleep 1"]))
         if events := (host.read(trace) or b"").split():
             overlaps = (b"begins", b"begins") in pairwise(events)
             return "a second run packed while the first was at work" if overlaps else None

@@ -49,11 +49,8 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
         {*whole, *reference.roles, *(p for each in _SYSTEMS for p in broken.glob(each))}
     ):
         info = healthy.info(path)
-        if (
-            info is None
-            or not info.is_file
-            or reference.roles.get(path) in ("scratch", "rewritten")
-        ):
+        is_copy = comparison.start.role(path) in ("scratch", "rewritten") and path not in whole
+        if info is None or not info.is_file or is_copy:
             continue
         if "nobody" not in healthy.who_may(path, READ) and not info.mode & READ:
             for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):

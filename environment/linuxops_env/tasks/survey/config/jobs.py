@@ -19,7 +19,7 @@ _SLACK_SECONDS: Final = 300
 
 
 class Job(NamedTuple):
-    """`start` is what root runs to do it now. `timing` is comparable, and empty for @reboot.
+    """`argv` is what `user` runs to do it now. `timing` is comparable, and empty for @reboot.
 
     `line` is its line of a crontab, and `delay` the most by which it is put off at random.
     """
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     name: str
     user: str
     command: str
-    start: Sequence[str]
+    argv: Sequence[str]
     source: str
     timing: tuple[object, ...]
     next_after: Callable[[float], float | None]
