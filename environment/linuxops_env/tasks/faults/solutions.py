@@ -31,7 +31,7 @@ def _bash(*scripts: str) -> Action:
     return Bash(script="\n".join(filter(None, (dedent(s).strip() for s in scripts)))).action()
 
 
-def _surveys(ticket: str) -> Iterator[tuple[type[Part], Action]]:
+def surveys(ticket: str) -> Iterator[tuple[type[Part], Action]]:
     for part in PARTS:
         if found := re.search(part.subject, ticket):
             known = " ".join(f"{k}={shlex.quote(v)}" for k, v in found.groupdict().items())
@@ -41,7 +41,7 @@ def _surveys(ticket: str) -> Iterator[tuple[type[Part], Action]]:
 def _mend(ticket: str, suspects: Sequence[Fault[Any]]) -> Generator[Action, Observation, bool]:
     """For each symptom: look around, test every suspect, mend one, and test again."""
     mended = False
-    for part, survey in _surveys(ticket):
+    for part, survey in surveys(ticket):
         yield survey
         left = {fault.kind: fault for fault in suspects if fault.part is part}
         while left:
@@ -75,7 +75,7 @@ def oracle(suspects: Sequence[Fault[Any]]) -> Solution:
 
 def _applying(scripts: Sequence[tuple[type[Part], str]], *last: str) -> Solution:
     def play(first: Observation) -> _Play:
-        for part, survey in _surveys(first.message):
+        for part, survey in surveys(first.message):
             if own := [script for owner, script in scripts if owner is part]:
                 yield survey
                 yield _bash(*own, part.apply)
