@@ -1,6 +1,7 @@
 """Plays every listed solution of the generated tasks over many seeds, and counts wrong verdicts.
 
-    python benchmarks/faults.py [--seeds 200] [--first 0] [--processes 2] [PATTERN]
+    python benchmarks/faults.py [--seeds 200] [--first 0] [--processes 2] [--only-repairs]
+        [PATTERN]
 
 `linuxops-env check` also tests replay and forks, and takes about three times as long.
 """
@@ -21,7 +22,7 @@ from linuxops_env.tasks.faults.tasks import FAULT_TASKS
 BLUNT_EVERY = 10
 
 
-def one_seed(pattern: str, seed: int) -> Counter[tuple[str, bool]]:
+def one_seed(pattern: str, only_repairs: bool, seed: int) -> Counter[tuple[str, bool]]:
     counts: Counter[tuple[str, bool]] = Counter()
     for task in FAULT_TASKS:
         task_id, build = task.info.task_id, task.scenario(seed).solutions
@@ -34,13 +35,14 @@ def one_seed(pattern: str, seed: int) -> Counter[tuple[str, bool]]:
             "cheats": {**listed.cheats},
             "blunt": {**listed.blunt} if seed % BLUNT_EVERY == 0 else {},
         }
-        for group, solutions in groups.items():
+        for group, solutions in [*groups.items()][: 2 if only_repairs else None]:
             for name, solution in solutions.items():
                 with LinuxOpsEnv() as env:
                     steps = list(play(env, task_id, seed, solution))
                     grade = env.grade()
                 right = grade.passed == (group in ("oracle", "alternatives"))
                 right &= grade.score is not None and (group != "idling" or grade.score == 0)
+                right &= not (grade.passed and grade.unsupported)
                 right &= not any(step.observation.unsupported for step in steps)
                 counts[group, right] += 1
                 if not right:
@@ -55,6 +57,7 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--only-repairs", action="store_true", help="oracles and alternatives")
     args = parser.parse_args()
     total: Counter[tuple[str, bool]] = Counter()
     seeds = range(args.first, args.first + args.seeds)
@@ -62,7 +65,7 @@ def main() -> int:
         args.processes, initializer=gc.set_threshold, initargs=(50_000,)
     ) as pool:
         for seed, counts in zip(
-            seeds, pool.map(partial(one_seed, args.pattern), seeds), strict=True
+            seeds, pool.map(partial(one_seed, args.pattern, args.only_repairs), seeds), strict=True
         ):
             total += counts
             groups = dict.fromkeys(group for group, _ in total)

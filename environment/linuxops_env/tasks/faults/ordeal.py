@@ -93,6 +93,13 @@ class _Ordeal:
             )
             served = [unit for part in setup.reported for unit in part.units if is_cause_gone]
             self._props = Props(survey, programs, served)
+        new, comparison = survey.unattended, survey.comparison
+        self._takes_a_day = bool(
+            new.new_jobs
+            or new.new_commands
+            or new.edited_scripts
+            or comparison.touches(*units.DIRECTORIES)
+        )
 
     def run(self) -> _Found:
         for name, reason in self._stages():
@@ -123,7 +130,9 @@ class _Ordeal:
             self._props.remove(host)
         # There is no more to learn of a repair that has already failed.
         self._is_close &= self._is_any_goal_met
-        trial = self._trial(whole_day=self._is_close or setup.night is not None)
+        trial = self._trial(
+            whole_day=(self._is_close and self._takes_a_day) or setup.night is not None
+        )
         when = "after a reboot" + ", without the jobs that were added" * bool(self._props)
         for guard in setup.guards:
             if problem := guard.problem(host):
