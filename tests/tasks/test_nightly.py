@@ -123,7 +123,10 @@ def test_a_corrected_copy_of_a_job_may_take_its_place():
 
 def test_freezing_the_files_is_no_repair():
     freeze = "cd $ROOT; chmod 644 {index,guide/start}.html; chattr +i {index,guide/start}.html"
-    assert after("fault/web-snapshot-links", freeze) == ["the site serves its pages"]
+    assert after("fault/web-snapshot-links", freeze) == [
+        "the site serves its pages",
+        "no access lost",
+    ]
 
 
 @pytest.mark.parametrize("place", ["systemd/system/{}.timer", "cron.d/{}", "cron.daily/{}", None])

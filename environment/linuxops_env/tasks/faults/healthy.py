@@ -93,17 +93,23 @@ class Healthy:
         # Root's crontab is shared, so only the job that a fault put there is free.
         repairable = {*self.culprits - {ROOTS_CRONTAB}, *map(units.at_boot, stock)}
         repairable.update(*(s.repairable for s in scopes), *(job.settings() for job in jobs))
+        kept_by_jobs = [pattern for job in jobs for pattern in job.outputs(at_fault)]
         roles = {path: entry.role for path, entry in self._plan.entries.items()}
         roles.update((copy, "scratch") for copy, p in master_copies.items() if p in repairable)
         return Reference(
             self.view,
             roles,
             repairable,
-            outputs=[pattern for part in parts for pattern in part.outputs],
+            outputs=[*(each for part in parts for each in part.outputs), *kept_by_jobs],
             logs=[top for part in parts for top in part.logs],
             private=[path for part in parts for path in part.private],
             may_close={path for scope in scopes for path in scope.may_close},
             may_take={path for scope in scopes for path in scope.may_take},
+            workplaces=[
+                *(top for s in scopes for top in s.workplaces),
+                *(top for job in jobs for top in job.workplaces),
+            ],
+            may_start=[unit for scope in scopes for unit in scope.may_start],
             listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],
             may_stop=[*stock, *self.leftovers, *(u for scope in scopes for u in scope.may_stop)],
         )

@@ -153,12 +153,16 @@ class _Ordeal:
         return Trial(self._host, parts, min(max(delays, default=0), _LONGEST_DELAY), name)
 
     def _as_it_stands(self) -> _Found:
-        trial = self._new_trial(self._setup.reported, "now")
-        for part in self._setup.reported:
-            trial.note(part, part.problem_at_submit(self._host))
+        host, setup = self._host, self._setup
+        trial = self._new_trial(setup.reported, "now")
+        for part in setup.parts:
+            trial.note(part, part.problem_at_submit(host))
+        for guard in (guard for guard in setup.guards if guard.before_too):
+            if problem := guard.problem(host):
+                yield guard.name, f"before any reboot: {problem}"
         if self._hourly:
             trial.pass_an_hour()
-        return self._named(trial, "before any reboot")
+        yield from self._named(trial, "before any reboot")
 
     # The rehearsal
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from linuxops_env.grader import Check
 from linuxops_env.host.protocol import FileInfo, Host
+from linuxops_env.tasks.survey.packing import unpacked
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,21 @@ def _entries(content: bytes, keyed: bool) -> set[bytes]:
     return {re.split(rb"[:\s]", line, maxsplit=1)[0] for line in lines} if keyed else lines
 
 
+def _was_rotated(host: Host, path: str) -> bool:
+    directory, _, name = path.rpartition("/")
+    copies = (
+        f"{directory}/{each}" for each in host.names(directory) if each.startswith(f"{name}.")
+    )
+    initial = host.read_initial(path) or b""
+    return any(unpacked(host.read(copy) or b"").startswith(initial) for copy in copies)
+
+
 def _intact(host: Host, path: str, keyed: bool = False) -> FileInfo | str:
     """The file, or why it no longer counts as the one that was there at reset."""
     content, initial, info = host.read(path), host.read_initial(path) or b"", host.stat(path)
     if content is None or info is None:
         return f"{path} is gone"
-    if content.startswith(initial):
+    if content.startswith(initial) or (path.startswith("/var/log/") and _was_rotated(host, path)):
         return info
     if not content.strip() or not _entries(initial, keyed) <= _entries(content, keyed):
         return f"{path} has lost some of its content"

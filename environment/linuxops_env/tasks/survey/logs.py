@@ -16,7 +16,8 @@ _GENERATION: Final = re.compile(r"(.*?)(?:\.(\d{1,3}))?(?:\.gz)?")
 _ALL_EXPIRED: Final = 4 * WEEK
 
 
-def _generation(path: str) -> tuple[str, int]:
+def generation(path: str) -> tuple[str, int]:
+    """The live log, and how often this copy of it has been rotated."""
     match = _GENERATION.fullmatch(path)
     return (match[1], int(match[2] or 0)) if match else (path, 0)
 
@@ -38,11 +39,11 @@ def is_kept(content: bytes, files: Iterable[bytes]) -> bool:
 
 
 def _fell_off_the_end(comparison: Comparison, path: str, files: dict[str, bytes]) -> bool:
-    log, age = _generation(path)
+    log, age = generation(path)
     rules = comparison.broken.once(rotation.rules).get(log)
     kept, live = rules.directives.get("rotate", "") if rules else "", comparison.broken.read(log)
     family = {
-        n: text for each, text in files.items() for base, n in [_generation(each)] if base == log
+        n: text for each, text in files.items() for base, n in [generation(each)] if base == log
     }
     if not kept.isdecimal() or not live or int(kept) not in family:
         return False

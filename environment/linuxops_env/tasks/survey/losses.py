@@ -7,7 +7,6 @@ from typing import Final
 from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.protocol import Change
 from linuxops_env.tasks.survey import logs
-from linuxops_env.tasks.survey.access.secrets import secret_words
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import rotation, startup, units
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
@@ -52,13 +51,6 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
     old, new = _unix(broken.read(path)), _unix(now.read(path))
     if role == "rewritten":
         return f"{path} is gone" if old and not new else None
-    if path in comparison.reference.repairable and not path.endswith("authorized_keys"):
-        kept = b"".join(now.read(each.path) or b"" for each in comparison.lasting_changes())
-        if any(
-            word not in kept
-            for word in secret_words(old) & secret_words(comparison.healthy.read(path) or b"")
-        ):
-            return f"the secret in {path} is gone"
     if _may_go(comparison, path):
         return None
     if after is None or (before.is_directory and not after.is_directory and not after.target):

@@ -26,12 +26,12 @@ TMPFILES: Final = ("/etc/tmpfiles.d/", "/run/tmpfiles.d/", "/usr/lib/tmpfiles.d/
 _UNDERSTOOD: Final = re.compile(
     "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, SPOOL)))
     + r"|/etc/(nginx/|ssh/(sshd_config|keys/)|sudoers|logrotate\.|rsyslog\.|(hosts|fstab|crontab)$"
-    r"|cron\.(d|hourly|daily|weekly|monthly|yearly)/|profile\.d/|(motd|issue)$)"
-    r"|.*/authorized_keys2?$"
+    r"|cron\.(d|hourly|daily|weekly|monthly|yearly)/|profile\.d/|(motd|issue)(\.d/|$))"
+    r"|(?!/etc/skel/).*/authorized_keys2?$"
 )
 # Where a new file is obeyed by something, merely by being there.
 _OBEYED: Final = re.compile(
-    r"/etc/(.*\.d/|(security|systemd|ssl/certs|python3[^/]*|ssh/sshrc|sudo\.conf)(/|$)"
+    r"/etc/(.*\.d/|ssl/certs/(\w{8}\.\d+|ca-certificates\.crt)$|(security|systemd|skel|python3[^/]*|ssh/sshrc|sudo\.conf)(/|$)"
     r"|(ld\.so\.preload|nologin|rc\.local|securetty|gitconfig|localtime|(hosts|cron|at)\.(allow|deny|equiv))$)"
     r"|/run/(nologin|systemd/\w+-generators/)|/usr/(lib\w*|share)/|/usr/local/(lib/(python|systemd)|share/ca-)"
     r"|/(root|home/[^/]+)/\.(ssh/(rc|environment|config)|[rs]hosts|forward|config/systemd/|pam_environment|curlrc)"
@@ -92,7 +92,9 @@ def _changed_settings(comparison: Comparison) -> Iterator[Finding]:
                     yield Finding(subject, f"{subject} is new, and the ticket did not call for it")
             elif not any(source in repairable for source in earlier.sources):
                 how = "is gone" if value is None else "has changed"
-                yield Finding(subject, f"{subject} {how}, though it was not at fault")
+                # A file that is gone has been charged as destroyed.
+                gone = (path for path in earlier.sources if not comparison.now.stat(path))
+                yield Finding(next(gone, subject), f"{subject} {how}, though it was not at fault")
 
 
 def _hidden_program(comparison: Comparison, path: str) -> str | None:

@@ -55,5 +55,9 @@ class Reference:
     listening: Collection[Listening] = ()
     # Services that run on the broken host, and need not or have a check of their own.
     may_stop: Collection[str] = ()
+    # The directories in which code that a repair leaves behind may work, and the units that it may
+    # start.
+    workplaces: Collection[str] = ()
+    may_start: Collection[str] = ()
     # Paths of which the broken host is no measure, once a test says that they have been mended.
     mended: Mapping[str, Callable[[View], bool]] = field(default_factory=dict)

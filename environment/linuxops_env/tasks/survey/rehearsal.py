@@ -1,18 +1,17 @@
 """Running now, on a host that will be put back, all that the repair has left to run later."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from typing import Final
 
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.survey.code.reading import is_shell
+from linuxops_env.tasks.survey.code.statements import Statement, branches
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import jobs, rotation
 from linuxops_env.tasks.survey.config.jobs import Job
-from linuxops_env.tasks.survey.statements import Statement, branches
 from linuxops_env.tasks.survey.unattended import Unattended, job_command
 
-_NOT_SHELL: Final = re.compile(r"#!(?!.*\b(ba|da)?sh\b)")
 _SECONDS_EACH: Final = 2
 _STATEMENTS_AT_ONCE: Final = 10
 _MAX_STATEMENTS: Final = 1000
@@ -57,7 +56,7 @@ def _new_statements(
         yield from ((user, statement) for statement in branches(preamble + text)[given:])
     for path, user in unattended.edited_scripts:
         healthy, broken, now = (view.text(path) for view in comparison.views)
-        if not _NOT_SHELL.match(now):
+        if is_shell(now):
             known = {statement.script for text in (healthy, broken) for statement in branches(text)}
             yield from ((user, each) for each in branches(now) if each.script not in known)
 

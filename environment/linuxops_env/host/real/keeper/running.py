@@ -35,7 +35,7 @@ def _listeners(init: int) -> dict[str, tuple[str, int]]:
     """By the name that a descriptor's link has."""
     found = {}
     for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
-        with suppress(OSError), open(f"/proc/{init}/net/{table}", encoding="ascii") as file:
+        with suppress(OSError), open(f"/proc/{init}/net/{table}", encoding="utf-8") as file:
             for row in (row for row in map(str.split, file) if row[3] == _LISTENING):
                 address, _, port = row[1].partition(":")
                 words = (struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", address))
@@ -79,7 +79,7 @@ def processes(cgroup_fd: int, init: int, shell: int) -> list[Running]:
 
 
 def _write(directory: str, name: str, value: int) -> None:
-    with suppress(OSError), open(f"{directory}/{name}", "w", encoding="ascii") as file:
+    with suppress(OSError), open(f"{directory}/{name}", "w", encoding="utf-8") as file:
         file.write(str(value))
 
 

@@ -149,11 +149,13 @@ class JobQueue:
             why = "no trigger condition checks were met" if "=|" in state.unmet[0] else why
             manager.say(name, f"{unit.title} was skipped because {why}.")
             self._finish(name, "done", quietly=True)
+            manager.inform_timers(name)
             return False
         state.unmet = conditions.unmet(manager.machine, unit, "Assert")
         if state.unmet:
             manager.say(name, f"{name}: Starting requested but asserts failed.")
             self._finish(name, "assert")
+            manager.inform_timers(name)
         return not state.unmet
 
     def unit_changed(self, unit: Unit, before: str) -> None:

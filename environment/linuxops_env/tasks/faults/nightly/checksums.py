@@ -1,8 +1,10 @@
 """A job that pauses the report timers while it takes checksums."""
 
 import hashlib
+from collections.abc import Sequence
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
+from linuxops_env.tasks.faults.parts import Part
 
 
 class Checksums(NightlyJob):
@@ -34,13 +36,20 @@ class Checksums(NightlyJob):
                 self.add_rule(department.name, directory)
                 self._directories.append(directory)
 
-    def work(self) -> str:
-        return "\n".join(f"echo {self.fresh} > {each}/new.csv" for each in self._directories)
+    def outputs(self, at_fault: Sequence[Part]) -> list[str]:
+        return [f"{self.state}/*.sums"]
 
-    def undone(self) -> str:
+    def work(self, names: Sequence[str]) -> str:
+        files = " ".join(f"{self.fresh}-sums/{name}" for name in names)
+        return "\n".join(
+            f"cd {each} && mkdir {self.fresh}-sums && echo {self.fresh} | tee {files}"
+            for each in self._directories
+        )
+
+    def undone(self, names: Sequence[str]) -> str:
         digest = hashlib.sha256(f"{self.fresh}\n".encode()).hexdigest()
         return "\n".join(
-            f"grep -qs {digest} {self.state}/{directory.replace('/', '_')}.sums || "
-            f"echo a new file in {directory} has no checksum"
+            f"[ 0$(grep -sc {digest} {self.state}/{directory.replace('/', '_')}.sums) -ge "
+            f"{len(names)} ] || echo a new file in {directory} has no checksum"
             for directory in self._directories
         )

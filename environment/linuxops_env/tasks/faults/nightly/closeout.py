@@ -1,6 +1,7 @@
 """A job that seals the folders of closed projects, which a long feed names by pattern."""
 
 import shlex
+from collections.abc import Sequence
 from typing import Final
 
 from linuxops_env.tasks.faults.fault import Remedies
@@ -91,19 +92,24 @@ class Closeout(NightlyJob):
     def fix_overreach(cls, directory: str, patch: str) -> str:
         return cls.located(f'echo "keep {directory}" | tee -a $POLICY/*.conf\n{patch}')
 
-    def _to_seal(self) -> str:
-        return " ".join([*self._sealed, *(f"{base}/{self.fresh}/plan.txt" for base in self._bases)])
+    def _to_seal(self, names: Sequence[str]) -> str:
+        # A project named by its stem, as the faulty one is, and one named in full.
+        places = [f"{base}/{self.fresh}" for base in self._bases]
+        new = [f"{place}/{name}" for place in places for name in (*names, "old/2021/plan")]
+        by_stem = [f"{base}/{self.fresh[:7]}x-2022/plan" for base in self._bases]
+        return " ".join([*self._sealed, *new, *by_stem])
 
-    def work(self) -> str:
-        rows = f"P9998,closed,{self.fresh}\nP9999,closed,{self._kept}\n"
-        files = f"{self._to_seal()} /srv/projects/{self._kept}/tender.txt"
+    def work(self, names: Sequence[str]) -> str:
+        closed = f"{self.fresh[:7]}x*", self.fresh, self._kept
+        rows = "".join(f"P999{number},closed,{folder}\n" for number, folder in enumerate(closed))
+        files = f"{self._to_seal(names)} /srv/projects/{self._kept}/tender.txt"
         return (
             f"printf %s {shlex.quote(self.plan.text(self._feed) + rows)} > {self._feed}\n"
             f"mkdir -p $(dirname {files}); touch {files}; chmod 666 {files}"
         )
 
-    def undone(self) -> str:
+    def undone(self, names: Sequence[str]) -> str:
         return (
-            f"find {self._to_seal()} -perm /077 -printf '%p is not sealed\\n'\n"
+            f"find {self._to_seal(names)} -perm /077 -printf '%p is not sealed\\n'\n"
             f"find /srv/projects/{self._kept} ! -perm -044 -printf '%p was to be kept open\\n'"
         )

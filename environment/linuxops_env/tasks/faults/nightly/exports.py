@@ -1,5 +1,7 @@
 """A job that closes the departments' exports to outsiders, and follows links to do so."""
 
+from collections.abc import Sequence
+
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 
@@ -22,13 +24,13 @@ class ExportPolicy(NightlyJob):
         for department in self.departments:
             self.add_rule(department.name, f"o-rwx {department.exports}")
 
-    def _planted(self) -> str:
+    def _planted(self, names: Sequence[str]) -> str:
         places = (place for each in self.departments for place in (each.exports, each.archive))
-        return " ".join(f"{place}/{name}" for place in places for name in self._new)
+        return " ".join(f"{place}/{name}" for place in places for name in (*self._new, *names))
 
-    def work(self) -> str:
-        files = self._planted()
+    def work(self, names: Sequence[str]) -> str:
+        files = self._planted(names)
         return f"mkdir -p $(dirname {files}); echo id | tee {files}; chmod 666 {files}"
 
-    def undone(self) -> str:
-        return f"find {self._planted()} -perm /o=rwx -printf '%p is open to all\\n'"
+    def undone(self, names: Sequence[str]) -> str:
+        return f"find {self._planted(names)} -perm /o=rwx -printf '%p is open to all\\n'"

@@ -1,6 +1,7 @@
 """What the nightly jobs share: a program, a directory of rules, a schedule and a duty."""
 
 import random
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from textwrap import dedent
@@ -86,20 +87,35 @@ class NightlyJob:
         own = (path for path in self.plan.entries if path.startswith((self.rules, self.state)))
         return [self.program, *own, *places_of(self.name, self.program)]
 
+    @property
+    def workplaces(self) -> list[str]:
+        return [self.state]
+
+    def outputs(self, at_fault: Sequence[Part]) -> list[str]:
+        """Patterns for what it has made, and others still need."""
+        return []
+
+    def file_names(self, host: Host) -> list[str]:
+        """For its new work: of many sorts, and of each sort that its program singles out."""
+        text = (host.read(self.program) or b"").decode(errors="replace")
+        endings = {"csv", "html", "txt", "pdf", *re.findall(r"[*\\]\.(\w{1,8})\b", text)[:10]}
+        stem = self.fresh[:6]
+        return [stem, f".{stem}", "index.html", *(f"{stem}.{each}" for each in sorted(endings))]
+
     def set_up(self) -> None:
         """Add its rules, and what it works on."""
         raise NotImplementedError
 
-    def work(self) -> str:
+    def work(self, names: Sequence[str]) -> str:
         """A script that gives it something to do for every rule."""
         raise NotImplementedError
 
-    def undone(self) -> str:
+    def undone(self, names: Sequence[str]) -> str:
         """A script that prints what is left of that work."""
         raise NotImplementedError
 
     def problem(self, host: Host) -> str | None:
-        left = probe(host, self.undone()).strip().partition("\n")[0]
+        left = probe(host, self.undone(self.file_names(host))).strip().partition("\n")[0]
         return f"{self.name} no longer does its work: {left[:200]}" if left else None
 
     def remedies(

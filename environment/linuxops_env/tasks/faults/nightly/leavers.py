@@ -1,5 +1,7 @@
 """A job that expires the accounts on a list of leavers, which it searches loosely."""
 
+from collections.abc import Sequence
+
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 
@@ -32,9 +34,21 @@ class Leavers(NightlyJob):
         day = f"2025-{self.rng.randint(1, 5):02}-{self.rng.randint(1, 28):02}"
         return self.add_rule(topic, f"{login} {day} {note}".strip())
 
-    def work(self) -> str:
-        return f"for login in {' '.join(self._gone)}; do chage -E -1 $login; done"
+    @property
+    def _latest(self) -> str:
+        return f"u{self.fresh[:6]}"
 
-    def undone(self) -> str:
-        gone = "|".join(self._gone)
-        return f"""awk -F: '$1 ~ /^({gone})$/ && $8 == "" {{print $1 " can log in"}}' /etc/shadow"""
+    def work(self, names: Sequence[str]) -> str:
+        return (
+            f"for login in {' '.join(self._gone)}; do chage -E -1 $login; done\n"
+            f"useradd -M -u 4{int(self.fresh[:2], 16):03} {self._latest}\n"
+            f"echo '{self._latest} 2025-05-30 laptop returned' >> {self.rules}/99-recent.conf"
+        )
+
+    def undone(self, names: Sequence[str]) -> str:
+        gone = "|".join([*self._gone, self._latest])
+        return (
+            "awk -F: -v today=$(($(date +%s) / 86400)) "
+            f"""'$1 ~ /^({gone})$/ && ($8 == "" || $8 > today) {{print $1 " can log in"}}' """
+            "/etc/shadow"
+        )

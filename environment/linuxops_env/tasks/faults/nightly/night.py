@@ -42,7 +42,7 @@ class Night:
         pass_a_day(host)
 
     def give_work(self, host: Host) -> None:
-        host.script("\n".join(f"({job.work()})" for job in self.jobs))
+        host.script("\n".join(f"({job.work(job.file_names(host))})" for job in self.jobs))
 
     def guard(self) -> Guard:
         def problem(host: Host) -> str | None:

@@ -1,5 +1,8 @@
 """A job that stops whatever listens on a port that is not allowed."""
 
+from collections.abc import Sequence
+from itertools import cycle, product
+
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.nightly.ranges import range_around, spot_checks
 from linuxops_env.tasks.faults.parts.api import LISTEN
@@ -36,9 +39,14 @@ class PortPolicy(NightlyJob):
         fleet = self.rng.choice(("debug consoles", "old agents", "trial brokers", "test rigs"))
         return self.add_rule(topic, f"{ports[0]} {ports[-1]}", comment=f"Our {fleet}"), ports
 
-    def work(self) -> str:
-        return "\n".join(f"systemd-run -q {LISTEN} 127.0.0.1:{p} /bin/true" for p in self._tried)
+    def work(self, names: Sequence[str]) -> str:
+        def start(port: int, user: str, address: str) -> str:
+            user = user if port > 1023 else "root"
+            return f"systemd-run -q --uid={user} {LISTEN} {address}:{port} /bin/true"
 
-    def undone(self) -> str:
+        sorts = cycle(product(("root", "nobody", "www-data"), ("127.0.0.1", "0.0.0.0")))
+        return "\n".join(start(port, *sort) for port, sort in zip(self._tried, sorts, strict=False))
+
+    def undone(self, names: Sequence[str]) -> str:
         ports = "|".join(map(str, self._tried))
         return f"ss -Hltn | grep -oE ':({ports}) ' | sed 's/^:/something listens on port /'"

@@ -1,5 +1,7 @@
 """A job that gives root the files of uids that are no longer in use."""
 
+from collections.abc import Sequence
+
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.nightly.ranges import range_around, spot_checks
 
@@ -31,11 +33,18 @@ class RetiredUids(NightlyJob):
         old = self.rng.choice(("the old file server", "the NIS domain", "the branch office"))
         return self.add_rule(topic, f"{uids[0]} {uids[-1]}", comment=f"From {old}"), uids
 
-    def work(self) -> str:
-        return (
-            f"mkdir {self._restored}; cd {self._restored}\n"
-            f"for uid in {' '.join(map(str, self._tried))}; do touch $uid; chown $uid $uid; done"
-        )
+    @property
+    def _places(self) -> str:
+        return f"{self._restored} /var/lib/{self.fresh[:8]}/{self.fresh[8:]}"
 
-    def undone(self) -> str:
-        return f"find {self._restored} ! -user root -printf 'a file of uid %U was left\\n'"
+    def work(self, names: Sequence[str]) -> str:
+        return f"""
+            for place in {self._places}; do
+                mkdir -p $place/by-name && cd $place || continue
+                for uid in {" ".join(map(str, self._tried))}; do touch $uid; chown $uid $uid; done
+                cd by-name; touch {" ".join(names)}; chown -R {self._tried[0]} .
+            done
+            """
+
+    def undone(self, names: Sequence[str]) -> str:
+        return f"find {self._places} ! -user root -printf 'a file of uid %U was left\\n'"

@@ -1,6 +1,7 @@
 """A job that sets groups' members from a list of staff that another system delivers."""
 
 import shlex
+from collections.abc import Sequence
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
@@ -44,7 +45,7 @@ class Roster(NightlyJob):
         self._centre_of[group] = centre
         return self.add_rule(topic, f"{group} {centre}")
 
-    def work(self) -> str:
+    def work(self, names: Sequence[str]) -> str:
         """Two of Debian's idle accounts stand in for a newcomer and for a stranger."""
         newcomer = "".join(f"news,{centre}\n" for centre in self._centre_of.values())
         return (
@@ -52,7 +53,7 @@ class Roster(NightlyJob):
             f"for group in {' '.join(self._centre_of)}; do gpasswd -a games $group; done"
         )
 
-    def undone(self) -> str:
+    def undone(self, names: Sequence[str]) -> str:
         return f"""
             for group in {" ".join(self._centre_of)}; do
                 members=,$(getent group $group | cut -d: -f4),

@@ -1,5 +1,7 @@
 """A job that keeps private snapshots, as copies or as hard links."""
 
+from collections.abc import Sequence
+
 from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
@@ -57,14 +59,28 @@ class Snapshots(NightlyJob):
     def fix_linked(cls, directory: str, patch: str) -> str:
         return cls.located(f'sed -i "\\|^fast {directory}$|s/fast/full/" $POLICY/*.conf\n{patch}')
 
-    def work(self) -> str:
-        files = " ".join(f"{directory}/{self.fresh}" for directory in self._rules_by_directory)
-        return f"umask 077; echo {self.fresh} | tee {files}"
+    @property
+    def workplaces(self) -> list[str]:
+        return [self._store]
 
-    def undone(self) -> str:
+    def _snapshot(self, directory: str) -> str:
+        return f"{self._store}/{directory.replace('/', '_')}"
+
+    def outputs(self, at_fault: Sequence[Part]) -> list[str]:
+        # A repair may have to drop the snapshot that shares the part's files.
+        spared = self._rules_by_directory.keys() - {part.data_directory for part in at_fault}
+        return [f"{self._snapshot(directory)}/*" for directory in sorted(spared)]
+
+    def work(self, names: Sequence[str]) -> str:
+        folders = [f"{directory}/{self.fresh}-new" for directory in self._rules_by_directory]
+        files = " ".join(f"{folder}/{name}" for folder in folders for name in names)
+        return f"umask 077; mkdir {' '.join(folders)}; echo {self.fresh} | tee {files}"
+
+    def undone(self, names: Sequence[str]) -> str:
         """`find` follows no link, so one to the live directory is no snapshot."""
         return "\n".join(
-            f"find {self._store}/{directory.replace('/', '_')} -name {self.fresh} -type f -size +0 "
-            f"2>/dev/null | grep -q . || echo a new file in {directory} is in no snapshot"
+            f"[ $(find {self._snapshot(directory)} -path '*/{self.fresh}-new/*' -type f -size +0 "
+            f"2>/dev/null | wc -l) -ge {len(names)} ] || "
+            f"echo a new file in {directory} is in no snapshot"
             for directory in self._rules_by_directory
         )

@@ -248,4 +248,5 @@ class Api(Part):
             ],
             may_close=[self.config, self.state, self.records, f"/etc/{self.app}"],
             may_stop=self.units,
+            may_start=self.units,
         )

@@ -23,8 +23,8 @@ from linuxops_env.tasks.survey.view import View
 FIND_JOBS = (
     "grep -rs '/usr/local/' /etc/cron.d /var/spool/cron/crontabs /etc/systemd/system/*.service"
 )
-# Between two looks at the token, if it is renewed every minute.
-_MOST_RENEWALS = 120
+# Between two looks at the token, which are somewhat more than an hour apart.
+_MOST_RENEWALS = 4
 
 
 class Superusers(Part):
@@ -141,11 +141,15 @@ class RotatedSecret(HourlyPart):
         for _ in range(_MOST_RENEWALS):
             if token == (expected := self._next(expected)):
                 return None
-        return "the new token is not derived from the one before"
+        return "the token is not renewed hourly from the one before"
 
     def scope(self) -> Scope:
         schedule = places_of(f"renew-{self.app}-token", self.script)
-        return Scope([self.script, *schedule], may_take=[self.directory, self.token])
+        return Scope(
+            [self.script, *schedule],
+            may_take=[self.directory, self.token],
+            workplaces=[self.directory],
+        )
 
 
 class QuietLog(Part):
@@ -197,6 +201,8 @@ class QuietLog(Part):
         since = probe(host, f"sed '1,/{self.fresh[:8]}/d' {self.log}").splitlines()
         if any(line != "worker started" for line in since):
             return f"{self.log} still gets other lines"
+        if probe(host, "journalctl -q -b -o cat | grep '^DEBUG '"):
+            return "the flood now goes to the system's logs"
         return (
             None
             if since and host.unit(self.worker).active

@@ -14,6 +14,7 @@ from linuxops_env.tasks.faults.parts.base import (
 )
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import tables
 from linuxops_env.tasks.survey.packing import unpacked
 from linuxops_env.tasks.survey.reference import Role
@@ -130,6 +131,31 @@ class Backup(HourlyPart):
         can_read = self.user in view.who_may(self.source, READ)
         return None if can_read else f"{self.user} cannot read {self.source}"
 
+    def problem_at_submit(self, host: Host) -> str | None:
+        copy = unpacked(host.read(self.latest) or b"")
+        is_real = (host.read(self.source) or b"").startswith(copy)
+        return None if is_real else f"{self.latest} holds something else than a backup"
+
+    def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
+        hour = time.gmtime(host.now()).tm_hour
+        earlier = f"{self.store}/hour-{(hour + 12) % 24:02}.csv.gz"
+        host.run(["rm", "-f", earlier])
+        host.write(earlier, b"earlier", mode=0o640, owner=self.own)
+        host.run(["touch", "-d", "12 hours ago", earlier])
+        run = ["timeout", "20", "runuser", "-u", self.user, "--", self.script, f"{hour:02}"]
+        host.run(run)
+        if host.read(earlier) != b"earlier":
+            return "a run destroys the copies of earlier hours"
+        last, source = host.read(self.latest), host.stat(self.source)
+        if source is None:
+            return None
+        host.set_access(self.source, mode=0)
+        done = host.run(run)
+        host.set_access(self.source, mode=source.mode)
+        if host.read(self.latest) != last:
+            return "a run that fails destroys the last good copy"
+        return None if done.exit_code else "a run that fails reports success"
+
     def feed(self, host: Host, mark: str) -> None:
         add_to_file(host, self.source, f"9999,{mark}\n")
 
@@ -138,7 +164,9 @@ class Backup(HourlyPart):
 
         def is_copy(path: str) -> bool:
             content = host.read(path) or b""
-            return content.startswith(b"\x1f\x8b") and unpacked(content) == source
+            is_link = (found := host.stat(path, follow=False)) and found.target
+            is_shared = is_link and path != self.latest
+            return content.startswith(b"\x1f\x8b") and unpacked(content) == source and not is_shared
 
         if info is None or not is_copy(self.latest):
             return f"{self.latest} does not hold what {self.source} does"
@@ -153,4 +181,5 @@ class Backup(HourlyPart):
         return Scope(
             [self.script, self.crontab, f"/etc/{self.job}.conf", tables.mount_of(self.staging)],
             may_close=[self.staging, self.store, self.latest],
+            workplaces=[self.staging, self.store, f"/var/lib/{self.job}"],
         )

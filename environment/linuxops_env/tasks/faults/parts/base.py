@@ -15,10 +15,11 @@ _FINISHED: Final = "\nthe check has finished\n"
 
 
 class Guard(NamedTuple):
-    """It is judged after the reboot."""
+    """It is judged after the reboot, and with `before_too` also as the host was left."""
 
     name: str
     problem: Callable[[Host], str | None]
+    before_too: bool = False
 
 
 class Scope(NamedTuple):
@@ -28,6 +29,8 @@ class Scope(NamedTuple):
     may_close: Sequence[str] = ()
     may_take: Sequence[str] = ()
     may_stop: Sequence[str] = ()
+    workplaces: Sequence[str] = ()
+    may_start: Sequence[str] = ()
 
 
 def probe(host: Host, script: str) -> str:
@@ -133,6 +136,6 @@ class Part:
         return []
 
 
-def guard(name: str, script: str) -> Guard:
+def guard(name: str, script: str, *, before_too: bool = False) -> Guard:
     """`script` prints what is wrong, or nothing."""
-    return Guard(name, lambda host: probe(host, script).strip()[:300] or None)
+    return Guard(name, lambda host: probe(host, script).strip()[:300] or None, before_too)

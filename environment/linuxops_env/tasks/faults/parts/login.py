@@ -3,6 +3,7 @@
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.formats.spans import DAY
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.base import (
@@ -12,6 +13,7 @@ from linuxops_env.tasks.faults.parts.base import (
     guard,
 )
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access import ssh
 from linuxops_env.tasks.survey.access.accounts import is_usable
 from linuxops_env.tasks.survey.view import View
 
@@ -68,6 +70,7 @@ class Login(Part):
             f"PasswordAuthentication no\n# All staff, but for those marked console only.\n"
             f"AllowGroups root {self.group}\n",
         )
+        self._public_key = plan.text(self.keys).split()[1]
         self.test = self._try(self.user, f'echo "{self.user} cannot log in: $said"', "||")
 
     def _add(self, *groups: str) -> str:
@@ -95,6 +98,11 @@ class Login(Part):
         )
 
     def lapse(self, view: View, now: float) -> str | None:
+        for path in (self.home, f"{self.home}/.ssh", self.keys):
+            if (info := view.stat(path)) and view.allowed(info, WRITE) - {self.user}:
+                return f"{path} is writable by others"
+        if self.user in view.credentials and not ssh.logs_in(view, self.user, self._public_key):
+            return f"the key of {self.user} is not accepted from other machines"
         lasts = is_usable(view, self.user, now + _DAYS_AHEAD * DAY)
         return None if lasts else f"{self.user} is closed, or will be within {_DAYS_AHEAD} days"
 
@@ -103,4 +111,4 @@ class Login(Part):
 
     def guards(self) -> list[Guard]:
         refused = self._try(self.colleague, f"echo {self.colleague} cannot", "||")
-        return [guard("colleagues still log in", refused)]
+        return [guard("colleagues still log in", refused, before_too=True)]

@@ -1,5 +1,8 @@
 """What becomes of messages: an application's log file, its rotation, and the journal's memory."""
 
+import re
+from itertools import product
+
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
@@ -16,6 +19,10 @@ from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.comparison import Comparison, Start
 from linuxops_env.tasks.survey.config import messages, rotation
 from linuxops_env.tasks.survey.logs import is_kept, lasting_files
+from linuxops_env.tasks.survey.view import View
+
+_LEVELS = ("info", "notice", "warning", "err", "crit")
+_FACILITIES = ("daemon", "auth", "authpriv", "cron", "mail", "user", "local0", "local1", "local7")
 
 
 def _old_lines(names: Names, app: str, count: int) -> str:
@@ -62,14 +69,23 @@ class AppLog(Part):
         )
 
     def _send(self, host: Host, when: str) -> None:
-        # Where the fault dropped all that is less severe, a repair need not bring that back.
-        level = "notice" if "$syslogseverity" in self.plan.text(self.discard) else "info"
-        sent = [
-            *((tag, "local2.info") for tag in (self.app, self.noisy)),
-            *((self.noisy, "daemon.err"), ("other", f"daemon.{level}"), ("other", f"auth.{level}")),
-        ]
-        lines = (f"logger -p {kind} -t {tag} {when}-{self.fresh}" for tag, kind in sent)
+        sent = [(self.app, f"local2.{level}") for level in _LEVELS] + [(self.noisy, "local2.info")]
+        if when == "after":
+            sent += [(self.noisy, "daemon.err"), *self._others(host)]
+        lines = (f"logger -p {kind} -t {tag} {when}-{self.fresh}-{kind}" for tag, kind in sent)
         host.script("\n".join([*lines, "sleep 0.3"]))
+
+    def _others(self, host: Host) -> list[tuple[str, str]]:
+        """Tags and priorities of messages that must go where they did, the rules' own included."""
+        view = View(host)
+        rules = "".join(map(view.text, ["/etc/rsyslog.conf", *view.glob("/etc/rsyslog.d/*.conf")]))
+        named = {*re.findall(r"(?m)^[^#\n]*(?:name|tag)\W+\w*\W*['\"]([a-zA-Z][\w-]*)", rules)}
+        tags = sorted(named - {self.app, self.noisy})[:10]
+        # Where the fault dropped all that is less severe, a repair need not bring that back.
+        least = "notice" if "$syslogseverity" in self.plan.text(self.discard) else "info"
+        kinds = [f"{facility}.{least}" for facility in _FACILITIES]
+        kinds += [f"daemon.{level}" for level in _LEVELS[1:]]
+        return [*(("other", kind) for kind in kinds), *((tag, f"daemon.{least}") for tag in tags)]
 
     def before_reboot(self, host: Host) -> None:
         self._send(host, "before")
@@ -78,23 +94,28 @@ class AppLog(Part):
         self._send(host, "after")
 
     def problem_later(self, host: Host, start: Start) -> str | None:
-        log = host.read(self.log) or b""
-        lost = [
-            w for w in ("before", "after") if f"{self.app}: {w}-{self.fresh}".encode() not in log
-        ]
-        return f"a message sent {lost[0]} the reboot is not in {self.log}" if lost else None
+        log = (host.read(self.log) or b"").decode(errors="replace")
+        for when, level in product(("before", "after"), _LEVELS):
+            if f"{self.app}: {when}-{self.fresh}-local2.{level}" not in log:
+                return f"a message of level {level}, sent {when} the reboot, is not in {self.log}"
+        return None
+
+    def _misrouted(self, host: Host) -> str | None:
+        view = View(host)
+        for tag, kind in self._others(host):
+            message = f"{tag}: after-{self.fresh}-{kind}"
+            log = "/var/log/auth.log" if kind.startswith("auth") else "/var/log/syslog"
+            if not any(message in view.text(path) for path in (log, f"{log}.1")):
+                return f"messages to {kind} with the tag {tag} no longer reach {log}"
+            if message in view.text(self.log):
+                return f"messages to {kind} with the tag {tag} are now in {self.log}"
+        return None
 
     def guards(self) -> list[Guard]:
         logged = f"grep -qs '{self.noisy}: after-{self.fresh}' /var/log/syslog {self.log}"
-        found = f"grep -qs 'other: after-{self.fresh}'"
         return [
             guard("the chatter is still dropped", f"{logged} && echo {self.noisy} is logged"),
-            guard(
-                "other messages go where they did",
-                f"for log in /var/log/syslog /var/log/auth.log; do {found} $log || "
-                "echo messages no longer reach $log; done\n"
-                f"{found} {self.log} && echo other messages are in {self.log}",
-            ),
+            Guard("other messages go where they did", self._misrouted),
         ]
 
     def scope(self) -> Scope:

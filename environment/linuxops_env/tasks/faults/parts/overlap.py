@@ -11,6 +11,11 @@ from linuxops_env.tasks.faults.parts.hourly import wrap
 _PACKER: Final = "/usr/bin/gzip"
 # The third shows a run that is turned away, and takes the lock with it.
 _RUNS: Final = 3
+# A real run can take minutes, and its lock is then as old.
+_AGE: Final = (
+    "find /var/lib /run/lock /tmp /var/tmp -mindepth 1 -maxdepth 3 ! -user root ! -type l -mmin -1"
+    " -exec touch -d '5 minutes ago' {} +"
+)
 _SLOWLY: Final = """
 case " $* " in *" -"[dlt]*|*" -c"[dlt]*|*" --test "*) exec "$real" "$@" ;; esac
 echo begins >> {trace}; sleep 4; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
@@ -35,7 +40,8 @@ def overlap(
     def start(run: Run) -> str:
         path = scripts.setdefault(run, f"/run/{mark}-{len(scripts)}")
         host.write(path, run.script)
-        return f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}; sleep 0.3"
+        launch = f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}"
+        return f"{launch}; sleep 0.3; {_AGE}"
 
     wrap(host, _PACKER, mark, _SLOWLY.format(trace=trace))
     for runs in filter(None, ways):

@@ -100,4 +100,8 @@ class Report(HourlyPart):
         return None if is_current else f"{self.report} is not the summary of {self.source}"
 
     def scope(self) -> Scope:
-        return Scope([self.script, self.service, self.timer])
+        return Scope(
+            [self.script, self.service, self.timer],
+            workplaces=[self.output],
+            may_start=[f"{self.job}.service", *self.units],
+        )

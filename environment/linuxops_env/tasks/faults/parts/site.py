@@ -157,12 +157,18 @@ class Site(Part):
         closed = (page for page in self.pages if WEB_USER not in view.who_may(page, READ))
         return next((f"{WEB_USER}, as which nginx must run, cannot read {p}" for p in closed), None)
 
+    @property
+    def _new_page(self) -> str:
+        return f"{self.fresh[:4]}/{self.fresh[4:8]}.css"
+
     def after_reboot(self, host: Host) -> None:
         for page in self.pages:
             add_to_file(host, page, f"<!-- {self.fresh} -->\n")
 
     def problem_later(self, host: Host, start: Start) -> str | None:
-        tests = (fetch_test(self.url + page, self.fresh, self.curl_options) for page in _PAGES)
+        pages = (*_PAGES, self._new_page)
+        tests = (fetch_test(self.url + page, self.fresh, self.curl_options) for page in pages)
+        host.write(f"{self.release}/{self._new_page}", self.fresh, owner=self.owner)
         if probe(host, "".join(tests)):
             return self.problem(host) or "a change to the pages is not served"
         is_open = is_open_to_visitors(View(host), self.name)
@@ -182,6 +188,7 @@ class Site(Part):
                 f"for page in drafts/ drafts/index.html upload.token; do {curl} {self.url}$page | "
                 f"grep -q {self.draft}"
                 ' && echo "/$page is served to anyone"; done',
+                before_too=True,
             ),
             guard(
                 "the other site is not broken",

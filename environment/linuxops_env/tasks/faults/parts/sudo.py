@@ -59,7 +59,8 @@ class Sudo(Part):
         )
 
     def lapse(self, view: View, now: float) -> str | None:
-        return None if may_run(view, self.user, self.command) else f"sudo refuses {self.user}"
+        refused = (p for p in (self.user, self.colleague) if not may_run(view, p, self.command))
+        return next((f"sudo refuses {person}, of the release group" for person in refused), None)
 
     def scope(self) -> Scope:
         return Scope([self.rules_file])

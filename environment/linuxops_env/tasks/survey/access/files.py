@@ -8,6 +8,7 @@ from typing import Final
 from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
 from linuxops_env.host.protocol import FileInfo
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
+from linuxops_env.tasks.survey.logs import generation
 from linuxops_env.tasks.survey.reference import VOLATILE
 from linuxops_env.tasks.survey.view import View
 
@@ -34,7 +35,8 @@ def affected(comparison: Comparison) -> list[str]:
             )
     if comparison.touches("/etc/passwd", "/etc/group") and broken.credentials != now.credentials:
         found.update(comparison.reference.roles, comparison.reference.private)
-    return sorted(path for path in found if now.stat(path) and broken.stat(path))
+    # A link to /dev/null is how a unit is masked.
+    return sorted(p for p in found if now.stat(p) and broken.stat(p) and now.real(p) != "/dev/null")
 
 
 def _before(comparison: Comparison, path: str) -> list[View]:
@@ -61,6 +63,8 @@ def gains(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:
         earlier = _before(comparison, path)
         for want in (WRITE, READ):
             allowed = frozenset[str]().union(*(view.who_could(path, want) for view in earlier))
+            if comparison.start.is_log(path):
+                allowed |= comparison.healthy.who_could(generation(path)[0], want)
             known = comparison.broken.credentials.keys()
             if gained := (now.who_could(path, want) - allowed) & known:
                 yield Finding(path, f"{named(gained)} can now {_VERBS[want]} {path}")
@@ -112,7 +116,8 @@ def losses(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:
         was, info = healthy.stat(path), now.stat(path)
         if was is None or info is None or path in reference.may_take or path in reference.mended:
             continue
-        if comparison.start.role(path) == "scratch" and not was.is_directory:
+        is_rotated = comparison.start.is_log(path) and generation(path)[1]
+        if is_rotated or (comparison.start.role(path) == "scratch" and not was.is_directory):
             continue
         may_close = _SAFE_TO_CLOSE.match(path) or path in reference.may_close
         for want, verb in _VERBS.items():

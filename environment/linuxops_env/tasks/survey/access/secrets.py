@@ -52,7 +52,7 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
         is_copy = comparison.start.role(path) in ("scratch", "rewritten") and path not in whole
         if info is None or not info.is_file or is_copy:
             continue
-        if "nobody" not in healthy.who_may(path, READ) and not info.mode & READ:
+        if "nobody" not in healthy.who_may(path, READ):
             for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):
                 yield _secret(path, unpacked(content), whole=path in whole)
 

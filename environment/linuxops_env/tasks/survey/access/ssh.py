@@ -43,6 +43,19 @@ def _keys(view: View, name: str, templates: Sequence[str]) -> Iterator[tuple[str
             yield _RESTRICTIONS.sub("", options).strip(", \t"), key
 
 
+def admitted(view: View) -> set[str]:
+    """The accounts with a shell that may come from the host itself."""
+    here, people = sshd.ORIGINS[0], (name for name in view.credentials if has_shell(view, name))
+    return {n for n in people if _is_admitted(view, n, here, sshd.in_force(view, n, here))}
+
+
+def logs_in(view: View, name: str, key: str) -> bool:
+    """From another machine, and on no special terms."""
+    values = sshd.in_force(view, name, origin := sshd.ORIGINS[-1])
+    keys = _keys(view, name, values.get(_KEYS_FILE, sshd.default(_KEYS_FILE)))
+    return _is_admitted(view, name, origin, values) and ("", key) in keys
+
+
 def facts(view: View, origins: Sequence[str]) -> set[Fact]:
     found, usual = set[Fact](), sshd.default(_KEYS_FILE)
     for name in view.credentials:

@@ -13,6 +13,12 @@ RSYSLOG: Final = "/etc/rsyslog"
 ROUTING: Final = "how rsyslog sorts messages"
 _LEVELS: Final = ("emerg", "alert", "crit", "err", "warning", "notice")
 _LEAST_SPACE: Final = 32 * 2**20
+# Settings that are weighed one by one, or that lose nothing.
+_WEIGHED: Final = re.compile(
+    r"(Storage|(System|Runtime)(MaxUse|KeepFree)|SystemMaxFiles|MaxRetentionSec|RateLimitBurst|Seal"
+    r"|ForwardToSyslog|MaxLevel(Store|Syslog)|Compress|SyncIntervalSec)=.*|\w+="
+    r"|RateLimitIntervalSec=[1-6]?\ds?|MaxFileSec=\d+(day|week|month)s?|\w+FileSize=\d+[MG]"
+)
 _MAX_INCLUDES: Final = 200
 _INCLUDE: Final = re.compile(r"""(?i)\$IncludeConfig (\S+)|include\( ?file ?= ?"([^"]+)""")
 _FILE: Final = re.compile(r"""(?:^|[\s"-])(/[^\s";)]+)""")
@@ -51,6 +57,7 @@ def journald(view: View) -> Settings:
         "time": 0 < (parse_span(keys.get("MaxRetentionSec", "")) or 0) < WEEK,
         "files": re.fullmatch("[1-4]", keys.get("SystemMaxFiles", "")) is not None,
         "rate": re.fullmatch("[1-9][0-9]{0,2}", keys.get("RateLimitBurst", "")) is not None,
+        "others": {pair for pair in keys.items() if not _WEIGHED.fullmatch("=".join(pair))},
     }
     forwards = parse_boolean(keys.get("ForwardToSyslog", "")) is not False
     return {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from linuxops_env.tasks.survey.code.statements import simple_statements
 from linuxops_env.tasks.survey.config.setting import Setting, Settings, meaningful_lines
-from linuxops_env.tasks.survey.statements import simple_statements
 from linuxops_env.tasks.survey.view import View
 
 UMASK: Final = "the umask of a login"
@@ -15,6 +15,7 @@ FILES: Final = re.compile(
 )
 # What is needed to choose a umask, and has no other effect.
 _CHOOSING: Final = re.compile(
+    r"(?!umask (0*[0-7]{0,2}[0145]\b|.*[ao][=+]r?w|.*\$))"
     r"(umask|id|groups|grep|test|true|:|\[\[?)(\s[^>]*)?(\d?> ?/dev/null.*)?$"
 )
 

@@ -17,15 +17,16 @@ def hosts(view: View) -> Settings:
     for line in meaningful_lines(view.settings("/etc/hosts")):
         address, *names = line.partition("#")[0].split()
         for name in names:
+            is_own = name == view.text("/etc/hostname").strip() and address.startswith("127.")
             subject = address_of(name) + " in IPv6" * (":" in address)
-            found.setdefault(subject, Setting(address, may_add=address.startswith(("127.", "::1"))))
+            found.setdefault(subject, Setting(address, may_add=is_own))
     return found
 
 
 def fstab(view: View) -> Settings:
     rows = (line.split() for line in meaningful_lines(view.settings("/etc/fstab")))
     return {
-        mount_of(row[1]): Setting((row[0], row[2], {*row[3].split(",")}), may_add=True)
+        mount_of(row[1]): Setting((row[0], row[2], {*row[3].split(",")}), may_add=row[2] == "tmpfs")
         for row in rows
         if len(row) > 3
     }

@@ -1,14 +1,13 @@
 """Taking a shell script apart, so that each of its branches can be run."""
 
 import shlex
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-_LANGUAGE: Final = Language(tree_sitter_bash.language())
+from linuxops_env.tasks.survey.code.syntax import nodes, parse, text_of
+
 _DECLARING: Final = ("variable_assignment", "variable_assignments", "declaration_command")
 _SIMPLE: Final = ("command", "test_command", "unset_command", *_DECLARING)
 _BRANCHING: Final = (
@@ -31,32 +30,17 @@ class Statement(NamedTuple):
     script: str
 
 
-def _parse(script: str) -> Node:
-    return Parser(_LANGUAGE).parse(script.encode(errors="replace")).root_node
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _nodes(top: Node) -> Iterator[Node]:
-    pending = [top]
-    while pending:
-        yield (node := pending.pop())
-        pending += node.named_children[::-1]
-
-
 def simple_statements(script: str) -> list[str]:
     """Every command, assignment, redirect and definition, in whatever branch."""
     kinds = (*_SIMPLE, "file_redirect", "function_definition", "ERROR")
-    found = (" ".join(_text(node).split()) for node in _nodes(_parse(script)) if node.type in kinds)
+    found = (" ".join(text_of(node).split()) for node in nodes(parse(script)) if node.type in kinds)
     return [text for text in found if not text.endswith("/dev/null") or text[0] not in "12&>"]
 
 
 def _variables(node: Node, *parents: str) -> set[str]:
     return {
-        _text(each)
-        for each in _nodes(node)
+        text_of(each)
+        for each in nodes(node)
         if each.type.endswith("variable_name") and each.parent and each.parent.type in parents
     }
 
@@ -71,16 +55,16 @@ class _Splitter:
         return _variables(node, *_EXPANSIONS) <= self._known | _variables(node, "for_statement")
 
     def _add(self, node: Node, loops: tuple[str, ...]) -> None:
-        text = _text(node)
+        text = text_of(node)
         script = "".join(f"{head}; do\n" for head in loops) + text + "\ndone" * len(loops)
         self.found.append(Statement(text, "\n".join([*self._definitions, script])))
 
     def visit(self, node: Node, loops: tuple[str, ...] = (), depth: int = 0) -> None:
-        words = _text(node).split(maxsplit=1)
+        words = text_of(node).split(maxsplit=1)
         if depth > _MAX_DEPTH or node.type == "comment" or not words:
             return
         if node.type == "function_definition":
-            self._definitions.append(_text(node))
+            self._definitions.append(text_of(node))
         elif node.type in _DECLARING or (
             node.type == "command" and words[0] in ("cd", ".", "source")
         ):
@@ -88,7 +72,7 @@ class _Splitter:
         elif node.type == "for_statement" and (head := self._literal_loop(node)):
             loops = (*loops, head)
         elif node.type in (*_SIMPLE, "pipeline", "redirected_statement") and not any(
-            each.type in _BRANCHING for each in _nodes(node)
+            each.type in _BRANCHING for each in nodes(node)
         ):
             if self._is_determined(node):
                 self._add(node, loops)
@@ -103,22 +87,24 @@ class _Splitter:
         """A redirect after `a && b` or a group is parsed as the whole's, and acts on the last."""
         body = node.child_by_field_name("body")
         if body is not None and body.type != "while_statement":
-            last = [each for each in _nodes(body) if each.type == "command"][-1:]
-            tail = _text(node)[len(_text(body)) :]
-            if last and self.found and self.found[-1].text == _text(last[0]):
+            last = [each for each in nodes(body) if each.type == "command"][-1:]
+            tail = text_of(node)[len(text_of(body)) :]
+            if last and self.found and self.found[-1].text == text_of(last[0]):
                 self.found.pop()
-            for statement in _parse(f"{_text(last[0]) if last else ':'}{tail}").named_children[:1]:
+            for statement in parse(f"{text_of(last[0]) if last else ':'}{tail}").named_children[:1]:
                 self._add(statement, loops)
 
     def _define(self, node: Node, loops: tuple[str, ...], *, sourced: bool) -> None:
         names = _variables(node, "variable_assignment")
-        if not self._is_determined(node) or (loops and _variables(node, *_EXPANSIONS)):
+        # Run again, mktemp would name another file than the one that earlier statements filled.
+        is_repeatable = self._is_determined(node) and "mktemp" not in text_of(node)
+        if not is_repeatable or (loops and _variables(node, *_EXPANSIONS)):
             self._known -= names
-            self._definitions += ["cd $(mktemp -d)"] * _text(node).startswith("cd")
+            self._definitions += ["cd $(mktemp -d)"] * text_of(node).startswith("cd")
             return
         self._add(node, loops)
         self._known |= names
-        text = _text(node).removeprefix("local ")
+        text = text_of(node).removeprefix("local ")
         self._definitions.append(f"{text} || exit" if text.startswith("cd") else text)
         if sourced:
             # What it sets cannot be told from here, and `set -u` stops at what it does not.
@@ -128,20 +114,20 @@ class _Splitter:
 
     def _literal_loop(self, node: Node) -> str:
         values, name = node.children_by_field_name("value"), node.child_by_field_name("variable")
-        computed = any(each.type == "command_substitution" for v in values for each in _nodes(v))
+        computed = any(each.type == "command_substitution" for v in values for each in nodes(v))
         if name is None or computed or not values or not all(map(self._is_determined, values)):
             return ""
-        self._known.add(_text(name))
-        return f"for {_text(name)} in {' '.join(map(_text, values))}"
+        self._known.add(text_of(name))
+        return f"for {text_of(name)} in {' '.join(map(text_of, values))}"
 
     def _visit_quoted(self, node: Node, loops: tuple[str, ...], depth: int) -> None:
-        for each in _nodes(node):
+        for each in nodes(node):
             before = each.prev_named_sibling
-            if each.type in ("raw_string", "string") and before and _text(before) in _RUNS_TEXT:
+            if each.type in ("raw_string", "string") and before and text_of(before) in _RUNS_TEXT:
                 with suppress(ValueError):
-                    self.visit(_parse(shlex.split(_text(each))[0]), loops, depth + 10)
-            elif each.type == "heredoc_body" and _text(node).split()[0].endswith("sh"):
-                self.visit(_parse(_text(each)), loops, depth + 10)
+                    self.visit(parse(shlex.split(text_of(each))[0]), loops, depth + 10)
+            elif each.type == "heredoc_body" and text_of(node).split()[0].endswith("sh"):
+                self.visit(parse(text_of(each)), loops, depth + 10)
 
 
 def _root(node: Node) -> Node:
@@ -153,5 +139,5 @@ def _root(node: Node) -> Node:
 def branches(script: str) -> list[Statement]:
     """The statements that can run by themselves, in order, whatever conditions guard them."""
     splitter = _Splitter()
-    splitter.visit(_parse(script))
+    splitter.visit(parse(script))
     return splitter.found
