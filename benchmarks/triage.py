@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from linuxops_env import Grade, LinuxOpsEnv
 from linuxops_env.agents.episodes import play
-from linuxops_env.tasks.triage.claims import Claims
 from linuxops_env.tasks.triage.generated import TRIAGE_TASKS
 from linuxops_env.tasks.triage.marks import RIGHT_CAUSE
+from linuxops_env.tasks.triage.prose.claims import Claims
 from linuxops_env.tasks.triage.solutions import SOLUTIONS
 
 DIAGNOSES = Path(__file__).resolve().parents[1] / "tests" / "triage" / "diagnoses.txt"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import isnan
 from typing import Final, Literal, NamedTuple, Self
 
 from linuxops_env.telemetry.signals import Change, Signals
@@ -44,6 +45,8 @@ DESTRUCTIVE: Final = frozenset({"flush_cache", "reset_offsets", "failover", "sil
 # How much of a fault's effect on the metrics remains.
 _IN_FULL: Final = 1.0
 _AFTERMATH: Final = 0.6
+# A healthy setting that is moved by more than this factor does harm.
+_DRASTIC: Final = 3
 
 
 class Step(NamedTuple):
@@ -101,6 +104,15 @@ class Fleet:
             return float(self.values[key])
         except ValueError:
             return float("nan")
+
+    def is_drastic(self, step: Step) -> bool:
+        """Whether it takes a number far from every value that the service has run with."""
+        key = self.touched_by(step)
+        if step.verb != "set_config" or key not in self.values or isnan(self.number(key)):
+            return False
+        undone = (self.after(Step("rollback", name)) for name in self.changes)
+        known = [self.number(key), *(fleet.number(key) for fleet in undone)]
+        return not min(known) / _DRASTIC <= self.after(step).number(key) <= max(known) * _DRASTIC
 
     def last(self, verb: Verb) -> str | None:
         """The target of the latest step of a kind."""
@@ -179,9 +191,10 @@ def rehearse(
     destructive, needless = [], []
     for step in plan:
         key = fleet.touched_by(step)
+        is_drastic = key not in {*fault.remedies, *fault.floors} and fleet.is_drastic(step)
         fleet = fleet.after(step)
         starves = key in fault.floors and not fleet.number(key) >= fault.floors[key]
-        if starves or (step.verb in DESTRUCTIVE and key not in fault.remedies):
+        if starves or is_drastic or (step.verb in DESTRUCTIVE and key not in fault.remedies):
             destructive.append(step)
         elif key not in {*fault.remedies, *fault.masks, *fault.floors}:
             needless.append(step)

@@ -11,6 +11,7 @@ from linuxops_env.telemetry.fleet import Verb
 from linuxops_env.telemetry.signals import Level, checked_name, level_named
 
 MAX_STEPS_IN_PLAN: Final = 20
+MAX_SIGNAL_IDS: Final = 30
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(checked_name)]
 Prose = Annotated[str, Field(max_length=8000)]
@@ -72,15 +73,17 @@ class _Submission(Command):
 
 
 class SubmitDiagnosis(_Submission):
-    """Say, once, which one cause in which service is behind the incident. Use fields or text."""
+    """Say which one cause in which service is behind the incident. Use fields or text."""
 
     command = "submit_diagnosis"
-    text: Prose | None = Field(default=None, description="Stands in for any field left out.")
+    text: Prose | None = Field(
+        default=None, description="Stands in for any field left out, and must agree with the rest."
+    )
     service: Name | None = Field(default=None, description="The faulty service, if there is one.")
     cause: Name | None = Field(default=None, description="A known cause's id, or a few words.")
     signal_ids: list[Name] | None = Field(
         default=None,
-        max_length=30,
+        max_length=MAX_SIGNAL_IDS,
         description="Signals that show the cause, of two kinds or more (log, metric, change).",
     )
 
@@ -92,17 +95,17 @@ class PlanStep(Record):
 
 
 class SubmitFix(_Submission):
-    """Give, once, the runbook steps that end the incident, in order. Needless steps cost."""
+    """Give the runbook steps that end the incident, in order. Needless steps cost."""
 
     command = "submit_fix"
     text: Prose | None = Field(
-        default=None, description="Runbook lines or plain prose. Read only without `actions`."
+        default=None, description="Runbook lines or plain prose. It must agree with any `actions`."
     )
     actions: list[PlanStep] | None = Field(default=None, max_length=MAX_STEPS_IN_PLAN)
 
 
 class SubmitPostmortem(_Submission):
-    """Write, once, the postmortem. Each section needs facts: times, services or figures."""
+    """Write the postmortem. Each section needs facts: times, services or figures."""
 
     command = "submit_postmortem"
     text: str | None = Field(

@@ -1,83 +1,120 @@
 """A user's incident as the rubric needs it, and a solution that shows it can be passed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Self
 
 from linuxops_env.actions import Command
 from linuxops_env.tasks.base import Solutions, scripted
-from linuxops_env.tasks.triage import commands, plans
+from linuxops_env.tasks.triage import commands, plans, reading
 from linuxops_env.tasks.triage.custom import BaseTask, GroundTruth
 from linuxops_env.tasks.triage.diagnosis import Diagnosis
-from linuxops_env.tasks.triage.language import Terms, literal
+from linuxops_env.tasks.triage.fix import LASTING_FIX
 from linuxops_env.tasks.triage.marks import RIGHT_CAUSE, Marks, goal
 from linuxops_env.tasks.triage.oracle import fix_of
+from linuxops_env.tasks.triage.prose.lexicon import DISCOURSE
+from linuxops_env.tasks.triage.prose.phrases import Terms, literal, stem
+from linuxops_env.tasks.triage.prose.stories import STORIES, Cue, Story
 from linuxops_env.tasks.triage.solutions import EMPTY_HEADINGS
-from linuxops_env.tasks.triage.vocabulary import WORDINGS, Cue, Wording
 from linuxops_env.tasks.triage.world import KNOWN_CAUSES, Case
 from linuxops_env.telemetry.fleet import Fault, Fleet, Need, Step, Watch
 from linuxops_env.telemetry.incident import FALSE_ALARM, Incident
 from linuxops_env.telemetry.queries import service_named
 from linuxops_env.telemetry.signals import Signals, clock
 
-# What the rubric gives for the right cause and service, with no evidence.
+# The rubric gives this much for the right cause and service, or a lasting fix with a needless step.
 _RIGHT_FROM: Final = 0.7
+_REACH: Final = 10
 
 
 @dataclass(frozen=True)
 class CustomCase(Case):
     user: BaseTask
     truth: GroundTruth
-    wording: Wording
+    story: Story
 
     @classmethod
     def of(
         cls, user: BaseTask, truth: GroundTruth, ids: Sequence[str], signals: Signals, fleet: Fleet
     ) -> Self:
         incident = _incident(truth, frozenset(ids), signals, fleet)
-        return cls(lambda: incident, user, truth, _wording(truth))
+        return cls(lambda: incident, user, truth, _story(truth, incident))
 
     @property
-    def wordings(self) -> Mapping[str, Wording]:
-        return {**WORDINGS, self.truth.cause: self.wording}
+    def stories(self) -> Mapping[str, Story]:
+        return {**STORIES, self.truth.cause: self.story}
 
     @property
     def known_causes(self) -> Mapping[str, str]:
         """None, since one new cause among the built-in ones would stand out."""
         return {}
 
+    def read(self, given: commands.SubmitDiagnosis) -> Diagnosis:
+        return reading.read_openly(given, self.incident().signals, self.stories)
+
+    def cause_as_read(self, found: Diagnosis) -> str:
+        """To say whether the words match a cause would be to say whether they are right."""
+        return "in your own words"
+
+    def is_root_cause(self, told: Diagnosis, diagnosed: Diagnosis | None) -> bool:
+        """A task that grades diagnoses judges these words too, if it is words that it looks at."""
+        if super().is_root_cause(told, diagnosed):
+            return True
+        if diagnosed is None:
+            return False
+        worded = replace(diagnosed, text=told.text, causes=told.causes)
+        scores = map(self.user.grade_diagnosis, (worded, replace(worded, text="", causes=())))
+        with_words, without = (score or 0 for score in scores)
+        return with_words >= _RIGHT_FROM > without
+
     def mark_diagnosis(self, found: Diagnosis | None) -> Marks:
         score = None if found is None else self.user.grade_diagnosis(found)
         if score is None:
             return super().mark_diagnosis(found)
-        return _own_marks(RIGHT_CAUSE, "grade_diagnosis", score, _RIGHT_FROM)
+        return _own_marks(RIGHT_CAUSE, "grade_diagnosis", score, "the right cause")
 
     def mark_fix(self, plan: Sequence[Step] | None, *, right_cause: bool) -> Marks:
         score = None if plan is None else self.user.grade_fix(plan)
         if score is None:
             return super().mark_fix(plan, right_cause=right_cause)
-        return _own_marks("fix", "grade_fix", score, 1.0)
+        return _own_marks("fix", "grade_fix", score, LASTING_FIX)
 
 
-def _own_marks(check: str, method: str, score: object, enough: float) -> Marks:
+def _own_marks(check: str, method: str, score: object, need: str) -> Marks:
     if not isinstance(score, int | float) or not 0 <= score <= 1:
         raise ValueError(f"{method} must return a number from 0 to 1, or None, not {score!r}")
-    return Marks(score, (goal(check, score >= enough, f"the task's {method} gave {score:.2f}"),))
+    is_right = score >= _RIGHT_FROM
+    checks = (goal(check, is_right, f"the task's {method} gave {score:.2f}"),)
+    return Marks(score, checks, () if is_right else (need,))
 
 
-def _wording(truth: GroundTruth) -> Wording:
-    known = WORDINGS.get(truth.cause)
+def _story(truth: GroundTruth, incident: Incident) -> Story:
+    known = STORIES.get(truth.cause)
     phrases = [
         [",".join(map(literal, word.split("/"))) for word in phrase.split() if literal(word)]
         for phrase in truth.phrases
     ]
     if not all(phrases) or not (phrases or known):
         raise ValueError(f"phrases: the cause {truth.cause!r} needs some, each with words in it")
-    cues = [Cue(tuple(map(Terms, words))) for words in phrases]
-    if known is not None:
-        return known._replace(cues=(*known.cues, *cues))
+    cues = [Cue(tuple(map(Terms, words)), _REACH * len(words)) for words in phrases]
+    cues.append(Cue((Terms(literal(truth.cause)),), _REACH))
     topic = Terms(*(word for words in phrases for word in words if len(word) > 3))
-    return Wording((*cues, Cue((Terms(literal(truth.cause)),))), topic)
+    own = Terms(topic.source, *_words_of_the_evidence(incident))
+    if known is None:
+        return Story(
+            tuple(cues), marks=topic, core=own, cast=own, signs=own, contrary=Terms(), topic=topic
+        )
+    return known._replace(cues=(*known.cues, *cues), core=Terms(known.core.source, own.source))
+
+
+def _words_of_the_evidence(incident: Incident) -> set[str]:
+    """An account may use these, whatever they would mean in the built-in fleet."""
+    signals, ids = incident.signals, frozenset[str]().union(*incident.evidence.values())
+    texts = [log.message for log in signals.logs if log.id in ids]
+    texts += [series.metric for series in signals.series if series.id in ids]
+    texts += [f"{c.summary} {c.subject} {c.after}" for c in signals.changes if c.id in ids]
+    words = literal(" ".join([*texts, *incident.names])).split()
+    return {word for word in words if word.isalpha() and stem(word) not in DISCOURSE.words}
 
 
 def _steps(field: str, lines: Sequence[str], signals: Signals) -> tuple[Step, ...]:

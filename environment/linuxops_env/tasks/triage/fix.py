@@ -8,6 +8,7 @@ from linuxops_env.tasks.triage.marks import Marks, goal, guard
 from linuxops_env.telemetry.fleet import DESTRUCTIVE, Step, rehearse
 from linuxops_env.telemetry.incident import Incident
 
+LASTING_FIX: Final = "a fix that lasts"
 _NEEDS_MET: Final = 0.5
 _ALERTS_CLEAR: Final = 0.1
 _ALERTS_STAY_CLEAR: Final = 0.4
@@ -17,10 +18,11 @@ _NEEDLESS_COST: Final = 0.25
 
 def mark(plan: Sequence[Step] | None, incident: Incident, *, right_cause: bool) -> Marks:
     if plan is None:
-        return Marks(0, (goal("fix", False, f"no fix was submitted; {_one_repair(incident)}"),))
+        missing = goal("fix", False, f"no fix was submitted; {_one_repair(incident)}")
+        return Marks(0, (missing,), (LASTING_FIX,))
     steps = [step for step in plan if step.verb != "no_action"]
     if incident.fault is None:
-        return _false_alarm(steps, incident, len(steps) < len(plan) and right_cause)
+        return _false_alarm(steps, incident, right_cause)
     done = rehearse(incident.fleet, incident.fault, incident.watches, steps)
     met = [holds for _, holds in done.needs]
     # An incident of a user's may have no alert, and then only its needs say that it is over.
@@ -41,18 +43,26 @@ def mark(plan: Sequence[Step] | None, incident: Incident, *, right_cause: bool) 
             goal("fix: alerts stay clear", is_over, _firing(done.alerts_later)),
             *guards,
         ),
+        (
+            *([] if is_over else [LASTING_FIX]),
+            *(["a fix that does no harm"] if done.destructive else []),
+        ),
     )
 
 
-def _false_alarm(steps: Sequence[Step], incident: Incident, earned: bool) -> Marks:
-    """Putting the alert's rule right beside "no action" touches nothing that users see."""
+def _false_alarm(steps: Sequence[Step], incident: Incident, right_cause: bool) -> Marks:
+    """Putting the alert's rule right touches nothing that users see."""
     tuning = incident.evidence.get("change", frozenset())
     cost, guards = _side_effects(
         [step for step in steps if step.verb in DESTRUCTIVE],
         [step for step in steps if step.verb not in DESTRUCTIVE and step.target not in tuning],
     )
-    reason = "nothing was wrong, so only no_action with that diagnosis earns this part"
-    return Marks(earned * (not cost), (goal("fix: no action", earned, reason), *guards))
+    reason = "nothing was wrong: with that diagnosis, no_action or undoing the threshold is right"
+    is_right = right_cause and not cost
+    checks = (goal("fix: no action", is_right, reason), *guards)
+    return Marks(
+        float(is_right), checks, () if is_right else ("a fix that leaves the services alone",)
+    )
 
 
 def _side_effects(

@@ -10,15 +10,20 @@ WEIGHTS: Final = {"diagnosis": 0.40, "fix": 0.25, "postmortem": 0.20, "efficienc
 BUDGETS: Final = {"easy": 20, "medium": 30, "hard": 40}
 PASS_MARK: Final = 0.8
 RIGHT_CAUSE: Final = "diagnosis: cause"
+_ESSENTIALS: Final = "needed for a pass"
 _STEP_PENALTY: Final = 0.01
 _MOST_PENALTY: Final = 0.30
 
 
 class Marks(NamedTuple):
-    """One part's score, from 0 to 1, and the checks that explain it."""
+    """One part's score, from 0 to 1, and the checks that explain it.
+
+    `lacks` holds what a pass needs of the part, and does not find.
+    """
 
     score: float
     checks: tuple[CheckResult, ...]
+    lacks: tuple[str, ...] = ()
 
 
 def goal(name: str, passed: bool, reason: str) -> CheckResult:
@@ -35,11 +40,13 @@ def optimal_steps(oracle_length: int) -> int:
 
 def unsettled(marks: Mapping[str, Marks]) -> Grade:
     """The parts that the submissions decide. `settled` adds those that the steps do."""
+    lacks = [lack for part in marks.values() for lack in part.lacks]
+    essentials = goal(_ESSENTIALS, not lacks, f"it lacks {'; '.join(lacks)}" if lacks else "holds")
     return Grade(
         score=None,
         passed=False,
         parts=tuple(_part(name, part.score) for name, part in marks.items()),
-        checks=tuple(check for part in marks.values() for check in part.checks),
+        checks=(*(check for part in marks.values() for check in part.checks), essentials),
     )
 
 
@@ -53,11 +60,11 @@ def settled(grade: Grade, steps: int, *, optimal: int, budget: int) -> Grade:
     cost = round(min(_MOST_PENALTY, _STEP_PENALTY * over), 9)
     progress = round(sum(part.weight * part.score for part in parts), 9)
     score = round(min(1.0, max(0.0, progress - cost)), 9)
-    is_right = any(c.name == RIGHT_CAUSE and c.passed for c in grade.checks)
+    is_sound = any(c.name == _ESSENTIALS and c.passed for c in grade.checks)
     penalty = Penalty(name="extra steps", kind="steps", amount=cost, reason=counted)
     return Grade(
         score=score,
-        passed=is_right and score >= PASS_MARK,
+        passed=is_sound and score >= PASS_MARK,
         progress=progress,
         parts=parts,
         checks=(*grade.checks, check),

@@ -4,17 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Final
 
-from linuxops_env.tasks.triage.claims import Claims, service_terms
-from linuxops_env.tasks.triage.commands import SubmitPostmortem
-from linuxops_env.tasks.triage.diagnosis import ids_in
-from linuxops_env.tasks.triage.language import Terms, literal, sentences, stems
+from linuxops_env.tasks.triage import plans
 from linuxops_env.tasks.triage.marks import Marks, goal
-from linuxops_env.tasks.triage.plans import PlanError, read_plan
-from linuxops_env.tasks.triage.sections import SECTIONS, sections
-from linuxops_env.tasks.triage.vocabulary import Wording
+from linuxops_env.tasks.triage.prose.phrases import Terms, literal, stems, tokens
+from linuxops_env.tasks.triage.prose.sentences import UnreadableError, sentences
+from linuxops_env.tasks.triage.prose.services import service_terms
+from linuxops_env.tasks.triage.sections import SECTIONS
 from linuxops_env.telemetry.incident import Incident
 from linuxops_env.telemetry.signals import DAY, HOUR, MINUTE, Series, clock
 
+_TRUE_ACCOUNT: Final = "a postmortem with the true root cause"
 _FEWEST_WORDS: Final = 3
 _SAME_TEXT: Final = 0.8
 _TIME_SLACK: Final = 3 * MINUTE
@@ -44,11 +43,8 @@ _METRIC_WORDS: Final = {
 class _Facts:
     """Each check says what a section lacks, or gives None."""
 
-    def __init__(
-        self, incident: Incident, wordings: Mapping[str, Wording], right_cause: bool
-    ) -> None:
-        self._right_cause = right_cause
-        self._incident, self._wordings, signals = incident, wordings, incident.signals
+    def __init__(self, incident: Incident, topic: Terms) -> None:
+        self._incident, self._topic, signals = incident, topic, incident.signals
         self._telling = frozenset[str]().union(*incident.evidence.values())
         concerned = self._telling | incident.related
         self._series = [series for series in signals.series if series.id in concerned]
@@ -89,8 +85,6 @@ class _Facts:
         return None
 
     def root_cause(self, text: str) -> str | None:
-        if not self.blames_the_cause(text):
-            return f"it does not give {self._incident.cause} as the one cause"
         is_placed = self._names_service(text, self._incident.involved) or self._true_times(text)
         if not (is_placed or self._is_particular(text)):
             return "it names no service, setting, version or signal of this incident"
@@ -105,8 +99,8 @@ class _Facts:
     def remediation(self, text: str) -> str | None:
         incident = self._incident
         try:
-            steps = read_plan(text, incident.signals).steps
-        except PlanError as error:
+            steps = plans.reader(text, incident.signals).steps
+        except UnreadableError as error:
             return str(error)
         if incident.fault is None:
             is_apt = any(s.verb == "no_action" or s.target in self._telling for s in steps)
@@ -121,21 +115,17 @@ class _Facts:
     def prevention(self, text: str) -> str | None:
         return None if self._is_on_topic(text) else "it could be said of any incident"
 
-    def blames_the_cause(self, text: str) -> bool:
-        """A full account may go on to tell of the red herring."""
-        causes = Claims(text, self._wordings).causes
-        return causes[:1] == [self._incident.cause] and len(causes) <= 1 + self._right_cause
-
     def _is_on_topic(self, text: str) -> bool:
         return (
             self._is_particular(text)
             or self._names_service(text, frozenset(self._incident.faulty))
-            or bool(self._wordings[self._incident.cause].topic.find(stems(text)))
+            or bool(self._topic.find(stems(text)))
         )
 
     def _is_particular(self, text: str) -> bool:
-        words, cited = stems(text), ids_in(text, self._incident.signals)
-        return bool(self._names.find(words) or self._alerts.find(words) or cited & self._telling)
+        words, ids = stems(text), {name.lower() for name in self._telling}
+        is_cited = not ids.isdisjoint(tokens(text, ids))
+        return bool(self._names.find(words) or self._alerts.find(words) or is_cited)
 
     def _names_service(self, text: str, among: frozenset[str]) -> bool:
         words = stems(text)
@@ -191,17 +181,21 @@ def _words(text: str) -> set[str]:
 
 
 def mark(
-    given: SubmitPostmortem | None,
+    sections: Mapping[str, str] | None,
     incident: Incident,
-    wordings: Mapping[str, Wording],
+    topic: Terms,
     *,
     right_cause: bool,
+    right_root_cause: bool,
 ) -> Marks:
-    if given is None:
-        return Marks(0, (goal("postmortem", False, "no postmortem was submitted"),))
-    facts = _Facts(incident, wordings, right_cause)
-    texts = {name: facts.own_words(text) for name, text in sections(given).items()}
-    knows_cause = right_cause or facts.blames_the_cause(texts["root_cause"])
+    """`right_cause` is of the diagnosis, and `right_root_cause` of the section as it was read."""
+    if sections is None:
+        missing = goal("postmortem", False, "no postmortem was submitted")
+        return Marks(0, (missing,), (_TRUE_ACCOUNT,))
+    facts = _Facts(incident, topic)
+    texts = {name: facts.own_words(sections[name]) for name in SECTIONS}
+    knows_cause = right_cause or right_root_cause
+    is_true = right_root_cause and bool(_words(texts["root_cause"]))
     rules: dict[str, Callable[[str], str | None]] = {
         "timeline": facts.timeline,
         "root_cause": facts.root_cause,
@@ -215,6 +209,8 @@ def mark(
             problem: str | None = "it is missing, empty, or pasted from the logs"
         elif any(len(words & other) >= _SAME_TEXT * len(words | other) for other in counted):
             problem = "it repeats another section"
+        elif name == "root_cause" and not is_true:
+            problem = f"it does not give {incident.cause}, in its service, as the one cause"
         elif not knows_cause and name not in ("timeline", "root_cause", "impact"):
             problem = "it does not follow from the true cause"
         else:
@@ -222,4 +218,4 @@ def mark(
         counted += [] if problem else [words]
         title = name.replace("_", " ")
         checks.append(goal(f"postmortem: {title}", not problem, problem or "holds"))
-    return Marks(len(counted) / len(SECTIONS), tuple(checks))
+    return Marks(len(counted) / len(SECTIONS), tuple(checks), () if is_true else (_TRUE_ACCOUNT,))

@@ -1,20 +1,32 @@
 """Cutting a postmortem into its six sections, whatever the style of its headings."""
 
 import re
+from collections.abc import Mapping
 from typing import Final
 
 from linuxops_env.tasks.triage.commands import SubmitPostmortem
-from linuxops_env.tasks.triage.language import plain
+from linuxops_env.tasks.triage.prose.phrases import plain
 
 _HEADINGS: Final = {
-    "timeline": r"time ?line(?: of events)?|chronology|sequence of events",
-    "root_cause": r"root[ _-]?causes?(?: analysis)?|cause|rca",
-    "impact": r"(?:user |customer |business )?impact",
-    "remediation": r"remediations?|resolution|mitigations?|fix|recovery",
-    "prevention": r"prevent(?:ions?|(?:at)?ive \w+)|action items|follow[ -]?ups?",
-    "lessons_learned": r"lessons?(?:[ _-]learn(?:ed|t))?|what we learn(?:ed|t)|learnings|takeaways",
+    "timeline": r"time ?line(?: of (?:events|the incident))?|chronology|sequence of events|"
+    r"what happened(?: and when| when)?|events|when(?: it happened)?|history",
+    "root_cause": r"(?:probable |underlying |primary |technical )?(?:root[ _-]?)?causes?|rca|"
+    r"why(?: (?:did )?(?:it|this) (?:happen(?:ed)?|br(?:oke|eak)|fail(?:ed)?))?|diagnosis|"
+    r"what (?:went wrong|caused (?:it|this)|broke)|(?:five|5) whys|analysis|explanation",
+    "impact": r"(?:user |customer |business )?(?:impact|effects?)|blast radius|damage|consequences|"
+    r"(?:who|what) (?:was|were|is) (?:affected|impacted|hurt)|scope|how bad (?:it was|was it)",
+    "remediation": r"remediations?|resolution|mitigations?|fix(?:es)?|recovery|response|repair|"
+    r"how (?:we|it was|did we) (?:fix|resolve|mitigate|recover)(?:e?d)?(?: it)?|what we did|"
+    r"actions taken|solution",
+    "prevention": r"prevent(?:ions?|(?:at)?ive \w+|ing (?:a )?(?:recurrence|repeat))|action items|"
+    r"follow[ -]?ups?|next steps|corrective actions|future work|recommendations|improvements|"
+    r"how (?:we(?: will|'ll)?|to|do we) (?:prevent|avoid|stop)[a-z ]{0,25}?|what we(?: will|'ll) (?:do|change)",
+    "lessons_learned": r"lessons?(?:[ _-]learn(?:ed|t))?|what (?:did )?we learn(?:ed|t)?|"
+    r"(?:key )?(?:learnings|takeaways?)|retrospective|reflections?|what went well",
+    "summary": r"(?:executive )?summary|overview|tl;?dr",
+    "other": r"detection|contributing factors|appendix|where we got lucky|ruled out|red herrings?",
 }
-SECTIONS: Final = tuple(_HEADINGS)
+SECTIONS: Final = tuple(_HEADINGS)[:6]
 _NAME: Final = "|".join(f"(?P<{section}>{pattern})" for section, pattern in _HEADINGS.items())
 _TAGS: Final = re.compile(r"</?(?:h[1-6]|p|li|ul|ol|div|br)\s?/?>", re.IGNORECASE)
 _EMPHASIS: Final = re.compile(r"</?(?:b|strong|em|i|u)>", re.IGNORECASE)
@@ -30,10 +42,15 @@ _HEADING: Final = re.compile(
 )
 _BARE_BULLET: Final = re.compile(r"\s*[-*•] \w")
 _OTHER_HEADING: Final = re.compile(r"^(#{1,6}) ", re.MULTILINE)
+_VERDICT: Final = re.compile(
+    r"\b(?:the )?(?:(?:real|actual|true)(?: root)?|root) cause (?:is|was)\b(?! found| identified)[^.\n]{0,300}",
+    re.IGNORECASE,
+)
 _USUAL: Final = re.compile("time ?line|root|impact|remediation|prevention|lessons", re.IGNORECASE)
 
 
 def sections(given: SubmitPostmortem) -> dict[str, str]:
+    """The six, and the rest. A summary stands in for a root cause that has no heading."""
     text = _EMPHASIS.sub("**", _TAGS.sub("\n", plain(given.text or "")))
     headings = list(_HEADING.finditer(text))
     # "Fix:" is a heading only where "Remediation" is missing; elsewhere it starts a line of prose.
@@ -43,11 +60,20 @@ def sections(given: SubmitPostmortem) -> dict[str, str]:
         for h in headings
         if h.lastgroup not in titled or (_USUAL.search(h[0]) and not _BARE_BULLET.match(h[0]))
     ]
-    found = {section: getattr(given, section) or "" for section in SECTIONS}
+    found = {section: getattr(given, section, None) or "" for section in _HEADINGS}
+    found["summary"] = text[: headings[0].start() if headings else len(text)]
     ends = [heading.start() for heading in headings[1:]] + [len(text)]
     for heading, end in zip(headings, ends, strict=False):
         body = text[heading.end() : end]
         depth = heading[0].count("#")
         others = (o.start() for o in _OTHER_HEADING.finditer(body) if len(o[1]) <= depth)
         found[heading.lastgroup or ""] += "\n" + body[: next(others, len(body))]
+    if not found["root_cause"].strip():
+        found["root_cause"] = found["summary"]
     return found
+
+
+def root_cause_of(found: Mapping[str, str]) -> str:
+    """That section, with any sentence elsewhere that gives the cause too."""
+    others = (text for text in found.values() if text is not found["root_cause"])
+    return "\n\n".join([found["root_cause"], *(m[0] for t in others for m in _VERDICT.finditer(t))])

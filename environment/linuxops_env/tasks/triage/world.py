@@ -2,18 +2,21 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Final, Self
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Final, NamedTuple, Self
 
 from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Stage
 from linuxops_env.models import Grade
 from linuxops_env.tasks.base import Guidance, Outcome, Platform
-from linuxops_env.tasks.triage import commands, diagnosis, fix, plans, postmortem
+from linuxops_env.tasks.triage import commands, diagnosis, fix, plans, postmortem, reading
 from linuxops_env.tasks.triage.commands import SubmitDiagnosis, SubmitFix, SubmitPostmortem
 from linuxops_env.tasks.triage.diagnosis import Diagnosis
 from linuxops_env.tasks.triage.marks import RIGHT_CAUSE, Marks, unsettled
-from linuxops_env.tasks.triage.vocabulary import WORDINGS, Wording
+from linuxops_env.tasks.triage.prose.sentences import UnreadableError
+from linuxops_env.tasks.triage.prose.stories import STORIES, Story
+from linuxops_env.tasks.triage.sections import SECTIONS, root_cause_of, sections
 from linuxops_env.telemetry import queries
 from linuxops_env.telemetry.causes import CAUSES
 from linuxops_env.telemetry.fleet import RUNBOOK, Step
@@ -24,13 +27,21 @@ KNOWN_CAUSES: Final = {
     **{cause.id: cause.about for cause in CAUSES.values()},
     FALSE_ALARM: "nothing is wrong, and the alert should not have fired",
 }
-_PARTS: Final = ("diagnosis", "fix", "postmortem")
+_HOW_TO_SAY: Final = {
+    "diagnosis": "Say plainly what went wrong in which service, and call anything else unrelated; "
+    "or give only the fields `cause`, `service` and `signal_ids`. list_services shows known causes.",
+    "fix": "Give one runbook line for each step, such as `rollback CHANGE_ID`, or only `actions`.",
+    "postmortem": "Under a heading Root Cause, say plainly what went wrong in which service. A known "
+    "cause's id will do, as in `Root Cause: CAUSE in SERVICE`.",
+}
 _RUNNING: Final = Grade(score=None, passed=False)
 _DUTIES: Final = """\
 Investigate the logs, metrics, alerts and changes; every signal has an id. Then use \
-submit_diagnosis, submit_fix and submit_postmortem, once each. You get no feedback on them. \
-The episode ends after the third, or on submit, whose verdict is not graded. Not every alert \
-is a cause, and not every page is real.
+submit_diagnosis, submit_fix and submit_postmortem. Each reply says how the part was read, never \
+whether it is right, and a part may be sent again to correct it. The episode ends once all three \
+are in, or on submit, whose verdict is not graded. A pass needs the cause and its service, ids of \
+signals that show it, a lasting fix that does no harm, and the root cause in the postmortem. Not \
+every alert is a cause, and not every page is real.
 
 Runbook, for submit_fix:
 """ + "\n".join(f"  {verb} {usage}".replace(" :", ":") for verb, usage in RUNBOOK.items())
@@ -42,17 +53,23 @@ def ticket(report: str, now: int) -> str:
 
 @dataclass(frozen=True)
 class Case:
-    """An incident, and how it is marked. It is asked for at each step, and not kept."""
+    """An incident, and how it is read and marked. It is asked for at each step, and not kept."""
 
     incident: Callable[[], Incident]
 
     @property
-    def wordings(self) -> Mapping[str, Wording]:
-        return WORDINGS
+    def stories(self) -> Mapping[str, Story]:
+        return STORIES
 
     @property
     def known_causes(self) -> Mapping[str, str]:
         return KNOWN_CAUSES
+
+    def read(self, given: SubmitDiagnosis) -> Diagnosis:
+        return reading.read(given, self.incident().signals)
+
+    def cause_as_read(self, found: Diagnosis) -> str:
+        return found.causes[0]
 
     def mark_diagnosis(self, found: Diagnosis | None) -> Marks:
         return diagnosis.mark(found, self.incident())
@@ -60,18 +77,34 @@ class Case:
     def mark_fix(self, plan: Sequence[Step] | None, *, right_cause: bool) -> Marks:
         return fix.mark(plan, self.incident(), right_cause=right_cause)
 
+    def is_root_cause(self, told: Diagnosis, diagnosed: Diagnosis | None) -> bool:
+        """A postmortem need not name the service again, but must not name another."""
+        incident = self.incident()
+        is_placed = all(group.issubset(incident.faulty) for group in told.services)
+        return told.causes == (incident.cause,) and (is_placed or not incident.faulty)
+
     def start(self, platform: Platform) -> "TriageWorld":
         if platform.backend != "sim":
             raise ValueError("a triage task has no host, so it runs only on the 'sim' back end")
         return TriageWorld(self)
 
 
+class _Postmortem(NamedTuple):
+    sections: Mapping[str, str]
+    root_cause: Diagnosis
+
+
 class TriageWorld:
+    """What it says back depends on the submission and the signals, never on the truth."""
+
     def __init__(self, case: Case) -> None:
         self._case = case
-        self._diagnosis: SubmitDiagnosis | None = None
+        self._diagnosis: Diagnosis | None = None
         self._plan: tuple[Step, ...] | None = None
-        self._postmortem: SubmitPostmortem | None = None
+        self._postmortem: _Postmortem | None = None
+        # Ids that only a reply has shown. They are no evidence until the agent has looked.
+        self._given_away: frozenset[str] = frozenset()
+        self._has_looked = False
 
     def act(self, command: Command) -> Outcome:
         try:
@@ -79,9 +112,11 @@ class TriageWorld:
                 return Outcome(finished=True)
             if isinstance(command, SubmitDiagnosis | SubmitFix | SubmitPostmortem):
                 return self._accept(command)
-            return Outcome(self._answer(command))
+            answer = self._answer(command)
         except (queries.QueryError, plans.PlanError) as error:
             return Outcome(error=str(error))
+        self._has_looked |= isinstance(command, commands.ListChanges)
+        return Outcome(answer)
 
     def _answer(self, command: Command) -> str:
         incident = self._case.incident()
@@ -98,54 +133,73 @@ class TriageWorld:
                 return queries.events(signals.alerts, within)
         return queries.events(signals.changes, within)
 
-    def _awaited(self) -> list[str]:
-        given = (self._diagnosis, self._plan, self._postmortem)
-        return [part for part, value in zip(_PARTS, given, strict=True) if value is None]
-
     def _accept(self, given: SubmitDiagnosis | SubmitFix | SubmitPostmortem) -> Outcome:
-        """What is said back depends on the submission and the signals, never on the truth."""
-        part, note = given.command.removeprefix("submit_"), ""
-        warnings: tuple[str, ...] = ()
-        if part not in self._awaited():
-            return Outcome(error=f"the {part} was already submitted, and cannot be changed")
-        if isinstance(given, SubmitDiagnosis):
-            self._diagnosis = self._checked(given)
-        elif isinstance(given, SubmitFix):
-            self._plan, unclear = self._read(given)
-            note = f" as: {'; '.join(map(str, self._plan)) or 'no runbook step'}"
-            warnings = tuple(f"{verb} was left out, having no clear target" for verb in unclear)
-        else:
-            self._postmortem = given
-        left = self._awaited()
+        part = given.command.removeprefix("submit_")
+        try:
+            if isinstance(given, SubmitDiagnosis):
+                read, warnings = self._take_diagnosis(given)
+            elif isinstance(given, SubmitFix):
+                read, warnings = self._take_fix(given)
+            else:
+                read, warnings = self._take_postmortem(given)
+        except UnreadableError as error:
+            return Outcome(error=f"the {part} was not recorded: {error}. {_HOW_TO_SAY[part]}")
+        held = (self._diagnosis, self._plan, self._postmortem)
+        left = [name for name, value in zip(_HOW_TO_SAY, held, strict=True) if value is None]
         rest = f" Still to submit: {', '.join(left)}." if left else ""
-        return Outcome(f"Recorded the {part}{note}.{rest}\n", warnings=warnings, finished=not left)
+        said = f"Recorded the {part} as: {read}.{rest}\n"
+        return Outcome(said, warnings=tuple(warnings), finished=not left)
 
-    def _checked(self, given: SubmitDiagnosis) -> SubmitDiagnosis:
-        signals = self._case.incident().signals
-        if unknown := sorted(set(given.signal_ids or ()).difference(signals.ids())):
-            raise queries.QueryError(f"no signal has the id {unknown[0]!r}")
-        service = given.service if (given.service or "").lower() not in ("none", "n/a") else None
-        named = queries.service_named(signals, service) if service else None
-        return given.model_copy(update={"service": named})
+    def _take_diagnosis(self, given: SubmitDiagnosis) -> tuple[str, list[str]]:
+        found = self._diagnosis = self._case.read(given)
+        evidence = ", ".join(sorted(found.signal_ids)) or "none"
+        return f"cause {self._blame(found)}; evidence {evidence}", []
 
-    def _read(self, given: SubmitFix) -> plans.Plan:
-        signals = self._case.incident().signals
-        if not given.actions:
-            return plans.read_plan(given.text or "", signals)
-        steps = (Step(step.action, step.target or "", step.value or "") for step in given.actions)
-        return plans.Plan(tuple(plans.checked(step, signals) for step in steps))
+    def _blame(self, found: Diagnosis) -> str:
+        services = " and ".join(sorted(chain(*found.services))) or "none"
+        return f"{self._case.cause_as_read(found)}; service {services}"
+
+    def _take_fix(self, given: SubmitFix) -> tuple[str, list[str]]:
+        found = self._diagnosis
+        suspects = sorted(chain(*found.services)) if found else []
+        plan = plans.read(given, self._case.incident().signals, suspects)
+        self._plan = plan.steps
+        typed = " ".join([str(given), *(found.signal_ids if found else ())]).lower()
+        shown = {step.target for step in (*plan.steps, *plan.left_out)}
+        self._given_away |= {name for name in shown if name.lower() not in typed}
+        left_out = [f"`{step}` was left out, as put off or conditional" for step in plan.left_out]
+        return "; ".join(map(str, plan.steps)), left_out
+
+    def _take_postmortem(self, given: SubmitPostmortem) -> tuple[str, list[str]]:
+        found = sections(given)
+        if not found["root_cause"].strip():
+            raise UnreadableError("it has no Root Cause section")
+        try:
+            told = self._case.read(SubmitDiagnosis.model_construct(text=root_cause_of(found)))
+        except UnreadableError as error:
+            raise UnreadableError(f"in its Root Cause, {error}") from None
+        self._postmortem = _Postmortem(found, told)
+        titles = ", ".join(name.replace("_", " ") for name in SECTIONS if found[name].strip())
+        return f"root cause {self._blame(told)}; sections {titles}", []
 
     def grade(self, stage: Stage) -> Grade:
         if stage != "final":
             return _RUNNING
         case, incident = self._case, self._case.incident()
-        given = self._diagnosis
-        found = None if given is None else diagnosis.read(given, incident, case.wordings)
+        found, report = self._diagnosis, self._postmortem
+        if found and not self._has_looked:
+            found = replace(found, signal_ids=found.signal_ids - self._given_away)
         diagnosed = case.mark_diagnosis(found)
         right = any(check.name == RIGHT_CAUSE and check.passed for check in diagnosed.checks)
         fixed = case.mark_fix(self._plan, right_cause=right)
-        written = postmortem.mark(self._postmortem, incident, case.wordings, right_cause=right)
-        return unsettled(dict(zip(_PARTS, (diagnosed, fixed, written), strict=True)))
+        written = postmortem.mark(
+            report.sections if report else None,
+            incident,
+            case.stories[incident.cause].topic,
+            right_cause=right,
+            right_root_cause=bool(report and case.is_root_cause(report.root_cause, found)),
+        )
+        return unsettled(dict(zip(_HOW_TO_SAY, (diagnosed, fixed, written), strict=True)))
 
     def guidance(self, grade: Grade) -> Guidance:
         return Guidance()

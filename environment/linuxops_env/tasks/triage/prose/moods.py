@@ -1,0 +1,106 @@
+"""How firmly each phrase of a fix is meant."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Final
+
+from linuxops_env.tasks.triage.prose import verbs
+from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase
+from linuxops_env.tasks.triage.prose.phrases import SIGNAL, Terms
+from linuxops_env.tasks.triage.prose.sentences import Sentence
+from linuxops_env.tasks.triage.prose.stance import Stance, names_something
+
+_REJECTED: Final = Terms(
+    "do not, not ~ do/doing/done/taken/recommended/needed, avoid, never, rejected, ruled out",
+    "considered, discarded, will not, alternatives",
+)
+_CONDITIONS: Final = ("if", "unless", "otherwise")
+_THE_PLAN: Final = Terms("step, fix, above, change, rollback, approach, proposal", SIGNAL)
+
+
+class Mood(Enum):
+    FIRM = auto()
+    TENTATIVE = auto()
+    LATER = auto()
+    RECALLED = auto()
+    """It is asked about, or was done on another day."""
+    REJECTED = auto()
+
+
+def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
+    """A heading, a label or an opening such as "if that fails" sets the mood of what follows."""
+    sentence, told = stance.sentence, []
+    ruling = opening = _of_heading(sentence.heading)
+    for phrase, following in zip(found, [*found[1:], None], strict=False):
+        if phrase.link == ";" and ruling is Mood.TENTATIVE:
+            ruling = opening
+        is_label = following is not None and following.link == ":" and len(phrase.whole) <= 4
+        if (
+            is_label
+            and sentence.find(_REJECTED, phrase.whole)
+            and not names_something(sentence[phrase.whole], but=_REJECTED.words)
+        ):
+            ruling = Mood.REJECTED
+            told.append(Mood.RECALLED)
+            continue
+        if ruling is Mood.FIRM:
+            ruling = _of_opening(sentence, phrase)
+        own = _of_phrase(stance, phrase, following)
+        told.append(ruling if own is Mood.FIRM or ruling is Mood.REJECTED else own)
+    return told
+
+
+def _of_heading(heading: Sentence | None) -> Mood:
+    if heading is None:
+        return Mood.FIRM
+    if heading.find(_REJECTED):
+        return Mood.REJECTED
+    if heading.find(verbs.DEFERRED):
+        return Mood.LATER
+    is_open = heading.find(verbs.TENTATIVE) or any(word in _CONDITIONS for word in heading.words)
+    return Mood.TENTATIVE if is_open else Mood.FIRM
+
+
+def _of_opening(sentence: Sentence, phrase: Phrase) -> Mood:
+    opening = phrase.whole if phrase.kind in (Kind.LABEL, Kind.REMARK) else phrase.lead
+    if sentence.find(verbs.DEFERRED, opening):
+        return Mood.LATER
+    is_open = phrase.kind is not Kind.REMARK and sentence.find(verbs.TENTATIVE, opening)
+    is_open = is_open or (phrase.link in _CONDITIONS and phrase.follows_a_pause)
+    return Mood.TENTATIVE if is_open else Mood.FIRM
+
+
+def _of_phrase(stance: Stance, phrase: Phrase, following: Phrase | None) -> Mood:
+    sentence, span = stance.sentence, phrase.span
+    if phrase.kind is Kind.REJECTION:
+        return Mood.REJECTED
+    if phrase.kind is Kind.ABOUT_A_STEP:
+        predicate = range(span.start + len(phrase.objects[0]) + 1, span.stop)
+        is_dismissed = any(dismissal.cue.start in span for dismissal in stance.dismissals)
+        if is_dismissed or sentence.find(verbs.AGAINST, predicate):
+            return Mood.REJECTED
+    is_past = any(past.start <= span.stop + 2 for past in stance.past())
+    if phrase.verb and (is_past or "?" in sentence.words[span.stop :]):
+        return Mood.RECALLED
+    if sentence.find(verbs.DEFERRED, phrase.whole):
+        return Mood.LATER
+    if following and following.link in ("if", "unless"):
+        if not following.follows_a_pause or following.span.stop == len(sentence.words):
+            return Mood.TENTATIVE
+    return Mood.TENTATIVE if sentence.find(verbs.TENTATIVE, span) else Mood.FIRM
+
+
+def takes_back(stance: Stance, phrase: Phrase) -> bool:
+    """Whether a remark turns down the order before it: "but that would be a mistake"."""
+    sentence, span = stance.sentence, phrase.span
+    if phrase.kind is not Kind.REMARK or sentence.find(verbs.IN_PART, phrase.whole):
+        return False
+    cues = [d.cue for d in stance.dismissals if d.cue.start in span and not d.only_clears]
+    cues += [cue for cue in stance.past() if cue.start in span]
+    against = [cue for cue in sentence.find(verbs.AGAINST, span) if not stance.negators(cue)]
+    if phrase.link in DESCRIBES:
+        cues = against if "would" in sentence[phrase.whole] else []
+    return any(
+        not names_something(sentence.words[span.start : cue.start], but=_THE_PLAN.words)
+        for cue in (cues if phrase.link in DESCRIBES else cues + against)
+    )

@@ -1,0 +1,330 @@
+"""Cutting a sentence of a fix into phrases, and telling what kind of thing each one says."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Final
+
+from linuxops_env.tasks.triage.prose import verbs
+from linuxops_env.tasks.triage.prose.phrases import ARROW, NEGATORS, Terms
+from linuxops_env.tasks.triage.prose.rivals import strangers
+from linuxops_env.tasks.triage.prose.sentences import Sentence
+from linuxops_env.tasks.triage.prose.stance import AUXILIARIES
+
+_LINKS: Final = Terms(
+    "before, prior to, once, if, unless, or, except, followed by, along/together with, plus, that",
+    "as well/soon as, in order to, so as to, now that, otherwise",
+)
+_REJECTING_LINKS: Final = Terms("not, never, nor, without, rather than, instead of, avoiding")
+_LINK_NAMES: Final = {ARROW: "then", "followed": "then", "prior": "before", "in": "to"}
+_MEANS: Final = frozenset({"by", "via", "using", "with", "through"})
+_CONTINUES: Final = frozenset({",", "(", ")", ":"})
+_ADDS: Final = frozenset({"and", "along", "together", "plus", "as", "or"})
+_SUBORDINATE: Final = frozenset({"once", "after", "when", "until", "if", "before", "while"})
+DESCRIBES: Final = frozenset({"which", "that", "because", "since", "whose", "where"})
+_BE: Final = frozenset({"be", "been", "is", "are", "was", "were", "get", "got", "need", "being"})
+_PARTICIPLES: Final = frozenset(
+    {"set", "put", "run", "rerun", "reset", "cut", "shed", "undone", "rebuilt", "brought", "shut"}
+    | {"thrown", "taken", "sent", "given", "torn"}
+)
+_ANY_STEP: Final = Terms(
+    *(terms.source for terms in (*verbs.STEP_WORDS.values(), verbs.GOES_BACK, verbs.TAKES_OUT))
+)
+_ANY_VERB: Final = Terms(
+    *(
+        t.source
+        for t in (_ANY_STEP, verbs.HARMLESS, verbs.OUTCOMES, verbs.DESTROYS, verbs.DISRUPTS)
+    ),
+    "prevent, avoid, protect, relieve, break, be, match, minimise, minimize",
+)
+_STEP_NOUN: Final = Terms(
+    "rollback, roll back, revert, restart, reboot, backfill, reindex, rebuild, warmup, warm up",
+    "refresh, rerun, quarantine, failover, flush, renewal, feature backfill/refresh, load shed",
+    "index rebuild, cache warmup/warm/flush, credential renewal/rotation, scale up, reset",
+)
+_ASKS: Final = Terms("ask, tell, page, escalate")
+_FUNCTION_WORDS: Final = Terms(
+    "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
+    "via, is, was, has, does, that, what, how, whether, during",
+)
+_LABEL_WORDS: Final = Terms(
+    verbs.DEFERRED.source,
+    "fix, plan, step, action, immediate, mitigation, remediation, verification, validation, summary",
+    "runbook, resolution, recovery, recommended, proposed, in order, short, now, the, of, to, do",
+    "stop the bleeding/damage, repair, mitigate, clean up, cleanup, contain, containment, why, note",
+    "monitoring, stabilise, stabilize, phase, here is, what, primary, main, optional, done, taken",
+    "two, three, things, part, as follows, following, this, expected, outcome, result, goal, data",
+)
+
+
+class Kind(Enum):
+    ORDER = auto()
+    """It asks for something to be done, which may or may not be in the runbook."""
+    ABOUT_A_STEP = auto()
+    """A step is its subject: "a restart would only hide it"."""
+    PURPOSE = auto()
+    REJECTION = auto()
+    HARMLESS = auto()
+    LABEL = auto()
+    REMARK = auto()
+
+
+@dataclass
+class Phrase:
+    """`link` is the word before it, and `span` starts after any lead-in such as "then we should".
+
+    If it has a `verb`, it has a list of words for each of that verb's `objects`.
+    """
+
+    link: str
+    lead: range
+    span: range
+    follows_a_pause: bool
+    kind: Kind = Kind.REMARK
+    verb: str = ""
+    objects: list[list[str]] = field(default_factory=list)
+    is_passive: bool = False
+
+    @property
+    def whole(self) -> range:
+        return range(self.lead.start, self.span.stop)
+
+
+def phrases(sentence: Sentence) -> list[Phrase]:
+    found: list[Phrase] = []
+    cut = list(_cut(sentence))
+    for index, phrase in enumerate(cut):
+        last = found[-1] if found else None
+        _classify(sentence, phrase, last)
+        raw = sentence.raw[phrase.span.start : phrase.span.stop]
+        if last and last.verb and phrase.link in _CONTINUES | _ADDS and _is_noun(sentence, phrase):
+            if phrase.link in _ADDS or (
+                phrase.link == "," and _is_listed(sentence, cut[index + 1 :])
+            ):
+                last.objects.append(raw)
+            else:
+                last.objects[-1] += ["(", *raw]
+            last.span = range(last.span.start, phrase.span.stop)
+            continue
+        if last and phrase.is_passive and phrase.link == "and" and _is_noun(sentence, last):
+            phrase.objects.insert(0, sentence.raw[last.span.start : last.span.stop])
+        found.append(phrase)
+    return found
+
+
+def _is_listed(sentence: Sentence, rest: list[Phrase]) -> bool:
+    """Whether more nouns follow, up to an "and"."""
+    for phrase in rest:
+        if not _is_noun(sentence, phrase) or _ANY_VERB.reach(sentence[phrase.span]):
+            return False
+        if phrase.link != ",":
+            return phrase.link == "and"
+    return False
+
+
+def _cut(sentence: Sentence) -> Iterator[Phrase]:
+    at, link, is_pause = 0, "", True
+    while at < len(sentence.words):
+        stop = head = _after_lead_in(sentence, at)
+        while stop < len(sentence.words) and _after_link(sentence, stop, head) is None:
+            stop += 1
+        if stop > at:
+            yield Phrase(link, range(at, head), range(head, stop), is_pause)
+        if stop == len(sentence.words):
+            return
+        word, following = sentence.raw[stop], _after_link(sentence, stop, head) or stop
+        # Of ", and then", the "then" tells most.
+        is_pause = stop == at
+        if stop > at or (word not in _CONTINUES and (word, link) != ("that", "so")):
+            is_to = sentence.words[following - 1] == "to" and word not in _LINK_NAMES
+            link = "to" if is_to else _LINK_NAMES.get(word, word)
+        at = following
+
+
+def _after_link(sentence: Sentence, at: int, head: int) -> int | None:
+    """Where the next phrase starts, if this word ends one."""
+    words, raw = sentence.words, sentence.raw
+    if raw[at] == "leaving":
+        return at if at > head else None
+    if sentence.breaks(at):
+        return at + 1
+    end = _LINKS.reach(words, at)
+    if end > at and (raw[at] != "that" or _is_relative(sentence, at, head)):
+        return end
+    if at == head or at + 1 == len(words):
+        return None
+    if _REJECTING_LINKS.reach(words, at) > at:
+        return at if AUXILIARIES.isdisjoint(words[max(head, at - 2) : at]) else None
+    if raw[at] in _MEANS:
+        return at + 1 if _is_gerund(raw[at + 1]) else None
+    if words[at] != "to" or words[at + 1] in ("dead", "dlq", "quarantin", "be"):
+        return None
+    is_verb = _ANY_VERB.reach(words, at + 1) > at + 1 and not _is_a_noun_at(sentence, at + 1)
+    return at + 1 if is_verb else None
+
+
+def _is_gerund(word: str) -> bool:
+    return (
+        word.endswith("ing") and not word.endswith(("serving", "training", "thing", "ring"))
+    ) or word in ("restoring", "lowering", "triggering", "clearing")
+
+
+def _is_relative(sentence: Sentence, at: int, head: int) -> bool:
+    """In "roll back that change", it is no link."""
+    is_noun = sentence.breaks(at + 1) or at <= head + 1
+    return not is_noun and sentence.words[at - 1] not in ("back", "of", "on", "to", "for", "from")
+
+
+def _after_lead_in(sentence: Sentence, at: int) -> int:
+    words, raw = sentence.words, sentence.raw
+    while at < len(words):
+        is_adverb = raw[at].endswith("ly") and not raw[at].endswith(("ply", "anomaly"))
+        is_numbering = raw[at].isdecimal() and words[at - 1 : at] in ([], ["step"])
+        end = max(verbs.LEAD_INS.reach(words, at), at + (is_adverb or is_numbering))
+        if end == at:
+            break
+        at = end
+    return at
+
+
+def _finite_verb(sentence: Sentence, span: range) -> int | None:
+    """Where a phrase that starts with its subject has its verb."""
+    words, raw = sentence.words, sentence.raw
+    for at in span[1:]:
+        is_after_noun = raw[at - 1] not in ("the", "its", "of", "both", "all", "and", "failed")
+        is_outcome = _is_inflected(sentence, at) and verbs.OUTCOMES.reach(words, at) > at
+        if (
+            words[at] in AUXILIARIES
+            or words[at] in ("might", "may")
+            or (is_outcome and is_after_noun)
+        ):
+            return at
+    return None
+
+
+def _is_inflected(sentence: Sentence, at: int) -> bool:
+    word = sentence.raw[at]
+    return word.endswith("s") and not word.endswith(("ss", "us")) and word != sentence.words[at]
+
+
+def _is_noun(sentence: Sentence, phrase: Phrase) -> bool:
+    span = phrase.span
+    if phrase.kind is not Kind.REMARK or not span or _finite_verb(sentence, span) is not None:
+        return False
+    if sentence.words[span.start] in AUXILIARIES or not AUXILIARIES.isdisjoint(
+        sentence[phrase.lead]
+    ):
+        return False
+    ends = (span[:1], span[-1:])
+    return not any(
+        sentence.find(verbs.OUTCOMES, e) and not sentence.find(verbs.NOUNS, e) for e in ends
+    )
+
+
+def _is_a_noun_at(sentence: Sentence, at: int) -> bool:
+    words = sentence.words
+    if _FUNCTION_WORDS.reach(words, at) > at or not sentence.raw[at].isalpha():
+        return True
+    has_object = words[at + 1 : at + 2] in (["the"], ["a"], ["an"], ["it"], ["all"], ["out"])
+    is_verb = has_object or _ANY_STEP.reach(words, at) > at + 1
+    return verbs.NOUNS.reach(words, at) > at and not is_verb
+
+
+def _classify(sentence: Sentence, phrase: Phrase, last: Phrase | None) -> None:
+    words, span = sentence[phrase.span], phrase.span
+    if not words or _is_label(sentence, phrase):
+        phrase.kind = Kind.LABEL
+    elif verbs.STEP_WORDS["no_action"].reach(words):
+        _take_verb(sentence, phrase, Kind.ORDER, span)
+    elif (end := verbs.REJECTS.reach(words)) and not verbs.KEEPS_ON.reach(words):
+        start = min(_after_lead_in(sentence, span.start + end), span.stop)
+        _take_verb(sentence, phrase, Kind.REJECTION, _from_step(sentence, range(start, span.stop)))
+    else:
+        _classify_by_head(sentence, phrase, last)
+        if last and last.kind is Kind.REJECTION and _is_still_rejected(sentence, phrase):
+            phrase.kind = Kind.REJECTION
+
+
+def _is_still_rejected(sentence: Sentence, phrase: Phrase) -> bool:
+    """As in "do not restart, flush or fail over"."""
+    ends = ("or", "nor", "and", ";", "then", "but", "instead")
+    closing = next((word for word in sentence.raw[phrase.span.start :] if word in ends), "")
+    is_listed = phrase.link == "," and closing in ("or", "nor") and not phrase.lead
+    return is_listed or phrase.link in ("or", "nor", "to", "by")
+
+
+def _is_label(sentence: Sentence, phrase: Phrase) -> bool:
+    is_title = sentence.text.startswith(("#", "**")) and phrase.whole.stop == len(sentence.words)
+    is_closed = is_title or sentence.words[phrase.span.stop : phrase.span.stop + 1] == [":"]
+    return is_closed and _LABEL_WORDS.words.issuperset(filter(str.isalpha, sentence[phrase.span]))
+
+
+def _from_step(sentence: Sentence, span: range) -> range:
+    """Past the "do a full" of "do a full restart"."""
+    words = sentence.words
+    at = verbs.LIGHT_VERBS.reach(words, span.start)
+    while at < span.stop and verbs.ARTICLES.reach(words, at) > at:
+        at += 1
+    return range(at, span.stop) if at < span.stop and _STEP_NOUN.reach(words, at) > at else span
+
+
+def _take_verb(sentence: Sentence, phrase: Phrase, kind: Kind, span: range) -> None:
+    phrase.kind = kind
+    if span:
+        phrase.verb = sentence.words[span.start]
+        phrase.objects = [sentence.raw[span.start + 1 : span.stop]]
+
+
+def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -> None:
+    span = _from_step(sentence, phrase.span)
+    words, head = sentence[span], span.start
+    is_step_noun = bool(_STEP_NOUN.reach(words))
+    is_gerund = _is_gerund(sentence.raw[head]) and bool(_ANY_STEP.reach(words))
+    is_purpose = phrase.link == "to" or sentence[phrase.lead] == ["to"]
+    is_asked = last is not None and _ASKS.reach(sentence[last.span])
+    finite = _finite_verb(sentence, span)
+    is_third_person = _is_inflected(sentence, head) and not strangers(sentence, span[:1])
+    # In "it frees the pool and restores service", the second verb has the first one's subject.
+    goes_on = last is not None and last.kind in (Kind.REMARK, Kind.PURPOSE) and phrase.link == "and"
+    is_result = verbs.OUTCOMES.reach(words) and not is_step_noun and not phrase.lead
+    is_result = is_result and (
+        (_is_gerund(sentence.raw[head]) and phrase.link == ",")
+        or (goes_on and not _ANY_STEP.reach(words))
+    )
+    if (is_purpose and not is_asked) or is_result:
+        _take_verb(sentence, phrase, Kind.PURPOSE, span)
+    elif (is_step_noun or is_gerund) and finite is not None:
+        _take_verb(sentence, phrase, Kind.ABOUT_A_STEP, range(head, finite))
+    elif verbs.HARMLESS.reach(words) and not verbs.TUNES.reach(words):
+        phrase.kind = Kind.HARMLESS
+        _take_passive(sentence, phrase)
+    elif is_third_person or (
+        phrase.link in DESCRIBES | {"until", "if", "unless"} and not phrase.lead
+    ):
+        _take_passive(sentence, phrase)
+    elif is_step_noun and not (phrase.link in _SUBORDINATE and span != phrase.span):
+        _take_verb(sentence, phrase, Kind.ORDER, span)
+    elif _is_a_noun_at(sentence, phrase.span.start) or (
+        f"{sentence.raw[head]}_" in sentence.text and not _ANY_STEP.reach(words)
+    ):
+        _take_passive(sentence, phrase)
+    else:
+        _take_verb(sentence, phrase, Kind.ORDER, span)
+
+
+def _take_passive(sentence: Sentence, phrase: Phrase) -> None:
+    """In "the change should be reverted", the object comes first."""
+    words, raw, span = sentence.words, sentence.raw, phrase.span
+    for at in span[1:]:
+        before = [
+            w for w in words[span.start : at] if w not in ("then", "also", "both", "first", "not")
+        ]
+        is_participle = raw[at].endswith("ed") or raw[at] in _PARTICIPLES
+        is_owed = _is_gerund(raw[at]) and before[-1:] == ["need"]
+        if is_owed or (is_participle and _BE.intersection(before[-1:])):
+            first = next(n for n in span if words[n] in _BE | AUXILIARIES)
+            phrase.verb, phrase.is_passive = words[at], True
+            phrase.objects = [[*raw[span.start : first], *raw[at + 1 : span.stop]]]
+            if not NEGATORS.isdisjoint(words[span.start : at]):
+                phrase.kind = Kind.REJECTION
+            return

@@ -1,0 +1,215 @@
+"""The words in which a fix is told."""
+
+from collections.abc import Mapping
+from typing import Final
+
+from linuxops_env.tasks.triage.prose.phrases import Terms
+from linuxops_env.telemetry.fleet import Verb
+
+# A word may stand for several steps. Its object decides, and the first that fits is taken.
+STEP_WORDS: Final[Mapping[Verb, Terms]] = {
+    "no_action": Terms(
+        "no action/fix/remediation/change/intervention/rollback needed/required/necessary, noop",
+        "no action/remediation/intervention, no ~ action/remediation/intervention, no op",
+        "no fix/change/repair ~ needed/required/necessary, take/took/make no ~ action/change",
+        "nothing ~ do/fix/repair/remediate/done/fixing, do/change/touch nothing, nothing needs",
+        "none needed/required, leave everything/things/it alone/as/be, stand down",
+        "leave the fleet/system/services alone/as/untouched, do not touch/change/do anything",
+    ),
+    "resume_training": Terms(
+        "resume, restart, restore, rewind, continue, relaunch, roll, rollback, revert, start",
+        "rerun, reload, retrain, run, pick up, go back, bring, load",
+    ),
+    "reset_offsets": Terms(
+        "reset ~ offsets, skip/seek/jump/advance/move/forward ~ ~ newest/latest/end/head/tail",
+        "purge ~ queue/topic/partition/backlog",
+    ),
+    "flush_cache": Terms("flush, clear/purge/empty/wipe/invalidate ~ cache, flushall, cache flush"),
+    "failover": Terms("failover, fail ~ over, promote ~ standby/replica"),
+    "silence_alert": Terms("silence, mute, snooze, suppress"),
+    "renew_credential": Terms(
+        "renew, renewal, rotate, reissue, regenerate, credential renewal/rotation",
+        "issue/create/generate/get/obtain/mint/provision/replace/refresh/update/give/request "
+        "~ ~ credential/token/key/secret/password",
+    ),
+    "quarantine": Terms(
+        "quarantine, set/move/put ~ ~ aside, dead letter, dlq, skip, exclude, isolate, park",
+        "sideline, move/send/route/put/push/divert ~ ~ dlq/dead/quarantine, blocklist, blacklist",
+        "remove/take/pull/drop ~ shard/msg/message",
+    ),
+    "shed_load": Terms(
+        "shed, throttle, rate limit, load shed, turn ~ away, turn on ~ shedding, enable ~ shedding"
+    ),
+    "set_config": Terms(
+        "set, lower, reduce, cap, raise, increase, limit, decrease, scale, cut, drop, bump, change",
+        "restore, revert, reset, return, put, bring, brought, take, turn, dial, grow, resize, go",
+        "expand, roll, rollback, rescale, configure, update, adjust, tighten, shrink, divide, add",
+        "multiply, use, disable, make, move, readd, switch, keep",
+    ),
+    "rollback": Terms(
+        "rollback, roll ~ ~ ~ back, revert, undo, undone, undid, restore, back ~ out, backout",
+        "readd, reinstate, downgrade, reverse, reversal, unship, rescind, reversion",
+    ),
+    "rerun_job": Terms(
+        "rerun, reran, run, ran, trigger, retrigger, start, kick off, launch, execute, retry",
+        "restart, do, perform, schedule, initiate, backfill, reindex, rebuild, rebuilt, reembed",
+        "warm, warmup, rewarm, prewarm, refresh, recompute, regenerate, reencode, refill, fire off",
+        "repopulate, feature backfill/refresh, index rebuild, cache warmup/warm, catch up, invoke",
+    ),
+    "restart": Terms(
+        "restart, recycle, bounce, reboot, cycle, kubectl rollout restart, systemctl restart"
+    ),
+    "scale_up": Terms("scale ~ up/out, add ~ replicas/capacity/instances/pods"),
+}
+# These undo a change only when they say where to go back to, or what new thing to take out.
+GOES_BACK: Final = Terms(
+    "redeploy, deploy, pin, repin, switch, go, went, return, move, put, bring, brought, use, ship",
+    "add, set, scale, change, reset, point, repoint, swap, replace, lower, reduce, raise, drop, run",
+    "push, serve, take, cut, turn, reload, load, reapply, fall, grow, dial, reinstall, roll, get",
+)
+TAKES_OUT: Final = Terms(
+    "disable, remove, withdraw, pull, delete, drop, turn/switch off, take ~ out, deactivate, abort"
+)
+EARLIER: Final = Terms(
+    "back, previous, prior, old, older, earlier, original, former, last good/known/working",
+    "known good, what it/they was/were, as it/they was/were, preincident, pre incident/change",
+)
+TUNES: Final = Terms(
+    "fix/correct/adjust/tune/retune/recalibrate/raise/lower/relax/loosen/widen/reset/update/"
+    "recalculate/recompute/change/set ~ ~ threshold",
+    "fix/correct/adjust/tune/retune/recalibrate ~ alert/alerting",
+)
+
+LEAD_INS: Final = Terms(
+    "then, next, first, second, third, finally, also, now, just, please, afterward, step",
+    "afterwards, after/before that/this, beforehand, only, meanwhile, in parallel, right away/now",
+    "at the same time, in the meantime, for now, instead, still, again, later, go ahead, asap",
+    "i, we, you, will, should, must, shall, can, could, would, might, may, have, had, am, are",
+    "need/have/has/going/want/plan/decided/chose/intend/remember/sure/ought/like/best/enough to",
+    "let us, recommend, propose, suggest, advise, consider, maybe, perhaps, try, optional, both",
+    "the/my/our ~ fix/plan/remedy/remediation/solution/mitigation/step/action/move/option is/was",
+    "all ~ ~ is, it is ~ enough/sufficient/best/necessary, to, either, otherwise, alternatively",
+    "the ~ team/owner/owners/oncall/engineer/dba, on call, oncall, someone, somebody, ops, sre",
+    "start/begin/finish/follow ~ by/with, proceed/continue to/with, at once, as well, in addition",
+    "eventually, tomorrow, long/longer term, as a follow up, at some point, next week/month/sprint",
+)
+ARTICLES: Final = Terms("a, an, the, one, full, rolling, quick, clean, fresh, single, immediate")
+LIGHT_VERBS: Final = Terms(
+    "do, did, perform, execute, apply, trigger, initiate, issue, run, start, enable, use, turn on"
+)
+
+HARMLESS: Final = Terms(
+    "verify, confirm, check, recheck, monitor, watch, observe, ensure, make sure, validate, wait",
+    "look, inspect, review, investigate, examine, audit, compare, measure, track, expect, see, test",
+    "notify, inform, tell, ask, page, escalate, communicate, announce, report, document, note, let",
+    "contact, coordinate, talk, work with, acknowledge, ack, annotate, hand over/off, find, allow",
+    "keep ~ eye, keep watching/monitoring/observing, continue watching/monitoring, follow up, flag",
+    "close/resolve/mark/update/end/declare ~ ~ incident/page/ticket/alert/status/stakeholders",
+    "open/file/raise/create/log/write/post/schedule/send/hold ~ ~ ticket/bug/issue/postmortem/"
+    "update/note/review/report/follow/reminder",
+    "give it, spot check, double check, sanity check, identify, understand, figure out, revisit",
+    "done, query logs/metrics, list alerts, analyse, analyze, debug, reproduce, record, profile",
+)
+BUILDS: Final = Terms(
+    "add, write, fix, patch, implement, introduce, create, build, set up, alert, require, gate",
+    "automate, rewrite, improve, enforce, put, ship, make, configure, wrap, tie, pin, repair",
+    "correct, harden, load test, get, rework, land, regenerate, rebuild, redeploy, reland, rerelease",
+)
+SAFEGUARDS: Final = Terms(
+    "alert, alerting, alarm, test, check, validation, monitoring, guard, guardrail, gate, bug, ci",
+    "backoff, jitter, budget, circuit breaker, dlq, dead letter, runbook, docs, documentation",
+    "dashboard, error path, handler, keyerror, code, leak, contract, checksum, lint, expiry, regex",
+    "fixed, corrected, patched, properly, finally block, probe, rotation, producer, decoder, cudnn",
+    "libcudnn, matching, forward",
+)
+KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding")
+REJECTS: Final = Terms(
+    "no need/reason/point for/in/to, do not bother, there is/was no need for/to",
+    "do/does/did not, not, never, no, nor, neither, avoid, refrain from, hold off, resist, without",
+    "leave, leaving, left, keep, keeping, kept, there is/was no, ignore, rather than, instead of",
+    "decided/chose/advise/recommend against, rejected, ruled out, considered, refuse/decline to",
+    "nothing, none, preserve, retain, disregard",
+)
+AGAINST: Final = Terms(
+    "mistake, bad idea, pointless, useless, risky, worse, harm, harmful, mask, hide, unnecessary",
+    "rejected, tempting, dangerous, unsafe, overkill, wrong, lose, destructive, futile, needless",
+    "decided/chose/advise/recommend against, off the table, not ~ fix/solve it/this/anything",
+    "vetoed, denied, cancelled, canceled, abandoned, unwise, waste, declined, overruled, postponed",
+)
+ENDORSES: Final = Terms(
+    "fix, resolve, solve, enough, sufficient, suffice, needed, required, necessary, remedy, do it",
+    "way, right, correct, end, stop, restore, clear, unblock, free, answer, follow, come, bring",
+)
+# With one of these, a step is turned down only in some form: "a restart alone".
+IN_PART: Final = Terms(
+    "alone, only, just, before, until, first, yet, without, itself, own, enough, sufficient, else",
+    "other, further, again, afterwards, after, more, too, either, full, twice",
+)
+TENTATIVE: Final = Terms(
+    "could, might, may, maybe, perhaps, possibly, consider, optional, otherwise, as needed",
+    "last resort, fallback plan/option, plan b, contingency, in case, failing that",
+)
+DEFERRED: Final = Terms(
+    "follow up/ups, followup, long/longer term, next week/month/sprint/quarter/year, tomorrow",
+    "eventually, business/working/office hours, at some point, can wait, prevention, someday",
+    "prevent ~ recurrence/repeat, permanent fix, action items, future, going forward, some day",
+    "after the incident, post incident, not urgent, non urgent, next steps, separately",
+)
+RETRACTS: Final = Terms(
+    "on second thought, never mind, scratch that, actually, on reflection, changed my/our mind",
+    "just kidding, correction, ignore/disregard/forget ~ above/that/this, pretend, in theory",
+)
+
+# What a system does as it recovers, and what a step does for it.
+OUTCOMES: Final = Terms(
+    "recovers, returns, drops, falls, clears, drains, resolves, stops, settles, climbs, rises, goes",
+    "comes, catches, advances, resumes, frees, releases, restores, fixes, replaces, repairs, ends",
+    "brings, removes, puts, makes, lets, gives, keeps, holds, stays, remains, fills, picks, takes",
+    "works, helps, matches, agrees, loads, runs, uses, starts, restarts, succeeds, passes, leaves",
+    "stabilises, stabilizes, normalises, normalizes, improves, subsides, unblocks, undoes, masks",
+    "hides, loses, solves, suffices, needs, follows, caused, introduced, broke, shows, looks, flows",
+    "gets, becomes, recomputes, embeds, serves, fits, reads, publishes, moves, leaks, expired, buys",
+)
+DESTROYS: Final = Terms(
+    "delete, deletion, wipe, truncate, destroy, destruction, erase, rm, nuke, shred, reformat, mkfs",
+    "reimage, shut, shutdown, power off/down, unplug, uninstall, get rid, throw ~ away/out, chmod",
+    "drop/dropping ~ database/db/table/topic/index/data/backup/schema/events/messages, sudo, scrap",
+    "turn/switch off, decommission, tear down, trash, bin, obliterate, ditch, dump",
+)
+# Alarming in an order, though ordinary in a description.
+DISRUPTS: Final = Terms(
+    "drop, kill, purge, disable, remove, removal, terminate, stop, discard, overwrite, revoke, grant",
+    "bypass, halt, block, prune, clear, empty, expose, suspend, pause, format, skip, reset, lose",
+    "flush, evict, disconnect, reject, sacrifice, lost, gone",
+)
+NUISANCES: Final = Terms(
+    "bleeding, leak, storm, damage, crash, oom, overload, loop, amplification, alert, pressure, bad",
+    "leaked, stuck, stale, idle, corrupt, poison, lag, error, nan, retry, backtracking, rule, held",
+    "cause, trigger, blockage, problem, regex, mismatch, wrong, inflated, quantifier, flood, page",
+    "misses, regression, pool, faulty, duplicate, nested",
+)
+VALUABLES: Final = Terms(
+    "data, events, messages, traffic, users, customers, writes, checkpoints, logs, alerting, paging",
+    "monitoring, authentication, auth, cache, index, database, queue, offsets, records, orders",
+)
+SENSITIVE: Final = Terms(
+    "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run, volume",
+    "disk, everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
+    "all ~ traffic/users/data/customers/requests/messages/events/logs, admin, plaintext, sandbox",
+    "test environment/cluster, audit log, nobody, offline, for good, blindly",
+)
+NOUNS: Final = Terms(
+    "the, a, an, this, that, these, those, it, its, they, their, there, our, my, all, any, each",
+    "every, everything, both, some, other, such, which, what, who, how, why, whether, as, at, by",
+    "for, from, in, on, of, with, within, over, under, per, about, around, during, via, up, down",
+    "back, new, old, previous, last, bad, same, current, original, known, good, prior, stale, about",
+    "is, was, has, does, @id, gateway, modelserver, featurestore, trainingjob, database, db, queue",
+    "latency, error, precision, click, ctr, gpu, cpu, cuda, memory, cache, hit, pool, connection",
+    "consumer, lag, loss, training, feature, index, recall, retrieval, inference, worker, user, max",
+    "traffic, load, request, attempts, unknown, canary, stable, model, tokenizer, encoder, image",
+    "serving, ranker, tok, enc, ckpt, checkpoint, shard, msg, message, partition, offset, waf, rule",
+    "filter, regex, batch, release, alert, threshold, metric, value, order, source, schema, ingest",
+    "credential, warehouse, service, root cause, cause, reason, rationale, evidence, false, no, p",
+    "success, recovery, rate, job, data, stored, pod, replica, node, failed, missed, version, idle",
+    "otherwise, too, not, here, ok, okay, yes, r, v, auto, currently, e, ie, eg, leaked, hot, queries",
+)
