@@ -10,9 +10,10 @@ from itertools import chain
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import Account
+from linuxops_env.tasks.triage.prose.comments import comments
 from linuxops_env.tasks.triage.prose.denials import denials, wavering
 from linuxops_env.tasks.triage.prose.mentions import Mention, mentions
-from linuxops_env.tasks.triage.prose.rivals import rivals
+from linuxops_env.tasks.triage.prose.rivals import loose_ends, rivals
 from linuxops_env.tasks.triage.prose.sentences import UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, stances
 from linuxops_env.tasks.triage.prose.stories import STORIES, Story
@@ -46,8 +47,11 @@ class Claims:
             self._accounts[cause] = account
         return self._accounts[cause]
 
-    def _objection(self, cause: str) -> str | None:
-        return next(chain(denials(self.account(cause)), rivals(self.account(cause))), None)
+    def _objection(self, cause: str, *, is_named: bool = False) -> str | None:
+        """Beside a cause that is named by its id, only what plainly opposes it counts."""
+        account = self.account(cause)
+        doubts = () if is_named else chain(loose_ends(account), comments(account))
+        return next(chain(denials(account), rivals(account), doubts), None)
 
     def check_decided(self) -> None:
         if doubt := next(wavering(self.stances), None):
@@ -55,14 +59,14 @@ class Claims:
 
     def check_agrees(self, cause: str) -> None:
         self.check_decided()
-        if objection := self._objection(cause):
+        if objection := self._objection(cause, is_named=True):
             raise UnreadableError(f"the cause is given as {cause}, but {objection}")
 
     def allows(self, cause: str) -> bool:
-        return self._objection(cause) is None
+        return self._objection(cause, is_named=True) is None
 
     def unopposed(self) -> Iterator[str]:
-        return filter(self.allows, self.stated)
+        return (cause for cause in self.stated if self._objection(cause) is None)
 
     def cited(self, cause: str | None) -> frozenset[str]:
         """The ids given in support, and not those given while ruling something out."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import ALERTS, Account
+from linuxops_env.tasks.triage.prose.lexicon import SYMPTOMS
 from linuxops_env.tasks.triage.prose.phrases import SIGNAL, Terms
 from linuxops_env.tasks.triage.prose.services import named_in
 from linuxops_env.tasks.triage.prose.stance import PRONOUNS, Dismissal, Stance, names_something
@@ -25,16 +26,13 @@ _UNDECIDED: Final = Terms(
 _SECOND_THOUGHTS: Final = Terms(
     "on second thought, never mind, scratch/strike that, or so i/we/it, just kidding, correction",
     "on reflection, changed my/our mind, ignore/disregard/forget ~ above/that/this/previous",
+    "wait no, oops, whoops, hang on, i/we lied, psych, sike, if only",
     "retract, or rather, i/we ~ misread, my/our mistake",
 )
 _OR_ANOTHER: Final = Terms("or a/an/it/there/maybe/perhaps/possibly/else/just/simply/some/we/the")
 _OR: Final = Terms("or, either")
 _IT_MAY_BE: Final = Terms("it/this could/might/may be, maybe/perhaps/possibly it/a/an/the")
 _A_CHANGE: Final = Terms("change, deploy, release, update, upgrade, rollout, push, new, @id")
-_SYMPTOMS: Final = Terms(
-    "traffic, load, demand, cpu, errors, timeout, latency, 503, restart, replica, worker, capacity",
-    "spike, surge, drift, lag, users, clients, results, recommendations, answers, query, noise",
-)
 _ALL_IS_WELL: Final = Terms(
     "false alarm/positive, harmless, benign, noise, ignored, impact, affect, effect, real, problem",
     "issue, fault, needed, happen, incident, outage, cosmetic, genuine, nothing, blame",
@@ -46,7 +44,8 @@ def wavering(stances: Sequence[Stance]) -> Iterator[str]:
         sentence = stance.sentence
         if stance.affirms(_UNDECIDED) or sentence.words[0] == "or":
             yield f"{sentence} leaves the cause open"
-        if sentence.find(_SECOND_THOUGHTS):
+        spoken = [word for word in sentence.words if word != ","]
+        if _SECOND_THOUGHTS.find(spoken):
             yield f"{sentence} takes something back"
 
 
@@ -137,7 +136,8 @@ def _is_something_else(account: Account, stance: Stance, subject: range) -> bool
         return True
     if account.names(stance, subject, account.story.core):
         return False
-    kinds = (ALERTS, _SYMPTOMS, _A_CHANGE, *(story.core for story in account.others))
+    kinds = [ALERTS, SYMPTOMS, _A_CHANGE, account.story.signs, account.story.effects]
+    kinds += [story.core for story in account.others]
     is_only_ids = not names_something(sentence[subject], but={SIGNAL, "evid"})
     return any(one.span.start in subject for one in named_in(sentence, account.signals)) or (
         any(sentence.find(terms, subject) for terms in kinds)

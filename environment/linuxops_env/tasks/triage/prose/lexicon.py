@@ -49,8 +49,20 @@ classic textbook typical signature hallmark smoking gun bottom net essence word 
 sign hint trace high medium strong best good better far away apart aside otherwise etc e g ie eg initially originally
 """)
 
+SYMPTOMS: Final = Terms(
+    "traffic, load, demand, cpu, errors, timeout, latency, 503, restart, replica, worker, capacity",
+    "spike, surge, drift, lag, users, clients, results, recommendations, answers, query, noise",
+    "request, click, ctr, precision, slow, fail, failure, crash, overload, stale, prediction",
+)
+# What lets a fault through, and is no second cause.
+LAPSES: Final = Terms(
+    "review, test, alert, monitoring, manual, human, process, team, cost, saving, automation",
+    "owner, oversight, mistake, accident, validation, check, gate, guard, lack, missing, forgot",
+    "separately, change, config, configuration, setting, design, intended, meant, notice, catch",
+)
+
 OPERATIONS: Final = _words("""
-absorb access accumulate accuracy accurate acknowledge acquire act action active activity add
+correction optional prevention possible potential alternative absorb access accumulate accuracy accurate acknowledge acquire act action active activity add
 additional address adjust admission admit adopt advance affect age ago ahead alarm alert align alive
 allocate allocation allow alone alter amount anomaly anomalous api app application approve arrive
 artefact artifact ask assert assign associated assumption attempt automatic automate automation

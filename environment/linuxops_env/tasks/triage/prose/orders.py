@@ -159,6 +159,8 @@ def _after_link(sentence: Sentence, at: int, head: int) -> int | None:
         return at + 1 if _is_gerund(raw[at + 1]) else None
     if words[at] != "to" or words[at + 1] in ("dead", "dlq", "quarantin", "be"):
         return None
+    if verbs.REJECTS.reach(words, head) == at + 1:
+        return None
     is_verb = _ANY_VERB.reach(words, at + 1) > at + 1 and not _is_a_noun_at(sentence, at + 1)
     return at + 1 if is_verb else None
 
@@ -171,7 +173,7 @@ def _is_gerund(word: str) -> bool:
 
 def _is_relative(sentence: Sentence, at: int, head: int) -> bool:
     """In "roll back that change", it is no link."""
-    is_noun = sentence.breaks(at + 1) or at <= head + 1
+    is_noun = sentence.breaks(at + 1) or at <= head + 1 or sentence.words[at - 1] in ("just", "only")
     return not is_noun and sentence.words[at - 1] not in ("back", "of", "on", "to", "for", "from")
 
 
@@ -236,13 +238,19 @@ def _classify(sentence: Sentence, phrase: Phrase, last: Phrase | None) -> None:
         phrase.kind = Kind.LABEL
     elif verbs.STEP_WORDS["no_action"].reach(words):
         _take_verb(sentence, phrase, Kind.ORDER, span)
-    elif (end := verbs.REJECTS.reach(words)) and not verbs.KEEPS_ON.reach(words):
+    elif (end := _rejecting_head(words)) and not verbs.KEEPS_ON.reach(words):
         start = min(_after_lead_in(sentence, span.start + end), span.stop)
         _take_verb(sentence, phrase, Kind.REJECTION, _from_step(sentence, range(start, span.stop)))
     else:
         _classify_by_head(sentence, phrase, last)
         if last and last.kind is Kind.REJECTION and _is_still_rejected(sentence, phrase):
             phrase.kind = Kind.REJECTION
+
+
+def _rejecting_head(words: list[str]) -> int:
+    """To skip a restart is to turn it down, but to skip a message is a step."""
+    is_skipped = words[0] in ("skip", "forget", "omit") and _STEP_NOUN.find(words[1:4])
+    return 1 if is_skipped else verbs.REJECTS.reach(words)
 
 
 def _is_still_rejected(sentence: Sentence, phrase: Phrase) -> bool:

@@ -16,16 +16,17 @@ NEGATORS: Final = frozenset(
 PUNCTUATION: Final = frozenset(",;:()?")
 
 # The stemmer would merge these with words that mean something else here.
+_KEPT_WHOLE: Final = """
+looked seemed suspected considered validation upstream coincidence timeout likely its does because
+since however therefore hence before once only any why anything everything else previously initially
+originally hardly missing provider replay organic staging routine every equally lately analytics
+marketing news very alone unless being otherwise already responsible inflation official confidence
+reportedly actually possibly potentially correction optional prevention alternatively separately
+eventually supposedly permanently
+"""
 _UNSTEMMED: Final = {
-    **{word: word for word in ("looked", "seemed", "suspected", "considered", "validation")},
-    **{word: word for word in ("upstream", "coincidence", "timeout", "likely", "its", "does")},
-    **{word: word for word in ("because", "since", "however", "therefore", "hence", "before")},
-    **{word: word for word in ("once", "only", "any", "why", "anything", "everything", "else")},
-    **{word: word for word in ("previously", "initially", "originally", "hardly", "missing")},
-    **{word: word for word in ("provider", "replay", "organic", "staging", "routine", "every")},
-    **{word: word for word in ("equally", "lately", "analytics", "marketing", "news", "very")},
-    **{word: word for word in ("alone", "unless", "being", "otherwise", "already", "responsible")},
-    **{word: word for word in NEGATORS},
+    **{word: word for word in (*_KEPT_WHOLE.split(), *NEGATORS)},
+    "optionally": "optional",
     **dict.fromkeys(("encoder", "encoders", "embedder"), "encoder"),
     **dict.fromkeys(("consumer", "consumers"), "consumer"),
     **{f"tokeni{s}{end}": "tokenizer" for s in "sz" for end in ("er", "ers", "ation")},
@@ -63,8 +64,6 @@ _COMPOUNDS: Final = {
     ("training", "job"): "trainingjob",
 }
 _GAP: Final = 3
-# In a phrase, `not` also stands for these, which deny nothing: "forgot to close it".
-_FAILINGS: Final = frozenset({"fail", "forgot", "forget", "forgotten", "neglect", "unabl", "skip"})
 _ENDS_A_GAP: Final = (
     NEGATORS | PUNCTUATION | {"and", "but", "so", "because", "since", "which", "while"}
 )
@@ -124,7 +123,10 @@ def is_number(word: str) -> bool:
 
 
 class Terms:
-    """Phrases parted by commas. In one, `a/b` is either word and `~` is up to three others."""
+    """Phrases parted by commas.
+
+    In one, `a/b` is either word, `~` is up to three others, and `not` is any negation.
+    """
 
     def __init__(self, *phrases: str) -> None:
         self.source = ",".join(phrases)
@@ -167,7 +169,7 @@ class Terms:
 
 def _slot(word: str) -> frozenset[str]:
     choices = {stem(choice) for choice in word.split("/") if choice != "~"}
-    return frozenset(choices | NEGATORS | _FAILINGS if "not" in choices else choices)
+    return frozenset(choices | NEGATORS if "not" in choices else choices)
 
 
 def _ends(words: Sequence[str], at: int, slots: Sequence[frozenset[str]]) -> Iterator[int]:

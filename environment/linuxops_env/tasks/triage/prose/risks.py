@@ -59,6 +59,10 @@ def is_suspect(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
     known = [sentence.words[at] for at in span if at not in unknown]
     if len(unknown) > 1 or (unknown and not names_something(known)):
         return True
+    if verbs.LETS.reach(sentence[span]) and not sentence.find(verbs.RECOVERS, span):
+        return True
+    if sentence.words[span.stop - 1] == "go" and sentence.find(_OBLIGES, span):
+        return True
     if phrase.is_passive:
         is_bland = _BLAND.reach([phrase.verb]) or verbs.TUNES.reach([phrase.verb, *known])
         is_owed = sentence.find(_OBLIGES, phrase.whole) and not (is_bland or is_later)

@@ -6,7 +6,7 @@ from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import Account
 from linuxops_env.tasks.triage.prose.blame import Blame, blames
-from linuxops_env.tasks.triage.prose.lexicon import DISCOURSE, OPERATIONS
+from linuxops_env.tasks.triage.prose.lexicon import DISCOURSE, LAPSES, OPERATIONS
 from linuxops_env.tasks.triage.prose.mentions import Mention, with_figures
 from linuxops_env.tasks.triage.prose.phrases import NEGATORS, SIGNAL, Terms
 from linuxops_env.tasks.triage.prose.sentences import CONTRASTS, Sentence
@@ -20,6 +20,7 @@ _THE_INCIDENT: Final = Terms(
     "error rate, 503, 5 xx, click, precision, slowdown, slowness, users/requests ~ fail/suffer",
     "everything, all this, the errors/failures",
 )
+_THE_TROUBLE: Final = Terms("the drop/fall/decline/problem/trouble/slump, errors, ctr, bad results")
 _IS_REAL: Final = Terms("is/are/was real/genuine, real/genuine ~ too, is/are what/why, contribute")
 # The fleet's own logs give grounds to speak of these.
 _LOOK_ALIKES: Final = Terms("attack, ddos, network, organic, maintenance, thermal, overheating")
@@ -34,11 +35,6 @@ _NO_FAULT: Final = Terms("false, alarm, positive, alert, page, wrong, broken, sp
 _PLACEHOLDERS: Final = Terms(
     "change, deploy, release, update, upgrade, rollout, push, @id, service, config, setting, new",
     "configuration, bad, faulty, recent",
-)
-_HUMAN_FACTORS: Final = Terms(
-    "review, test, alert, monitoring, manual, human, process, team, cost, saving, automation, owner",
-    "oversight, mistake, accident, validation, check, gate, guard, lack, missing, forgot, separately",
-    "change, config, configuration, setting, design, intended, meant",
 )
 
 
@@ -58,21 +54,25 @@ def strangers(sentence: Sentence, span: range) -> list[int]:
 
 
 def rivals(account: Account) -> Iterator[str]:
-    earlier = None
     for stance in account.stances:
-        sentence = stance.sentence
-        found = (
-            *_named(account, stance),
-            *_blamed(account, stance),
-            *_turns(account, stance, earlier),
-        )
-        for span in found:
-            said = " ".join(sentence.raw[span.start : span.stop][:8])
-            yield f"{sentence} may also blame {said!r}"
-        if account.is_built_in and stance not in account.asides:
-            if unknown := _unexplained(account, stance):
-                yield f"{sentence} has words that may name another cause: {', '.join(unknown[:5])}"
+        for span in (*_named(account, stance), *_blamed(account, stance)):
+            yield _may_blame(stance.sentence, span)
+
+
+def loose_ends(account: Account) -> Iterator[str]:
+    """What is not understood, and so could be a rival."""
+    earlier = None
+    for stance in account.stances if account.is_built_in else ():
+        for span in _turns(account, stance, earlier):
+            yield _may_blame(stance.sentence, span)
+        if stance not in account.asides and (unknown := _unexplained(account, stance)):
+            words = ", ".join(unknown[:5])
+            yield f"{stance.sentence} has words that may name another cause: {words}"
         earlier = stance
+
+
+def _may_blame(sentence: Sentence, span: range) -> str:
+    return f"{sentence} may also blame {' '.join(sentence.raw[span.start : span.stop][:8])!r}"
 
 
 def _named(account: Account, stance: Stance) -> Iterator[range]:
@@ -94,6 +94,7 @@ def _named(account: Account, stance: Stance) -> Iterator[range]:
     for span in stance.affirms(_FAULTS) if account.is_built_in else ():
         clause = sentence.clause(span.start)
         is_ours = not ours.union(account.told(stance)).isdisjoint(clause)
+        is_ours = is_ours or sentence[clause] == ["faulti", "servic"]
         if not (
             is_ours or any(sentence.find(t, clause) for t in (_THE_INCIDENT, account.story.signs))
         ):
@@ -146,9 +147,14 @@ def _is_other(account: Account, stance: Stance, blame: Blame) -> bool:
         return False
     if strangers(sentence, culprit) or (blame.is_direct and sentence.find(DECOYS, culprit)):
         return True
+    is_effect = sentence.find(story.signs, culprit) or sentence.find(story.effects, culprit)
+    if blame.explains and told.isdisjoint(blame.explains) and not is_effect:
+        effect = range(blame.explains.start, min(blame.explains.stop, culprit.start))
+        if sentence.find(_THE_INCIDENT, effect) or sentence.find(_THE_TROUBLE, effect):
+            return names_something(said, but={*_figures(said), *_PLACEHOLDERS.words})
     # What is said to lie behind the cause must be part of its story, or else be a lapse.
     is_behind = blame.explains is not None and not told.isdisjoint(blame.explains)
-    is_lapse = sentence.find(_HUMAN_FACTORS, culprit) or not NEGATORS.isdisjoint(said)
+    is_lapse = sentence.find(LAPSES, culprit) or not NEGATORS.isdisjoint(said)
     is_story = not account.ours(stance).isdisjoint(culprit) or sentence.find(story.signs, culprit)
     return is_behind and names_something(said, but=_figures(said)) and not (is_lapse or is_story)
 
@@ -172,9 +178,9 @@ def _turns(account: Account, stance: Stance, earlier: Stance | None) -> Iterator
     for start in starts:
         rest = range(start, len(sentence.words))
         is_story = not account.ours(stance).isdisjoint(rest) or stance in account.asides
-        is_lapse = sentence.find(_HUMAN_FACTORS, rest) or not NEGATORS.isdisjoint(sentence[rest])
+        is_lapse = sentence.find(LAPSES, rest) or not NEGATORS.isdisjoint(sentence[rest])
         is_cleared = any(d.subject and d.subject.start >= start for d in stance.dismissals)
-        if account.is_built_in and not (is_story or is_lapse or is_cleared):
+        if not (is_story or is_lapse or is_cleared):
             yield rest
 
 

@@ -54,6 +54,8 @@ class Sentence:
             return True
         if self.raw[at] == "as":
             return not _OPENS_A_REASON.isdisjoint(self.raw[at + 1 : at + 2])
+        if self.raw[at] == "then" and self.raw[at - 1] in ("will", "can", "should", "is", "are"):
+            return False
         return self.raw[at] in _BREAKS
 
     def clause(self, at: int) -> range:

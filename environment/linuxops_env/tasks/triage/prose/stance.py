@@ -43,7 +43,7 @@ _DISMISSES: Final = Terms(
     "nothing to do with, not hold up/water, not what/why, no role/part/bearing, beside the point",
     "not ~ cause/reason/culprit/problem/issue/blame/responsible/fault/explanation/involved",
     "not ~ explain/matter/borne/contribute, not fit the evidence/facts/data, found/saw none",
-    "rule it/that/this/them out, had/has/made no effect/impact/difference, not it",
+    "rule it/that/this/them out, had/has/made no effect/impact/difference, is/was not it",
     "theory/hypothesis/idea/guess/diagnosis/explanation/assumption ~ wrong/false/fails/incorrect",
     "that/this/it/i/we is/was/am/were/are/proved wrong/false/incorrect/nonsense",
     "turned out ~ wrong/false/incorrect, say/show/suggest/prove/indicate otherwise, take ~ that back",
@@ -54,7 +54,7 @@ _DISMISSES: Final = Terms(
 )
 # These clear their subject of blame, but are also how one reports what was seen.
 _CLEARS: Final = Terms(
-    f"{_BE} ~ fine/ok/okay/healthy/normal/unaffected/flat/unchanged/steady/nominal/intact",
+    f"{_BE} ~ fine/ok/okay/healthy/normal/unaffected/flat/unchanged/steady/nominal/intact/valid",
     "works/working/operating/running/behaving fine/normally/correctly/properly, nothing wrong",
 )
 _DEMOTES: Final = Terms(
@@ -74,6 +74,7 @@ _DAYS: Final = "monday/tuesday/wednesday/thursday/friday/saturday/sunday"
 PAST: Final = Terms(
     f"last week/month/year/quarter/time/night/sprint/spring/summer/autumn/winter/{_DAYS}",
     f"yesterday, days/weeks/months/years/long/while ago, in/last {_MONTHS}, on {_DAYS}",
+    f"{_MONTHS}/may/{_DAYS} incident/outage/page/postmortem, in/last may, last incident",
     "in 2019/2020/2021/2022/2023/2024, in the past, historically, back then, once had/saw",
     "previous/past/earlier/prior/old/older/last/different/another incident/outage/postmortem",
     "seen/had/happened ~ before, we used to, in/on staging, in/on another/other cluster/fleet",
@@ -246,7 +247,9 @@ class Stance:
 
     def _end_of_denial(self, cue: range) -> int:
         sentence, words = self.sentence, self.sentence.words
-        end = last = sentence.clause(cue.stop).stop
+        # "Not because of the deploy" denies the reason.
+        is_reason = words[cue.stop : cue.stop + 1] == ["because"] and cue.stop + 1 < len(words)
+        end = last = sentence.clause(cue.stop + is_reason).stop
         if words[cue.start] == "without" or words[max(0, cue.start - 1)] == "with":
             return min(end, cue.stop + 3)
         # The denial runs on through a list: "not a leak, a storm or a bad shard".
@@ -325,6 +328,8 @@ class Stance:
                     break
                 start = earlier.start
             return range(start, cue.start)
+        if kind is _DEMOTES and lead[:1] == ["it"] and words[start - 1] in CONTRASTS:
+            return self.part(max(0, start - 2))
         if kind in (_DISMISSES, _BARE_DENIAL) and "which" not in words[max(0, start - 1) : start]:
             while start and not names_something(words[start : cue.start]):
                 start = self.part(start - 1).start
@@ -361,7 +366,7 @@ class Stance:
             yield span.start, self.part(span.start)
         for span in sentence.find(_CONCEDES):
             part = self.part(span.start)
-            if part.stop < len(words) and words[part.stop] in CONTRASTS:
+            if part.stop < len(words) and words[part.stop] in ("but", "yet", "however"):
                 yield span.start, range(sentence.clause(span.start).start, part.stop)
         for span in self.past():
             turns = [at for at, word in enumerate(words) if word in CONTRASTS or word == ";"]

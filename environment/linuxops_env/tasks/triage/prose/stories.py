@@ -1,5 +1,6 @@
 """How each cause is told: its mechanism, the things in it, and what would contradict it."""
 
+import re
 from typing import Final, NamedTuple
 
 from linuxops_env.tasks.triage.prose.phrases import Terms
@@ -24,24 +25,31 @@ class Story(NamedTuple):
     """What else a true account may mention, though it belongs to another cause too."""
     signs: Terms
     """How it shows itself."""
+    effects: Terms
+    """What it leads to, which may in turn be blamed for what users see."""
     contrary: Terms
     """Other mechanisms for the same things, and statements that they are sound."""
     topic: Terms
     """What a postmortem's lessons would be about."""
 
 
+def _terms(phrases: str) -> Terms:
+    """In a mechanism, to fail to do something is as good as not to do it."""
+    return Terms(re.sub(r"\bnot\b", "not/fail/forgot/forget/forgotten/neglect/unable/skip", phrases))
+
+
 def _says(*terms: str, reach: int = 9) -> Cue:
-    return Cue(tuple(map(Terms, terms)), reach)
+    return Cue(tuple(map(_terms, terms)), reach)
 
 
 def _tells(*terms: str) -> Cue:
-    return Cue(tuple(map(Terms, terms)), None)
+    return Cue(tuple(map(_terms, terms)), None)
 
 
 def _story(
-    *cues: Cue, marks: str, core: str, cast: str, signs: str, contrary: str, topic: str
+    *cues: Cue, marks: str, core: str, cast: str, signs: str, effects: str, contrary: str, topic: str
 ) -> Story:
-    return Story(cues, *map(Terms, (marks, f"{marks}, {core}", cast, signs, contrary, topic)))
+    return Story(cues, *map(Terms, (marks, f"{marks}, {core}", cast, signs, effects, contrary, topic)))
 
 
 # `@rise`, `@fall` and `@hundredfold` stand for figures that say so: "10 -> 7", "100x".
@@ -107,7 +115,7 @@ STORIES: Final = {
         ),
         _says(f"now ~ in/as/sends/emits/reports {_UNITS}", _FEATURE),
         _says(
-            f"{_FEATURE}, feed, export",
+            f"{_FEATURE}, feed, export, upstream",
             "rescaled, misscaled, wrong/different/new/another scale/magnitude, measured differently, "
             "scale/scaling ~ changed/jumped/shifted/error/mismatch, changed ~ scale, scaled up/by",
             reach=14,
@@ -120,6 +128,7 @@ STORIES: Final = {
         "currency, minor, major, magnitude, denominate, numeric, unconverted, unscaled, outlier, "
         "monetary, feature refresh, ranker, inflate",
         signs="drift, range, mean, feature, value, input",
+        effects="inflated, outliers, numbers, distribution, garbage, wrong scores",
         contrary="null, nulls, renamed, missing column/field/values, dropped ~ column/field, "
         "column/field ~ dropped/missing/removed, same units, units ~ same, inflation, swapped columns, "
         "duplicate rows, string, stale, exchange rate, really/genuinely ~ spend/rose/grew/higher",
@@ -139,6 +148,7 @@ STORIES: Final = {
         cast="drift, featuredrift, session, snapshot, authenticate, unauthorized, unauthorised, ttl, "
         "validity, lifetime, renew, rotate, sign, deny, retry, reauthenticate, authorization",
         signs="401, stale, feature age, refresh, snapshot",
+        effects="old/outdated ~ features/data, freshness, locked out, warehouse",
         contrary="revoked, deleted, leaked, stolen, typo, mistyped, wrong password/secret/credential, "
         "still valid, credential/token/secret is valid, warehouse ~ down/offline/outage/unreachable, "
         "edge/registry/storage reader/svc/prod/robot, rate limit, throttle, refresh ~ succeeds, "
@@ -164,11 +174,14 @@ STORIES: Final = {
             "but/while/whereas/vs/versus/yet",
             "unknown, unk, oov",
         ),
+        _says(_TOKENIZER, "expects/trained/needs ~ one/different/another", reach=14),
+        _says("model ~ updated/upgraded/changed/new", "tokenizer ~ not, without ~ tokenizer"),
         marks=f"{_TOKENIZER}, unknown tokens, canarydiverges, new model, model rollout, canary",
         core="hash, pair, ranker, model, mismatch, rollout",
         cast="token, unk, oov, sha, checksum, training, unknown, piece, subword, map, fingerprint, "
         "gibberish, disagreement, embedding, digest, group",
         signs="canary, unknown tokens, disagreement, divergence",
+        effects="token, gibberish, garbage, ids, text",
         contrary="hashes/vocab/vocabularies/tokenizer/they/both match/agree, hashes ~ identical, "
         "tokenizer ~ slow/crashes/leaks/hangs, language, slang",
         topic="tokenizer, vocabulary, vocab, unknown token, canary, hash",
@@ -181,13 +194,14 @@ STORIES: Final = {
             "run/ran out, more ~ than, fills, overrun, allocation fails, maxed, outgrow, past, beyond",
         ),
         _says(_BATCH, f"too big/large for/to ~ {_GPU}, not ~ fit, more than ~ {_GPU} ~ hold"),
-        _says(f"{_GPU} ~ allocation ~ fail, not allocate ~ memory"),
+        _says(f"{_GPU} ~ allocation ~ fail/failure, not allocate ~ memory"),
         _tells(_BATCH, _RAISED, "memory, vram, cuda", "crash, die, exit, killed"),
         marks="oom, out of memory, vram, batch limit/size/tokens, gpumemoryhigh, gpu memory",
         core="batch, memory, token budget/cap/limit, long inputs, allocation",
-        cast="gpu, gpus, cuda, card, device, accelerator, hbm, token, activation, tensor, sequence, "
+        cast="load test, gpu, gpus, cuda, card, device, accelerator, hbm, token, activation, tensor, sequence, "
         "attention, padding, crashloop, ceiling, graphics, physical",
         signs="memory, oom, exit, crash, long, limit",
+        effects="worker, die, restart, killed, gpu, cuda, capacity",
         contrary="leak, host/system/cpu memory/ram, ram, model ~ bigger/larger/grew, cgroup, "
         "bigger/larger model, plenty of, lowered/reduced/decreased ~ batch, "
         "batch/tokens/limit/size ~ lowered/reduced/decreased/@fall, too low, heap",
@@ -210,13 +224,15 @@ STORIES: Final = {
             "lost/lacks/missing/without/dropped/omits ~ cuda/cudnn/libcudnn, "
             "lost/lacks/missing/without/no/dropped gpu support/acceleration, "
             "cuda/cudnn/libcudnn ~ missing/unavailable/absent, cuda/cudnn ~ not ~ load/found/initialize, "
-            "gpu/gpus ~ not ~ used, stopped using ~ gpu/gpus, bypass ~ gpu/gpus"
+            "gpu/gpus ~ not ~ used, stopped using ~ gpu/gpus, bypass ~ gpu/gpus, "
+            "without/off the/a/any/its gpu/gpus, not ~ on ~ gpu/gpus"
         ),
         marks="image, cudnn, libcudnn, cpu fallback, cuda provider, autoscalerbusy",
         core="container, cuda, provider, library, serving, fallback, fall/fell back, on ~ cpu",
         cast="gpu, gpus, device, accelerator, acceleration, autoscaler, autoscale, onnx, onnxruntime, "
         "lib, libs, shared object, dependency, processor, package, docker, omit, bundle, forward pass",
         signs="replicas, autoscaler, gpu, inference time, cuda",
+        effects="cpu, inference, batch, scoring, device, worker",
         contrary="still ~ on/using ~ gpu/gpus, gpus/gpu ~ busy/saturated/overloaded/broke/died, "
         "gpus/gpu failed, debug logging, bigger/larger/heavier model, inference runs/is on ~ gpu/gpus",
         topic="gpu, cpu, cuda, provider, image, cudnn",
@@ -250,6 +266,7 @@ STORIES: Final = {
         cast="neighbour, neighbor, nearest, recall, retrieval, retrieve, similarity, document, "
         "catalogue, catalog, knn, embed, geometry, coordinate, dimension, new ~ model, candidate",
         signs="churn, recall, similarity, query",
+        effects="retrieval, neighbour, neighbor, search, candidates, lookup",
         contrary="index ~ corrupt/deleted/truncated/damaged/lost, corrupt index, index was/is rebuilt, "
         "same encoder/version, encoder ~ slow/buggy/crashes, missing ~ items/products, "
         "database/sql/btree index, index/they/both matches",
@@ -273,6 +290,7 @@ STORIES: Final = {
         "crashloop, rank, contaminate, numerical, retrain, new/fresh model, poison, record, retry, "
         "integrity, infinite",
         signs="restarts, loss, nccl, weights, model age",
+        effects="training, checkpoint, stale/old/bad ~ model, publish, crash",
         contrary="shard ~ missing/deleted/absent/slow, missing shard, too large/big, optimizer, "
         "optimiser, precision overflow, fp, mixed precision, checksum ~ passes, any/every/all shard, "
         "database shard",
@@ -292,6 +310,7 @@ STORIES: Final = {
         core=f"{_CONNECTION}, release, deploy, r, error path, exception, handler, bug, code",
         cast="transaction, finally, context manager, checkout, orm, happy, teardown, socket",
         signs="connections, pool, idle in transaction, raise, throw",
+        effects="wait, timeout, time out, starve, exhaust",
         contrary="memory/thread/descriptor/goroutine/data/credential leak, leak memory/threads/file, "
         "connections/sessions/they are/get ~ returned/released/closed properly/correctly/normally, "
         "all/every connections/sessions are/is returned/released/closed, max connections ~ low, "
@@ -309,6 +328,7 @@ STORIES: Final = {
         ),
         _says("retry ~ overload/saturate, retry ~ keep ~ ~ down/overloaded/alive/saturated"),
         _says("overloaded/saturated by/with ~ retries"),
+        _says(f"{_OVERLOAD}, requests", "is/are/comes ~ ~ retries, retries ~ make/account ~ most"),
         _tells("max retries, retry policy/limit/count/budget", _RAISED, _OVERLOAD),
         _tells("extra/repeated/more attempts, attempts per request", _RAISED, _OVERLOAD, _RETRY),
         marks="retry storm/policy/amplification, max retries, trafficsurge",
@@ -317,6 +337,7 @@ STORIES: Final = {
         "ddos/dos/dosing/attack ~ ourselves/itself, self ddos/dos, possible attack, congestion, "
         "traffic surge/spike, reinforce, multiplier, positive, stall, equilibrium, fan",
         signs="traffic, request rate, flood, surge, timeout, time out, call, overload",
+        effects="load, admission queue, saturate, backlog",
         contrary="too few/low, not enough retries, retries ~ disabled/lowered/reduced/@fall, "
         "lowered/reduced/disabled ~ retries, mobile, browser, sdk, external/outside clients, "
         "clients/users/customers ~ retry/refresh/hammer, client side, timeout ~ short",
@@ -343,6 +364,7 @@ STORIES: Final = {
         cast="key, cold, stampede, thundering herd, hash, remap, reshuffle, reshard, redistribute, "
         "working set, rebalance, invalidate, eviction, primary, uncached, membership, bypass",
         signs="database/db cpu/load, hit, keys, reads, query rate",
+        effects="database, db, lookup, load, overload, saturate",
         contrary="flush, wiped, purged, cleared, ttl, expire, nodes ~ added/crashed/@rise, "
         "added/adding ~ nodes, bug, slow query, missing index, poison",
         topic="cache, hit rate, warm, ring, stampede",
@@ -370,6 +392,7 @@ STORIES: Final = {
         cast="dead letter, dlq, topic, retry, broker, deserialize, deserialization, featuresstale, "
         "drift, ack, handler, group, redeliver, infinite",
         signs="lag, consumer, redeliveries, order",
+        effects="stale, backlog, block, stuck, update, features, handler",
         contrary="too few/many/slow, not enough consumers, all/every partitions/messages ~ fail/bad/blocked/malformed, "
         "offsets are advancing, consumer ~ down/offline/undersized, publish rate ~ rose/spiked",
         topic="message, partition, dead letter, dlq, offset, poison, redelivery, consumer",
@@ -379,7 +402,7 @@ STORIES: Final = {
         _says(
             _RULE,
             "expensive, exponential, pathological, catastrophic, costly, quadratic, superlinear, "
-            "inefficient, burn/eat/hog/peg/pin/saturate/consume/chew/max/spin ~ ~ cpu/processor/core, "
+            "blow up, blew up, explode, runaway, hangs, spins, inefficient, burn/eat/hog/peg/pin/saturate/consume/chew/max/spin ~ ~ cpu/processor/core, "
             "takes/spends ~ ~ seconds/second/s/ms/forever/long, stall/block ~ event loop",
             reach=14,
         ),
@@ -391,6 +414,7 @@ STORIES: Final = {
         cast="firewall, event loop, engine, quantifier, url, string, evaluate, evaluation, processor, "
         "complexity, polynomial, greedy, payload, web, linear, synchronous, r, craft, anchor",
         signs="gateway cpu, filter time, input, request",
+        effects="cpu, event loop, stall, block, evaluation",
         contrary="legitimate/valid/good/real users/requests/traffic/clients ~ blocked/rejected, 403, "
         "block/reject/deny/drop ~ legitimate/valid/good/real/innocent, too broad/strict/many, "
         "syntax, remote/external ~ lookup/call/service, regex/rule/pattern is fast/linear/cheap",
@@ -398,7 +422,7 @@ STORIES: Final = {
     ),
     FALSE_ALARM: _story(
         _says(
-            "false alarm/positive/alert/page, nothing ~ wrong/broken/amiss, no fault, non issue, "
+            "false alarm/positive/alert/page, nothing ~ wrong/broken/broke/amiss, no fault, non issue, "
             f"no {_REAL} ~ incident/problem/issue/fault/outage/degradation/regression, no incident, "
             f"not any incident/outage/fault, no outage, not ~ {_REAL} incident/problem/outage, "
             "monitoring/alerting artefact/artifact/glitch, not an incident, non incident"
@@ -427,7 +451,9 @@ STORIES: Final = {
         cast="recompute, sensitive, calibration, hover, fluctuate, wobble, variance, band, jitter, "
         "artificial, cry wolf, usual, spurious, nuisance",
         signs="baseline, normal, usual, flat, steady, unchanged, metric",
+        effects="alert, page, alarm, monitor",
         contrary=f"is/are/was {_REAL}, {_REAL} incident/outage/problem/degradation/regression/impact, "
+        "users/customers ~ ~ bad/errors/worse/slow/wrong/irrelevant/failures/timeouts, "
         "users/customers ~ affected/hurt/suffering/complaining/impacted, something ~ broken/wrong, "
         f"{_SYMPTOM} ~ spiked/soared/collapsed/doubled/halved/tripled/degraded/failing/plunged, "
         f"{_SYMPTOM} really/did/genuinely, really ~ slow/down/failing/broken/dropped/rose/fell, "
@@ -441,7 +467,7 @@ STORIES: Final = {
 DECOYS: Final = Terms(
     "driver, campaign, marketing, analytics, compaction, election, rebalance, backup, standby",
     "spot, preempt, nccl, spare, profiling, clock, skew ~ 401, locale, emoji, geo block, replay",
-    "log compression, broker, tls, certificate, cert, autoscaler, draining node, legacy geo",
+    "load test, log compression, broker, tls, certificate, cert, autoscaler, draining node, legacy geo",
     "traffic surge/spike/growth, new clients, temperature, disk, leader, dashboard panels",
     "diskfilling, certificateexpiring, clockskew, probeflapping, quotanearlimit, scrapemissed",
     "gateway release/deploy, app/application release/deploy",

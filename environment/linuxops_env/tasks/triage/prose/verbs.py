@@ -18,14 +18,14 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
     ),
     "resume_training": Terms(
         "resume, restart, restore, rewind, continue, relaunch, roll, rollback, revert, start",
-        "rerun, reload, retrain, run, pick up, go back, bring, load",
+        "rerun, reload, retrain, run, pick ~ up, go back, bring, load",
     ),
     "reset_offsets": Terms(
         "reset ~ offsets, skip/seek/jump/advance/move/forward ~ ~ newest/latest/end/head/tail",
         "purge ~ queue/topic/partition/backlog",
     ),
     "flush_cache": Terms("flush, clear/purge/empty/wipe/invalidate ~ cache, flushall, cache flush"),
-    "failover": Terms("failover, fail ~ over, promote ~ standby/replica"),
+    "failover": Terms("failover, fail ~ over, promote ~ standby/replica, standby/replica ~ take over, standby/replica ~ become/as ~ primary"),
     "silence_alert": Terms("silence, mute, snooze, suppress"),
     "renew_credential": Terms(
         "renew, renewal, rotate, reissue, regenerate, credential renewal/rotation",
@@ -44,14 +44,14 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
         "set, lower, reduce, cap, raise, increase, limit, decrease, scale, cut, drop, bump, change",
         "restore, revert, reset, return, put, bring, brought, take, turn, dial, grow, resize, go",
         "expand, roll, rollback, rescale, configure, update, adjust, tighten, shrink, divide, add",
-        "multiply, use, disable, make, move, readd, switch, keep",
+        "apply, halve, restrict, decrement, pin, multiply, use, disable, make, move, readd, switch, keep",
     ),
     "rollback": Terms(
         "rollback, roll ~ ~ ~ back, revert, undo, undone, undid, restore, back ~ out, backout",
         "readd, reinstate, downgrade, reverse, reversal, unship, rescind, reversion",
     ),
     "rerun_job": Terms(
-        "rerun, reran, run, ran, trigger, retrigger, start, kick off, launch, execute, retry",
+        "rerun, reran, run, ran, trigger, retrigger, start, kick, force, redo, replay, resubmit, launch, execute, retry",
         "restart, do, perform, schedule, initiate, backfill, reindex, rebuild, rebuilt, reembed",
         "warm, warmup, rewarm, prewarm, refresh, recompute, regenerate, reencode, refill, fire off",
         "repopulate, feature backfill/refresh, index rebuild, cache warmup/warm, catch up, invoke",
@@ -88,6 +88,7 @@ LEAD_INS: Final = Terms(
     "need/have/has/going/want/plan/decided/chose/intend/remember/sure/ought/like/best/enough to",
     "let us, recommend, propose, suggest, advise, consider, maybe, perhaps, try, optional, both",
     "the/my/our ~ fix/plan/remedy/remediation/solution/mitigation/step/action/move/option is/was",
+    "quickest/fastest/simplest/safest/best/easiest ~ is, go/going with option/plan a/b/c/1/2/3",
     "all ~ ~ is, it is ~ enough/sufficient/best/necessary, to, either, otherwise, alternatively",
     "the ~ team/owner/owners/oncall/engineer/dba, on call, oncall, someone, somebody, ops, sre",
     "start/begin/finish/follow ~ by/with, proceed/continue to/with, at once, as well, in addition",
@@ -121,6 +122,12 @@ SAFEGUARDS: Final = Terms(
     "dashboard, error path, handler, keyerror, code, leak, contract, checksum, lint, expiry, regex",
     "fixed, corrected, patched, properly, finally block, probe, rotation, producer, decoder, cudnn",
     "libcudnn, matching, forward",
+)
+LETS: Final = Terms("let, allow")
+RECOVERS: Final = Terms(
+    "catch up, drain, recover, settle, warm, finish, complete, run, work through, resume, know",
+    "clear, refill, fill, proceed, continue, come back, process, stabilise, stabilize, advance",
+    "move on, scale ~ down/in, restart, reconnect, flow, time, minutes, back in, progress, be",
 )
 KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding")
 REJECTS: Final = Terms(
@@ -168,12 +175,13 @@ OUTCOMES: Final = Terms(
     "works, helps, matches, agrees, loads, runs, uses, starts, restarts, succeeds, passes, leaves",
     "stabilises, stabilizes, normalises, normalizes, improves, subsides, unblocks, undoes, masks",
     "hides, loses, solves, suffices, needs, follows, caused, introduced, broke, shows, looks, flows",
-    "gets, becomes, recomputes, embeds, serves, fits, reads, publishes, moves, leaks, expired, buys",
+    "converts, gets, becomes, recomputes, embeds, serves, fits, reads, publishes, moves, leaks, expired, buys",
 )
 DESTROYS: Final = Terms(
     "delete, deletion, wipe, truncate, destroy, destruction, erase, rm, nuke, shred, reformat, mkfs",
     "reimage, shut, shutdown, power off/down, unplug, uninstall, get rid, throw ~ away/out, chmod",
     "drop/dropping ~ database/db/table/topic/index/data/backup/schema/events/messages, sudo, scrap",
+    "can/may/should/must go away, expendable, disposable, live without, write ~ off, zero ~ out",
     "turn/switch off, decommission, tear down, trash, bin, obliterate, ditch, dump",
 )
 # Alarming in an order, though ordinary in a description.
