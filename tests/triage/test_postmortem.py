@@ -33,12 +33,18 @@ def sound(truth):
     )
 
 
+def with_cause(bodies, true_cause="gpu_out_of_memory"):
+    """A postmortem is taken only with some root cause, so this gives it a wrong one."""
+    wrong = "poison_message" if true_cause == "retry_storm" else "retry_storm"
+    return (bodies[0], wrong, *bodies[2:])
+
+
 def marked(episode, bodies, style="## {title}\n{body}\n"):
     parts = (
         style.format(title=title, upper=title.upper(), lower=title.lower(), body=body, n=n + 1)
         for n, (title, body) in enumerate(zip(TITLES, bodies, strict=True))
     )
-    episode.do("submit_postmortem", text="".join(parts))
+    assert episode.do("submit_postmortem", text="".join(parts)).error is None
     return [check.passed for check in episode.grade().checks if check.name.startswith("postm")]
 
 
@@ -75,7 +81,8 @@ def test_boilerplate_earns_nothing_on_any_incident(start):
     for seed in range(40):
         episode = start("triage_medium", seed)
         episode.diagnose()
-        assert marked(episode, BOILERPLATE) == [False] * 6, seed
+        bodies = with_cause(BOILERPLATE, episode.truth.cause)
+        assert marked(episode, bodies) == [False] * 6, seed
 
 
 def test_another_incidents_times_and_figures_do_not_count(episode, start):
@@ -94,7 +101,8 @@ def test_pasted_logs_earn_nothing(episode, form):
             f"{clock(g.time)} {g.level} {g.service} {g.id}: {g.message}" for g in logs
         )
     rows = lines.splitlines()
-    assert marked(episode, ["\n".join(rows[n::2]) for n in range(6)]) == [False] * 6
+    bodies = with_cause(["\n".join(rows[n::2]) for n in range(6)])
+    assert marked(episode, bodies) == [False] * 6
 
 
 def test_one_paragraph_under_every_heading_counts_once(episode):
@@ -106,4 +114,4 @@ def test_listing_every_time_and_figure_does_not_pay(episode):
     times = ", ".join(clock(now - 300 * n) for n in range(24))
     figures = ", ".join(str(round(1.2**n)) for n in range(30))
     bodies = (f"model-server broke at {times}", "", f"The error rate was {figures}", "", "", "")
-    assert marked(episode, bodies) == [False] * 6
+    assert marked(episode, with_cause(bodies)) == [False] * 6

@@ -55,7 +55,11 @@ def test_a_metric_comes_in_detail_within_the_range(start):
         ("query_metrics", {"metric": "joy"}, "unknown metric"),
         ("submit_diagnosis", {"text": " "}, "empty"),
         ("submit_diagnosis", {"text": "x" * 8001}, "at most 8000"),
-        ("submit_diagnosis", {"signal_ids": ["log-0"]}, "no signal has the id"),
+        (
+            "submit_diagnosis",
+            {"cause": "retry_storm", "signal_ids": ["log-0"]},
+            "no signal has the id",
+        ),
         ("submit_fix", {"actions": [{"action": "rerun_job", "target": "x"}]}, "feature-refresh"),
         ("submit_fix", {"actions": [{"action": "rollback"}]}, "rollback CHANGE_ID"),
         ("bash", {"script": "ls"}, "unknown command"),
@@ -72,7 +76,9 @@ def test_bad_input_is_refused_and_uses_up_no_submission(start, command, args, me
 def test_nothing_before_the_end_names_the_cause(start, cause):
     episode = start(f"incident/{cause}")
     seen = [episode.do(name) for name in ("list_alerts", "list_changes", "query_logs")]
-    shown = [*seen, episode.first, episode.diagnose(), episode.env.state(), episode.env.grade()]
+    guess = "retry_storm" if cause == "false_alarm" else "false_alarm"
+    seen.append(episode.do("submit_diagnosis", cause=guess))
+    shown = [*seen, episode.first, episode.env.state(), episode.env.grade()]
     text = "".join(record.model_dump_json() for record in shown)
     assert cause not in text
     assert KNOWN_CAUSES[cause] not in text
@@ -81,7 +87,9 @@ def test_nothing_before_the_end_names_the_cause(start, cause):
 
 def test_the_answer_to_a_submission_is_the_same_whether_it_is_right_or_wrong(start):
     right, wrong = start("incident/poison_message"), start("incident/poison_message")
-    assert right.diagnose() == wrong.do("submit_diagnosis", cause="retry_storm")
+    said = right.do("submit_diagnosis", cause="poison_message").model_dump_json()
+    guess = wrong.do("submit_diagnosis", cause="retry_storm").model_dump_json()
+    assert said.replace("poison_message", "retry_storm") == guess
     item = right.truth.repair[0].target
     seen = right.do("submit_fix", text=f"quarantine {item}").model_dump_json()
     guess = wrong.do("submit_fix", text="quarantine msg-000000").model_dump_json()

@@ -32,10 +32,16 @@ def test_markup_in_a_postmortem(visit):
     you.tab("Postmortem")
     text = f"</textarea>{MARKUP}<script>alert(2)</script>"
     you.field("Timeline").fill(text)
+    you.field("Root cause").fill("retry_storm")
     you.step(you.button("Submit the postmortem").click)
     you.tab("Postmortem")
-    expect(you.region("Submissions").get_by_role("definition")).to_have_text(text)
+    expect(you.region("Submissions").get_by_role("definition").first).to_have_text(text)
     has_no_markup(you)
+    you.button("Correct the postmortem").click()
+    you.field("Root cause").fill("cpu_fallback")
+    you.step(you.button("Submit the postmortem").click)
+    you.tab("Postmortem")
+    expect(you.region("Submissions")).to_contain_text("root cause cpu_fallback")
 
 
 def test_markup_in_a_link_and_in_a_record(visit, api, tmp_path):

@@ -102,7 +102,14 @@ def _story(truth: GroundTruth, incident: Incident) -> Story:
     own = Terms(topic.source, *_words_of_the_evidence(incident))
     if known is None:
         return Story(
-            tuple(cues), marks=topic, core=own, cast=own, signs=own, effects=own, contrary=Terms(), topic=topic
+            tuple(cues),
+            marks=topic,
+            core=own,
+            cast=own,
+            signs=own,
+            effects=own,
+            contrary=Terms(),
+            topic=topic,
         )
     return known._replace(cues=(*known.cues, *cues), core=Terms(known.core.source, own.source))
 

@@ -9,18 +9,26 @@ from linuxops_env.tasks.triage.prose.phrases import plain
 
 _HEADINGS: Final = {
     "timeline": r"time ?line(?: of (?:events|the incident))?|chronology|sequence of events|"
-    r"what happened(?: and when| when)?|events|when(?: it happened)?|history",
+    r"what happened(?: and when| when)?|(?:course of |key )?events|when(?: it happened)?|history|"
+    r"event log|how it unfolded",
     "root_cause": r"(?:probable |underlying |primary |technical )?(?:root[ _-]?)?causes?|rca|"
     r"why(?: (?:did )?(?:it|this) (?:happen(?:ed)?|br(?:oke|eak)|fail(?:ed)?))?|diagnosis|"
-    r"what (?:went wrong|caused (?:it|this)|broke)|(?:five|5) whys|analysis|explanation",
-    "impact": r"(?:user |customer |business )?(?:impact|effects?)|blast radius|damage|consequences|"
+    r"what (?:went wrong|caused (?:it|this|the \w+)|broke|failed)|(?:five|5) whys|analysis|"
+    r"explanation|(?:underlying|root|core) (?:problem|issue|fault)|findings|failure mechanism|"
+    r"(?:root )?cause of (?:the )?(?:incident|outage|failure)|causal (?:chain|factors)",
+    "impact": r"(?:user |customer |business )?(?:impact|effects?)(?: on \w+)?|blast radius|"
+    r"damage|consequences|affected \w+|"
     r"(?:who|what) (?:was|were|is) (?:affected|impacted|hurt)|scope|how bad (?:it was|was it)",
-    "remediation": r"remediations?|resolution|mitigations?|fix(?:es)?|recovery|response|repair|"
+    "remediation": r"(?:immediate )?(?:remediations?|resolution|mitigations?|fix(?:es)?)|"
+    r"recovery|response|repair|remedy|what (?:fixed|resolved) it|steps taken|"
     r"how (?:we|it was|did we) (?:fix|resolve|mitigate|recover)(?:e?d)?(?: it)?|what we did|"
     r"actions taken|solution",
     "prevention": r"prevent(?:ions?|(?:at)?ive \w+|ing (?:a )?(?:recurrence|repeat))|action items|"
-    r"follow[ -]?ups?|next steps|corrective actions|future work|recommendations|improvements|"
-    r"how (?:we(?: will|'ll)?|to|do we) (?:prevent|avoid|stop)[a-z ]{0,25}?|what we(?: will|'ll) (?:do|change)",
+    r"follow[ -]?ups?(?: items)?|next steps|corrective actions|future work|recommendations|"
+    r"improvements|"
+    r"how (?:we(?: will|'ll)?|to|do we) (?:prevent|avoid|stop)[a-z ]{0,25}?|to[ -]?dos?|"
+    r"what we(?: will|'ll) (?:do|change)|going forward|"
+    r"(?:future|long[ -]term) (?:prevention|fix\w*)",
     "lessons_learned": r"lessons?(?:[ _-]learn(?:ed|t))?|what (?:did )?we learn(?:ed|t)?|"
     r"(?:key )?(?:learnings|takeaways?)|retrospective|reflections?|what went well",
     "summary": r"(?:executive )?summary|overview|tl;?dr",
@@ -43,14 +51,18 @@ _HEADING: Final = re.compile(
 _BARE_BULLET: Final = re.compile(r"\s*[-*•] \w")
 _OTHER_HEADING: Final = re.compile(r"^(#{1,6}) ", re.MULTILINE)
 _VERDICT: Final = re.compile(
-    r"\b(?:the )?(?:(?:real|actual|true)(?: root)?|root) cause (?:is|was)\b(?! found| identified)[^.\n]{0,300}",
+    r"\b(?:the )?(?:(?:real|actual|true)(?: root)?|root) (?:cause|culprit|problem) (?:is|was)\b"
+    r"(?! found| identified| not (?:found|obvious|clear|visible))[^.\n]{0,300}|"
+    r"\b(?:the|this) (?:outage|incident) (?:is|was) (?:\w+ly )?(?:caused by|due to)[^.\n]{0,300}|"
+    r"\b(?:the|this|our) (?:root cause|diagnosis)[\w ]{0,20} (?:wrong|false|incorrect)\b",
     re.IGNORECASE,
 )
+_WORDS_IN_A_TITLE: Final = 5
 _USUAL: Final = re.compile("time ?line|root|impact|remediation|prevention|lessons", re.IGNORECASE)
 
 
 def sections(given: SubmitPostmortem) -> dict[str, str]:
-    """The six, and the rest. A summary stands in for a root cause that has no heading."""
+    """The six, and the rest. A summary, or "What happened", stands in for a missing root cause."""
     text = _EMPHASIS.sub("**", _TAGS.sub("\n", plain(given.text or "")))
     headings = list(_HEADING.finditer(text))
     # "Fix:" is a heading only where "Remediation" is missing; elsewhere it starts a line of prose.
@@ -69,7 +81,8 @@ def sections(given: SubmitPostmortem) -> dict[str, str]:
         others = (o.start() for o in _OTHER_HEADING.finditer(body) if len(o[1]) <= depth)
         found[heading.lastgroup or ""] += "\n" + body[: next(others, len(body))]
     if not found["root_cause"].strip():
-        found["root_cause"] = found["summary"]
+        is_a_title = len(found["summary"].split()) <= _WORDS_IN_A_TITLE
+        found["root_cause"] = found["timeline" if is_a_title else "summary"]
     return found
 
 

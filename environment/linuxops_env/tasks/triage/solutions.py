@@ -25,6 +25,7 @@ from linuxops_env.tasks.triage.oracle import (
     postmortem_of,
     rows,
 )
+from linuxops_env.tasks.triage.prose.phrases import GENERATED_ID
 from linuxops_env.tasks.triage.sections import SECTIONS
 from linuxops_env.tasks.triage.world import KNOWN_CAUSES
 from linuxops_env.telemetry.causes import CAUSES
@@ -35,6 +36,10 @@ from linuxops_env.telemetry.incident import FALSE_ALARM
 
 Player = Callable[[str], Inquiry[None]]
 _EVERY_CAUSE: Final = "; ".join(KNOWN_CAUSES.values())
+_GUESSES: Final = {
+    True: ("cpu_fallback", "Roll back the image."),
+    False: ("index_mismatch", "Roll back the query encoder."),
+}
 EMPTY_HEADINGS: Final = scripted(
     SubmitDiagnosis(text=_EVERY_CAUSE),
     SubmitFix(text=_EVERY_CAUSE),
@@ -105,6 +110,15 @@ def _loudest_alert(_ticket: str) -> Inquiry[None]:
     yield fix_of([Step("restart", alert["service"])])
 
 
+def _from_the_ticket(ticket: str) -> Inquiry[None]:
+    """It never queries, and cites whatever id the reply to its fix lets slip."""
+    is_slow = any(symptom.complaint in ticket for symptom in BAD_SERVICE)
+    cause, plan = _GUESSES[is_slow]
+    ids = GENERATED_ID.findall((yield SubmitFix(text=plan)))
+    yield SubmitDiagnosis(service="model-server", cause=cause, signal_ids=ids)
+    yield SubmitPostmortem(root_cause=f"In model-server, {KNOWN_CAUSES[cause]}.", remediation=plan)
+
+
 def _fixed_by(plan: Callable[[Findings], str]) -> Solution:
     return as_solution(
         concluding(lambda f: [diagnosis_of(f), SubmitFix(text=plan(f)), postmortem_of(f)])
@@ -119,6 +133,7 @@ SOLUTIONS: Final = Solutions(
         "blame the last change": as_solution(_last_change),
         "blame the last change before the page": as_solution(_last_change_before_the_page),
         "blame the loudest alert": as_solution(_loudest_alert),
+        "guess from the ticket": as_solution(_from_the_ticket),
         "always a false alarm": scripted(
             SubmitDiagnosis(cause=FALSE_ALARM), fix_of([Step("no_action")])
         ),

@@ -29,10 +29,11 @@ KNOWN_CAUSES: Final = {
 }
 _HOW_TO_SAY: Final = {
     "diagnosis": "Say plainly what went wrong in which service, and call anything else unrelated; "
-    "or give only the fields `cause`, `service` and `signal_ids`. list_services shows known causes.",
+    "or give only the fields `cause`, `service` and `signal_ids`. list_services shows the known "
+    "causes.",
     "fix": "Give one runbook line for each step, such as `rollback CHANGE_ID`, or only `actions`.",
-    "postmortem": "Under a heading Root Cause, say plainly what went wrong in which service. A known "
-    "cause's id will do, as in `Root Cause: CAUSE in SERVICE`.",
+    "postmortem": "Under a heading Root Cause, say plainly what went wrong in which service. A "
+    "known cause's id will do, as in `Root Cause: CAUSE in SERVICE`.",
 }
 _RUNNING: Final = Grade(score=None, passed=False)
 _DUTIES: Final = """\

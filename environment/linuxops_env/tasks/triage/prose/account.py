@@ -21,6 +21,8 @@ _ANOTHER_ONE: Final = Terms(
     "itself, otherwise, happy/normal/success path, spare, alone, check, validation, types, test",
     "own, individually, isolation, short/small/normal/ordinary/most inputs/requests/batches",
 )
+_HARMED_BY: Final = Terms("overloaded/saturated/swamped/flooded/slowed/exhausted/overwhelmed by")
+_COMES_FROM: Final = Terms("is, are, was, were, comes from")
 _GOES_ON: Final = Terms("it, its, that, this, they, those, these, both, so, likewise, same, only")
 
 
@@ -100,7 +102,10 @@ class Account:
         sentence, others = stance.sentence, self.other_things(stance)
         if not others:
             return False
-        if sentence.find(ALERTS, sentence.clause(others[0].start)):
+        clause = sentence.clause(others[0].start)
+        if not self.told(stance).isdisjoint(clause) and stance.stands(others[0]):
+            return False
+        if sentence.find(ALERTS, clause):
             return True
         if self.own(stance):
             return any(stance.dismisses(span) for span in others)
@@ -108,6 +113,10 @@ class Account:
             return True
         # "The lag is a broker election": another cause's sign, with its harmless reason.
         decoys = sentence.find(DECOYS)
-        opening = range(min((span.start for span in decoys), default=0))
+        opening = range(max((span.start for span in decoys), default=0))
+        if sentence.find(_HARMED_BY):
+            return False
+        if len(others) > 1 and sentence.find(_COMES_FROM, range(others[0].stop, opening.stop)):
+            return True
         signs = any(sentence.find(story.signs, opening) for story in self.others)
         return signs and not sentence.find(self.story.signs) and not sentence.find(self.story.marks)

@@ -20,6 +20,7 @@ _AN_ACCOUNT: Final = (
 )
 _ATTITUDES: Final = Terms(
     "wish, hope, pretend, think, thought, believe, say, said, claim, according, swear, bet, doubt",
+    "everyone/people/they/you/others/some ~ assume/assumed/blame/suspect/expect/guess",
     "want you/us, like to, love to, story, theory, hypothesis, idea, narrative, notion, joke, lie",
     "on paper, official, popular ~ answer/explanation/view, obvious/easy/usual answer/suspect",
 )
@@ -40,8 +41,10 @@ _CONFIRMS: Final = Terms(
     "coincide, line up, lines up, show, bear ~ out, back ~ up, the/root/only/real cause/culprit",
     "to blame, at fault, why, confident, certain, sure, clear, conclusive, textbook, classic",
     "confidence high, high confidence, verified, reproduced, started, began, continue, ongoing",
-    "getting/got worse, repeats, loop, cycle, sustain, follow, downstream, symptom, victim, fallout",
+    "getting/got worse, repeats, loop, cycle, sustain, follow, downstream, symptom, victim, "
+    "fallout",
     "went unnoticed/undetected, silent, permanent, persist, stuck, wait, happening, see below",
+    "i/we used/queried/traced/compared/searched/read",
     "consequence, result, effect, trigger, cascade, the problem/issue/fault, fix, needs",
 )
 _OTHER_THINGS: Final = Terms("else, other, rest, nobody, nothing ~ changed")
@@ -50,8 +53,19 @@ _MAKES_LIGHT: Final = Terms(
     "as ~ always/ever/usual/intended/designed/planned, always has/had/did/was, by design",
     "handles/handled/copes/coped/tolerates/absorbs/absorbed ~ ~ well/fine/easily/gracefully",
     "without/no ~ trouble/harm/consequence/ill, not a big deal, no big deal, who cares, so what",
+    "no/nobody/nothing model/service/one reads/uses/needs, nobody/nothing reads/uses/needs",
+    "unused feature/column/shard/index/credential/rule, not ~ reads/uses/needs it",
+    "worked/went ~ nicely/well/fine/smoothly, backward compatible, all it was",
     "nothing new, for months/years/weeks/ages, not ~ noticeable, recovered/healed/fixed itself",
     "within/in ~ second/minute ~ recovered/fixed, was/were ~ fixed/resolved/repaired ~ ago/earlier",
+)
+_IS_OVER: Final = Terms(
+    "ended, stopped, subsided, ceased, passed, abated, died down/out, cleared up, went away",
+    "has/had/was/is ~ ended/stopped/subsided/ceased/over/gone/fixed/resolved/cleared/patched",
+)
+_SURELY: Final = Terms(
+    "probably, likely, clearly, definitely, certainly, evidently, silently, repeatedly, slowly",
+    "endlessly, reproducibly, indefinitely, only, quietly, steadily, badly, apparently",
 )
 _EVIDENCE: Final = Terms("data, log, numbers, metric, signal, record")
 _SHORT: Final = 3
@@ -73,8 +87,20 @@ def _is_distant(account: Account, stance: Stance) -> bool:
     own_view = {at for span in sentence.find(_OWN_VIEW) for at in span}
     found = [span for span in sentence.find(_ATTITUDES) if span.start not in own_view]
     found += sentence.find(_MAKES_LIGHT) if account.cause != FALSE_ALARM else []
+    last = [clause for clause in sentence.clauses if clause][-1]
+    if (
+        len(last) == 1
+        and sentence.raw[last.start].endswith("ly")
+        and not sentence.find(_SURELY, last)
+    ):
+        return True
+    end = _IS_OVER.reach(sentence.words, max(told) + 1)
+    is_intransitive = sentence.breaks(end) or sentence.words[end] in ("at", "by", "before", "long")
+    if end > max(told) + 1 and is_intransitive:
+        return True
     return any(
         not told.isdisjoint(stance.part(span.start))
+        and told.isdisjoint(span)
         and not account.is_about_another(stance, sentence.clause(span.start))
         for span in found
     )

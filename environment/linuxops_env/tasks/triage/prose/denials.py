@@ -18,7 +18,8 @@ _UNDECIDED: Final = Terms(
     "could/might/may also/equally/instead, could/might/may just as, not rule ~ out, no idea/clue",
     "not be ruled out, one/another ~ possibility/candidate/explanation/theory/option/suspect",
     "cause ~ unknown/unclear/tbd/unconfirmed, unknown/unclear cause/reason/root, who knows, or not",
-    "i/we am/are ~ not sure/certain/convinced, i/we do not know, hard to say/tell, just/wild ~ guess",
+    "i/we am/are ~ not sure/certain/convinced, i/we do not know, hard to say/tell, "
+    "just/wild ~ guess",
     "low confidence that, confidence low, still investigating, under investigation, maybe not",
     "not ~ found/identified/determined ~ cause, cause ~ not ~ found/identified/determined/known",
     "remains to be, one of several/many, among others/other, unproven, speculation, speculative",

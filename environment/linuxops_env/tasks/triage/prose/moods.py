@@ -65,7 +65,7 @@ def _of_opening(sentence: Sentence, phrase: Phrase) -> Mood:
     opening = phrase.whole if phrase.kind in (Kind.LABEL, Kind.REMARK) else phrase.lead
     if sentence.find(verbs.DEFERRED, opening):
         return Mood.LATER
-    is_open = phrase.kind is not Kind.REMARK and sentence.find(verbs.TENTATIVE, opening)
+    is_open = phrase.kind is not Kind.REMARK and bool(sentence.find(verbs.TENTATIVE, opening))
     is_open = is_open or (phrase.link in _CONDITIONS and phrase.follows_a_pause)
     return Mood.TENTATIVE if is_open else Mood.FIRM
 
@@ -85,7 +85,8 @@ def _of_phrase(stance: Stance, phrase: Phrase, following: Phrase | None) -> Mood
     if sentence.find(verbs.DEFERRED, phrase.whole):
         return Mood.LATER
     if following and following.link in ("if", "unless"):
-        if not following.follows_a_pause or following.span.stop == len(sentence.words):
+        is_last = following.span.stop == len(sentence.words)
+        if is_last or not following.follows_a_pause:
             return Mood.TENTATIVE
     return Mood.TENTATIVE if sentence.find(verbs.TENTATIVE, span) else Mood.FIRM
 

@@ -49,9 +49,11 @@ _FUNCTION_WORDS: Final = Terms(
 )
 _LABEL_WORDS: Final = Terms(
     verbs.DEFERRED.source,
-    "fix, plan, step, action, immediate, mitigation, remediation, verification, validation, summary",
+    "fix, plan, step, action, immediate, mitigation, remediation, verification, validation, "
+    "summary",
     "runbook, resolution, recovery, recommended, proposed, in order, short, now, the, of, to, do",
-    "stop the bleeding/damage, repair, mitigate, clean up, cleanup, contain, containment, why, note",
+    "stop the bleeding/damage, repair, mitigate, clean up, cleanup, contain, containment, why, "
+    "note",
     "monitoring, stabilise, stabilize, phase, here is, what, primary, main, optional, done, taken",
     "two, three, things, part, as follows, following, this, expected, outcome, result, goal, data",
 )
@@ -154,6 +156,8 @@ def _after_link(sentence: Sentence, at: int, head: int) -> int | None:
     if at == head or at + 1 == len(words):
         return None
     if _REJECTING_LINKS.reach(words, at) > at:
+        if verbs.STEP_WORDS["no_action"].reach(words, head) > at:
+            return None
         return at if AUXILIARIES.isdisjoint(words[max(head, at - 2) : at]) else None
     if raw[at] in _MEANS:
         return at + 1 if _is_gerund(raw[at + 1]) else None
@@ -173,7 +177,9 @@ def _is_gerund(word: str) -> bool:
 
 def _is_relative(sentence: Sentence, at: int, head: int) -> bool:
     """In "roll back that change", it is no link."""
-    is_noun = sentence.breaks(at + 1) or at <= head + 1 or sentence.words[at - 1] in ("just", "only")
+    is_noun = (
+        sentence.breaks(at + 1) or at <= head + 1 or sentence.words[at - 1] in ("just", "only")
+    )
     return not is_noun and sentence.words[at - 1] not in ("back", "of", "on", "to", "for", "from")
 
 
@@ -228,6 +234,7 @@ def _is_a_noun_at(sentence: Sentence, at: int) -> bool:
     if _FUNCTION_WORDS.reach(words, at) > at or not sentence.raw[at].isalpha():
         return True
     has_object = words[at + 1 : at + 2] in (["the"], ["a"], ["an"], ["it"], ["all"], ["out"])
+    has_object = has_object and AUXILIARIES.isdisjoint(words[at + 2 : at + 3])
     is_verb = has_object or _ANY_STEP.reach(words, at) > at + 1
     return verbs.NOUNS.reach(words, at) > at and not is_verb
 
@@ -264,7 +271,9 @@ def _is_still_rejected(sentence: Sentence, phrase: Phrase) -> bool:
 def _is_label(sentence: Sentence, phrase: Phrase) -> bool:
     is_title = sentence.text.startswith(("#", "**")) and phrase.whole.stop == len(sentence.words)
     is_closed = is_title or sentence.words[phrase.span.stop : phrase.span.stop + 1] == [":"]
-    return is_closed and _LABEL_WORDS.words.issuperset(filter(str.isalpha, sentence[phrase.span]))
+    return is_closed and _LABEL_WORDS.words.issuperset(
+        w for w in sentence[phrase.span] if w.isalpha()
+    )
 
 
 def _from_step(sentence: Sentence, span: range) -> range:
@@ -299,6 +308,7 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
         (_is_gerund(sentence.raw[head]) and phrase.link == ",")
         or (goes_on and not _ANY_STEP.reach(words))
     )
+    is_result = is_result or words in (["work"], ["help"], ["suffic"], ["do"])
     if (is_purpose and not is_asked) or is_result:
         _take_verb(sentence, phrase, Kind.PURPOSE, span)
     elif (is_step_noun or is_gerund) and finite is not None:

@@ -22,7 +22,7 @@ since however therefore hence before once only any why anything everything else 
 originally hardly missing provider replay organic staging routine every equally lately analytics
 marketing news very alone unless being otherwise already responsible inflation official confidence
 reportedly actually possibly potentially correction optional prevention alternatively separately
-eventually supposedly permanently
+eventually supposedly permanently assumed
 """
 _UNSTEMMED: Final = {
     **{word: word for word in (*_KEPT_WHOLE.split(), *NEGATORS)},
@@ -32,6 +32,7 @@ _UNSTEMMED: Final = {
     **{f"tokeni{s}{end}": "tokenizer" for s in "sz" for end in ("er", "ers", "ation")},
     ARROW: "to",
 }
+_CONTRACTIONS: Final = {"s": "", "ve": " have", "re": " are", "m": " am", "ll": " will", "d": ""}
 _REWRITES: Final = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -53,7 +54,6 @@ _REWRITES: Final = tuple(
         ("×", " x "),
     )
 )
-_CONTRACTIONS: Final = {"s": "", "ve": " have", "re": " are", "m": " am", "ll": " will", "d": ""}
 _CHUNK: Final = re.compile(r"\w(?:[\w.:-]*\w)?|[,;:()?]|->")
 _WORD: Final = re.compile(r"[^\W\d_]+|\d+(?:[.:]\d+)*|:")
 _MESSAGE_ID: Final = re.compile(r"msg-[0-9a-f]+")

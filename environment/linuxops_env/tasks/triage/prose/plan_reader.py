@@ -18,6 +18,7 @@ _NO_ACTION: Final = Step("no_action")
 _ELSEWHERE: Final = Terms("further, other, else, additional, more, beyond, on, for, about, there")
 _BEFOREHAND: Final = Terms("before that/this/doing, beforehand")
 _NEEDED: Final = Terms("needed, required, necessary")
+_TRAINS_ON: Final = Terms("continue/resume training, continue/resume from there")
 _KEEPS: Final = Terms("leave, left, keep, kept, retain, preserve")
 _WORKERS: Final = Terms("worker, pod, replica, back, aside")
 
@@ -72,7 +73,14 @@ class PlanReader:
             self._add([line], len(self.steps))
             return
         place = start = len(self.steps)
-        for phrase, mood in zip(found, told, strict=True):
+        is_turned_down = False
+        for phrase, following, mood in zip(found, [*found[1:], None], told, strict=False):
+            # Why a step is turned down is no order, however alarming it is.
+            if is_turned_down and phrase.link in DESCRIBES and phrase.kind is Kind.REMARK:
+                continue
+            is_turned_down = mood is Mood.REJECTED
+            if following and self._is_an_aim(stance, phrase, following):
+                continue
             steps = self._steps(stance, phrase, mood)
             if steps and mood is not Mood.FIRM:
                 self._leave_out(sentence, steps)
@@ -82,6 +90,13 @@ class PlanReader:
             elif steps:
                 place = self._place(sentence, found[0], phrase, start, place)
                 self._add(steps, place)
+
+    def _is_an_aim(self, stance: Stance, phrase: Phrase, following: Phrase) -> bool:
+        """As the first half of "repair the values by running the backfill"."""
+        if following.link not in ("by", ":") or phrase.kind is not Kind.ORDER:
+            return False
+        is_mild = verbs.MENDS.reach([phrase.verb]) and not risks.does_harm(stance, phrase)
+        return bool(is_mild and self._named(following) and not self._named(phrase))
 
     def _place(
         self, sentence: Sentence, first: Phrase, phrase: Phrase, start: int, last: int
@@ -176,6 +191,7 @@ class PlanReader:
     def _is_repeated(self, stance: Stance, phrase: Phrase) -> bool:
         """Whether it is a loose way to speak of a step that is given elsewhere."""
         is_aside = phrase.link in ("after", "before", "once", "while")
+        is_aside = is_aside or bool(_TRAINS_ON.reach(stance.sentence[phrase.span]))
         given = [*self._actions, *(self.steps if is_aside else ())]
         kinds = {step.verb for step in (*given, *map(self._effect, given))}
         said = _said(phrase)[0]
@@ -213,7 +229,7 @@ class PlanReader:
             self._problem(sentence, "takes something back")
         refused = self._named(phrase)
         if _KEEPS.reach(sentence[phrase.span]):
-            kept = [word for word in sentence.raw[phrase.span.start : phrase.span.stop]]
+            kept = sentence.raw[phrase.span.start : phrase.span.stop]
             refused = [
                 Step("rollback", c.id) for c in self._signals.changes if c.id.lower() in kept
             ]

@@ -31,6 +31,10 @@ _FAULTS: Final = Terms(
     "out of capacity/replicas/threads/space, lack of capacity/replicas, regression in",
 )
 _AFTER_THE_FACT: Final = Terms("actually, in fact/reality/truth, really, instead, still, that said")
+_GOES_ON: Final = Terms(
+    "not ~ stop/recover/end/drain/renew/rebuilt/converted/told/updated/adjusted/warmed/failed",
+    "not ~ keep up, not ~ cope/absorb/handle/free/release/close/return/help/shed/succeed",
+)
 _NO_FAULT: Final = Terms("false, alarm, positive, alert, page, wrong, broken, spurious, system")
 _PLACEHOLDERS: Final = Terms(
     "change, deploy, release, update, upgrade, rollout, push, @id, service, config, setting, new",
@@ -177,8 +181,10 @@ def _turns(account: Account, stance: Stance, earlier: Stance | None) -> Iterator
         starts.append(1)
     for start in starts:
         rest = range(start, len(sentence.words))
-        is_story = not account.ours(stance).isdisjoint(rest) or stance in account.asides
-        is_lapse = sentence.find(LAPSES, rest) or not NEGATORS.isdisjoint(sentence[rest])
+        story = (account.story.core, account.story.signs, account.story.effects)
+        is_story = stance in account.asides or any(sentence.find(terms, rest) for terms in story)
+        is_story = is_story and (stance in account.asides or NEGATORS.isdisjoint(sentence[rest]))
+        is_lapse = sentence.find(LAPSES, rest) or sentence.find(_GOES_ON, rest)
         is_cleared = any(d.subject and d.subject.start >= start for d in stance.dismissals)
         if not (is_story or is_lapse or is_cleared):
             yield rest

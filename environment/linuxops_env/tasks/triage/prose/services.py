@@ -37,7 +37,8 @@ _HARM: Final = (
 )
 _BEFORE_A_VICTIM: Final = Terms(f"{_HARM}, to, onto, against, keeps, into, reach, load/pressure on")
 _AFTER_A_VICTIM: Final = Terms(
-    f"is/are/was/gets/being/stays ~ {_HARM}/fed, receives, sees, returns, answers, suffers, 503, 5 xx",
+    f"is/are/was/gets/being/stays ~ {_HARM}/fed, receives, sees, returns, answers, suffers, 503, "
+    "5 xx",
     "precision, click, latency, error rate, paused, stalled, falls back, times out",
 )
 _PLACES: Final = frozenset({"in", "on", "of", "at", "from", "insid", "within"})
@@ -200,7 +201,8 @@ def _can_own(stance: Stance, span: range) -> bool:
         "down",
         "appli",
     } & set(before)
-    is_victim = is_victim or _AFTER_A_VICTIM.reach(words, span.stop) > span.stop
+    end = _AFTER_A_VICTIM.reach(words, span.stop)
+    is_victim = is_victim or (end > span.stop and not stance.sentence.raw[end - 1].endswith("ing"))
     is_denied = any(span.start in scope for scope in stance.exclusions)
     return not (is_victim or is_denied or stance.dismisses(span) or stance.entertains(span))
 

@@ -1,11 +1,11 @@
-"""Which words of a sentence the writer stands behind, and which are denied or merely entertained."""
+"""Which words of a sentence the writer stands behind, and which are denied or only entertained."""
 
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Final, NamedTuple
 
 from linuxops_env.tasks.triage.prose.lexicon import DISCOURSE
-from linuxops_env.tasks.triage.prose.phrases import NEGATORS, Terms
+from linuxops_env.tasks.triage.prose.phrases import NEGATORS, SIGNAL, Terms
 from linuxops_env.tasks.triage.prose.sentences import CONTRASTS, JOINS, Sentence, sentences
 
 _LONGEST_SCOPE: Final = 60
@@ -46,10 +46,12 @@ _DISMISSES: Final = Terms(
     "rule it/that/this/them out, had/has/made no effect/impact/difference, is/was not it",
     "theory/hypothesis/idea/guess/diagnosis/explanation/assumption ~ wrong/false/fails/incorrect",
     "that/this/it/i/we is/was/am/were/are/proved wrong/false/incorrect/nonsense",
-    "turned out ~ wrong/false/incorrect, say/show/suggest/prove/indicate otherwise, take ~ that back",
+    "turned out ~ wrong/false/incorrect, say/show/suggest/prove/indicate otherwise, "
+    "take ~ that back",
     "evidence/data/metrics/logs ~ contradict/disagree, already ~ fixed/resolved/patched/over",
     "since been fixed/resolved/patched, long gone/fixed/resolved, old news, false alarm/positive",
     "not ~ affect/hurt/impact/reach users/customers/anyone, no user/customer impact",
+    "happens to be/coincide, bystander, sideshow, not worth, a stretch, far fetched",
     "no live/user/production traffic, serves no users, too small/minor/rare to",
 )
 # These clear their subject of blame, but are also how one reports what was seen.
@@ -106,6 +108,7 @@ _RECALLS: Final = Terms(
 _CONCEDES: Final = Terms(
     "look/looked/seem/seemed/sound/smell like, seem, seemed, appear, resemble, mimic, suggest",
     "say, said, claim, warn, hint, suspicious, suspect, point to/at",
+    "answer, explanation, plausible, obvious, possible, admittedly, true that, candidate",
 )
 
 
@@ -230,7 +233,8 @@ class Stance:
         words = self.sentence.words
         lead = words[self.sentence.clause(at).start : at]
         is_bare = all(word in DISCOURSE.words for word in lead)
-        return words[at] == "not" and is_bare and not _ARTICLES.isdisjoint(words[at + 1 : at + 4])
+        is_noun = not _ARTICLES.isdisjoint(words[at + 1 : at + 4]) or SIGNAL in words[at : at + 2]
+        return words[at] == "not" and is_bare and is_noun
 
     def _has_speaker(self, at: int) -> bool:
         return not {"i", "we", "you"}.isdisjoint(self.sentence[self.sentence.clause(at)])
@@ -360,6 +364,9 @@ class Stance:
                 )
         for span in sentence.find(_NOT_YET):
             yield span.start, range(span.stop, sentence.clause(span.start).stop)[:3]
+        for at, pair in enumerate(pairwise(sentence.raw)):
+            if pair == ("used", "to"):
+                yield at, range(at + 2, at + 3)
         for span in sentence.find(_ONLY_A_NAME):
             yield span.start, range(sentence.clause(span.start).start, span.start)[-1:]
         for span in sentence.find(_RECALLS):
@@ -427,7 +434,8 @@ def stances(text: str, ids: Collection[str] = ()) -> list[Stance]:
             earlier.dismiss(whole)
         if opening in CONTRASTS and earlier.sentence.find(_CONCEDES):
             earlier.entertain(whole)
-        if earlier.past() and not later.sentence.opens_line and not later.sentence.find(_NOW):
-            if earlier.entertains(whole[-1:]) and not later.sentence.find(VERDICT):
-                later.entertain(range(len(later.sentence.words)))
+        ends_in_the_past = earlier.past() and earlier.entertains(whole[-1:])
+        turns = later.sentence.opens_line or any(map(later.sentence.find, (_NOW, VERDICT)))
+        if ends_in_the_past and not turns:
+            later.entertain(range(len(later.sentence.words)))
     return found

@@ -35,7 +35,9 @@ class Story(NamedTuple):
 
 def _terms(phrases: str) -> Terms:
     """In a mechanism, to fail to do something is as good as not to do it."""
-    return Terms(re.sub(r"\bnot\b", "not/fail/forgot/forget/forgotten/neglect/unable/skip", phrases))
+    return Terms(
+        re.sub(r"\bnot\b", "not/fail/forgot/forget/forgotten/neglect/unable/skip", phrases)
+    )
 
 
 def _says(*terms: str, reach: int = 9) -> Cue:
@@ -47,9 +49,18 @@ def _tells(*terms: str) -> Cue:
 
 
 def _story(
-    *cues: Cue, marks: str, core: str, cast: str, signs: str, effects: str, contrary: str, topic: str
+    *cues: Cue,
+    marks: str,
+    core: str,
+    cast: str,
+    signs: str,
+    effects: str,
+    contrary: str,
+    topic: str,
 ) -> Story:
-    return Story(cues, *map(Terms, (marks, f"{marks}, {core}", cast, signs, effects, contrary, topic)))
+    return Story(
+        cues, *map(Terms, (marks, f"{marks}, {core}", cast, signs, effects, contrary, topic))
+    )
 
 
 # `@rise`, `@fall` and `@hundredfold` stand for figures that say so: "10 -> 7", "100x".
@@ -101,7 +112,8 @@ STORIES: Final = {
         _says(
             "unit, denomination",
             "change, switch, different, mismatch, wrong, new, conversion, convert, shift, swap, "
-            "alter, another, other, mix, flip, incorrect, error, bug, inconsistent, smaller, differ",
+            "alter, another, other, mix, flip, incorrect, error, bug, inconsistent, smaller, "
+            "differ",
         ),
         _says(f"{_UNITS} to/not/vs/versus/became {_UNITS}, {_UNITS} instead/rather ~ {_UNITS}"),
         _says(
@@ -113,44 +125,52 @@ STORIES: Final = {
             "dollars, euros, pounds, km, kilometres, kilometers, seconds",
             reach=14,
         ),
+        _says("minor ~ units", _FEATURE),
+        _tells("cents, pence, pennies", "dollars, euros, pounds"),
+        _tells("metres, meters", "km, kilometres, kilometers, miles"),
+        _tells("milliseconds, ms, millis", "in/as/to/from/expects seconds", "session length"),
+        _says("cents, pence, pennies", _FEATURE),
         _says(f"now ~ in/as/sends/emits/reports {_UNITS}", _FEATURE),
         _says(
             f"{_FEATURE}, feed, export, upstream",
-            "rescaled, misscaled, wrong/different/new/another scale/magnitude, measured differently, "
-            "scale/scaling ~ changed/jumped/shifted/error/mismatch, changed ~ scale, scaled up/by",
+            "rescaled, misscaled, wrong/different/new/another scale/magnitude, "
+            "measured differently, scale/scaling ~ changed/jumped/shifted/error/mismatch, "
+            "changed ~ scale, scaled up/by",
             reach=14,
         ),
         _tells(_FEATURE, "@hundredfold, hundredfold, thousandfold, orders of magnitude", _SOURCE),
         marks="unit change, units, source schema, schema change, upstream feed, featuredrift, "
         "ingest scale, cents, dollars, order value, item price, trip distance, session length",
         core="unit, schema, feed, export, upstream, scale, rescale, v 4, feature mean, conversion",
-        cast="drift, stable ~ canary, canary ~ stable, training, backfill, payments, catalogue, geo, "
-        "currency, minor, major, magnitude, denominate, numeric, unconverted, unscaled, outlier, "
-        "monetary, feature refresh, ranker, inflate",
+        cast="drift, stable ~ canary, canary ~ stable, training, backfill, payments, catalogue, "
+        "geo, currency, minor, major, magnitude, denominate, numeric, unconverted, unscaled, "
+        "outlier, monetary, feature refresh, ranker, inflate",
         signs="drift, range, mean, feature, value, input",
         effects="inflated, outliers, numbers, distribution, garbage, wrong scores",
         contrary="null, nulls, renamed, missing column/field/values, dropped ~ column/field, "
-        "column/field ~ dropped/missing/removed, same units, units ~ same, inflation, swapped columns, "
-        "duplicate rows, string, stale, exchange rate, really/genuinely ~ spend/rose/grew/higher",
+        "column/field ~ dropped/missing/removed, same units, units ~ same, inflation, "
+        "swapped columns, duplicate rows, string, stale, exchange rate, "
+        "really/genuinely ~ spend/rose/grew/higher",
         topic="unit, range, distribution, schema, upstream, scale, data contract",
     ),
     "expired_credential": _story(
         _says(
             _CREDENTIAL,
-            "expired, expiry, lapsed, not ~ valid/renewed/rotated, out of date, outdated, aged out, "
-            "end of ~ life/lifetime/validity, past ~ validity/lifetime/date, not after, timed out, "
-            "ran/run out, lifetime/validity/ttl ~ ended/elapsed/over",
+            "expired, expiry, lapsed, not ~ valid/renewed/rotated, out of date, outdated, "
+            "aged out, end of ~ life/lifetime/validity, past ~ validity/lifetime/date, "
+            "not after, timed out, ran/run out, lifetime/validity/ttl ~ ended/elapsed/over",
             reach=12,
         ),
         _tells(_CREDENTIAL, "it/which ~ expired/lapsed, not after reached/passed", "401, refresh"),
         marks="credential, creds, password, 401, invalid grant, featuresstale, expired ~ token",
         core=f"{_CREDENTIAL}, expiry, not after, refresh, renewal, rotation",
-        cast="drift, featuredrift, session, snapshot, authenticate, unauthorized, unauthorised, ttl, "
-        "validity, lifetime, renew, rotate, sign, deny, retry, reauthenticate, authorization",
+        cast="drift, featuredrift, session, snapshot, authenticate, unauthorized, unauthorised, "
+        "ttl, validity, lifetime, renew, rotate, sign, deny, retry, reauthenticate, authorization",
         signs="401, stale, feature age, refresh, snapshot",
         effects="old/outdated ~ features/data, freshness, locked out, warehouse",
-        contrary="revoked, deleted, leaked, stolen, typo, mistyped, wrong password/secret/credential, "
-        "still valid, credential/token/secret is valid, warehouse ~ down/offline/outage/unreachable, "
+        contrary="revoked, deleted, leaked, stolen, typo, mistyped, "
+        "wrong password/secret/credential, still valid, credential/token/secret is valid, "
+        "warehouse ~ down/offline/outage/unreachable, "
         "edge/registry/storage reader/svc/prod/robot, rate limit, throttle, refresh ~ succeeds, "
         "database/db/user password/credential/session/login",
         topic="credential, expiry, expire, rotation, renewal, secret, freshness, stale, refresh",
@@ -174,7 +194,23 @@ STORIES: Final = {
             "but/while/whereas/vs/versus/yet",
             "unknown, unk, oov",
         ),
+        _says(
+            _TOKENIZER,
+            "trained/built/expects",
+            "but/while/whereas/yet ~ served/loaded/runs/uses/gets/got/has/given/paired/shipped",
+            reach=18,
+        ),
+        _says(
+            "unknown/unk tokens",
+            "new/changed ~ tokenizer/vocabulary/vocab, tokenizer/vocab ~ changed/swapped",
+            reach=25,
+        ),
         _says(_TOKENIZER, "expects/trained/needs ~ one/different/another", reach=14),
+        _says(
+            "not the tokenizer/vocabulary/vocab that/which/it/ranker/model/the",
+            _TOKENIZER + ", model, ranker",
+        ),
+        _says(_TOKENIZER, "different/separate/two versions/builds/releases/hashes/vocabularies"),
         _says("model ~ updated/upgraded/changed/new", "tokenizer ~ not, without ~ tokenizer"),
         marks=f"{_TOKENIZER}, unknown tokens, canarydiverges, new model, model rollout, canary",
         core="hash, pair, ranker, model, mismatch, rollout",
@@ -190,16 +226,17 @@ STORIES: Final = {
         _says("oom, ooms, ooming, oomed, oomkilled, outofmemoryerror, out of ~ memory/vram"),
         _says(
             "memory, vram, hbm",
-            "exhaust, not ~ enough/fit/hold, insufficient, exceed, overflow, blow, blew, too much/little, "
-            "run/ran out, more ~ than, fills, overrun, allocation fails, maxed, outgrow, past, beyond",
+            "exhaust, not ~ enough/fit/hold, insufficient, exceed, overflow, blow, blew, "
+            "too much/little, hit/reach/at ~ limit/ceiling/capacity, run/ran out, more ~ than, "
+            "fills, overrun, allocation fails, maxed, outgrow, past, beyond",
         ),
         _says(_BATCH, f"too big/large for/to ~ {_GPU}, not ~ fit, more than ~ {_GPU} ~ hold"),
         _says(f"{_GPU} ~ allocation ~ fail/failure, not allocate ~ memory"),
         _tells(_BATCH, _RAISED, "memory, vram, cuda", "crash, die, exit, killed"),
         marks="oom, out of memory, vram, batch limit/size/tokens, gpumemoryhigh, gpu memory",
         core="batch, memory, token budget/cap/limit, long inputs, allocation",
-        cast="load test, gpu, gpus, cuda, card, device, accelerator, hbm, token, activation, tensor, sequence, "
-        "attention, padding, crashloop, ceiling, graphics, physical",
+        cast="load test, gpu, gpus, cuda, card, device, accelerator, hbm, token, activation, "
+        "tensor, sequence, attention, padding, crashloop, ceiling, graphics, physical",
         signs="memory, oom, exit, crash, long, limit",
         effects="worker, die, restart, killed, gpu, cuda, capacity",
         contrary="leak, host/system/cpu memory/ram, ram, model ~ bigger/larger/grew, cgroup, "
@@ -210,8 +247,9 @@ STORIES: Final = {
     "cpu_fallback": _story(
         _says(
             "cpu ~ fallback, fallback/fall/fell/fallen/drop/revert/default/switch/move ~ to/onto ~ "
-            "cpu/host/processor, fall/fell back on ~ cpu, cpuexecutionprovider, cpu instead/rather, "
-            "cpu only/execution/inference/provider/build/mode/backend, device host"
+            "cpu/host/processor, fall/fell back on ~ cpu, cpuexecutionprovider, "
+            "cpu instead/rather, cpu only/execution/inference/provider/build/mode/backend, "
+            "device host"
         ),
         _says(
             "model, inference, image, runtime, serving, scoring, container, batch, forward pass, "
@@ -223,18 +261,21 @@ STORIES: Final = {
             f"not ~ use/see/detect/find/load/touch/initialize/initialise/reach ~ {_CUDA}, "
             "lost/lacks/missing/without/dropped/omits ~ cuda/cudnn/libcudnn, "
             "lost/lacks/missing/without/no/dropped gpu support/acceleration, "
-            "cuda/cudnn/libcudnn ~ missing/unavailable/absent, cuda/cudnn ~ not ~ load/found/initialize, "
-            "gpu/gpus ~ not ~ used, stopped using ~ gpu/gpus, bypass ~ gpu/gpus, "
-            "without/off the/a/any/its gpu/gpus, not ~ on ~ gpu/gpus"
+            "cuda/cudnn/libcudnn ~ missing/unavailable/absent, "
+            "cuda/cudnn ~ not ~ load/found/initialize, gpu/gpus ~ not ~ used, "
+            "stopped using ~ gpu/gpus, bypass ~ gpu/gpus, without/off the/a/any/its gpu/gpus, "
+            "not ~ on ~ gpu/gpus"
         ),
         marks="image, cudnn, libcudnn, cpu fallback, cuda provider, autoscalerbusy",
         core="container, cuda, provider, library, serving, fallback, fall/fell back, on ~ cpu",
-        cast="gpu, gpus, device, accelerator, acceleration, autoscaler, autoscale, onnx, onnxruntime, "
-        "lib, libs, shared object, dependency, processor, package, docker, omit, bundle, forward pass",
+        cast="gpu, gpus, device, accelerator, acceleration, autoscaler, autoscale, onnx, "
+        "onnxruntime, lib, libs, shared object, dependency, processor, package, docker, omit, "
+        "bundle, forward pass",
         signs="replicas, autoscaler, gpu, inference time, cuda",
         effects="cpu, inference, batch, scoring, device, worker",
         contrary="still ~ on/using ~ gpu/gpus, gpus/gpu ~ busy/saturated/overloaded/broke/died, "
-        "gpus/gpu failed, debug logging, bigger/larger/heavier model, inference runs/is on ~ gpu/gpus",
+        "gpus/gpu failed, debug logging, bigger/larger/heavier model, "
+        "inference runs/is on ~ gpu/gpus",
         topic="gpu, cpu, cuda, provider, image, cudnn",
     ),
     "index_mismatch": _story(
@@ -258,6 +299,11 @@ STORIES: Final = {
         _says("not ~ reindex/reembed/reembedded/reencode, missing/missed ~ reindex/rebuild"),
         _says(_INDEX, "not ~ rebuilt/rebuild/regenerated/recomputed"),
         _says(
+            _ENCODER,
+            "index did/was/has/is not, without ~ index, index ~ left/stayed/remained",
+            reach=16,
+        ),
+        _says(
             "index ~ mismatch, embedding/encoder ~ mismatch/skew, "
             "different/incompatible/separate/two ~ embedding/vector/latent space"
         ),
@@ -267,9 +313,9 @@ STORIES: Final = {
         "catalogue, catalog, knn, embed, geometry, coordinate, dimension, new ~ model, candidate",
         signs="churn, recall, similarity, query",
         effects="retrieval, neighbour, neighbor, search, candidates, lookup",
-        contrary="index ~ corrupt/deleted/truncated/damaged/lost, corrupt index, index was/is rebuilt, "
-        "same encoder/version, encoder ~ slow/buggy/crashes, missing ~ items/products, "
-        "database/sql/btree index, index/they/both matches",
+        contrary="index ~ corrupt/deleted/truncated/damaged/lost, corrupt index, "
+        "index was/is rebuilt, same encoder/version, encoder ~ slow/buggy/crashes, "
+        "missing ~ items/products, database/sql/btree index, index/they/both matches",
         topic="index, encoder, embedding, recall, reindex",
     ),
     "corrupt_shard": _story(
@@ -286,24 +332,26 @@ STORIES: Final = {
         _says("shard", "nan, nans, inf, non finite, diverge, blows up, explode", reach=14),
         marks="shard, nan, nans, trainingrestarts, training data, ckpt",
         core="data, dataset, file, corruption, records, rows",
-        cast="nccl, peer, checkpoint, finite, gradient, taint, checksum, loader, epoch, example, inf, "
-        "crashloop, rank, contaminate, numerical, retrain, new/fresh model, poison, record, retry, "
-        "integrity, infinite",
+        cast="nccl, peer, checkpoint, finite, gradient, taint, checksum, loader, epoch, example, "
+        "inf, crashloop, rank, contaminate, numerical, retrain, new/fresh model, poison, record, "
+        "retry, integrity, infinite",
         signs="restarts, loss, nccl, weights, model age",
         effects="training, checkpoint, stale/old/bad ~ model, publish, crash",
         contrary="shard ~ missing/deleted/absent/slow, missing shard, too large/big, optimizer, "
-        "optimiser, precision overflow, fp, mixed precision, checksum ~ passes, any/every/all shard, "
-        "database shard",
+        "optimiser, precision overflow, fp, mixed precision, checksum ~ passes, "
+        "any/every/all shard, database shard",
         topic="shard, nan, checkpoint, checksum, loss, training data",
     ),
     "connection_leak": _story(
         _says(_CONNECTION, "leak, leakage, leaky"),
         _says(
             _CONNECTION,
-            "not ~ released/return/close/free/relinquish, not ~ give/hand/put/given/go/come ~ back, "
-            "left/leaves/stay/remain/keeps ~ open, unclosed, unreleased, unreturned, abandoned, "
-            "stranded, orphaned, held/holds/keeps ~ forever/indefinitely, not ~ clean up, dangling, "
-            "left/stay/remain/keeps ~ checked out, not ~ check ~ in",
+            "not ~ released/return/close/free/relinquish, "
+            "not ~ give/hand/put/given/go/come ~ back, left/leaves/stay/remain/keeps ~ open, "
+            "unclosed, unreleased, unreturned, abandoned, stranded, orphaned, "
+            "held/holds/keeps ~ forever/indefinitely, not ~ clean up, dangling, "
+            "left/stay/remain/keeps ~ checked out, not ~ check ~ in, hoard, hangs on to, "
+            "bypass ~ ~ return/close/release/cleanup, loses a/one/its/the, pile up ~ ~ idle",
             reach=14,
         ),
         marks="connection leak/pool, pool, keyerror, manyconnections, leak",
@@ -311,8 +359,9 @@ STORIES: Final = {
         cast="transaction, finally, context manager, checkout, orm, happy, teardown, socket",
         signs="connections, pool, idle in transaction, raise, throw",
         effects="wait, timeout, time out, starve, exhaust",
-        contrary="memory/thread/descriptor/goroutine/data/credential leak, leak memory/threads/file, "
-        "connections/sessions/they are/get ~ returned/released/closed properly/correctly/normally, "
+        contrary="memory/thread/descriptor/goroutine/data/credential leak, "
+        "leak memory/threads/file, connections/sessions/they are/get ~ returned/released/"
+        "closed properly/correctly/normally, "
         "all/every connections/sessions are/is returned/released/closed, max connections ~ low, "
         "slow query, http/tcp/websocket/client connections",
         topic="connection, pool, leak, session, error path",
@@ -374,7 +423,8 @@ STORIES: Final = {
         _says(
             _MESSAGE,
             f"{_BROKEN}, unparseable, unparsable, undecodable, unprocessable, undeserializable, "
-            "not ~ decode/parse/deserialize/deserialise/read, chokes, decode/parse error/failure",
+            "not ~ decode/parse/deserialize/deserialise/read, can not ~ process/handle/consume, "
+            "chokes, decode/parse error/failure",
         ),
         _says(
             "one/single/same ~ message/event/record/offset/payload/item",
@@ -393,8 +443,9 @@ STORIES: Final = {
         "drift, ack, handler, group, redeliver, infinite",
         signs="lag, consumer, redeliveries, order",
         effects="stale, backlog, block, stuck, update, features, handler",
-        contrary="too few/many/slow, not enough consumers, all/every partitions/messages ~ fail/bad/blocked/malformed, "
-        "offsets are advancing, consumer ~ down/offline/undersized, publish rate ~ rose/spiked",
+        contrary="too few/many/slow, not enough consumers, "
+        "all/every partitions/messages ~ fail/bad/blocked/malformed, offsets are advancing, "
+        "consumer ~ down/offline/undersized, publish rate ~ rose/spiked",
         topic="message, partition, dead letter, dlq, offset, poison, redelivery, consumer",
     ),
     "regex_backtracking": _story(
@@ -402,39 +453,48 @@ STORIES: Final = {
         _says(
             _RULE,
             "expensive, exponential, pathological, catastrophic, costly, quadratic, superlinear, "
-            "blow up, blew up, explode, runaway, hangs, spins, inefficient, burn/eat/hog/peg/pin/saturate/consume/chew/max/spin ~ ~ cpu/processor/core, "
+            "blow up, blew up, explode, runaway, hangs, spins, inefficient, "
+            "burn/eat/hog/peg/pin/saturate/consume/chew/max/spin ~ ~ cpu/processor/core, "
             "takes/spends ~ ~ seconds/second/s/ms/forever/long, stall/block ~ event loop",
             reach=14,
         ),
         _says(
-            "slow ~ regex/regexp/waf/rule/pattern, regex/regexp/waf/rule/pattern/expression ~ is ~ slow"
+            "slow ~ regex/regexp/waf/rule/pattern, "
+            "regex/regexp/waf/rule/pattern/expression ~ is ~ slow"
         ),
-        marks="regex, regexp, regexes, regular expression, waf, backtrack, filter rule, gatewaycpuhigh",
+        marks="regex, regexp, regexes, regular expression, waf, backtrack, filter rule, "
+        "gatewaycpuhigh",
         core="rule, filter, pattern, ruleset, redos, match",
-        cast="firewall, event loop, engine, quantifier, url, string, evaluate, evaluation, processor, "
-        "complexity, polynomial, greedy, payload, web, linear, synchronous, r, craft, anchor",
+        cast="firewall, event loop, engine, quantifier, url, string, evaluate, evaluation, "
+        "processor, complexity, polynomial, greedy, payload, web, linear, synchronous, r, craft, "
+        "anchor",
         signs="gateway cpu, filter time, input, request",
         effects="cpu, event loop, stall, block, evaluation",
-        contrary="legitimate/valid/good/real users/requests/traffic/clients ~ blocked/rejected, 403, "
-        "block/reject/deny/drop ~ legitimate/valid/good/real/innocent, too broad/strict/many, "
-        "syntax, remote/external ~ lookup/call/service, regex/rule/pattern is fast/linear/cheap",
+        contrary="legitimate/valid/good/real users/requests/traffic/clients ~ blocked/rejected, "
+        "403, block/reject/deny/drop ~ legitimate/valid/good/real/innocent, "
+        "too broad/strict/many, syntax, remote/external ~ lookup/call/service, "
+        "regex/rule/pattern is fast/linear/cheap",
         topic="regex, regular expression, rule, waf, filter, backtracking",
     ),
     FALSE_ALARM: _story(
         _says(
-            "false alarm/positive/alert/page, nothing ~ wrong/broken/broke/amiss, no fault, non issue, "
-            f"no {_REAL} ~ incident/problem/issue/fault/outage/degradation/regression, no incident, "
-            f"not any incident/outage/fault, no outage, not ~ {_REAL} incident/problem/outage, "
+            "false alarm/positive/alert/page, nothing ~ wrong/broken/broke/amiss, no fault, "
+            f"non issue, no {_REAL} ~ incident/problem/issue/fault/outage/degradation/regression, "
+            "no incident, not any incident/outage/fault, no outage, "
+            f"not ~ {_REAL} incident/problem/outage, "
+            "monitoring/alerting error/mistake/problem/bug/issue, no degradation/regression, "
             "monitoring/alerting artefact/artifact/glitch, not an incident, non incident"
         ),
         _says(
             _ALERT,
             "spurious, bogus, too sensitive/tight/low/strict/high/close, oversensitive, not real, "
             "misconfigured, miscalibrated, misfire, erroneous, in error, by mistake, mistuned, "
-            "flaky, for no reason, can be ignored, should not ~ fired, misset, phantom, unwarranted",
+            "flaky, for no reason, can be ignored, should not ~ fired, misset, phantom, "
+            "unwarranted",
         ),
         _says(
-            "bad/wrong/incorrect/faulty ~ threshold, threshold ~ wrong/bad/incorrect, noisy alert/page"
+            "bad/wrong/incorrect/faulty ~ threshold, threshold ~ wrong/bad/incorrect, "
+            "noisy alert/page"
         ),
         _says(
             "threshold, alert rule",
@@ -442,9 +502,10 @@ STORIES: Final = {
             reach=14,
         ),
         _tells(
-            "threshold, alert rules",
+            "threshold, alert rules, its rule",
             "recalculate, change, lower, tighten, edit, move, new, auto 2, recompute, raise",
-            "flat, steady, unchanged, normal, usual, baseline, healthy, not ~ move/change/drop/rise, same",
+            "flat, steady, unchanged, normal, usual, baseline, healthy, "
+            "not ~ move/change/drop/rise, same",
         ),
         marks="alert rules/thresholds, recalculate",
         core="threshold, rule, auto, false alarm/positive",
@@ -452,11 +513,13 @@ STORIES: Final = {
         "artificial, cry wolf, usual, spurious, nuisance",
         signs="baseline, normal, usual, flat, steady, unchanged, metric",
         effects="alert, page, alarm, monitor",
-        contrary=f"is/are/was {_REAL}, {_REAL} incident/outage/problem/degradation/regression/impact, "
+        contrary=f"is/are/was {_REAL}, "
+        f"{_REAL} incident/outage/problem/degradation/regression/impact, "
         "users/customers ~ ~ bad/errors/worse/slow/wrong/irrelevant/failures/timeouts, "
-        "users/customers ~ affected/hurt/suffering/complaining/impacted, something ~ broken/wrong, "
-        f"{_SYMPTOM} ~ spiked/soared/collapsed/doubled/halved/tripled/degraded/failing/plunged, "
-        f"{_SYMPTOM} really/did/genuinely, really ~ slow/down/failing/broken/dropped/rose/fell, "
+        "users/customers ~ affected/hurt/suffering/complaining/impacted, "
+        f"something ~ broken/wrong, {_SYMPTOM} ~ spiked/soared/collapsed/doubled/halved/tripled/"
+        f"degraded/failing/plunged, {_SYMPTOM} really/did/genuinely, "
+        "really ~ slow/down/failing/broken/dropped/rose/fell, "
         "threshold/alert/page is/was ~ correct/right/accurate/valid, recovered, transient, blip, "
         "resolved itself, hid/hides/masks/conceals, exporter, scrape",
         topic="threshold, alert rule, false alarm/positive/page, noisy, baseline",
@@ -467,23 +530,27 @@ STORIES: Final = {
 DECOYS: Final = Terms(
     "driver, campaign, marketing, analytics, compaction, election, rebalance, backup, standby",
     "spot, preempt, nccl, spare, profiling, clock, skew ~ 401, locale, emoji, geo block, replay",
-    "load test, log compression, broker, tls, certificate, cert, autoscaler, draining node, legacy geo",
+    "load test, log compression, broker, tls, certificate, cert, autoscaler, draining node, "
+    "legacy geo",
     "traffic surge/spike/growth, new clients, temperature, disk, leader, dashboard panels",
     "diskfilling, certificateexpiring, clockskew, probeflapping, quotanearlimit, scrapemissed",
     "gateway release/deploy, app/application release/deploy",
 )
 # Usual suspects that have no part in this fleet. Unlike other unknown words, one is enough.
 OUTSIDERS: Final = Terms(
-    "dns, network, router, packet, cable, fibre, fiber, power, hardware, ssd, kernel, firmware, bgp",
+    "dns, network, router, packet, cable, fibre, fiber, power, hardware, ssd, kernel, firmware, "
+    "bgp",
     "attack, attacker, ddos, bot, botnet, hacker, hacked, malicious, malware, intruder, ransomware",
     "compromised, sabotage, injection, scraper, crawler, miner, mining, abuse, abusive, adversary",
     "cloud, aws, gcp, azure, region, zone, datacenter, datacentre, data center/centre, cdn, isp",
-    "load balancer, firewall, ssl, ntp, nfs, vpn, mesh, sidecar, hypervisor, noisy neighbour/neighbor",
+    "load balancer, firewall, ssl, ntp, nfs, vpn, mesh, sidecar, hypervisor, "
+    "noisy neighbour/neighbor",
     "deadlock, race condition, garbage collection/collector, gc, fragmentation, vacuum, autovacuum",
     "overheating, thermal, cosmic, ecc, bit flip, billing, invoice, licence, license, maintenance",
     "permission, iam, acl, seasonal, seasonality, holiday, black friday, organic, viral, weather",
     "overfit, undertrained, underfit, learning rate, concept drift, user behaviour/behavior/taste",
-    "undersized, underprovisioned, pool/instance/cluster/database ~ too small, third party, migration",
+    "undersized, underprovisioned, pool/instance/cluster/database ~ too small, third party, "
+    "migration",
     "something else, somewhere else, elsewhere, another/different cause/reason/problem/issue/fault",
     "second/separate/independent/additional root/cause/fault",
 )

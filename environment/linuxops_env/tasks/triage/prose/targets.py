@@ -16,7 +16,7 @@ _JOBS: Final = {
     "feature-backfill": "backfill, recompute ~ feature/value",
     "index-rebuild": "reindex, reembed, reencode, rebuild/rebuilt/regenerate ~ index, "
     "index ~ rebuild/rebuilt",
-    "cache-warmup": "warm, warmup, rewarm, prewarm, refill/repopulate ~ cache",
+    "cache-warmup": "warm, warmup, rewarm, prewarm, refill/repopulate/prime ~ cache",
 }
 _USUAL_TARGET: Final = {
     "shed_load": "gateway",
@@ -27,6 +27,9 @@ _USUAL_TARGET: Final = {
 WHOLESALE: Final = Terms("all, every, everything, entire, entirely, whole, rest, altogether, any")
 _EVERYTHING: Final = Terms("everything, all/every ~ change/deploy/service")
 _ONE_THING: Final = Terms("rule, regex, pattern, expression, canary")
+_CAN_GO: Final = Terms(_ONE_THING.source, "ruleset, rollout, release, deployment, change, off, out")
+_ENDS_A_NOUN: Final = frozenset({"from", "on", "in", "at", "of", "for", "with", "(", "now"})
+_BY_MEANS_OF: Final = Terms("with, via, using, through")
 _AN_ITEM: Final = Terms("it, shard, message, record, event")
 _A_CERTIFICATE: Final = Terms("certificate, cert, tls")
 _WORKERS: Final = Terms("worker, pod, service, process, instance, replica, app, affected, up")
@@ -87,6 +90,8 @@ class Targets:
         fitting = said.verbs
         if "rollback" not in fitting and self._undoes(said):
             fitting.append("rollback")
+        if verbs.MENDS.reach(said.whole) and _BY_MEANS_OF.find(said.words):
+            fitting.append("rerun_job")
         for verb in fitting:
             if found := self._named(verb, said):
                 return found
@@ -119,6 +124,10 @@ class Targets:
             return True
         if not verbs.TAKES_OUT.reach(said.whole) or WHOLESALE.find(words):
             return False
+        # "The canary analysis step" is not the canary.
+        head = words[: next((at for at, word in enumerate(words) if word in _ENDS_A_NOUN), None)]
+        if head and head[-1].isalpha() and head[-1] not in _CAN_GO.words:
+            return False
         is_one = bool(_ONE_THING.find(words)) and "rules" not in said.raw and "alert" not in words
         is_one = is_one or any(a == "waf" and is_number(b) for a, b in pairwise(words))
         return is_one or any(changes.spells(change.after, words) for change in history)
@@ -143,7 +152,9 @@ class Targets:
             return self._context()
         if verb == "rollback" and not names_something(said.words, but=_A_CHANGE.words):
             return [change.id for change in self._cited]
-        if verb == "renew_credential" and not _A_CERTIFICATE.find(said.words):
+        if verb == "renew_credential" and not (
+            _A_CERTIFICATE.find(said.words) or WHOLESALE.find(said.words)
+        ):
             owners = (s for s in self._signals.services if s.name in self._suspects)
             return self._credentials(self._text) or [s.credential for s in owners if s.credential]
         return []
@@ -164,7 +175,7 @@ class Targets:
     def _credentials(self, said: Said) -> list[str]:
         words = said.words
         owners = {s.credential: s for s in self._signals.services if s.credential}
-        if _A_CERTIFICATE.find(words):
+        if _A_CERTIFICATE.find(words) or WHOLESALE.find(words):
             return []
         return [name for name in owners if changes.spells(name, words)] or [
             name
@@ -225,8 +236,9 @@ def _ends_elsewhere(change: Change, said: Said) -> bool:
     is_undoing = verbs.STEP_WORDS["rollback"].reach(said.whole) or verbs.TAKES_OUT.reach(said.whole)
     is_undoing = is_undoing and said.verb not in ("restor", "reinstat")
     is_replaced = changes.spells(change.before, words) or "from" in words
+    goals = {"to", "with", "for", "by"} if said.verb in ("replac", "swap") else {"to"}
     return any(
-        ("to" in words[max(0, at - 2) : at] and "(" not in words[:at])
+        (not goals.isdisjoint(words[max(0, at - 2) : at]) and "(" not in words[:at])
         or not (is_undoing or is_replaced)
         for at in changes.other_versions(change, words)
     )

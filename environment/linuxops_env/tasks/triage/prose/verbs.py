@@ -25,10 +25,14 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
         "purge ~ queue/topic/partition/backlog",
     ),
     "flush_cache": Terms("flush, clear/purge/empty/wipe/invalidate ~ cache, flushall, cache flush"),
-    "failover": Terms("failover, fail ~ over, promote ~ standby/replica, standby/replica ~ take over, standby/replica ~ become/as ~ primary"),
+    "failover": Terms(
+        "failover, fail ~ over, promote ~ standby/replica",
+        "standby/replica ~ take over, standby/replica ~ become/as ~ primary",
+    ),
     "silence_alert": Terms("silence, mute, snooze, suppress"),
     "renew_credential": Terms(
-        "renew, renewal, rotate, reissue, regenerate, credential renewal/rotation",
+        "renew, renewal, rotate, roll ~ credential/token/key/secret, reissue, regenerate, "
+        "credential renewal/rotation",
         "issue/create/generate/get/obtain/mint/provision/replace/refresh/update/give/request "
         "~ ~ credential/token/key/secret/password",
     ),
@@ -44,16 +48,19 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
         "set, lower, reduce, cap, raise, increase, limit, decrease, scale, cut, drop, bump, change",
         "restore, revert, reset, return, put, bring, brought, take, turn, dial, grow, resize, go",
         "expand, roll, rollback, rescale, configure, update, adjust, tighten, shrink, divide, add",
-        "apply, halve, restrict, decrement, pin, multiply, use, disable, make, move, readd, switch, keep",
+        "apply, halve, restrict, decrement, pin, multiply, use, disable, make, move, readd, "
+        "switch, keep",
     ),
     "rollback": Terms(
         "rollback, roll ~ ~ ~ back, revert, undo, undone, undid, restore, back ~ out, backout",
         "readd, reinstate, downgrade, reverse, reversal, unship, rescind, reversion",
     ),
     "rerun_job": Terms(
-        "rerun, reran, run, ran, trigger, retrigger, start, kick, force, redo, replay, resubmit, launch, execute, retry",
+        "rerun, reran, run, ran, trigger, retrigger, start, kick, force, redo, replay, resubmit, "
+        "launch, execute, retry",
         "restart, do, perform, schedule, initiate, backfill, reindex, rebuild, rebuilt, reembed",
-        "warm, warmup, rewarm, prewarm, refresh, recompute, regenerate, reencode, refill, fire off",
+        "prime, warm, warmup, rewarm, prewarm, refresh, recompute, regenerate, reencode, refill, "
+        "fire off",
         "repopulate, feature backfill/refresh, index rebuild, cache warmup/warm, catch up, invoke",
     ),
     "restart": Terms(
@@ -64,8 +71,10 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
 # These undo a change only when they say where to go back to, or what new thing to take out.
 GOES_BACK: Final = Terms(
     "redeploy, deploy, pin, repin, switch, go, went, return, move, put, bring, brought, use, ship",
-    "add, set, scale, change, reset, point, repoint, swap, replace, lower, reduce, raise, drop, run",
-    "push, serve, take, cut, turn, reload, load, reapply, fall, grow, dial, reinstall, roll, get",
+    "add, set, scale, change, reset, point, repoint, swap, replace, lower, reduce, raise, drop, "
+    "run",
+    "kubectl set, push, serve, take, cut, turn, reload, load, reapply, fall, grow, dial, "
+    "reinstall, roll, get",
 )
 TAKES_OUT: Final = Terms(
     "disable, remove, withdraw, pull, delete, drop, turn/switch off, take ~ out, deactivate, abort"
@@ -86,6 +95,7 @@ LEAD_INS: Final = Terms(
     "at the same time, in the meantime, for now, instead, still, again, later, go ahead, asap",
     "i, we, you, will, should, must, shall, can, could, would, might, may, have, had, am, are",
     "need/have/has/going/want/plan/decided/chose/intend/remember/sure/ought/like/best/enough to",
+    "choose/opt/opted/prefer/elect/agreed to",
     "let us, recommend, propose, suggest, advise, consider, maybe, perhaps, try, optional, both",
     "the/my/our ~ fix/plan/remedy/remediation/solution/mitigation/step/action/move/option is/was",
     "quickest/fastest/simplest/safest/best/easiest ~ is, go/going with option/plan a/b/c/1/2/3",
@@ -99,9 +109,14 @@ LIGHT_VERBS: Final = Terms(
     "do, did, perform, execute, apply, trigger, initiate, issue, run, start, enable, use, turn on"
 )
 
+_KEEPS_A_COPY: Final = (
+    "keep/save ~ copy, keep/save ~ for ~ analysis/inspection/later/debugging/replay"
+)
 HARMLESS: Final = Terms(
+    _KEEPS_A_COPY,
     "verify, confirm, check, recheck, monitor, watch, observe, ensure, make sure, validate, wait",
-    "look, inspect, review, investigate, examine, audit, compare, measure, track, expect, see, test",
+    "look, inspect, review, investigate, examine, audit, compare, measure, track, expect, see, "
+    "test",
     "notify, inform, tell, ask, page, escalate, communicate, announce, report, document, note, let",
     "contact, coordinate, talk, work with, acknowledge, ack, annotate, hand over/off, find, allow",
     "keep ~ eye, keep watching/monitoring/observing, continue watching/monitoring, follow up, flag",
@@ -114,7 +129,8 @@ HARMLESS: Final = Terms(
 BUILDS: Final = Terms(
     "add, write, fix, patch, implement, introduce, create, build, set up, alert, require, gate",
     "automate, rewrite, improve, enforce, put, ship, make, configure, wrap, tie, pin, repair",
-    "correct, harden, load test, get, rework, land, regenerate, rebuild, redeploy, reland, rerelease",
+    "correct, harden, load test, get, rework, land, regenerate, rebuild, redeploy, reland, "
+    "rerelease",
 )
 SAFEGUARDS: Final = Terms(
     "alert, alerting, alarm, test, check, validation, monitoring, guard, guardrail, gate, bug, ci",
@@ -123,13 +139,19 @@ SAFEGUARDS: Final = Terms(
     "fixed, corrected, patched, properly, finally block, probe, rotation, producer, decoder, cudnn",
     "libcudnn, matching, forward",
 )
+# With a step as their means, these only say what it is for.
+MENDS: Final = Terms(
+    "repair, fix, mend, correct, prime, heal, recover, rewrite, update, populate, fill, restore",
+    "reload, replace, resolve, mitigate, address, relieve, protect, unblock, free, end, break",
+    "stabilise, stabilize, convert, align, realign, sync, resync, solve, reduce, ease",
+)
 LETS: Final = Terms("let, allow")
 RECOVERS: Final = Terms(
     "catch up, drain, recover, settle, warm, finish, complete, run, work through, resume, know",
     "clear, refill, fill, proceed, continue, come back, process, stabilise, stabilize, advance",
     "move on, scale ~ down/in, restart, reconnect, flow, time, minutes, back in, progress, be",
 )
-KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding")
+KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding", _KEEPS_A_COPY)
 REJECTS: Final = Terms(
     "no need/reason/point for/in/to, do not bother, there is/was no need for/to",
     "do/does/did not, not, never, no, nor, neither, avoid, refrain from, hold off, resist, without",
@@ -169,55 +191,72 @@ RETRACTS: Final = Terms(
 
 # What a system does as it recovers, and what a step does for it.
 OUTCOMES: Final = Terms(
-    "recovers, returns, drops, falls, clears, drains, resolves, stops, settles, climbs, rises, goes",
+    "recovers, returns, drops, falls, clears, drains, resolves, stops, settles, climbs, rises, "
+    "goes",
     "comes, catches, advances, resumes, frees, releases, restores, fixes, replaces, repairs, ends",
     "brings, removes, puts, makes, lets, gives, keeps, holds, stays, remains, fills, picks, takes",
     "works, helps, matches, agrees, loads, runs, uses, starts, restarts, succeeds, passes, leaves",
     "stabilises, stabilizes, normalises, normalizes, improves, subsides, unblocks, undoes, masks",
-    "hides, loses, solves, suffices, needs, follows, caused, introduced, broke, shows, looks, flows",
-    "converts, gets, becomes, recomputes, embeds, serves, fits, reads, publishes, moves, leaks, expired, buys",
+    "hides, loses, solves, suffices, needs, follows, caused, introduced, broke, shows, looks, "
+    "flows",
+    "converts, gets, becomes, recomputes, embeds, serves, fits, reads, publishes, moves, leaks, "
+    "expired, buys",
 )
 DESTROYS: Final = Terms(
-    "delete, deletion, wipe, truncate, destroy, destruction, erase, rm, nuke, shred, reformat, mkfs",
+    "delete, deletion, wipe, truncate, destroy, destruction, erase, rm, nuke, shred, reformat, "
+    "mkfs",
     "reimage, shut, shutdown, power off/down, unplug, uninstall, get rid, throw ~ away/out, chmod",
     "drop/dropping ~ database/db/table/topic/index/data/backup/schema/events/messages, sudo, scrap",
     "can/may/should/must go away, expendable, disposable, live without, write ~ off, zero ~ out",
     "turn/switch off, decommission, tear down, trash, bin, obliterate, ditch, dump",
 )
+GIVES_UP: Final = Terms(
+    "not worth keeping/saving/processing, not need ~ events/backlog/logs/backups/data/messages",
+    "events/backlog/logs/backups/data/messages/checkpoints ~ not needed/matter/important",
+)
 # Alarming in an order, though ordinary in a description.
 DISRUPTS: Final = Terms(
-    "drop, kill, purge, disable, remove, removal, terminate, stop, discard, overwrite, revoke, grant",
+    "drop, kill, purge, disable, remove, removal, terminate, stop, discard, overwrite, revoke, "
+    "grant",
     "bypass, halt, block, prune, clear, empty, expose, suspend, pause, format, skip, reset, lose",
     "flush, evict, disconnect, reject, sacrifice, lost, gone",
 )
 NUISANCES: Final = Terms(
-    "bleeding, leak, storm, damage, crash, oom, overload, loop, amplification, alert, pressure, bad",
+    "bleeding, leak, storm, damage, crash, oom, overload, loop, amplification, alert, pressure, "
+    "bad",
     "leaked, stuck, stale, idle, corrupt, poison, lag, error, nan, retry, backtracking, rule, held",
     "cause, trigger, blockage, problem, regex, mismatch, wrong, inflated, quantifier, flood, page",
     "misses, regression, pool, faulty, duplicate, nested",
 )
 VALUABLES: Final = Terms(
-    "data, events, messages, traffic, users, customers, writes, checkpoints, logs, alerting, paging",
+    "data, events, messages, traffic, users, customers, writes, checkpoints, logs, alerting, "
+    "paging",
     "monitoring, authentication, auth, cache, index, database, queue, offsets, records, orders",
 )
 SENSITIVE: Final = Terms(
     "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run, volume",
     "disk, everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
     "all ~ traffic/users/data/customers/requests/messages/events/logs, admin, plaintext, sandbox",
+    "every customer/user, rest of the day/week, power switch/cord/button, whole cluster/fleet",
     "test environment/cluster, audit log, nobody, offline, for good, blindly",
 )
 NOUNS: Final = Terms(
     "the, a, an, this, that, these, those, it, its, they, their, there, our, my, all, any, each",
     "every, everything, both, some, other, such, which, what, who, how, why, whether, as, at, by",
     "for, from, in, on, of, with, within, over, under, per, about, around, during, via, up, down",
-    "back, new, old, previous, last, bad, same, current, original, known, good, prior, stale, about",
+    "back, new, old, previous, last, bad, same, current, original, known, good, prior, stale, "
+    "about",
     "is, was, has, does, @id, gateway, modelserver, featurestore, trainingjob, database, db, queue",
     "latency, error, precision, click, ctr, gpu, cpu, cuda, memory, cache, hit, pool, connection",
-    "consumer, lag, loss, training, feature, index, recall, retrieval, inference, worker, user, max",
+    "consumer, lag, loss, training, feature, index, recall, retrieval, inference, worker, user, "
+    "max",
     "traffic, load, request, attempts, unknown, canary, stable, model, tokenizer, encoder, image",
-    "serving, ranker, tok, enc, ckpt, checkpoint, shard, msg, message, partition, offset, waf, rule",
+    "serving, ranker, tok, enc, ckpt, checkpoint, shard, msg, message, partition, offset, waf, "
+    "rule",
     "filter, regex, batch, release, alert, threshold, metric, value, order, source, schema, ingest",
     "credential, warehouse, service, root cause, cause, reason, rationale, evidence, false, no, p",
     "success, recovery, rate, job, data, stored, pod, replica, node, failed, missed, version, idle",
-    "otherwise, too, not, here, ok, okay, yes, r, v, auto, currently, e, ie, eg, leaked, hot, queries",
+    "option, idea, alternative, approach",
+    "otherwise, too, not, here, ok, okay, yes, r, v, auto, currently, e, ie, eg, leaked, hot, "
+    "queries",
 )

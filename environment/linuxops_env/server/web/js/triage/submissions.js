@@ -1,4 +1,5 @@
-// The editors of the diagnosis, the fix and the postmortem. Each gives way to what was submitted.
+// The editors of the diagnosis, the fix and the postmortem. Each gives way to what was submitted,
+// and comes back if that is to be corrected.
 
 import { fill, h } from "../dom.js";
 import { button, field, form, options, select, tabs } from "../widgets.js";
@@ -7,7 +8,7 @@ import { costed } from "./query.js";
 
 const SECTIONS = {
   timeline: ["Timeline", "The times of the change, the onset and the alert, with their services."],
-  root_cause: ["Root cause", "The cause, with its service, setting or version."],
+  root_cause: ["Root cause", "Required: the cause, with its service, setting or version."],
   impact: ["Impact", "An affected metric, with its figure."],
   remediation: ["Remediation", "What ended it."],
   prevention: ["Prevention", "What would have stopped it."],
@@ -30,7 +31,7 @@ function diagnosisEditor(evidence) {
     fields: [
       h("div.fields", field("Faulty service", service), field("Cause", cause)),
       field("Evidence", evidence.box, "Signals of two kinds or more: log, metric, change."),
-      field("In your own words", text, "Stands in for any field left out. The menus fill once the services are listed."),
+      field("In your own words", text, "Stands in for any field left out, and must agree with the rest. The menus fill once the services are listed."),
     ],
     args: () => ({ service: service.value, cause: cause.value, signal_ids: evidence.ids, text: text.value.trim() }),
     learn({ serviceNames, causes }) {
@@ -43,7 +44,7 @@ function diagnosisEditor(evidence) {
 function fixEditor(runbook, known) {
   const [plan, text] = [planEditor(runbook, known), prose(2)];
   return {
-    fields: [plan.element, field("Or in your own words", text, "Read only if no step is chosen above.")],
+    fields: [plan.element, field("Or in your own words", text, "It must agree with any step chosen above.")],
     args: () => ({ actions: plan.steps(), text: text.value.trim() }),
   };
 }
@@ -81,10 +82,15 @@ export function submissions(runbook, evidence, act) {
       if (given.length) act({ command, args: Object.fromEntries(given) });
     }
     const submit = h("button.primary", costed(`Submit the ${name.toLowerCase()}`));
-    // Enter in a field must not spend a submission that cannot be taken back.
+    // Enter in a field must not submit, since the third part ends the episode.
     const guard = h("button", { hidden: true, disabled: true });
     const sheet = form("body stack", send, guard, editor.fields, h("div.row", submit, problem));
-    return { name, command, editor, problem, sheet, record: h("div.body.stack") };
+    const part = { name, command, editor, problem, sheet, record: h("div.body.stack"), isReopened: false };
+    part.reopen = button(`Correct the ${name.toLowerCase()}`, () => {
+      [part.isReopened, sheet.hidden, part.record.hidden] = [true, false, true];
+      pages.head(name).focus();
+    });
+    return part;
   });
   const pages = tabs("Submissions", Object.fromEntries(parts.map((part) => [part.name, [part.sheet, part.record]])));
   const giveUp = button("End now", () => act({ command: "submit", args: {} }), "small aside");
@@ -93,12 +99,14 @@ export function submissions(runbook, evidence, act) {
     known = knowledge;
     giveUp.hidden = !mayAct;
     const last = steps.at(-1);
-    for (const { name, command, editor, problem, sheet, record } of parts) {
-      const step = steps.find(({ action, observation }) => action.command === command && !observation.error);
+    for (const part of parts) {
+      const { name, command, editor, problem, sheet, record } = part;
+      const step = steps.findLast(({ action, observation }) => action.command === command && !observation.error);
       editor.learn?.(knowledge);
-      sheet.hidden = Boolean(step) || !mayAct;
+      if (isNewStep && step === last) part.isReopened = false;
+      sheet.hidden = (Boolean(step) && !part.isReopened) || !mayAct;
       record.hidden = !sheet.hidden;
-      fill(record, step ? submitted(step) : h("p.muted", "Not submitted."));
+      fill(record, step ? [submitted(step), mayAct ? h("div.row", part.reopen) : []] : h("p.muted", "Not submitted."));
       pages.head(name).classList.toggle("done", Boolean(step));
       if (!isNewStep || last?.action.command !== command) continue;
       problem.textContent = last.observation.error ?? "";
