@@ -266,6 +266,7 @@ STORIES: Final = {
             "stopped using ~ gpu/gpus, bypass ~ gpu/gpus, without/off the/a/any/its gpu/gpus, "
             "not ~ on ~ gpu/gpus"
         ),
+        _says("lacks/missing/without ~ gpu library/runtime, scored/run/computed on the host"),
         marks="image, cudnn, libcudnn, cpu fallback, cuda provider, autoscalerbusy",
         core="container, cuda, provider, library, serving, fallback, fall/fell back, on ~ cpu",
         cast="gpu, gpus, device, accelerator, acceleration, autoscaler, autoscale, onnx, "
@@ -307,6 +308,7 @@ STORIES: Final = {
             "index ~ mismatch, embedding/encoder ~ mismatch/skew, "
             "different/incompatible/separate/two ~ embedding/vector/latent space"
         ),
+        _says(_INDEX, _ENCODER, "different/two/separate versions/models/generations", reach=16),
         marks="encoder, enc, reindex, indexchurn, vector index, embedding",
         core=f"{_INDEX}, vectors, mismatch, rebuild",
         cast="neighbour, neighbor, nearest, recall, retrieval, retrieve, similarity, document, "
