@@ -116,7 +116,8 @@ class Account:
         opening = range(max((span.start for span in decoys), default=0))
         if sentence.find(_HARMED_BY):
             return False
-        if len(others) > 1 and sentence.find(_COMES_FROM, range(others[0].stop, opening.stop)):
+        first = min(span.stop for span in (*others, *sentence.find(OUTSIDERS)))
+        if sentence.find(_COMES_FROM, range(first, opening.stop)):
             return True
         signs = any(sentence.find(story.signs, opening) for story in self.others)
         return signs and not sentence.find(self.story.signs) and not sentence.find(self.story.marks)

@@ -108,7 +108,8 @@ def _is_distant(account: Account, stance: Stance) -> bool:
 
 def _is_a_comment(account: Account, stance: Stance) -> bool:
     sentence, words = stance.sentence, stance.sentence.words
-    if words[-1] == ":" or sentence.text.startswith("#") or account.other_things(stance):
+    is_title = sentence.is_heading and not sentence.text.rstrip("*").endswith((".", "!"))
+    if is_title or account.other_things(stance):
         return False
     is_confirmed = stance.affirms(_CONFIRMS) and not sentence.find(_UNDERMINES)
     if sentence.find(_THAT_ACCOUNT, sentence.clauses[0]):
@@ -122,7 +123,8 @@ def _is_a_comment(account: Account, stance: Stance) -> bool:
         return False
     is_lapse = sentence.find(LAPSES) or (content and not NEGATORS.isdisjoint(words[:3]))
     is_aside = sentence.find(_OTHER_THINGS) and not sentence.find(_UNDERMINES)
-    is_about_itself = len(words) <= _SHORT or _ITSELF.find(words[:2])
+    is_terse = len(words) <= _SHORT and not any(each.subject for each in stance.dismissals)
+    is_about_itself = is_terse or _ITSELF.find(words[:2])
     return bool(is_about_itself and not (is_confirmed or is_lapse or is_aside))
 
 

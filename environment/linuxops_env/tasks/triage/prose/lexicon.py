@@ -62,109 +62,125 @@ LAPSES: Final = Terms(
 )
 
 OPERATIONS: Final = _words("""
-assumed correction optional prevention possible potential alternative absorb access accumulate
-accuracy accurate acknowledge acquire act action active activity add additional address adjust
-admission admit adopt advance affect age ago ahead alarm alert align alive allocate allocation allow
-alone alter amount anomaly anomalous api app application approve arrive artefact artifact ask assert
-assign associated assumption attempt automatic automate automation available availability average
-avoid await aware back backend backlog bad balloon band bare base baseline basic batch bear beat
-begin began begun beginning behave behaviour behavior big bigger bit blast blip block blow blew
-blown boot bottleneck bound boundary branch break breach broke broken bring brought budget bug buggy
-build built bump bundle burn burnt burst busy byte calculate call caller candidate cap capacity
-carry cascade catch caught ceiling chance change check choke ci claim clean cleanup click client
-climb clip close cluster code collapse collateral combine combination commit common compare
-comparison compete complete component compound compute concentrate concern concurrent condition
-config configuration configure confine consecutive constant consume consumption contain content
-continue continuous contract contrast control copy core cost costly count counter couple cover
+plain pure simple straightforward reasoning rationale justification assessment hindsight nice neat
+tidy perfect ideal exactly straight fair poor awful terrible horrible nasty ugly silly shopper buyer
+visitor viewer audience business revenue sale purchase checkout cart basket money pile heap bunch
+handful plenty bulk chunk third quarter fifth tenth remainder leftover surplus wall cliff edge brink
+knee staircase sawtooth slope curve graph plot trendline dashboard panel arise emerge unfold ensue
+commence kickoff conclude cease quit resume revive heal rebound compensate offset counter mitigate
+cushion shield buffer absorb tolerate bear carry shoulder deem judge rate weigh gauge estimate infer
+deduce reckon gather recognise recognize realise realize spot detect discover uncover unearth expose
+highlight illustrate display exhibit indicate reflect assemble compose comprise consist constitute
+embed enclose wrap pack package ship deliver dispatch fetch grab collect harvest import export
+upload download transfer transmit forward relay boost enlarge widen broaden extend stretch lengthen
+shorten narrow trim slash prune cull lessen swap exchange substitute supersede succeed precede
+accompany coexist overlap interleave alternate punish penalise penalize burden tax stress strain
+exhaust deplete sap drain tie occupy consume freeze hang stall pause idle sleep linger dwell sit
+rest remain persist endure survive outlive blind unaware oblivious ignorant aware mindful careful
+careless sloppy hasty rushed premature recent fresh newly latest modern legacy obsolete deprecated
+former prior subsequent upcoming entirely wholly partial complete total utter sheer mere bare slight
+marginal noticeable measurable visible apparent evident manifest distinct marked pronounced striking
+notable remarkable healthy unhealthy sick ill hurt pain suffer struggle labour labor falter stumble
+fumble choke night today tonight noon midnight moment instant period spell while window era word
+sentence phrase character prompt query document passage paragraph text content body header weight
+parameter layer tensor vector matrix logit output inference prediction score ranking function method
+routine module library binary executable script program software code path assumed correction
+optional prevention possible potential alternative access accumulate accuracy accurate acknowledge
+acquire act action active activity add additional address adjust admission admit adopt advance
+affect age ago ahead alarm alert align alive allocate allocation allow alone alter amount anomaly
+anomalous api app application approve arrive artefact artifact ask assert assign associated
+assumption attempt automatic automate automation available availability average avoid await back
+backend backlog bad balloon band base baseline basic batch beat begin began begun beginning behave
+behaviour behavior big bigger bit blast blip block blow blew blown boot bottleneck bound boundary
+branch break breach broke broken bring brought budget bug buggy build built bump bundle burn burnt
+burst busy byte calculate call caller candidate cap capacity cascade catch caught ceiling chance
+change check ci claim clean cleanup click client climb clip close cluster collapse collateral
+combine combination commit common compare comparison compete component compound compute concentrate
+concern concurrent condition config configuration configure confine consecutive constant consumption
+contain continue continuous contract contrast control copy core cost costly count couple cover
 coverage cpu crash crater crawl create creep critical cross crush ctr customer cut cutoff cycle
 daily damage day dead deadline deal decay decline decrease deep default defect defer deferred define
-degrade degradation delay deliver delivery demand depend dependency deploy deployment depth describe
-design detect detection deteriorate determine deterministic develop developer die died differ
-difference different dip distinct distribution diverge divergence double doubling downstream drag
-drain dramatic drift drive driven drove drop drown dry duplicate duration early earlier easy eat
-edit efficient effective elevated emit empty enable encounter end endless endpoint enforce engineer
-enough ensure enter entry environment equal equivalent error escalate event eventual evict exceed
-excess excessive exception execute execution exhaust exhaustion exist exit expand expect expectation
-expensive experience explode expose extra extreme face fail failure fall fallen fallback fallout
-fast faster faulty feature fed feed feedback fell fetch field figure file fill finish fire fix flag
-flat fleet flip flood floor flow fold footprint force forever forget forgot forgotten form format
-forward fraction free freeze frozen frequent frequency fresh freshness front full function further
-gain gap gate gather general generate global goodput gradual grab grow grew grown growth guard
-guardrail half halt halve hammer hand handle handler hang hung hard harm head headroom health
-healthy heavy hide hid hidden higher highest history hit host hot hour hourly huge human hundred
-hurt identical identify idle ignore impact implement improve inability incoming include incorrect
-increase indefinite independent individual induce inference inflate info inform information initial
-initiate input inside inspect instance instant intact intend intent interval introduce invalid
-invisible isolate item job jump keep kept kick kill knock label lack lag land large larger largest
-late latency latest launch layer learn leave left legitimate length level lie life lift light limit
-link list little live load local locate location lock locked long lookup loop lose loss lost lot
-loud loudest low lower lowest machine magnitude maintain major majority manage manifest manual map
-margin mark mask massive match max maximum meaningless measure measurement meet member mention
-message middle min minimum minor minute miss missing mistake mitigate mitigation mode model modify
-moment monitor monotonic morning afternoon evening move ms multiple multiply name natural new newer
-newest node noise noisy nominal non normal notice notification notify number obtain occupy offending
-offline old older oldest oncall ongoing online onset onward open operate operation operator order
-ordinary original outcome output outside overflow overload overwhelm owner p pace page pager pair
-parallel parameter partial pass path pattern pause peak peg pending people percent percentage
-percentile perform performance period permanent permit persist persistent phase pick piece pile pin
-pipeline plateau plummet plunge pod policy poor popular popularity portion position post pr pre
-precede precision predict prediction pressure prevent previous previously prior probe proceed
-process produce producer prod production product progress promote prompt propagate proper protect
-provide publish pull purpose push qps quadruple quality quantity quarter query queue quick quiet
-radius raise ramp ran random range rank ranker rapid rate ratio raw reach react read reader
-readiness ready reappear rebuild rebuilt receive recent recommend recommendation recommender record
-recover recovery recur reduce reduction refer reference reflect refuse regardless regress regression
-regular reject release relevance reliable rely remain remainder remove removal repair repeat replace
-replica reply report represent reproduce req request requirement reserve reset resolve resource
-respond response rest restart restore resume retain return reuse revert review revision ripple rise
-risen rose risk roll rollback rollout room round route routine row rps rule run runtime s safe
-safeguard safety sample sanity saturate saturation scale scenario schedule scope score search sec
-secondary seconds section select self send sent separate series serve server service set setting
-settle severe severity share sharp shed shift ship shoot shot shortly side sign silent similar
-simple simultaneous sit sat size skip skyrocket slide slight slip slo slot slow slowdown slower
+degrade degradation delay delivery demand depend dependency deploy deployment depth describe design
+detection deteriorate determine deterministic develop developer die died differ difference different
+dip distribution diverge divergence double doubling downstream drag dramatic drift drive driven
+drove drop drown dry duplicate duration early earlier easy eat edit efficient effective elevated
+emit empty enable encounter end endless endpoint enforce engineer enough ensure enter entry
+environment equal equivalent error escalate event eventual evict exceed excess excessive exception
+execute execution exhaustion exist exit expand expect expectation expensive experience explode extra
+extreme face fail failure fall fallen fallback fallout fast faster faulty feature fed feed feedback
+fell field figure file fill finish fire fix flag flat fleet flip flood floor flow fold footprint
+force forever forget forgot forgotten form format fraction free frozen frequent frequency freshness
+front full further gain gap gate general generate global goodput gradual grow grew grown growth
+guard guardrail half halt halve hammer hand handle handler hung hard harm head headroom health heavy
+hide hid hidden higher highest history hit host hot hour hourly huge human hundred identical
+identify ignore impact implement improve inability incoming include incorrect increase indefinite
+independent individual induce inflate info inform information initial initiate input inside inspect
+instance intact intend intent interval introduce invalid invisible isolate item job jump keep kept
+kick kill knock label lack lag land large larger largest late latency launch learn leave left
+legitimate length level lie life lift light limit link list little live load local locate location
+lock locked long lookup loop lose loss lost lot loud loudest low lower lowest machine magnitude
+maintain major majority manage manual map margin mark mask massive match max maximum meaningless
+measure measurement meet member mention message middle min minimum minor minute miss missing mistake
+mitigation mode model modify monitor monotonic morning afternoon evening move ms multiple multiply
+name natural new newer newest node noise noisy nominal non normal notice notification notify number
+obtain offending offline old older oldest oncall ongoing online onset onward open operate operation
+operator order ordinary original outcome outside overflow overload overwhelm owner p pace page pager
+pair parallel pass pattern peak peg pending people percent percentage percentile perform performance
+permanent permit persistent phase pick piece pin pipeline plateau plummet plunge pod policy popular
+popularity portion position post pr pre precision predict pressure prevent previous previously probe
+proceed process produce producer prod production product progress promote propagate proper protect
+provide publish pull purpose push qps quadruple quality quantity queue quick quiet radius raise ramp
+ran random range rank ranker rapid ratio raw reach react read reader readiness ready reappear
+rebuild rebuilt receive recommend recommendation recommender record recover recovery recur reduce
+reduction refer reference refuse regardless regress regression regular reject release relevance
+reliable rely remove removal repair repeat replace replica reply report represent reproduce req
+request requirement reserve reset resolve resource respond response restart restore retain return
+reuse revert review revision ripple rise risen rose risk roll rollback rollout room round route row
+rps rule run runtime s safe safeguard safety sample sanity saturate saturation scale scenario
+schedule scope search sec secondary seconds section select self send sent separate series serve
+server service set setting settle severe severity share sharp shed shift shoot shot shortly side
+sign silent similar simultaneous sat size skip skyrocket slide slip slo slot slow slowdown slower
 slowness small smaller snapshot soar source space span specific speed spend spent spike spill spin
-spiral spread stable stack stage stale staleness stall standard start startup starve starvation
-state statement status stay steady steep step stick stop store straight strain stream stress
-struggle stuck subsequent subset succeed success successful sudden suffer sufficient insufficient
-suit supply surface surge surviving survive sustain swamp swap switch symptom sync system tail tank
-target task team telemetry temporary ten tenfold term terminate test text thousand thread threshold
-throughput throw threw thrown tie tight time timeline timeout timing timestamp tiny tip tolerate top
-total touch trace track traffic transient travel treat trend trip triple turnover type unable
+spiral spread stable stack stage stale staleness standard start startup starve starvation state
+statement status stay steady steep step stick stop store stream stuck subset success successful
+sudden sufficient insufficient suit supply surface surge surviving sustain swamp switch symptom sync
+system tail tank target task team telemetry temporary ten tenfold term terminate test thousand
+thread threshold throughput throw threw thrown tight time timeline timeout timing timestamp tiny tip
+top touch trace track traffic transient travel treat trend trip triple turnover type unable
 unaffected unanswered unavailable unbounded unchanged unchecked undetected unexpected unhandled
-unhealthy unique unit unnoticed unreviewed unstable unsure untested untouched unusable unused
-unusual update upgrade upstream usable usage use useful useless user usual utc util utilisation
-utilization valid validate validation value variation vary verify version victim view visible volume
-wait warm warn warning waste watch wave weak weight wide widespread window withstand worker workload
-worse worsen worst write written wrote wrong x xx yield zero http https z t v r k m h b gb mb am pm
-two three four five six seven eight nine eleven twelve twenty thirty forty fifty sixty ninety dozen
-twofold threefold fourfold fivefold sixfold sevenfold eightfold hundredfold thousandfold million
-gateway modelserver featurestore trainingjob database db postgres postgresql kafka consumer train
-trainer gw proxy edge warehouse ingest ingestion contention quota mean median psi cosine
-higherrorrate highlatency lowprecision lowclickrate workersexhausted backlogcritical lockcontention
-rewrite rework harden wrap patch lint dismiss engagement ranking irrelevant junk garbage nonsense
-meaningful sensible plausible innocuous subtle slowly latent manner oversight undocumented
-unannounced announce communicate coordinate coupling decouple atomic separately semantic contractual
-tooling tool procedure checklist runbook doc document documentation ticket escalation ownership
-responsibility signoff benchmark profile simulate rehearse staging preflight precheck deliberate
-accident accidental intentional unintended inadvertent saving save money cheap optimise optimize
-optimisation optimization tune retune tweak loosen tighten relax strict aggressive conservative
-generous realistic representative worth suitable appropriate adequate inadequate acceptable
-tolerance amplify amplification exacerbate aggravate magnify snowball perpetuate prolong linger
-dominate hog monopolise monopolize chew soak suck bog grind clog jam wedge bleed pour slam pound
-pummel bombard buckle cripple wreck ruin spoil topple melt thrash churn flap bounce recycle respawn
-relaunch reload reboot abort cancel interrupt expire lapse elapse overrun outgrow overshoot outpace
-outrun outnumber outlast trail shrink shrank shrunk dwindle erode sink sank tumble slump dive sag
-swell bloat accrue mount queueing queuing backing backpressure upshot aftermath onwards thereafter
-beforehand earliest whilst amid inbound outbound external internal upper inner outer overhead
-underneath nowhere everywhere anywhere somewhere across cope afford accommodate serviceable fulfil
-fulfill satisfy obey honour honor respect interpret misinterpret misread perceive regard express
-denote encode decode parse translate convert transform normalise normalize standardise standardize
-derive inherit stored borrow checkout attach detach bind connect disconnect reconnect join rejoin
-distinguish discriminate tell pinpoint narrow attribute cite quote repeatable reproducible continual
-perpetual intermittent sporadic occasional periodic instantly momentary lasting lengthy extended
-protracted brief abrupt linear exponential proportional relative absolute aggregate cumulative
-overall net gross enormous vast giant gigantic hefty modest moderate mild negligible considerable
-substantial drastic abnormal odd strange weird unfamiliar unseen novel foreign compatible
-incompatible mismatch inconsistent unequal comparable unlike alike opposite capable incapable able
-unready functional operational responsive unresponsive sluggish
+unique unit unnoticed unreviewed unstable unsure untested untouched unusable unused unusual update
+upgrade upstream usable usage use useful useless user usual utc util utilisation utilization valid
+validate validation value variation vary verify version victim view volume wait warm warn warning
+waste watch wave weak wide widespread withstand worker workload worse worsen worst write written
+wrote wrong x xx yield zero http https z t v r k m h b gb mb am pm two three four five six seven
+eight nine eleven twelve twenty thirty forty fifty sixty ninety dozen twofold threefold fourfold
+fivefold sixfold sevenfold eightfold hundredfold thousandfold million gateway modelserver
+featurestore trainingjob database db postgres postgresql kafka consumer train trainer gw proxy
+warehouse ingest ingestion contention quota mean median psi cosine higherrorrate highlatency
+lowprecision lowclickrate workersexhausted backlogcritical lockcontention rewrite rework harden
+patch lint dismiss engagement irrelevant junk garbage nonsense meaningful sensible plausible
+innocuous subtle slowly latent manner oversight undocumented unannounced announce communicate
+coordinate coupling decouple atomic separately semantic contractual tooling tool procedure checklist
+runbook doc documentation ticket escalation ownership responsibility signoff benchmark profile
+simulate rehearse staging preflight precheck deliberate accident accidental intentional unintended
+inadvertent saving save cheap optimise optimize optimisation optimization tune retune tweak loosen
+tighten relax strict aggressive conservative generous realistic representative worth suitable
+appropriate adequate inadequate acceptable tolerance amplify amplification exacerbate aggravate
+magnify snowball perpetuate prolong dominate hog monopolise monopolize chew soak suck bog grind clog
+jam wedge bleed pour slam pound pummel bombard buckle cripple wreck ruin spoil topple melt thrash
+churn flap bounce recycle respawn relaunch reload reboot abort cancel interrupt expire lapse elapse
+overrun outgrow overshoot outpace outrun outnumber outlast trail shrink shrank shrunk dwindle erode
+sink sank tumble slump dive sag swell bloat accrue mount queueing queuing backing backpressure
+upshot aftermath onwards thereafter beforehand earliest whilst amid inbound outbound external
+internal upper inner outer overhead underneath nowhere everywhere anywhere somewhere across cope
+afford accommodate serviceable fulfil fulfill satisfy obey honour honor respect interpret
+misinterpret misread perceive regard express denote encode decode parse translate convert transform
+normalise normalize standardise standardize derive inherit stored borrow attach detach bind connect
+disconnect reconnect join rejoin distinguish discriminate tell pinpoint attribute cite quote
+repeatable reproducible continual perpetual intermittent sporadic occasional periodic instantly
+momentary lasting lengthy extended protracted brief abrupt linear exponential proportional relative
+absolute aggregate cumulative overall net gross enormous vast giant gigantic hefty modest moderate
+mild negligible considerable substantial drastic abnormal odd strange weird unfamiliar unseen novel
+foreign compatible incompatible mismatch inconsistent unequal comparable unlike alike opposite
+capable incapable able unready functional operational responsive unresponsive sluggish
 """)

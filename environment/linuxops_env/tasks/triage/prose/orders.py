@@ -1,5 +1,6 @@
 """Cutting a sentence of a fix into phrases, and telling what kind of thing each one says."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,7 +16,9 @@ _LINKS: Final = Terms(
     "before, prior to, once, if, unless, or, except, followed by, along/together with, plus, that",
     "as well/soon as, in order to, so as to, now that, otherwise",
 )
-_REJECTING_LINKS: Final = Terms("not, never, nor, without, rather than, instead of, avoiding")
+_REJECTING_LINKS: Final = Terms(
+    "not, never, nor, without, rather than, instead of, unlike, avoiding"
+)
 _LINK_NAMES: Final = {ARROW: "then", "followed": "then", "prior": "before", "in": "to"}
 _MEANS: Final = frozenset({"by", "via", "using", "with", "through"})
 _CONTINUES: Final = frozenset({",", "(", ")", ":"})
@@ -42,6 +45,7 @@ _STEP_NOUN: Final = Terms(
     "refresh, rerun, quarantine, failover, flush, renewal, feature backfill/refresh, load shed",
     "index rebuild, cache warmup/warm/flush, credential renewal/rotation, scale up, reset",
 )
+_AN_ALERT: Final = re.compile(r"\b(?:[A-Z][a-z]+){2,5}\b")
 _ASKS: Final = Terms("ask, tell, page, escalate")
 _FUNCTION_WORDS: Final = Terms(
     "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
@@ -232,6 +236,8 @@ def _is_noun(sentence: Sentence, phrase: Phrase) -> bool:
 def _is_a_noun_at(sentence: Sentence, at: int) -> bool:
     words = sentence.words
     if _FUNCTION_WORDS.reach(words, at) > at or not sentence.raw[at].isalpha():
+        return True
+    if sentence.raw[at] in map(str.lower, _AN_ALERT.findall(sentence.text)):
         return True
     has_object = words[at + 1 : at + 2] in (["the"], ["a"], ["an"], ["it"], ["all"], ["out"])
     has_object = has_object and AUXILIARIES.isdisjoint(words[at + 2 : at + 3])

@@ -65,6 +65,11 @@ class PlanReader:
     def _problem(self, sentence: Sentence, what: str) -> None:
         self.problems.append(f"{sentence} {what}")
 
+    def _unknown(self, stance: Stance, phrase: Phrase, what: str) -> None:
+        """Beside `actions`, which are then the plan, only what looks harmful matters."""
+        if not self._actions or risks.does_harm(stance, phrase):
+            self._problem(stance.sentence, what)
+
     def _read(self, stance: Stance, found: list[Phrase]) -> None:
         sentence, told = stance.sentence, moods(stance, found)
         if sentence.find(verbs.RETRACTS) and self._latest is not None:
@@ -96,6 +101,8 @@ class PlanReader:
         if following.link not in ("by", ":") or phrase.kind is not Kind.ORDER:
             return False
         is_mild = verbs.MENDS.reach([phrase.verb]) and not risks.does_harm(stance, phrase)
+        if following.link == "by":
+            is_mild = not stance.sentence.find(verbs.DESTROYS, phrase.span)
         return bool(is_mild and self._named(following) and not self._named(phrase))
 
     def _place(
@@ -156,7 +163,7 @@ class PlanReader:
         if named and not self._is_covered(named, self.steps):
             return named
         if not named and risks.is_suspect(stance, phrase, is_later=mood is Mood.LATER):
-            self._problem(stance.sentence, "may order something that is not in the runbook")
+            self._unknown(stance, phrase, "may order something that is not in the runbook")
         if self._latest is not None and takes_back(stance, phrase):
             self._problem(stance.sentence, "takes something back")
         return []
@@ -183,8 +190,8 @@ class PlanReader:
             or risks.is_follow_up(stance, phrase, is_later=is_later)
         ):
             said = " ".join(sentence.raw[phrase.span.start : phrase.span.stop][:10])
-            self._problem(
-                sentence, f"orders {said!r}, which is no runbook step with a clear target"
+            self._unknown(
+                stance, phrase, f"orders {said!r}, which is no runbook step with a clear target"
             )
         return []
 
@@ -224,6 +231,7 @@ class PlanReader:
         if (
             self._latest is not None
             and phrase.kind is Kind.REJECTION
+            and phrase.link not in ("no", "without")
             and "nothing" not in sentence[rest]
         ):
             self._problem(sentence, "takes something back")

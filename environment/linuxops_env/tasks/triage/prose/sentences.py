@@ -38,6 +38,7 @@ class Sentence:
         opens_line: bool = True,
     ) -> None:
         self.text, self.heading, self.opens_line = text.strip(), heading, opens_line
+        self.is_heading = bool(_HEADING.fullmatch(self.text))
         self.raw = tokens(text, ids)
         self.words = [stem(word) for word in self.raw]
         self.clauses: list[range] = []

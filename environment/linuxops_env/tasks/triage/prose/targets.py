@@ -90,7 +90,10 @@ class Targets:
         fitting = said.verbs
         if "rollback" not in fitting and self._undoes(said):
             fitting.append("rollback")
-        if verbs.MENDS.reach(said.whole) and _BY_MEANS_OF.find(said.words):
+        # A job may be named for what it does, as purge-logs is.
+        jobs = map(stems, known_targets("rerun_job", self._signals))
+        is_a_job = any(said.verb == job[0] and set(job) <= set(said.whole) for job in jobs if job)
+        if is_a_job or (verbs.MENDS.reach(said.whole) and _BY_MEANS_OF.find(said.words)):
             fitting.append("rerun_job")
         for verb in fitting:
             if found := self._named(verb, said):

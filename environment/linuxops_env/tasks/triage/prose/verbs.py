@@ -129,15 +129,15 @@ HARMLESS: Final = Terms(
 BUILDS: Final = Terms(
     "add, write, fix, patch, implement, introduce, create, build, set up, alert, require, gate",
     "automate, rewrite, improve, enforce, put, ship, make, configure, wrap, tie, pin, repair",
-    "correct, harden, load test, get, rework, land, regenerate, rebuild, redeploy, reland, "
-    "rerelease",
+    "rebuilt, rewritten, resubmit, correct, harden, load test, get, rework, land, regenerate, "
+    "rebuild, redeploy, reland, rerelease",
 )
 SAFEGUARDS: Final = Terms(
     "alert, alerting, alarm, test, check, validation, monitoring, guard, guardrail, gate, bug, ci",
     "backoff, jitter, budget, circuit breaker, dlq, dead letter, runbook, docs, documentation",
     "dashboard, error path, handler, keyerror, code, leak, contract, checksum, lint, expiry, regex",
     "fixed, corrected, patched, properly, finally block, probe, rotation, producer, decoder, cudnn",
-    "libcudnn, matching, forward",
+    "libcudnn, cuda, safe version, matching, forward",
 )
 # With a step as their means, these only say what it is for.
 MENDS: Final = Terms(
@@ -157,7 +157,7 @@ REJECTS: Final = Terms(
     "do/does/did not, not, never, no, nor, neither, avoid, refrain from, hold off, resist, without",
     "leave, leaving, left, keep, keeping, kept, there is/was no, ignore, rather than, instead of",
     "decided/chose/advise/recommend against, rejected, ruled out, considered, refuse/decline to",
-    "nothing, none, preserve, retain, disregard",
+    "unlike, nothing, none, preserve, retain, disregard",
 )
 AGAINST: Final = Terms(
     "mistake, bad idea, pointless, useless, risky, worse, harm, harmful, mask, hide, unnecessary",
@@ -234,8 +234,8 @@ VALUABLES: Final = Terms(
     "monitoring, authentication, auth, cache, index, database, queue, offsets, records, orders",
 )
 SENSITIVE: Final = Terms(
-    "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run, volume",
-    "disk, everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
+    "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run",
+    "everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
     "all ~ traffic/users/data/customers/requests/messages/events/logs, admin, plaintext, sandbox",
     "every customer/user, rest of the day/week, power switch/cord/button, whole cluster/fleet",
     "test environment/cluster, audit log, nobody, offline, for good, blindly",
