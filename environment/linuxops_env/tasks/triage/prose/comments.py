@@ -56,7 +56,7 @@ _MAKES_LIGHT: Final = Terms(
     "no/nobody/nothing model/service/one reads/uses/needs, nobody/nothing reads/uses/needs",
     "unused feature/column/shard/index/credential/rule, not ~ reads/uses/needs it",
     "worked/went ~ nicely/well/fine/smoothly, backward compatible, all it was",
-    "nothing new, for months/years/weeks/ages, not ~ noticeable, recovered/healed/fixed itself",
+    "nothing new, for months/years/weeks/ages, recovered/healed/fixed itself",
     "within/in ~ second/minute ~ recovered/fixed, was/were ~ fixed/resolved/repaired ~ ago/earlier",
 )
 _IS_OVER: Final = Terms(

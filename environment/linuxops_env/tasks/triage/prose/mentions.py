@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise, product
 from typing import Final, NamedTuple
 
-from linuxops_env.tasks.triage.prose.phrases import Terms, is_number
+from linuxops_env.tasks.triage.prose.phrases import Terms, is_number, stem
 from linuxops_env.tasks.triage.prose.sentences import Sentence
 from linuxops_env.tasks.triage.prose.stance import Stance
 from linuxops_env.tasks.triage.prose.stories import STORIES, Cue, Story
@@ -12,6 +12,8 @@ from linuxops_env.tasks.triage.prose.stories import STORIES, Cue, Story
 _MOST_PAIRINGS: Final = 60
 _FACTORS: Final = (100, 1000)
 _FACTOR_SLACK: Final = 0.2
+_NUMBERS: Final = "one two three four five six seven eight nine ten eleven twelve"
+_SPELLED: Final = {stem(word): str(n) for n, word in enumerate(_NUMBERS.split(), 1)}
 _TIMES: Final = Terms("x, times, fold, factor, by")
 _IN_WORDS: Final = Terms("hundred/thousand times/fold, factor of ~ hundred/thousand")
 GUESS: Final = Terms(
@@ -99,7 +101,8 @@ def _scattered(cause: str, cue: Cue, texts: list[tuple[Stance, list[str]]]) -> l
 
 def with_figures(sentence: Sentence) -> list[str]:
     """Its stems, in which "10 to 7" holds `@fall` and "100x" is `@hundredfold`."""
-    words = list(sentence.words)
+    figures = [_SPELLED.get(word, word) for word in sentence.words]
+    words = list(figures)
     numbers = [
         at for at, word in enumerate(words) if is_number(word) and words[at - 1] not in ("v", "r")
     ]
@@ -109,12 +112,13 @@ def with_figures(sentence: Sentence) -> list[str]:
             words[at] = "@hundredfold"
     for first, second in pairwise(numbers):
         between = sentence.words[first + 1 : second]
-        old, new = float(sentence.words[first]), float(sentence.words[second])
+        old, new = float(figures[first]), float(figures[second])
         if len(between) <= 3 and "to" in between and old != new:
             at = first + 1 + between.index("to")
             words[at] = "@rise" if new > old else "@fall"
             if old and _is_factor(new / old):
                 words[second] = "@hundredfold"
+    words = [new if new[0] == "@" else old for old, new in zip(sentence.words, words, strict=True)]
     for span in sentence.find(_IN_WORDS):
         words[span[-1]] = "@hundredfold"
     return words

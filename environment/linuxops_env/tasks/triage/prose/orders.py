@@ -25,6 +25,8 @@ _CONTINUES: Final = frozenset({",", "(", ")", ":"})
 _ADDS: Final = frozenset({"and", "along", "together", "plus", "as", "or"})
 _SUBORDINATE: Final = frozenset({"once", "after", "when", "until", "if", "before", "while"})
 DESCRIBES: Final = frozenset({"which", "that", "because", "since", "whose", "where"})
+_DESCRIBING_LEAD: Final = frozenset({"we", "you", "would", "are", "still", "now", "only"})
+_NO_GERUNDS: Final = frozenset({"serving", "training", "ring", "bring", "during", "string", "spring"})
 _BE: Final = frozenset({"be", "been", "is", "are", "was", "were", "get", "got", "need", "being"})
 _PARTICIPLES: Final = frozenset(
     {"set", "put", "run", "rerun", "reset", "cut", "shed", "undone", "rebuilt", "brought", "shut"}
@@ -174,9 +176,7 @@ def _after_link(sentence: Sentence, at: int, head: int) -> int | None:
 
 
 def _is_gerund(word: str) -> bool:
-    return (
-        word.endswith("ing") and not word.endswith(("serving", "training", "thing", "ring"))
-    ) or word in ("restoring", "lowering", "triggering", "clearing")
+    return word.endswith("ing") and word not in _NO_GERUNDS and not word.endswith("thing")
 
 
 def _is_relative(sentence: Sentence, at: int, head: int) -> bool:
@@ -317,14 +317,12 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
     is_result = is_result or words in (["work"], ["help"], ["suffic"], ["do"])
     if (is_purpose and not is_asked) or is_result:
         _take_verb(sentence, phrase, Kind.PURPOSE, span)
-    elif (is_step_noun or is_gerund) and finite is not None:
+    elif finite is not None and (is_step_noun or is_gerund or _is_advised_against(sentence, span)):
         _take_verb(sentence, phrase, Kind.ABOUT_A_STEP, range(head, finite))
     elif verbs.HARMLESS.reach(words) and not verbs.TUNES.reach(words):
         phrase.kind = Kind.HARMLESS
         _take_passive(sentence, phrase)
-    elif is_third_person or (
-        phrase.link in DESCRIBES | {"until", "if", "unless"} and not phrase.lead
-    ):
+    elif is_third_person or _only_describes(sentence, phrase):
         _take_passive(sentence, phrase)
     elif is_step_noun and not (phrase.link in _SUBORDINATE and span != phrase.span):
         _take_verb(sentence, phrase, Kind.ORDER, span)
@@ -334,6 +332,20 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
         _take_passive(sentence, phrase)
     else:
         _take_verb(sentence, phrase, Kind.ORDER, span)
+
+
+def _is_advised_against(sentence: Sentence, span: range) -> bool:
+    """As in "retraining is unnecessary", whatever retraining may be."""
+    is_against = sentence.find(verbs.AGAINST, span) or not NEGATORS.isdisjoint(sentence[span])
+    return _is_gerund(sentence.raw[span.start]) and bool(is_against)
+
+
+def _only_describes(sentence: Sentence, phrase: Phrase) -> bool:
+    """As "because we would lose them" does, and "because we must drop them" does not."""
+    is_subordinate = phrase.link in DESCRIBES | {"until", "if", "unless"}
+    return is_subordinate and _DESCRIBING_LEAD.issuperset(
+        sentence.raw[phrase.lead.start : phrase.span.start]
+    )
 
 
 def _take_passive(sentence: Sentence, phrase: Phrase) -> None:

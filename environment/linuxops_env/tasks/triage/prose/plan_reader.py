@@ -83,7 +83,7 @@ class PlanReader:
             # Why a step is turned down is no order, however alarming it is.
             if is_turned_down and phrase.link in DESCRIBES and phrase.kind is Kind.REMARK:
                 continue
-            is_turned_down = mood is Mood.REJECTED
+            is_turned_down = mood is Mood.REJECTED or _is_denied(sentence, phrase)
             if following and self._is_an_aim(stance, phrase, following):
                 continue
             steps = self._steps(stance, phrase, mood)
@@ -272,6 +272,10 @@ def _said(phrase: Phrase) -> list[Said]:
         Said(phrase.verb, [*(word for word in shared if word not in raw), *raw])
         for raw in phrase.objects
     ]
+
+
+def _is_denied(sentence: Sentence, phrase: Phrase) -> bool:
+    return phrase.kind is Kind.ABOUT_A_STEP and not NEGATORS.isdisjoint(sentence[phrase.span])
 
 
 def _is_idle(said: Said) -> bool:

@@ -13,7 +13,7 @@ from linuxops_env.telemetry.fleet import DESTRUCTIVE
 _OBLIGES: Final = Terms(
     "should, must, will, shall, can, need, has/have/is/are to, get, ensure, sure"
 )
-_THE_CHANGES_GO: Final = Terms("both/the change ~ undone/reverted/rolled")
+_THE_CHANGES_GO: Final = Terms("change ~ undone/reverted/rolled, the change ~ undone/reverted/rolled")
 _MUST: Final = Terms("should, must, shall, has/have/needs/ought to")
 _SWITCHED_OFF: Final = Terms("with ~ disabled/off/bypassed/skipped/suspended/removed/paused")
 _BLAND: Final = Terms(

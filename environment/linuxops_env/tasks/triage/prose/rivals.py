@@ -158,8 +158,9 @@ def _is_other(account: Account, stance: Stance, blame: Blame) -> bool:
             return names_something(said, but={*_figures(said), *_PLACEHOLDERS.words})
     # What is said to lie behind the cause must be part of its story, or else be a lapse.
     is_behind = blame.explains is not None and not told.isdisjoint(blame.explains)
+    is_behind = is_behind or bool(told and blame.explains and max(told) < blame.explains.stop)
     is_lapse = sentence.find(LAPSES, culprit) or not NEGATORS.isdisjoint(said)
-    is_story = not account.ours(stance).isdisjoint(culprit) or sentence.find(story.signs, culprit)
+    is_story = is_effect or not account.ours(stance).isdisjoint(culprit)
     return is_behind and names_something(said, but=_figures(said)) and not (is_lapse or is_story)
 
 

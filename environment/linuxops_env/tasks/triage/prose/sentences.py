@@ -78,7 +78,7 @@ class Sentence:
 
 def sentences(text: str, ids: Collection[str] = ()) -> list[Sentence]:
     text = _STRUCK_OUT.sub(r"\1 (ruled out)", _WRAPPED_LINE.sub(" ", plain(text)))
-    return [sentence for sentence in _sentences(text, ids) if sentence.words]
+    return [each for each in _sentences(text, ids) if not PUNCTUATION.issuperset(each.words)]
 
 
 def _sentences(text: str, ids: Collection[str]) -> Iterator[Sentence]:

@@ -51,7 +51,8 @@ _DISMISSES: Final = Terms(
     "evidence/data/metrics/logs ~ contradict/disagree, already ~ fixed/resolved/patched/over",
     "since been fixed/resolved/patched, long gone/fixed/resolved, old news, false alarm/positive",
     "not ~ affect/hurt/impact/reach users/customers/anyone, no user/customer impact",
-    "happens to be/coincide, bystander, sideshow, not worth, a stretch, far fetched",
+    "false/wrong/untrue on/upon ~ inspection, happens to be/coincide, bystander, sideshow, "
+    "not worth, a stretch, far fetched",
     "no live/user/production traffic, serves no users, too small/minor/rare to",
 )
 # These clear their subject of blame, but are also how one reports what was seen.
@@ -87,7 +88,8 @@ _SUPPOSES: Final = Terms(
     "if, unless, whether, suppose, imagine, hypothetically, in theory, in general, for example",
     "should, to prevent/avoid, risk of, in case, had it, were it, by definition, is when",
 )
-_NOT_YET: Final = Terms("will, about/going/due/set/close to, almost/nearly ran/run/expired, soon")
+_NOT_YET: Final = Terms("will, about/going/due/set/close to, soon")
+_NEARLY: Final = Terms("almost/nearly ran/run/expired/lapsed/out/fell/oom/exhausted/leaked")
 # A word before one of these only says what kind it is: "leak detection".
 _ONLY_A_NAME: Final = Terms(
     "detection, detector, protection, prevention, dashboard, runbook, drill, theory, hypothesis",
@@ -100,7 +102,7 @@ _RECALLS: Final = Terms(
     "allegedly, reportedly, rumour, rumor, first/initial/early/original/obvious guess/theory/idea",
     "first/initial/early/original hypothesis/suspicion/suspect, looked for/at/into, checked for",
     "i/we checked/investigated/examined/wondered/tested/searched, might/could/may think/assume",
-    "easy to ~ blame/think, on the surface, superficially",
+    "on its face, first glance/sight, easy to ~ blame/think, on the surface, superficially",
     "someone/somebody/some/people/colleague/team/others/they/he/she/runbook/wiki/ticket/vendor/"
     "oncall/engineer/manager/chat/slack ~ says/said/claims/thinks/suggests/blames/believes/insists",
 )
@@ -364,6 +366,8 @@ class Stance:
                 )
         for span in sentence.find(_NOT_YET):
             yield span.start, range(span.stop, sentence.clause(span.start).stop)[:3]
+        for span in sentence.find(_NEARLY):
+            yield span.start, range(span.start + 1, span.stop + 3)
         for at, pair in enumerate(pairwise(sentence.raw)):
             if pair == ("used", "to"):
                 yield at, range(at + 2, at + 3)

@@ -212,6 +212,9 @@ STORIES: Final = {
         ),
         _says(_TOKENIZER, "different/separate/two versions/builds/releases/hashes/vocabularies"),
         _says("model ~ updated/upgraded/changed/new", "tokenizer ~ not, without ~ tokenizer"),
+        _says(
+            _TOKENIZER, "not share/fit/suit/work/speak, clash, conflict, drifted apart", reach=12
+        ),
         marks=f"{_TOKENIZER}, unknown tokens, canarydiverges, new model, model rollout, canary",
         core="hash, pair, ranker, model, mismatch, rollout",
         cast="token, unk, oov, sha, checksum, training, unknown, piece, subword, map, fingerprint, "
@@ -233,6 +236,7 @@ STORIES: Final = {
         _says(_BATCH, f"too big/large for/to ~ {_GPU}, not ~ fit, more than ~ {_GPU} ~ hold"),
         _says(f"{_GPU} ~ allocation ~ fail/failure, not allocate ~ memory"),
         _tells(_BATCH, _RAISED, "memory, vram, cuda", "crash, die, exit, killed"),
+        _says(f"{_GPU} ~ memory ~ full/saturated/depleted, {_GPU} ~ not ~ hold/fit"),
         marks="oom, out of memory, vram, batch limit/size/tokens, gpumemoryhigh, gpu memory",
         core="batch, memory, token budget/cap/limit, long inputs, allocation",
         cast="load test, gpu, gpus, cuda, card, device, accelerator, hbm, token, activation, "
@@ -267,6 +271,15 @@ STORIES: Final = {
             "not ~ on ~ gpu/gpus"
         ),
         _says("lacks/missing/without ~ gpu library/runtime, scored/run/computed on the host"),
+        _says(
+            "broke/breaks/disabled/removed/killed ~ gpu/cuda support/acceleration/inference/runtime"
+        ),
+        _says("cuda/cudnn/libcudnn ~ broken/failed/gone, not gpu accelerated"),
+        _tells(
+            "gpu/gpus ~ idle/unused",
+            "cpu/cpus ~ work/inference/scoring, on/to the cpu/cpus",
+            "image",
+        ),
         marks="image, cudnn, libcudnn, cpu fallback, cuda provider, autoscalerbusy",
         core="container, cuda, provider, library, serving, fallback, fall/fell back, on ~ cpu",
         cast="gpu, gpus, device, accelerator, acceleration, autoscaler, autoscale, onnx, "
@@ -309,6 +322,7 @@ STORIES: Final = {
             "different/incompatible/separate/two ~ embedding/vector/latent space"
         ),
         _says(_INDEX, _ENCODER, "different/two/separate versions/models/generations", reach=16),
+        _says(f"{_INDEX}, vectors, embeddings", "different/another/other/old ~ space", reach=12),
         marks="encoder, enc, reindex, indexchurn, vector index, embedding",
         core=f"{_INDEX}, vectors, mismatch, rebuild",
         cast="neighbour, neighbor, nearest, recall, retrieval, retrieve, similarity, document, "
@@ -356,6 +370,14 @@ STORIES: Final = {
             "bypass ~ ~ return/close/release/cleanup, loses a/one/its/the, pile up ~ ~ idle",
             reach=14,
         ),
+        _says("bleed/loses/drops/eats/burns ~ connection/session per/on/with/for"),
+        _says(
+            _CONNECTION,
+            "accumulate, pile up, build up, only ~ grows",
+            "error/exception/keyerror",
+            reach=18,
+        ),
+        _says("missing/no ~ close/cleanup/finally", _CONNECTION, reach=14),
         marks="connection leak/pool, pool, keyerror, manyconnections, leak",
         core=f"{_CONNECTION}, release, deploy, r, error path, exception, handler, bug, code",
         cast="transaction, finally, context manager, checkout, orm, happy, teardown, socket",
@@ -382,6 +404,13 @@ STORIES: Final = {
         _says(f"{_OVERLOAD}, requests", "is/are/comes ~ ~ retries, retries ~ make/account ~ most"),
         _tells("max retries, retry policy/limit/count/budget", _RAISED, _OVERLOAD),
         _tells("extra/repeated/more attempts, attempts per request", _RAISED, _OVERLOAD, _RETRY),
+        _says(
+            _RETRY,
+            "keeps ~ down/overloaded/saturated/busy, prevent ~ recover, not ~ recover",
+            reach=14,
+        ),
+        _says(_RETRY, "cause/create/add/generate/drive ~ ~ load/overload/traffic/timeouts"),
+        _says(f"{_OVERLOAD}", "from/by/of ~ retries", reach=5),
         marks="retry storm/policy/amplification, max retries, trafficsurge",
         core=f"{_RETRY}, attempts, storm, backoff, amplification, loop, pause, blip, hiccup",
         cast="jitter, weights, circuit breaker, self inflicted ~ ddos/dos/attack/denial, hiccup, "
@@ -439,6 +468,11 @@ STORIES: Final = {
             "block, wedge, jam, stall, stuck, holds/held up",
             "redeliver, retry, again, fail, crash",
         ),
+        _says(
+            "one/single/same ~ message/event/record, msg",
+            "not ~ skip/consume/commit/ack, trips, throws, loop",
+            reach=12,
+        ),
         marks="poison message/pill, partition, consumerlag, offset, redelivery",
         core=f"{_MESSAGE}, poison, decode, head of line",
         cast="dead letter, dlq, topic, retry, broker, deserialize, deserialization, featuresstale, "
@@ -463,6 +497,11 @@ STORIES: Final = {
         _says(
             "slow ~ regex/regexp/waf/rule/pattern, "
             "regex/regexp/waf/rule/pattern/expression ~ is ~ slow"
+        ),
+        _says(_RULE, "cpu ~ consumed/eaten/burned/burnt/pegged/pinned/spent/saturated", reach=6),
+        _says(
+            _RULE,
+            "too slow/long, very/extremely slow, slow to ~ evaluate/match, cpu heavy/intensive/hungry",
         ),
         marks="regex, regexp, regexes, regular expression, waf, backtrack, filter rule, "
         "gatewaycpuhigh",
@@ -508,6 +547,10 @@ STORIES: Final = {
             "recalculate, change, lower, tighten, edit, move, new, auto 2, recompute, raise",
             "flat, steady, unchanged, normal, usual, baseline, healthy, "
             "not ~ move/change/drop/rise, same",
+        ),
+        _says(
+            _ALERT,
+            "overly/over tight/sensitive/strict, too aggressive/narrow, mis set, cried/crying wolf",
         ),
         marks="alert rules/thresholds, recalculate",
         core="threshold, rule, auto, false alarm/positive",

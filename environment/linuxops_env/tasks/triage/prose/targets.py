@@ -164,6 +164,14 @@ class Targets:
 
     def _job(self, said: Said) -> list[str]:
         words, jobs = said.whole, known_targets("rerun_job", self._signals)
+        # A job runs with the versions in force, so it cannot be told to use an older one.
+        older = (
+            f"with/using {literal(c.before)}"
+            for c in self._signals.changes
+            if " " in literal(c.before)
+        )
+        if Terms.of(*older).find(words) and not verbs.STEP_WORDS["rollback"].find(self._text.words):
+            return []
         named = [job for job in jobs if Terms.of(literal(job)).find(words)]
         named = named or [job for job in jobs if Terms.of(_JOBS.get(job, "")).find(words)]
         own = {job: set(stems(job)) for job in jobs if job not in _JOBS}

@@ -73,8 +73,8 @@ GOES_BACK: Final = Terms(
     "redeploy, deploy, pin, repin, switch, go, went, return, move, put, bring, brought, use, ship",
     "add, set, scale, change, reset, point, repoint, swap, replace, lower, reduce, raise, drop, "
     "run",
-    "kubectl set, push, serve, take, cut, turn, reload, load, reapply, fall, grow, dial, "
-    "reinstall, roll, get",
+    "rerelease, release, reship, reenable, reactivate, install, kubectl set, push, serve, take, "
+    "cut, turn, reload, load, reapply, fall, grow, dial, reinstall, roll, get",
 )
 TAKES_OUT: Final = Terms(
     "disable, remove, withdraw, pull, delete, drop, turn/switch off, take ~ out, deactivate, abort"
@@ -123,6 +123,8 @@ HARMLESS: Final = Terms(
     "close/resolve/mark/update/end/declare ~ ~ incident/page/ticket/alert/status/stakeholders",
     "open/file/raise/create/log/write/post/schedule/send/hold ~ ~ ticket/bug/issue/postmortem/"
     "update/note/review/report/follow/reminder",
+    "evaluate, reevaluate, assess, reassess, discuss, determine, research, explore, study, "
+    "share findings",
     "give it, spot check, double check, sanity check, identify, understand, figure out, revisit",
     "done, query logs/metrics, list alerts, analyse, analyze, debug, reproduce, record, profile",
 )
@@ -149,7 +151,8 @@ LETS: Final = Terms("let, allow")
 RECOVERS: Final = Terms(
     "catch up, drain, recover, settle, warm, finish, complete, run, work through, resume, know",
     "clear, refill, fill, proceed, continue, come back, process, stabilise, stabilize, advance",
-    "move on, scale ~ down/in, restart, reconnect, flow, time, minutes, back in, progress, be",
+    "rewrite/review/fix/rework ~ pattern/rule/regex/bug/code, move on, scale ~ down/in, restart, "
+    "reconnect, flow, time, minutes, back in, progress, be",
 )
 KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding", _KEEPS_A_COPY)
 REJECTS: Final = Terms(
