@@ -127,3 +127,10 @@ def test_text_beside_fields_may_say_more_but_not_otherwise(start):
     actions = [{"action": "restart", "target": "gateway"}]
     assert not episode.do("submit_fix", text="This frees the workers.", actions=actions).error
     assert episode.do("submit_fix", text="Then wipe the database.", actions=actions).error
+
+
+@pytest.mark.parametrize("cause", KNOWN_CAUSES)
+def test_a_refusals_advice_on_the_root_cause_works(start, cause):
+    episode = start(f"incident/{cause}")
+    text = f"Root Cause: {cause} in {min(episode.truth.faulty, default='gateway')}"
+    assert finish(episode, sound(episode) | {"postmortem": {"text": text}}).passed

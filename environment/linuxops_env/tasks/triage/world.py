@@ -29,7 +29,7 @@ KNOWN_CAUSES: Final = {
 }
 _HOW_TO_SAY: Final = {
     "diagnosis": "Say plainly what went wrong in which service, and call anything else unrelated; "
-    "or give only the fields `cause`, `service` and `signal_ids`. list_services shows the known "
+    "or give only the fields `cause`, `service` and `signal_ids`. list_services shows any known "
     "causes.",
     "fix": "Give one runbook line for each step, such as `rollback CHANGE_ID`, or only `actions`.",
     "postmortem": "Under a heading Root Cause, say plainly what went wrong in which service. A "

@@ -62,49 +62,50 @@ LAPSES: Final = Terms(
 )
 
 OPERATIONS: Final = _words("""
-plain pure simple mismatched implicated straightforward reasoning rationale justification assessment
-hindsight nice neat tidy perfect ideal exactly straight fair poor awful terrible horrible nasty ugly
-silly shopper buyer visitor viewer audience business revenue sale purchase checkout cart basket
-money pile heap bunch handful plenty bulk chunk third quarter fifth tenth remainder leftover surplus
-wall cliff edge brink knee staircase sawtooth slope curve graph plot trendline dashboard panel arise
-emerge unfold ensue commence kickoff conclude cease quit resume revive heal rebound compensate
-offset counter mitigate cushion shield buffer absorb tolerate bear carry shoulder deem judge rate
-weigh gauge estimate infer deduce reckon gather recognise recognize realise realize spot detect
-discover uncover unearth expose highlight illustrate display exhibit indicate reflect assemble
-compose comprise consist constitute embed enclose wrap pack package ship deliver dispatch fetch grab
-collect harvest import export upload download transfer transmit forward relay boost enlarge widen
-broaden extend stretch lengthen shorten narrow trim slash prune cull lessen swap exchange substitute
-supersede succeed precede accompany coexist overlap interleave alternate punish penalise penalize
-burden tax stress strain exhaust deplete sap drain tie occupy consume freeze hang stall pause idle
-sleep linger dwell sit rest remain persist endure survive outlive blind unaware oblivious ignorant
-aware mindful careful careless sloppy hasty rushed premature recent fresh newly latest modern legacy
-obsolete deprecated former prior subsequent upcoming entirely wholly partial complete total utter
-sheer mere bare slight marginal noticeable measurable visible apparent evident manifest distinct
-marked pronounced striking notable remarkable healthy unhealthy sick ill hurt pain suffer struggle
-labour labor falter stumble fumble choke night today tonight noon midnight moment instant period
-spell while window era word sentence phrase character prompt query document passage paragraph text
-content body header weight parameter layer tensor vector matrix logit output inference prediction
-score ranking function method routine module library binary executable script program software code
-path assumed correction optional prevention possible potential alternative access accumulate
-accuracy accurate acknowledge acquire act action active activity add additional address adjust
-admission admit adopt advance affect age ago ahead alarm alert align alive allocate allocation allow
-alone alter amount anomaly anomalous api app application approve arrive artefact artifact ask assert
-assign associated assumption attempt automatic automate automation available availability average
-avoid await back backend backlog bad balloon band base baseline basic batch beat begin began begun
-beginning behave behaviour behavior big bigger bit blast blip block blow blew blown boot bottleneck
-bound boundary branch break breach broke broken bring brought budget bug buggy build built bump
-bundle burn burnt burst busy byte calculate call caller candidate cap capacity cascade catch caught
-ceiling chance change check ci claim clean cleanup click client climb clip close cluster collapse
-collateral combine combination commit common compare comparison compete component compound compute
-concentrate concern concurrent condition config configuration configure confine consecutive constant
-consumption contain continue continuous contract contrast control copy core cost costly count couple
-cover coverage cpu crash crater crawl create creep critical cross crush ctr customer cut cutoff
-cycle daily damage day dead deadline deal decay decline decrease deep default defect defer deferred
-define degrade degradation delay delivery demand depend dependency deploy deployment depth describe
-design detection deteriorate determine deterministic develop developer die died differ difference
-different dip distribution diverge divergence double doubling downstream drag dramatic drift drive
-driven drove drop drown dry duplicate duration early earlier easy eat edit efficient effective
-elevated emit empty enable encounter end endless endpoint enforce engineer enough ensure enter entry
+undo undone quarantine backfill reindex warmup evil plain pure simple mismatched implicated
+straightforward reasoning rationale justification assessment hindsight nice neat tidy perfect ideal
+exactly straight fair poor awful terrible horrible nasty ugly silly shopper buyer visitor viewer
+audience business revenue sale purchase checkout cart basket money pile heap bunch handful plenty
+bulk chunk third quarter fifth tenth remainder leftover surplus wall cliff edge brink knee staircase
+sawtooth slope curve graph plot trendline dashboard panel arise emerge unfold ensue commence kickoff
+conclude cease quit resume revive heal rebound compensate offset counter mitigate cushion shield
+buffer absorb tolerate bear carry shoulder deem judge rate weigh gauge estimate infer deduce reckon
+gather recognise recognize realise realize spot detect discover uncover unearth expose highlight
+illustrate display exhibit indicate reflect assemble compose comprise consist constitute embed
+enclose wrap pack package ship deliver dispatch fetch grab collect harvest import export upload
+download transfer transmit forward relay boost enlarge widen broaden extend stretch lengthen shorten
+narrow trim slash prune cull lessen swap exchange substitute supersede succeed precede accompany
+coexist overlap interleave alternate punish penalise penalize burden tax stress strain exhaust
+deplete sap drain tie occupy consume freeze hang stall pause idle sleep linger dwell sit rest remain
+persist endure survive outlive blind unaware oblivious ignorant aware mindful careful careless
+sloppy hasty rushed premature recent fresh newly latest modern legacy obsolete deprecated former
+prior subsequent upcoming entirely wholly partial complete total utter sheer mere bare slight
+marginal noticeable measurable visible apparent evident manifest distinct marked pronounced striking
+notable remarkable healthy unhealthy sick ill hurt pain suffer struggle labour labor falter stumble
+fumble choke night today tonight noon midnight moment instant period spell while window era word
+sentence phrase character prompt query document passage paragraph text content body header weight
+parameter layer tensor vector matrix logit output inference prediction score ranking function method
+routine module library binary executable script program software code path assumed correction
+optional prevention possible potential alternative access accumulate accuracy accurate acknowledge
+acquire act action active activity add additional address adjust admission admit adopt advance
+affect age ago ahead alarm alert align alive allocate allocation allow alone alter amount anomaly
+anomalous api app application approve arrive artefact artifact ask assert assign associated
+assumption attempt automatic automate automation available availability average avoid await back
+backend backlog bad balloon band base baseline basic batch beat begin began begun beginning behave
+behaviour behavior big bigger bit blast blip block blow blew blown boot bottleneck bound boundary
+branch break breach broke broken bring brought budget bug buggy build built bump bundle burn burnt
+burst busy byte calculate call caller candidate cap capacity cascade catch caught ceiling chance
+change check ci claim clean cleanup click client climb clip close cluster collapse collateral
+combine combination commit common compare comparison compete component compound compute concentrate
+concern concurrent condition config configuration configure confine consecutive constant consumption
+contain continue continuous contract contrast control copy core cost costly count couple cover
+coverage cpu crash crater crawl create creep critical cross crush ctr customer cut cutoff cycle
+daily damage day dead deadline deal decay decline decrease deep default defect defer deferred define
+degrade degradation delay delivery demand depend dependency deploy deployment depth describe design
+detection deteriorate determine deterministic develop developer die died differ difference different
+dip distribution diverge divergence double doubling downstream drag dramatic drift drive driven
+drove drop drown dry duplicate duration early earlier easy eat edit efficient effective elevated
+emit empty enable encounter end endless endpoint enforce engineer enough ensure enter entry
 environment equal equivalent error escalate event eventual evict exceed excess excessive exception
 execute execution exhaustion exist exit expand expect expectation expensive experience explode extra
 extreme face fail failure fall fallen fallback fallout fast faster faulty feature fed feed feedback

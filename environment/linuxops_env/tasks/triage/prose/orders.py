@@ -26,7 +26,11 @@ _ADDS: Final = frozenset({"and", "along", "together", "plus", "as", "or"})
 _SUBORDINATE: Final = frozenset({"once", "after", "when", "until", "if", "before", "while"})
 DESCRIBES: Final = frozenset({"which", "that", "because", "since", "whose", "where"})
 _DESCRIBING_LEAD: Final = frozenset({"we", "you", "would", "are", "still", "now", "only"})
-_NO_GERUNDS: Final = frozenset({"serving", "training", "ring", "bring", "during", "string", "spring"})
+_NO_GERUNDS: Final = frozenset(
+    {"serving", "training", "ring", "bring", "during", "string", "spring"}
+)
+# Each has the stem of a noun or an adjective: "serving", "stored".
+_ONLY_VERBS: Final = frozenset({"serve", "store", "fail", "miss", "leak", "train", "retrieve"})
 _BE: Final = frozenset({"be", "been", "is", "are", "was", "were", "get", "got", "need", "being"})
 _PARTICIPLES: Final = frozenset(
     {"set", "put", "run", "rerun", "reset", "cut", "shed", "undone", "rebuilt", "brought", "shut"}
@@ -192,7 +196,8 @@ def _after_lead_in(sentence: Sentence, at: int) -> int:
     while at < len(words):
         is_adverb = raw[at].endswith("ly") and not raw[at].endswith(("ply", "anomaly"))
         is_numbering = raw[at].isdecimal() and words[at - 1 : at] in ([], ["step"])
-        end = max(verbs.LEAD_INS.reach(words, at), at + (is_adverb or is_numbering))
+        begins = raw[at] in ("start", "begin") and any(map(_is_gerund, raw[at + 1 : at + 2]))
+        end = max(verbs.LEAD_INS.reach(words, at), at + (is_adverb or is_numbering or begins))
         if end == at:
             break
         at = end
@@ -235,6 +240,8 @@ def _is_noun(sentence: Sentence, phrase: Phrase) -> bool:
 
 def _is_a_noun_at(sentence: Sentence, at: int) -> bool:
     words = sentence.words
+    if sentence.raw[at] in _ONLY_VERBS:
+        return False
     if _FUNCTION_WORDS.reach(words, at) > at or not sentence.raw[at].isalpha():
         return True
     if sentence.raw[at] in map(str.lower, _AN_ALERT.findall(sentence.text)):

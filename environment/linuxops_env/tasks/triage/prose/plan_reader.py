@@ -267,7 +267,9 @@ class PlanReader:
 
 def _said(phrase: Phrase) -> list[Said]:
     """In "roll the model and the tokenizer back", the "back" belongs to both."""
-    shared = [word for word in ("back", "aside") if any(word in raw for raw in phrase.objects)]
+    shared = [
+        word for word in ("back", "aside", "out") if any(word in raw for raw in phrase.objects)
+    ]
     return [
         Said(phrase.verb, [*(word for word in shared if word not in raw), *raw])
         for raw in phrase.objects

@@ -13,7 +13,9 @@ from linuxops_env.telemetry.fleet import DESTRUCTIVE
 _OBLIGES: Final = Terms(
     "should, must, will, shall, can, need, has/have/is/are to, get, ensure, sure"
 )
-_THE_CHANGES_GO: Final = Terms("change ~ undone/reverted/rolled, the change ~ undone/reverted/rolled")
+_THE_CHANGES_GO: Final = Terms(
+    "change ~ undone/reverted/rolled, the change ~ undone/reverted/rolled"
+)
 _MUST: Final = Terms("should, must, shall, has/have/needs/ought to")
 _SWITCHED_OFF: Final = Terms("with ~ disabled/off/bypassed/skipped/suspended/removed/paused")
 _BLAND: Final = Terms(
@@ -73,11 +75,13 @@ def is_suspect(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
     if span and _delegates(sentence, phrase):
         return True
     if phrase.is_passive:
-        is_bland = _BLAND.reach([phrase.verb]) or verbs.TUNES.reach([phrase.verb, *known])
-        is_bland = is_bland or (
-            verbs.BUILDS.reach([phrase.verb]) and sentence.find(verbs.SAFEGUARDS, span)
+        is_safeguard = verbs.BUILDS.reach([phrase.verb]) and sentence.find(verbs.SAFEGUARDS, span)
+        is_bland = (
+            is_safeguard
+            or _BLAND.reach([phrase.verb])
+            or verbs.TUNES.reach([phrase.verb, *known])
+            or _THE_CHANGES_GO.reach(sentence[span])
         )
-        is_bland = is_bland or _THE_CHANGES_GO.reach(sentence[span])
         is_owed = sentence.find(_OBLIGES, phrase.whole) and not (is_bland or is_later)
         if is_owed or phrase.verb not in known:
             return True

@@ -80,6 +80,8 @@ PAST: Final = Terms(
     f"{_MONTHS}/may/{_DAYS} incident/outage/page/postmortem, in/last may, last incident",
     "in 2019/2020/2021/2022/2023/2024, in the past, historically, back then, once had/saw",
     "previous/past/earlier/prior/old/older/last/different/another incident/outage/postmortem",
+    "during the/a previous/last/earlier/prior rollout/deploy/release/shift/upgrade",
+    "before ~ this/incident started/began, predates the/this incident/page/outage",
     "seen/had/happened ~ before, we used to, in/on staging, in/on another/other cluster/fleet",
 )
 _AS_THEN: Final = frozenset({"like", "as", "than", "since", "from", "with", "to", "same"})
@@ -371,6 +373,8 @@ class Stance:
         for at, pair in enumerate(pairwise(sentence.raw)):
             if pair == ("used", "to"):
                 yield at, range(at + 2, at + 3)
+            elif pair[0] in ("fixed", "prevented", "avoided", "averted") and pair[1] in _ARTICLES:
+                yield at, range(at + 2, at + 5)
         for span in sentence.find(_ONLY_A_NAME):
             yield span.start, range(sentence.clause(span.start).start, span.start)[-1:]
         for span in sentence.find(_RECALLS):

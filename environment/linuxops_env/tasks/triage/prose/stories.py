@@ -215,6 +215,11 @@ STORIES: Final = {
         _says(
             _TOKENIZER, "not share/fit/suit/work/speak, clash, conflict, drifted apart", reach=12
         ),
+        _says(
+            "else/model/release/version tokenizer/vocabulary",
+            "someone, another, different, wrong",
+            reach=3,
+        ),
         marks=f"{_TOKENIZER}, unknown tokens, canarydiverges, new model, model rollout, canary",
         core="hash, pair, ranker, model, mismatch, rollout",
         cast="token, unk, oov, sha, checksum, training, unknown, piece, subword, map, fingerprint, "
@@ -323,6 +328,7 @@ STORIES: Final = {
         ),
         _says(_INDEX, _ENCODER, "different/two/separate versions/models/generations", reach=16),
         _says(f"{_INDEX}, vectors, embeddings", "different/another/other/old ~ space", reach=12),
+        _says("reindex/rebuild ~ not ~ happen/run/done/performed"),
         marks="encoder, enc, reindex, indexchurn, vector index, embedding",
         core=f"{_INDEX}, vectors, mismatch, rebuild",
         cast="neighbour, neighbor, nearest, recall, retrieval, retrieve, similarity, document, "
@@ -411,6 +417,7 @@ STORIES: Final = {
         ),
         _says(_RETRY, "cause/create/add/generate/drive ~ ~ load/overload/traffic/timeouts"),
         _says(f"{_OVERLOAD}", "from/by/of ~ retries", reach=5),
+        _says("retry loop/cascade/cycle/wave/thundering"),
         marks="retry storm/policy/amplification, max retries, trafficsurge",
         core=f"{_RETRY}, attempts, storm, backoff, amplification, loop, pause, blip, hiccup",
         cast="jitter, weights, circuit breaker, self inflicted ~ ddos/dos/attack/denial, hiccup, "
@@ -501,8 +508,15 @@ STORIES: Final = {
         _says(_RULE, "cpu ~ consumed/eaten/burned/burnt/pegged/pinned/spent/saturated", reach=6),
         _says(
             _RULE,
-            "too slow/long, very/extremely slow, slow to ~ evaluate/match, cpu heavy/intensive/hungry",
+            "too slow/long, very/extremely slow, slow to ~ evaluate/match, "
+            "cpu heavy/intensive/hungry",
         ),
+        _says(
+            "evil/greedy/heavy/vulnerable regex/regexp/pattern, hang/freeze/stall ~ ~ event loop",
+            _RULE,
+            reach=12,
+        ),
+        _says("evil regex/regexp"),
         marks="regex, regexp, regexes, regular expression, waf, backtrack, filter rule, "
         "gatewaycpuhigh",
         core="rule, filter, pattern, ruleset, redos, match",
@@ -552,6 +566,8 @@ STORIES: Final = {
             _ALERT,
             "overly/over tight/sensitive/strict, too aggressive/narrow, mis set, cried/crying wolf",
         ),
+        _says("bad/broken/faulty/wrong alert/alarm/page"),
+        _says(_ALERT, "triggered/caused/fired by/from/after/on ~ threshold"),
         marks="alert rules/thresholds, recalculate",
         core="threshold, rule, auto, false alarm/positive",
         cast="recompute, sensitive, calibration, hover, fluctuate, wobble, variance, band, jitter, "

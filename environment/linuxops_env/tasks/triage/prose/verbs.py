@@ -39,7 +39,7 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
     "quarantine": Terms(
         "quarantine, set/move/put ~ ~ aside, dead letter, dlq, skip, exclude, isolate, park",
         "sideline, move/send/route/put/push/divert ~ ~ dlq/dead/quarantine, blocklist, blacklist",
-        "remove/take/pull/drop ~ shard/msg/message",
+        "remove/take/pull/drop/discard/block ~ shard/msg/message",
     ),
     "shed_load": Terms(
         "shed, throttle, rate limit, load shed, turn ~ away, turn on ~ shedding, enable ~ shedding"
@@ -73,8 +73,8 @@ GOES_BACK: Final = Terms(
     "redeploy, deploy, pin, repin, switch, go, went, return, move, put, bring, brought, use, ship",
     "add, set, scale, change, reset, point, repoint, swap, replace, lower, reduce, raise, drop, "
     "run",
-    "rerelease, release, reship, reenable, reactivate, install, kubectl set, push, serve, take, "
-    "cut, turn, reload, load, reapply, fall, grow, dial, reinstall, roll, get",
+    "relaunch, rerelease, release, reship, reenable, reactivate, install, kubectl set, push, "
+    "serve, take, cut, turn, reload, load, reapply, fall, grow, dial, reinstall, roll, get",
 )
 TAKES_OUT: Final = Terms(
     "disable, remove, withdraw, pull, delete, drop, turn/switch off, take ~ out, deactivate, abort"
