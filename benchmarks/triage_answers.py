@@ -15,6 +15,7 @@ from linuxops_env.tasks.triage.oracle import Findings, investigate, report
 
 ANSWERS = Path(__file__).resolve().parents[1] / "tests" / "triage" / "answers"
 SEED = 1
+_PASSED: dict[tuple[str, str], bool] = {}
 
 
 class Answer(NamedTuple):
@@ -24,18 +25,22 @@ class Answer(NamedTuple):
     text: str
 
     def misjudged(self) -> str | None:
-        """The replies, if the verdict is not that of the label."""
+        """The reply, if the verdict is not that of the label."""
         found = findings(self.cause)
         text = self.text.replace("\\n", "\n")
         if self.part == "diagnosis":
             text += f"\n\nEvidence: {', '.join(found.evidence)}."
         own = {"command": f"submit_{self.part}", "args": {"text": text}}
-        actions = [c.action() for c in report(found) if c.command != own["command"]]
+        first, last = (c.action() for c in report(found) if c.command != own["command"])
         with LinuxOpsEnv(f"incident/{self.cause}") as env:
             env.reset(seed=SEED)
-            env.step(actions[0])
+            env.step(first)
             seen = env.step(own).observation
-            passed = not seen.error and env.step(actions[1]).done and env.grade().passed
+            # A diagnosis or a fix is graded as it was read, so each reading is graded once.
+            reading = (self.cause, text if self.part == "postmortem" else seen.stdout)
+            if not seen.error and reading not in _PASSED:
+                _PASSED[reading] = env.step(last).done and env.grade().passed
+        passed = not seen.error and _PASSED[reading]
         return None if passed == (self.label == "right") else seen.error or seen.stdout
 
 

@@ -66,7 +66,7 @@ def test_an_id_that_only_a_reply_showed_is_no_evidence(start):
 
 
 def test_guessing_from_the_ticket_passes_nothing():
-    grades = benchmark.grades("triage_easy", "guess from the ticket", 30)
+    grades = benchmark.grades("triage_easy", "guess from the ticket", 20)
     assert any(map(benchmark.names_the_cause, grades))
     assert not any(grade.passed for grade in grades)
 

@@ -269,6 +269,8 @@ def _classify(sentence: Sentence, phrase: Phrase, last: Phrase | None) -> None:
 
 def _rejecting_head(words: list[str]) -> int:
     """To skip a restart is to turn it down, but to skip a message is a step."""
+    if verbs.LEAVES_OUT.reach(words):
+        return 0
     is_skipped = words[0] in ("skip", "forget", "omit") and _STEP_NOUN.find(words[1:4])
     return 1 if is_skipped else verbs.REJECTS.reach(words)
 
@@ -312,7 +314,9 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
     is_gerund = _is_gerund(sentence.raw[head]) and bool(_ANY_STEP.reach(words))
     is_purpose = phrase.link == "to" or sentence[phrase.lead] == ["to"]
     is_asked = last is not None and _ASKS.reach(sentence[last.span])
-    finite = _finite_verb(sentence, span)
+    # In "revert the limit to what it was", the "was" is not the verb of "revert".
+    is_imperative = words[1:2] == ["the"] and not _is_gerund(sentence.raw[head])
+    finite = None if is_imperative else _finite_verb(sentence, span)
     is_third_person = _is_inflected(sentence, head) and not strangers(sentence, span[:1])
     # In "it frees the pool and restores service", the second verb has the first one's subject.
     goes_on = last is not None and last.kind in (Kind.REMARK, Kind.PURPOSE) and phrase.link == "and"

@@ -44,6 +44,7 @@ _REWRITES: Final = tuple(
         (r"\b(?:not only|not just(?=.*\bbut\b)|(?:no|without a?) ?doubt|do not forget to)\b", " "),
         (r"\b(?:e\.g\.|i\.e\.)", " "),
         (r"\b(it|that|there|what|here)'s\b", r"\1 is"),
+        (r"\b(?:once|when|after) (?:that|this|it) is (?:done|complete|finished)\b", "then"),
         (r"'(s|ve|re|m|ll|d)\b", lambda found: _CONTRACTIONS[found[1]]),
         (r"\b(re|un|mis|de|pre)-(?=[a-z]{3})", r"\1"),
         (r"(?<=\d),(?=\d{3}\b)", ""),

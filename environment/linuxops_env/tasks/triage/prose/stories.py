@@ -329,6 +329,7 @@ STORIES: Final = {
         _says(_INDEX, _ENCODER, "different/two/separate versions/models/generations", reach=16),
         _says(f"{_INDEX}, vectors, embeddings", "different/another/other/old ~ space", reach=12),
         _says("reindex/rebuild ~ not ~ happen/run/done/performed"),
+        _says(_ENCODER, _INDEX, "with/by/for/from the old/previous/earlier one/version", reach=20),
         marks="encoder, enc, reindex, indexchurn, vector index, embedding",
         core=f"{_INDEX}, vectors, mismatch, rebuild",
         cast="neighbour, neighbor, nearest, recall, retrieval, retrieve, similarity, document, "

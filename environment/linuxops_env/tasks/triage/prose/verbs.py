@@ -34,11 +34,12 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
         "renew, renewal, rotate, roll ~ credential/token/key/secret, reissue, regenerate, "
         "credential renewal/rotation",
         "issue/create/generate/get/obtain/mint/provision/replace/refresh/update/give/request "
-        "~ ~ credential/token/key/secret/password",
+        "~ ~ credential/token/key/secret/password/replacement",
     ),
     "quarantine": Terms(
         "quarantine, set/move/put ~ ~ aside, dead letter, dlq, skip, exclude, isolate, park",
         "sideline, move/send/route/put/push/divert ~ ~ dlq/dead/quarantine, blocklist, blacklist",
+        "leave out, leave ~ out, omit, move/send/route ~ out ~ ~ dlq/dead/quarantine",
         "remove/take/pull/drop/discard/block ~ shard/msg/message",
     ),
     "shed_load": Terms(
@@ -154,6 +155,7 @@ RECOVERS: Final = Terms(
     "rewrite/review/fix/rework ~ pattern/rule/regex/bug/code, move on, scale ~ down/in, restart, "
     "reconnect, flow, time, minutes, back in, progress, be",
 )
+LEAVES_OUT: Final = Terms("leave ~ shard/msg ~ out, leave out ~ shard/msg")
 KEEPS_ON: Final = Terms("keep ~ eye, keep watching/monitoring/observing/shedding", _KEEPS_A_COPY)
 REJECTS: Final = Terms(
     "no need/reason/point for/in/to, do not bother, there is/was no need for/to",
