@@ -6,8 +6,16 @@ from typing import Final, NamedTuple
 
 from linuxops_env.tasks.triage.prose.lexicon import DISCOURSE
 from linuxops_env.tasks.triage.prose.phrases import NEGATORS, SIGNAL, Terms
-from linuxops_env.tasks.triage.prose.sentences import CONTRASTS, JOINS, Sentence, sentences
+from linuxops_env.tasks.triage.prose.sentences import (
+    CONTRASTS,
+    JOINS,
+    Sentence,
+    UnreadableError,
+    sentences,
+)
 
+# Reading a sentence takes time in the square of its length.
+_LONGEST_SENTENCE: Final = 250
 _LONGEST_SCOPE: Final = 60
 _BE: Final = "is/are/was/were/be/been/being/remains/stays/looks/looked/seems/seemed/appears/proved"
 PRONOUNS: Final = frozenset({"it", "that", "this", "they", "those", "these", "both", "which"})
@@ -433,7 +441,10 @@ _TITLE_WORDS: Final = Terms(
 
 def stances(text: str, ids: Collection[str] = ()) -> list[Stance]:
     """A sentence can take back the one before it, as "That was last month." does."""
-    found = [Stance(sentence) for sentence in sentences(text, ids)]
+    cut = sentences(text, ids)
+    if overlong := [sentence for sentence in cut if len(sentence.words) > _LONGEST_SENTENCE]:
+        raise UnreadableError(f"{overlong[0]} runs past {_LONGEST_SENTENCE} words and marks")
+    found = [Stance(sentence) for sentence in cut]
     for earlier, later in pairwise(found):
         whole, opening = range(len(earlier.sentence.words)), later.sentence.words[0]
         if any(
