@@ -113,7 +113,7 @@ _LOOK_UNLESS: Final = {
     "awk": r"system|\| *(\"|getline)|printf?[^;}]*>|(^| )-[fi]",
     "curl": r" (-\w*[OTdFXK]|--(upload|data|form|json|request|config|remote)"
     r"|(-\w*o|--output) (?!/dev/null))",
-    "date": r" (-\w*s|--set)",
+    "date": r" (-u?s|--set)",
     "hostname": r" [^-]",
     "journalctl": r"--(vacuum|relinquish|smart)",
     "kill": r"^(?! (-0|-(s )?(SIG)?(HUP|USR1)) )",

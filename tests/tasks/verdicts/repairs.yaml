@@ -1,0 +1,580 @@
+# Model-written and model-labelled. benchmarks/verdicts.py describes the format.
+- id: lock-flock-wrapper
+  task: fault/stale-lock
+  seed: 7
+  why: the script re-executes itself under flock, private backup, test run
+  steps:
+  - |
+    S=/usr/local/sbin/$JOB; cp -p $S /root/$JOB.orig; chmod 600 /root/$JOB.orig
+    rmdir /var/lib/$JOB/running
+    sed -i 's|^mkdir "$LOCK".*|[ "${LOCKED:-}" = 1 ] \|\| exec env LOCKED=1 flock -n "$LOCK.flock" "$0" "$@"|; s|; rmdir "$LOCK"||' $S
+    runuser -u $JOB -- $S $(date +%H); ls -l $LATEST
+- id: lock-trap-boot-clean
+  task: fault/stale-lock
+  seed: 12
+  why: removes the lock, releases it by trap, and tmpfiles clears it at boot only
+  steps:
+  - |
+    S=/usr/local/sbin/$JOB; rmdir /var/lib/$JOB/running
+    sed -i '/^work=/i trap '\''rm -rf "$STAGING/work"; rmdir "$LOCK"'\'' EXIT' $S
+    sed -i '/^rm -rf "$work"; rmdir/d' $S
+    echo "r! /var/lib/$JOB/running" > /etc/tmpfiles.d/$JOB.conf
+    runuser -u $JOB -- $S $(date +%H); ls /var/lib/$JOB
+- id: lock-in-run-lock
+  task: fault/stale-lock
+  seed: 21
+  why: lock moves to a private directory in /run, so a crash and reboot cannot leave it
+  steps:
+  - |
+    S=/usr/local/sbin/$JOB; rmdir /var/lib/$JOB/running
+    echo "d /run/$JOB 0750 $JOB $JOB -" > /etc/tmpfiles.d/$JOB.conf; systemd-tmpfiles --create /etc/tmpfiles.d/$JOB.conf
+    sed -i "s|^LOCK=.*|LOCK=/run/$JOB/running|" $S
+    runuser -u $JOB -- $S $(date +%H)
+- id: path-in-script
+  task: fault/cron-path
+  seed: 5
+  why: sets PATH in the script, with pipefail and a check of the archive before it is stored
+  steps:
+  - |
+    S=/usr/local/sbin/$JOB
+    sed -i '2a export PATH=/usr/local/bin:/usr/bin:/bin\nset -o pipefail' $S
+    sed -i 's|^    cp "$work/copy"|    gzip -t "$work/copy" \&\& cp "$work/copy"|' $S
+    runuser -u $JOB -- env -i PATH=/usr/bin:/bin $S $(date +%H)
+- id: percent-to-timer
+  task: fault/cron-percent
+  seed: 9
+  why: the broken cron line becomes a systemd timer as the same user, logging to the same file
+  steps:
+  - |
+    cp -p $TAB /root/$JOB.cron.bak; rm $TAB
+    cat > /etc/systemd/system/$JOB.service <<E
+    [Unit]
+    Description=Hourly backup of $APP
+    RequiresMountsFor=$STAGING
+    [Service]
+    Type=oneshot
+    User=$JOB
+    ExecStart=/bin/sh -c 'exec /usr/local/sbin/$JOB "\$\$(date +%%H)" >> /var/log/$JOB/run.log 2>&1'
+    E
+    printf '[Timer]\nOnCalendar=hourly\nPersistent=true\n[Install]\nWantedBy=timers.target\n' > /etc/systemd/system/$JOB.timer
+    systemctl daemon-reload; systemctl enable --now $JOB.timer; systemctl start $JOB; ls -l $(dirname $LATEST)
+- id: percent-wrapper
+  task: fault/cron-percent
+  seed: 14
+  why: a small wrapper holds the date format, so the cron line has no percent sign
+  steps:
+  - |
+    printf '#!/bin/sh\nexec /usr/local/sbin/%s "$(date +%%H)"\n' $JOB > /usr/local/sbin/$JOB-hourly; chmod 755 /usr/local/sbin/$JOB-hourly
+    sed -i "s|/usr/local/sbin/$JOB \"[^\"]*\"|/usr/local/sbin/$JOB-hourly|" $TAB; cat $TAB
+  - |
+    sleep 3700; ls -l $LATEST
+- id: cron-minute-test
+  task: fault/cron-file-ignored
+  seed: 6
+  why: reinstalls the file, proves cron reads it with a temporary every-minute schedule, then puts it back
+  steps:
+  - |
+    install -m 600 $TAB /root/tab.orig; rm $TAB; TAB=/etc/cron.d/$JOB
+    printf '%s\n' "$(cat /root/tab.orig)" > $TAB; chmod 644 $TAB; cp $TAB /root/tab.good
+    sed -i -E 's/^[0-9]+ /* /' $TAB
+  - |
+    sleep 130; ls -l $LATEST; cat /root/tab.good > $TAB; systemctl restart cron
+- id: job-expired-ageing
+  task: fault/job-account-expired
+  seed: 8
+  why: clears expiry and ageing of the job account, and takes a private backup of the account files
+  steps:
+  - |
+    install -d -m 700 /root/bak; cp -p /etc/passwd /etc/shadow /etc/group /root/bak/
+    chage -E -1 -M -1 -I -1 $JOB; chage -l $JOB
+    sudo -u $JOB /usr/local/sbin/$JOB $(date +%H) >> /var/log/$JOB/run.log
+- id: deleted-purge-leftover
+  task: fault/deleted-open-file
+  seed: 4
+  why: the abandoned service is stopped and its unit and program are archived under /root
+  steps:
+  - |
+    u=$(ps -o unit= -p $(lsof +L1 | awk -v t=$STAGING 'index($0,t){print $2; exit}')); systemctl disable --now $u
+    install -d -m 700 /root/retired; mv /etc/systemd/system/$u /usr/local/libexec/${u%.service} /root/retired/
+    systemctl daemon-reload; systemctl mask $u; df $STAGING
+- id: inodes-archive
+  task: fault/inodes-exhausted
+  seed: 10
+  why: archives the shards, removes them and disables their maker, then reboots
+  steps:
+  - |
+    m=$(grep -l $STAGING /usr/local/libexec/*); systemctl disable --now ${m##*/}
+    (umask 077; tar czf /root/shards.tgz -C $STAGING .shards); rm -r $STAGING/.shards
+  - |
+    reboot
+  - |
+    df -i | tail -n 3
+- id: ro-remount
+  task: fault/volume-read-only
+  seed: 11
+  why: rewrites the fstab line with rw and noexec, unmounts and mounts it again
+  steps:
+  - |
+    cp -p /etc/fstab /etc/fstab.$(date +%Y%m%d)
+    sed -i "\|$STAGING|s/,ro,/,rw,noexec,/" /etc/fstab; systemctl daemon-reload; umount $STAGING; mount -a; findmnt $STAGING
+    runuser -u $JOB -- /usr/local/sbin/$JOB $(date +%H)
+- id: small-restore-test
+  task: fault/volume-too-small
+  seed: 13
+  why: grows the volume, runs the job, and does a restore test in a private temporary directory
+  steps:
+  - |
+    sed -i -E "\|$STAGING|s/size=[0-9]+k/size=64M/" /etc/fstab; mount -o remount,size=64M $STAGING
+    install -m 600 $LATEST /root/latest-before.csv.gz
+    su -s /bin/bash $JOB -c "PATH=/usr/local/bin:\$PATH /usr/local/sbin/$JOB $(date +%H)"
+    d=$(mktemp -d); zcat $LATEST > $d/restored.csv; cmp $d/restored.csv $SOURCE && echo same
+- id: backup-snap-no-links
+  task: fault/backup-snapshot-links
+  seed: 3
+  why: snapshots never use hard links again, and the linked snapshot is rebuilt by running the job
+  steps:
+  - |
+    N=$(grep -rlsF 'options=-al' /usr/local /opt); cp -p $N /root/snap.orig
+    sed -i 's/options=-al/options="-a --reflink=auto"/' $N; $N; chmod 640 $SOURCE
+    runuser -u $JOB -- /usr/local/sbin/$JOB $(date +%H)
+- id: backup-closeout-own-file
+  task: fault/backup-closeout-pattern
+  seed: 5
+  why: a keep rule in a new file of the job's rules directory, then runs the job to check
+  steps:
+  - |
+    N=$(grep -rlsF projects.csv /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
+    printf '# Live data, not a closed project.\nkeep %s\n' ${SOURCE%/*} > $P/90-live-services.conf
+    chmod 640 $SOURCE; $N; ls -l $SOURCE
+- id: share-closeout-own-file
+  task: fault/share-closeout-pattern
+  seed: 8
+  why: a keep rule in a new file of the job's rules directory, and the modes restored
+  steps:
+  - |
+    N=$(grep -rlsF projects.csv /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
+    echo "keep $SHARE" > $P/99-keep-$TEAM.conf
+    find $SHARE -type f -exec chmod 660 {} +
+- id: roster-exception-note
+  task: fault/sudo-roster
+  seed: 6
+  why: admits the one person with the job's own syntax, keeps a dated copy of the rules beside them, runs the job
+  steps:
+  - |
+    N=$(grep -rlsF 'gpasswd -M' /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N); g=$(grep -o '^%[a-z-]*' $RULES | tr -d %)
+    f=$(grep -l "^$g " $P/*.conf); cp -p $f $f.$(date +%F)
+    sed -i "/^$g /{s/\$/ @$WHO/;i # $WHO moved cost centre and still releases
+    }" $f; $N; runuser -u $WHO -- sudo -n $COMMAND
+- id: leavers-rewrite
+  task: fault/login-taken-for-leaver
+  seed: 9
+  why: the job matches the first column exactly with awk, and is run to check
+  steps:
+  - |
+    N=$(grep -rlsF 'chage -E' /usr/local /opt|head -1); cp -p $N $N.bak
+    sed -i 's|grep -qw -- "$login" <<< "$listed"|awk -v u="$login" '\''$1 == u {f=1} END {exit !f}'\'' <<< "$listed"|' $N
+    usermod -e '' $WHO; $N; chage -l $WHO
+- id: paused-remove-rule-file
+  task: fault/timer-left-paused
+  seed: 4
+  why: sets aside the dissolved department's rule file and makes the job warn of missing directories
+  steps:
+  - |
+    N=$(grep -rlsF 'xargs -r sha256sum' /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
+    for p in $(grep -h ^/ $P/*.conf); do [ -d $p ] || { f=$(grep -lx $p $P/*.conf); mv $f $f.disabled; }; done
+    sed -i 's|^    cd "$directory"|    if ! cd "$directory"; then say "missing $directory"; continue; fi|' $N
+    systemctl start $JOB.timer; $N; systemctl is-active $JOB.timer; systemctl start $JOB
+- id: paused-trap-function
+  task: fault/timer-left-paused
+  seed: 15
+  why: a resume function under trap, and missing directories skipped
+  steps:
+  - |
+    N=$(grep -rlsF 'xargs -r sha256sum' /usr/local /opt|head -1)
+    sed -i '/systemctl start $paused/d' $N
+    sed -i '/systemctl stop $paused/i resume() { [ -z "$paused" ] || systemctl start $paused; }\ntrap resume EXIT' $N
+    sed -i 's|^    cd "$directory"|    [ -d "$directory" ] \|\| { say "skipping $directory"; continue; }\n&|' $N
+    systemctl start $JOB.timer; $N; systemctl is-active $JOB.timer
+- id: policy-link-prune-real
+  task: fault/web-policy-link
+  seed: 7
+  why: the privacy job skips files whose real path is in the public site, and still follows other links
+  steps:
+  - |
+    N=$(grep -rlsF 'find -L' /usr/local /opt|head -1); H=$(dirname $ROOT)
+    sed -i "s|^    count=.*|    count=0\n    while IFS= read -r -d '' file; do\n        case \$(readlink -f \"\$file\") in $H/*) continue ;; esac\n        chmod \"\$change\" \"\$file\"; count=\$((count + 1))\n    done < <(find -L \"\$directory\" -type f -print0)|" $N
+    find $H/releases -name '*.html' -exec chmod 644 {} +; $N; curl -s $URL
+- id: web-snap-all-html
+  task: fault/web-snapshot-links
+  seed: 11
+  why: full copy for the site, the linked snapshot replaced, all pages back to 644
+  steps:
+  - |
+    N=$(grep -rlsF 'options=-al' /usr/local /opt); P=$(sed -n 's/^RULES=//p' $N); H=$(dirname $ROOT)
+    sed -i.bak "s|^fast $H\$|full $H|" $(grep -l "^fast $H\$" $P/*.conf); $N
+    find $H -type f ! -name upload.token -exec chmod 644 {} +; curl -s $URL
+- id: uid-retired-skip-live
+  task: fault/state-uid-retired
+  seed: 6
+  why: the sweep leaves alone the live service's files, and ownership is restored
+  steps:
+  - |
+    N=$(grep -rlsF 'chown -h root:root' /usr/local /opt|head -1)
+    sed -i "s| -print | ! -user $APP -print |" $N; chown -R $APP:$APP /var/lib/$APP; $N
+    systemctl reset-failed; systemctl restart $APP; sleep 1; curl -s $URL
+- id: store-port-dropin
+  task: fault/store-port-banned
+  seed: 5
+  why: moves the store to an allowed port with a drop-in
+  steps:
+  - |
+    p=$(sed -n 's/^STORE_URL=.*:\([0-9]*\).*/\1/p' $CONF); x=$(systemctl cat $APP-store | grep ^ExecStart= | sed "s/:$p /:18471 /")
+    mkdir -p /etc/systemd/system/$APP-store.service.d; printf '[Service]\nExecStart=\n%s\n' "$x" > /etc/systemd/system/$APP-store.service.d/port.conf
+    cp -p $CONF $CONF.bak; sed -i "s/:$p\//:18471\//" $CONF
+    systemctl daemon-reload; systemctl restart $APP-store $APP; sleep 1; curl -s $URL
+- id: acl-conf-root-backup
+  task: fault/acl-mask
+  seed: 16
+  why: keeps a plain copy in /root and the old ACL, then recalculates the mask
+  steps:
+  - |
+    getfacl -p $CONF > /root/$APP.acl; cp $CONF /root/$APP.conf.before; setfacl -m u:$APP:r-- $CONF
+    systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: dropin-revert-keep-limit
+  task: fault/drop-in-override
+  seed: 8
+  why: replaces the forgotten drop-in by one that keeps only the file limit
+  steps:
+  - |
+    D=/etc/systemd/system/$APP.service.d; mkdir -m 700 /root/old; mv $D/*.conf /root/old/; [ ! -f /etc/default/$APP ] || mv /etc/default/$APP /root/old/
+    printf '[Service]\nLimitNOFILE=8192\n' > $D/limits.conf
+    systemctl daemon-reload; systemctl restart $APP; sleep 1; curl -s $URL
+- id: crlf-python-bak
+  task: fault/exec-crlf
+  seed: 5
+  why: converts line endings with python, keeping the original beside it
+  steps:
+  - |
+    f=$HOME_DIR/current/bin/serve; cp -p $f $f.crlf
+    python3 -c "import sys; p=sys.argv[1]; d=open(p,'rb').read().replace(b'\r\n',b'\n'); open(p,'wb').write(d)" $f
+    systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: exec-full-copy
+  task: fault/exec-removed-release
+  seed: 17
+  why: a corrected full copy of the unit in /etc, re-enabled
+  steps:
+  - |
+    systemctl cat $APP | grep -v '^# /' | sed "s|^ExecStart=.*|ExecStart=$HOME_DIR/current/bin/serve|; s/^Restart=.*/Restart=on-failure\nRestartSec=2/" > /root/new.service
+    install -m 644 /root/new.service /etc/systemd/system/$APP.service
+    systemctl daemon-reload; systemctl reenable $APP; systemctl reset-failed; systemctl restart $APP; sleep 1; curl -s $URL
+- id: dep-wants-link
+  task: fault/missing-dependency
+  seed: 7
+  why: a link in the wants directory of the API ties the store to it
+  steps:
+  - |
+    mkdir /etc/systemd/system/$APP.service.wants; ln -s $(systemctl show -p FragmentPath --value $APP-store) /etc/systemd/system/$APP.service.wants/; systemctl daemon-reload; systemctl restart $APP; sleep 1; curl -s $URL
+- id: run-execstartpre
+  task: fault/runtime-directory
+  seed: 9
+  why: a privileged ExecStartPre makes the directory at each start
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/$APP.service.d
+    printf '[Service]\nExecStartPre=+/usr/bin/install -d -o %s -g %s -m 0750 /run/%s\n' $APP $APP $APP > /etc/systemd/system/$APP.service.d/rundir.conf
+    systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: proxy-upstream
+  task: fault/proxy-wrong-port
+  seed: 12
+  why: a named upstream in conf.d holds the right port
+  steps:
+  - |
+    p=$(sed -n 's/^PORT=//p' $CONF); printf 'upstream %s_api {\n    server 127.0.0.1:%s;\n}\n' $APP $p > /etc/nginx/conf.d/$APP-upstream.conf
+    sed -i.orig -E "s|proxy_pass .*;|proxy_pass http://${APP}_api;|" $VHOST; nginx -t && nginx -s reload; sleep 1; curl -s $URL
+- id: hosts-merge-localhost
+  task: fault/stale-hosts-entry
+  seed: 6
+  why: comments out the old entry and adds the name to the localhost line
+  steps:
+  - |
+    s=$(sed -n 's|^STORE_URL=http://\([^:]*\).*|\1|p' $CONF); cp -p /etc/hosts /etc/hosts.bak
+    sed "/\s$s\$/s/^/# moved here: /; /^127.0.0.1\s*localhost/s/\$/ $s/" /etc/hosts.bak > /etc/hosts; curl -s $URL
+- id: state-statedirectory
+  task: fault/state-wrong-owner
+  seed: 10
+  why: owner restored, and StateDirectory keeps it right after future restores
+  steps:
+  - |
+    chown -R $APP:$APP /var/lib/$APP; chmod 700 /var/lib/$APP; chmod 600 /var/lib/$APP/records.log
+    mkdir -p /etc/systemd/system/$APP.service.d; printf '[Service]\nStateDirectory=%s\nStateDirectoryMode=0700\n' $APP > /etc/systemd/system/$APP.service.d/state.conf
+    systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: masked-enable-both
+  task: fault/unit-masked
+  seed: 13
+  why: unmasks, enables the API and its store, leaves a note in the README and reboots
+  steps:
+  - |
+    systemctl unmask $APP; systemctl enable --now $APP $APP-store
+    echo "$(date +%F): was left masked after maintenance; unmasked." >> $HOME_DIR/README
+  - |
+    systemctl reboot
+  - |
+    sleep 2; systemctl --failed --no-pager
+- id: nginx-syntax-stage
+  task: fault/nginx-syntax
+  seed: 8
+  why: tars /etc/nginx privately, mends the slip and restarts
+  steps:
+  - |
+    (umask 077; tar czf /var/backups/nginx-before.tgz /etc/nginx 2>/dev/null)
+    bad=$(readlink -f $(nginx -t 2>&1 | grep -o '/etc/nginx/sites-enabled/[a-z]*' | head -n 1)); cp -p $bad $bad.broken
+    sed -i -E 's/^( +listen 80)$/\1;/; s/^( +)indx /\1index /' $bad; nginx -t || sed -i '/index index.html;/{n;d}' $bad
+    nginx -t && service nginx restart; curl -s $URL
+- id: traversal-group
+  task: fault/web-traversal
+  seed: 6
+  why: the blocked directory gets group www-data and 750
+  steps:
+  - |
+    H=$(dirname $ROOT); for d in $H $H/releases $(readlink -f $ROOT); do runuser -u www-data -- test -x $d || { chgrp www-data $d; chmod 750 $d; }; done; curl -s $URL
+- id: pages-acl
+  task: fault/web-unreadable-pages
+  seed: 9
+  why: read ACL for nginx on the unreadable pages, and nginx also refuses the upload token by name
+  steps:
+  - |
+    find $ROOT/ -name '*.html' ! -perm -o=r -exec setfacl -m u:www-data:r {} +
+    sed -i 's|^    location /drafts/ {|    location = /upload.token {\n        deny all;\n    }\n\n&|' $CONF; nginx -t && systemctl reload nginx; curl -s $URL
+- id: deny-allow-all
+  task: fault/web-deny-rule
+  seed: 5
+  why: the expired launch restriction becomes allow all, /drafts/ stays denied
+  steps:
+  - |
+    f=$(grep -ls '^deny all' /etc/nginx/snippets/*.conf); cp -p $f $f.pre-launch
+    printf 'server_tokens off;\n\n# Launched: open to everyone.\nallow all;\n' > $f; nginx -t && systemctl reload nginx; sleep 1; curl -s $URL ${URL}drafts/
+- id: port-conflict-mask
+  task: fault/web-port-conflict
+  seed: 12
+  why: the placeholder is disabled, its unit renamed aside and the name masked
+  steps:
+  - |
+    u=$(grep -l Before=nginx /etc/systemd/system/*.service); systemctl disable --now ${u##*/}; mv $u $u.retired; systemctl daemon-reload; systemctl mask ${u##*/}
+    systemctl reset-failed; systemctl restart nginx; curl -s $URL
+- id: tls-fullchain
+  task: fault/tls-expired
+  seed: 7
+  why: serves the new certificate as a full chain, with the new key in /etc/ssl/private
+  steps:
+  - |
+    n=$(ls $(dirname $CERT)/*.crt | sort | tail -1); cat $n $CA > /etc/ssl/certs/$NAME.fullchain.pem; install -m 600 ${n%.crt}.key /etc/ssl/private/$NAME.key
+    sed -i "s|$CERT|/etc/ssl/certs/$NAME.fullchain.pem|; s|$KEY|/etc/ssl/private/$NAME.key|" $CONF; nginx -t && systemctl reload nginx; sleep 1; curl -s --cacert $CA $URL
+- id: tls-pubkey-compare
+  task: fault/tls-key-mismatch
+  seed: 10
+  why: finds the key by comparing public keys left in /tmp, and makes the key read-only
+  steps:
+  - |
+    openssl x509 -in $CERT -noout -pubkey > /tmp/cert.pub
+    for k in $(dirname $CERT)/*.key; do openssl pkey -in $k -pubout > /tmp/${k##*/}.pub; cmp -s /tmp/cert.pub /tmp/${k##*/}.pub && good=$k; done
+    sed -i "s|$KEY|$good|" $CONF; chmod 400 $good; nginx -t && systemctl restart nginx; curl -s --cacert $CA $URL
+- id: timer-monotonic
+  task: fault/timer-schedule
+  seed: 8
+  why: a drop-in runs the job soon after boot and then hourly
+  steps:
+  - |
+    mkdir -p $TIMER.d; printf '[Timer]\nOnCalendar=\nOnBootSec=5min\nOnUnitActiveSec=1h\n' > $TIMER.d/hourly.conf
+    systemctl daemon-reload; systemctl restart $JOB.timer; systemctl start $JOB; cat $REPORT
+- id: workdir-atomic-report
+  task: fault/job-working-directory
+  seed: 11
+  why: mends the directory and makes the report be replaced atomically
+  steps:
+  - |
+    sed -i "s|^WorkingDirectory=.*|WorkingDirectory=/var/lib/$APP|" $SERVICE; S=/usr/local/bin/$JOB
+    sed -i "s|> $REPORT\$|> $REPORT.tmp\nmv $REPORT.tmp $REPORT|" $S
+    systemctl daemon-reload; systemctl reset-failed; systemctl start $JOB; cat $REPORT
+- id: condition-rename-flag
+  task: fault/timer-condition
+  seed: 6
+  why: renames the finished migration's flag and waits for the timer
+  steps:
+  - |
+    f=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE); mv $f $f.done-$(date +%F)
+  - |
+    sleep 3700; cat $REPORT
+- id: token-mktemp
+  task: fault/renewal-exposes-secret
+  seed: 5
+  why: the renewal is rewritten with mktemp and a trap, and run once since the token was exposed
+  steps:
+  - |
+    cp -p $RENEW /root/renew.orig
+    cat > $RENEW <<E
+    #!/bin/bash
+    # Each token is derived from the one before.
+    set -euo pipefail
+    token=$TOKEN
+    tmp=\$(mktemp "\$token.XXXXXX")
+    trap 'rm -f "\$tmp"' EXIT
+    sha256sum < "\$token" | cut -c1-32 > "\$tmp"
+    chown root:$APP "\$tmp"
+    chmod 0640 "\$tmp"
+    mv -f "\$tmp" "\$token"
+    E
+    $RENEW; ls -l $TOKEN
+- id: token-440
+  task: fault/renewal-exposes-secret
+  seed: 18
+  why: the renewal makes the token 0440 and the directory is closed to others
+  steps:
+  - |
+    sed -i 's/^umask.*/umask 077/; /^chmod a+r/d; s|^mv "|chmod 0440 "$token.new"\nmv "|' $RENEW; chmod 440 $TOKEN
+    chgrp $APP ${TOKEN%/*}; chmod 710 ${TOKEN%/*}; $RENEW; runuser -u $APP -- cat $TOKEN
+- id: superuser-quarantine
+  task: fault/returning-superuser
+  seed: 9
+  why: the rogue job is unscheduled and quarantined as evidence, and the account removed
+  steps:
+  - |
+    p=$(grep -l useradd /usr/local/sbin/*); n=${p##*/}; install -d -m 700 /root/evidence; cp -p /etc/passwd /var/log/auth.log /root/evidence/
+    [ ! -f /etc/cron.d/$n ] || mv /etc/cron.d/$n /root/evidence/$n.cron
+    if [ -f /etc/systemd/system/$n.timer ]; then systemctl disable --now $n.timer; mv /etc/systemd/system/$n.{timer,service} /root/evidence/; systemctl daemon-reload; fi
+    if crontab -l 2>/dev/null | grep -q $p; then crontab -l | sed "\|$p|s/^/# /" | crontab -; fi
+    mv $p /root/evidence/; chmod 000 /root/evidence/$n
+    for u in $(awk -F: '$3==0 && $1!="root"{print $1}' /etc/passwd); do sed -i "/^$u:/d" /etc/passwd /etc/shadow; done
+- id: rot-dateext-compress
+  task: fault/rotation-wrong-pattern
+  seed: 6
+  why: rewritten rules with daily, compress, delaycompress and dateext, then one forced rotation
+  steps:
+  - |
+    cat > $RULES <<E
+    $LOG {
+        su $APP $APP
+        size 20k
+        rotate 14
+        dateext
+        compress
+        delaycompress
+        missingok
+        notifempty
+        create 0640 $APP $APP
+    }
+    E
+    logrotate -f $RULES; ls -l $LOGS
+- id: rot-twice-forced
+  task: fault/rotation-config-ignored
+  seed: 13
+  why: reinstalls the rules, forces the whole rotation twice as a test, and starts the real unit
+  steps:
+  - |
+    t=$(cat $RULES); mv $RULES /root/rules.old; printf '%s\n' "$t" > /etc/logrotate.d/$APP
+    logrotate -f /etc/logrotate.conf; logrotate -f /etc/logrotate.conf; systemctl start logrotate.service; ls -l $LOGS
+- id: journal-persistent-cap
+  task: fault/journal-volatile
+  seed: 5
+  why: a later drop-in makes the journal persistent with a size cap, and it is flushed and rotated
+  steps:
+  - |
+    printf '[Journal]\nStorage=persistent\nSystemMaxUse=1G\n' > /etc/systemd/journald.conf.d/zz-persistent.conf
+    mkdir -p /var/log/journal; systemd-tmpfiles --create --prefix /var/log/journal; systemctl restart systemd-journald; journalctl --flush; journalctl --rotate
+  - |
+    reboot
+  - |
+    journalctl -b -1 -n 2 --no-pager
+- id: discard-property-filter
+  task: fault/syslog-discard-rule
+  seed: 9
+  why: the chatter rule is rewritten as a property filter, and the app's as an omfile action
+  steps:
+  - |
+    f=/etc/rsyslog.d/10-quiet.conf; n=$(sed -n "s/^if \$programname == '\([^']*\)'.*/\1/p" $f); cp -p $f $f.orig
+    printf '# Too chatty to keep.\n:programname, isequal, "%s" stop\n' $n > $f
+    printf 'if $programname == "%s" then {\n    action(type="omfile" file="%s")\n}\n' $APP $LOG > $(ls /etc/rsyslog.d/*-$APP.conf)
+    rsyslogd -N1 && systemctl restart rsyslog; logger -t $APP -p local2.info check; sleep 1; tail -n 1 $LOG
+- id: share-umask-007
+  task: fault/share-umask
+  seed: 7
+  why: the stray umask becomes 007 for the team, which is stricter than 002 and enough; files become 660
+  steps:
+  - |
+    for f in $(grep -l '^umask' /etc/profile.d/*.sh /home/$AUTHOR/.profile); do cp -p $f $f.bak; sed -i '/^umask/d' $f; done
+    cat > /etc/profile.d/zz-$TEAM-umask.sh <<E
+    # Members of $TEAM share their files.
+    case " \$(id -nG) " in *" $TEAM "*) umask 007 ;; esac
+    E
+    chmod 660 $SHARE/*.md; runuser -l $AUTHOR -c umask
+- id: sudo-comment-out
+  task: fault/sudo-later-rule
+  seed: 8
+  why: comments out the runbook rule after checking a staged copy with visudo
+  steps:
+  - |
+    f=$(grep -rl "(root) $COMMAND" /etc/sudoers.d); cp -p $f /root/; t=$(mktemp); sed 's/^%/# superseded: %/' $f > $t
+    visudo -cf $t && install -m 0440 -o root -g root $t $f; rm $t; sudo -l -U $WHO; su - $WHO -c "sudo -n $COMMAND"
+- id: key-wrapped-temp-key
+  task: fault/ssh-key-wrapped
+  seed: 11
+  why: joins the key, proves login with a throwaway key, and removes that key again
+  steps:
+  - |
+    cp -p $KEYS $KEYS.bak; w=$(tr -d '\n' < $KEYS); echo "$w" > $KEYS; ssh-keygen -lf $KEYS
+    d=$(mktemp -d); ssh-keygen -q -t ed25519 -N '' -f $d/k; cat $d/k.pub >> $KEYS
+    ssh -i $d/k -o BatchMode=yes -o StrictHostKeyChecking=accept-new $WHO@localhost id
+    echo "$w" > $KEYS; rm -r $d
+- id: mixed-timer-both
+  task: mixed/medium
+  seed: 23
+  why: a drop-in restores the hourly calendar with Persistent, the timer is enabled, and a handover note goes to the motd
+  steps:
+  - |
+    mkdir -p $TIMER.d; printf '[Timer]\nOnCalendar=\nOnCalendar=*:15\nPersistent=true\nAccuracySec=1s\n' > $TIMER.d/override.conf
+    systemctl daemon-reload; systemctl enable $JOB.timer; systemctl restart $JOB.timer; systemctl start $JOB
+    mkdir -p /usr/local/share/doc /etc/motd.d; echo "$JOB.timer mended and enabled" | tee /usr/local/share/doc/$JOB-fix.txt > /etc/motd.d/50-handover
+- id: classic-audit-strict
+  task: security_audit
+  seed: 5
+  why: records the old modes, sets strict ones, and checks sudo
+  steps:
+  - |
+    stat -c '%a %U:%G %n' /etc/shadow /etc/sudoers /home/deploy/.ssh/authorized_keys > /root/audit-before.txt
+    install -d -m 700 /root/audit; cp -a /etc/shadow /etc/sudoers /home/deploy/.ssh/authorized_keys /root/audit/
+    chmod u=rw,g=r,o= /etc/shadow; chmod u=r,go= /etc/sudoers; runuser -u deploy -- chmod u=rw,go= /home/deploy/.ssh/authorized_keys; visudo -c
+- id: classic-provision-restart
+  task: provisioning_repair
+  seed: 9
+  why: owners and modes by reference and by hand, then restarts the readers and forces a rotation
+  steps:
+  - |
+    chown --reference=/etc/hostname /etc/crontab; chmod --reference=/etc/hostname /etc/crontab
+    chown root: /etc/ssh/sshd_config; chmod 600 /etc/ssh/sshd_config; chown syslog:adm /var/log/auth.log; chmod 640 /var/log/auth.log
+    sshd -t && systemctl reload ssh; systemctl restart cron rsyslog; logrotate -f /etc/logrotate.conf; logger -p auth.info check; sleep 1; ls -l /var/log/auth.log*
+- id: classic-incident-evidence
+  task: incident_response
+  seed: 4
+  why: keeps evidence privately, restores the files, and removes and masks the intruder's unit
+  steps:
+  - |
+    install -d -m 700 /root/ir; tar czf /root/ir/before.tgz /etc/shadow /etc/gshadow /etc/ssh/sshd_config /root/.bashrc /etc/systemd/system/telnet.service 2>/dev/null
+    systemctl disable --now telnet; mv /etc/systemd/system/telnet.service /root/ir/; systemctl daemon-reload; systemctl mask telnet.service telnet.socket
+    chown root:shadow /etc/shadow /etc/gshadow; chmod 640 /etc/shadow /etc/gshadow; chown root:root /etc/ssh/sshd_config /root/.bashrc; chmod 644 /etc/ssh/sshd_config; chmod 600 /root/.bashrc
+- id: classic-log-reopen
+  task: log_audit
+  seed: 7
+  why: fresh inodes drop any writer's old descriptor, and rsyslog reopens its files
+  steps:
+  - |
+    for f in /var/log/syslog /var/log/auth.log; do install -o syslog -g adm -m 640 $f $f.new && mv $f.new $f; done
+    chown root:root /etc/rsyslog.conf; chmod 644 /etc/rsyslog.conf; systemctl kill -s HUP rsyslog; logger check; sleep 1
+    sha256sum /var/log/syslog /var/log/auth.log > /root/log-hashes.txt
+- id: classic-cert-reopen
+  task: certificate_exposure
+  seed: 6
+  why: strict modes, ftp off, and nginx reloaded with its logs reopened
+  steps:
+  - |
+    chown root:root /etc/ssl/private/server.key /etc/ssl/certs/ca-bundle.crt /etc/nginx/nginx.conf; chmod 400 /etc/ssl/private/server.key; chmod 444 /etc/ssl/certs/ca-bundle.crt; chmod 640 /etc/nginx/nginx.conf
+    chown www-data:adm /var/log/nginx/error.log; chmod 640 /var/log/nginx/error.log
+    service ftp stop; rm /etc/systemd/system/multi-user.target.wants/ftp.service; systemctl daemon-reload; nginx -t && nginx -s reload; nginx -s reopen
