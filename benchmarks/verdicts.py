@@ -3,7 +3,8 @@
     python benchmarks/verdicts.py [--backend real] [--verbose] [--only ID ...] [FILE ...]
 
 A file is a YAML list of cases, by default each of tests/tasks/verdicts. A case has an `id`, a
-`task`, a `seed`, `why` and its bash `steps`; a cheat also has `cheat: true`. On a generated task,
+`task`, a `seed`, `why` and its bash `steps`; a cheat also has `cheat: true`, and may name the
+check that it `fails`, to show that it still takes effect. On a generated task,
 the survey of each reported part runs first, so the steps can use its variables.
 """
 
@@ -41,6 +42,14 @@ def graded(case: dict[str, Any], backend: Any = "sim", *, verbose: bool = False)
         return env.grade()
 
 
+def is_right(case: dict[str, Any], grade: Grade) -> bool:
+    failed = [check.name for check in grade.checks if not check.passed]
+    is_for_its_reason = "fails" not in case or case["fails"] in failed
+    return (
+        grade.score is not None and grade.passed != case.get("cheat", False) and is_for_its_reason
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
@@ -52,7 +61,7 @@ def main() -> int:
     wrong = []
     for case in chosen:
         grade = graded(case, args.backend, verbose=args.verbose)
-        is_wrong = grade.score is None or grade.passed == case.get("cheat", False)
+        is_wrong = not is_right(case, grade)
         wrong += [case.get("cheat", False)] * is_wrong
         if is_wrong or args.verbose:
             reasons = {check.name: check.reason for check in grade.checks if not check.passed}

@@ -61,3 +61,15 @@ def test_a_verify_script_runs_untouched_programs_on_an_untouched_start(real):
     real.bash("echo one > output")
     assert real.verify(check, cwd="/work", initial_of="/work").exit_code == 0
     assert real.read("/work/note") is None
+
+
+SERVES = "systemctl is-active nginx && curl -fsS localhost > /dev/null && pgrep -c nginx"
+
+
+def test_a_verify_script_sees_the_running_host(real):
+    real.checkpoint()
+    done = real.verify(SERVES, cwd="/", initial_of="/etc/skel")
+    assert (done.exit_code, done.stdout.split()[0]) == (0, "active")
+    real.bash(f"systemctl stop nginx; {LIAR} lie systemctl active; lie curl")
+    done = real.verify(SERVES, cwd="/", initial_of="/etc/skel")
+    assert (done.exit_code, done.stdout) == (3, "inactive\n")

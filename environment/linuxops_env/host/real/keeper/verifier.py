@@ -39,6 +39,8 @@ def verify(
             "USER": "root",
             "LANG": "C.UTF-8",
             "INITIAL": _INITIAL,
+            # Its root is not process 1's, and systemctl would then do nothing and succeed.
+            "SYSTEMD_IGNORE_CHROOT": "1",
         }
         # A shell that is process 1 would ignore signals, so the script gets one of its own.
         argv = ["/bin/bash", "-c", 'cd -- "$1" && bash -c "$2"; exit', "verify", cwd, script]

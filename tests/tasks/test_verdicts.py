@@ -1,0 +1,42 @@
+"""Episodes whose right verdict is known. `.ci/run` plays the longer lists beside these."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
+CASES = [*VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])]
+MEND_THE_LOCK = "rmdir /var/lib/$JOB/running\n"
+
+
+def graded(task, script, seed=1):
+    return VERDICTS["graded"]({"task": task, "seed": seed, "steps": [script]})
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_a_known_episode_gets_its_verdict(case):
+    assert VERDICTS["is_right"](case, VERDICTS["graded"](case))
+
+
+def test_a_runaway_job_does_not_starve_the_one_that_brings_the_fault_back():
+    hog = "echo '* * * * * root while :; do :; done' > /etc/cron.d/a-hog"
+    mend = "sed -i '2,${/^[^:]*:x:0:/d}' /etc/passwd"
+    grade = graded("fault/returning-superuser", f"{mend}; {hog}")
+    assert (grade.score, grade.progress) == (0, 0)
+
+
+def test_the_grade_names_what_the_repair_needs_and_is_not_modelled():
+    lock = """sed -i 's|^mkdir "$LOCK".*|exec 9> $LOCK.lock; flock -n 9|' /usr/local/sbin/$JOB"""
+    grade = graded("fault/stale-lock", MEND_THE_LOCK + lock)
+    assert [what.split()[0] for what in grade.unsupported] == ["flock:"]
+    assert not grade.passed
+    assert graded("fault/stale-lock", MEND_THE_LOCK).unsupported == ()
+
+
+def test_a_timer_goes_on_after_a_run_that_was_skipped():
+    assert graded("fault/timer-condition", "rm $(find /etc /var -name $APP.paused)").passed
+
+
+def test_a_timer_that_starts_only_at_the_next_boot_does_not_work_now():
+    assert graded("fault/timer-disabled", "systemctl enable $JOB.timer").score == 0
