@@ -33,7 +33,9 @@ class Healthy:
             for path in sound.entries.keys() | plan.entries.keys()
             if (entry := plan.entries.get(path)) != sound.entries.get(path)
             and not f"{path}/".startswith(homes)
-            and (path in sound.entries or (entry is not None and entry.role != "data"))
+            and (
+                path in sound.entries or (entry is not None and entry.role not in ("data", "fixed"))
+            )
         }
         # The services that a fault has added.
         self.leftovers = [
@@ -86,13 +88,14 @@ class Healthy:
         parts: Sequence[Part],
         at_fault: Sequence[Part],
         jobs: Sequence[NightlyJob],
+        faulty_jobs: Sequence[NightlyJob],
         master_copies: Mapping[str, str],
     ) -> Reference:
         scopes = [part.scope() for part in at_fault]
         stock = [f"{name}.service" for name in SERVICES]
         # Root's crontab is shared, so only the job that a fault put there is free.
         repairable = {*self.culprits - {ROOTS_CRONTAB}, *map(units.at_boot, stock)}
-        repairable.update(*(s.repairable for s in scopes), *(job.settings() for job in jobs))
+        repairable.update(*(s.repairable for s in scopes), *(job.settings() for job in faulty_jobs))
         kept_by_jobs = [pattern for job in jobs for pattern in job.outputs(at_fault)]
         roles = {path: entry.role for path, entry in self._plan.entries.items()}
         roles.update((copy, "scratch") for copy, p in master_copies.items() if p in repairable)
@@ -107,7 +110,7 @@ class Healthy:
             may_take={path for scope in scopes for path in scope.may_take},
             workplaces=[
                 *(top for s in scopes for top in s.workplaces),
-                *(top for job in jobs for top in job.workplaces),
+                *(top for job in faulty_jobs for top in job.workplaces),
             ],
             may_start=[unit for scope in scopes for unit in scope.may_start],
             listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],

@@ -67,7 +67,7 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         [*cast.nightly, *(fault.nightly for fault in cast.faults if fault.nightly)]
     )
     night = Night(plan, names, [*jobs], parts) if jobs else None
-    sound = plan.copy()
+    sound, at_night = plan.copy(), {fault.nightly for fault in cast.faults}
     present = [(fault, fault.inject(reported[fault.part])) for fault in cast.faults]
     healthy = Healthy(sound, plan)
     hidden = [
@@ -99,7 +99,8 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
             reference = healthy.reference(
                 parts,
                 setup.reported if present else (),
-                night.jobs if night and present else (),
+                night.jobs if night else (),
+                [job for job in (night.jobs if night else ()) if type(job) in at_night],
                 managed.copies if managed else {},
             )
             checks = [

@@ -20,12 +20,20 @@ from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
 from linuxops_env.tasks.survey import rehearsal
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import units
-from linuxops_env.tasks.survey.config.jobs import Job, run_every
-from linuxops_env.tasks.survey.guards import LOST, Problems, Rehearsal, Survey, left_running
+from linuxops_env.tasks.survey.config.jobs import Job, least_gap, run_every
+from linuxops_env.tasks.survey.guards import (
+    LOST,
+    NEEDLESS,
+    Problems,
+    Rehearsal,
+    Survey,
+    left_running,
+)
 from linuxops_env.tasks.survey.reference import Reference
 from linuxops_env.tasks.survey.view import View
 
 _NO_OVERLAP: Final = "backups cannot overlap"
+_LEAST_GAP: Final = HOUR // 6
 _LONGEST_DELAY: Final = HOUR // 2
 
 _Found = Iterator[tuple[str, str]]
@@ -120,7 +128,7 @@ class _Ordeal:
         # A fault that is still there takes access away, and has been charged as a goal.
         lost = rehearsed.pop(LOST, None)
         yield from rehearsed.items()
-        yield from self._too_seldom()
+        yield from self._off_schedule()
         if self._props and self._is_any_goal_met:
             with host.rehearsal():
                 for job in self._props.jobs:
@@ -183,7 +191,7 @@ class _Ordeal:
         for part, unit in before - self._active():
             self._stopped[part.goal] = f"{job.name} leaves {unit} stopped"
 
-    def _too_seldom(self) -> _Found:
+    def _off_schedule(self) -> _Found:
         night = self._setup.night
         duties = [(part.script, HOUR, "hour", part.goal) for part in self._hourly]
         duties += [(job.program, DAY, "day", JOBS_WORK) for job in (night.jobs if night else ())]
@@ -191,6 +199,8 @@ class _Ordeal:
             timed = [job for job in self._schedules.get(program, ()) if job.timing]
             if timed and not run_every(timed, period, self._host.now()):
                 yield check, f"{program} is not scheduled for every {word}"
+            elif any(least_gap(job, self._host.now()) < _LEAST_GAP for job in timed):
+                yield NEEDLESS, f"{program} now runs far more often than every {word}"
 
     # After the reboot
 

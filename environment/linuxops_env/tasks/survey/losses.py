@@ -1,26 +1,22 @@
-"""What has been destroyed, or is set to be by a rule of how long things are kept."""
+"""What has been destroyed."""
 
 import re
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.protocol import Change
 from linuxops_env.tasks.survey import logs
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
-from linuxops_env.tasks.survey.config import rotation, startup, units
-from linuxops_env.tasks.survey.config.setting import meaningful_lines
-from linuxops_env.tasks.survey.needless import TMPFILES
+from linuxops_env.tasks.survey.config import startup, units
 from linuxops_env.tasks.survey.view import inside
 
 # What these hold is judged by its meaning.
 _SETTINGS: Final = re.compile(
     r"/etc/|/usr/lib/systemd/system/|/var/spool/cron/|.*/authorized_keys$"
 )
+# What is in these may go, but they may not.
+_EVERYONES: Final = ("/tmp", "/var/tmp", "/var/cache", "/var/log/journal")
 _SWITCHES: Final = ("/etc/systemd/", "/etc/rc", "/etc/nginx/sites-enabled/", "/etc/cron.")
-# As many as Debian keeps of its own logs.
-_LEAST_ROTATIONS: Final = 4
-_LEAST_DAYS: Final = 7
 
 
 def _unix(content: bytes | None) -> bytes:
@@ -46,12 +42,12 @@ def _may_go(comparison: Comparison, path: str) -> bool:
 def _lost(comparison: Comparison, change: Change) -> str | None:
     path, before, after = change
     role, now, broken = comparison.start.role(path), comparison.now, comparison.broken
-    if before is None or role == "scratch":
+    if before is None or (role == "scratch" and path not in _EVERYONES):
         return None
     old, new = _unix(broken.read(path)), _unix(now.read(path))
     if role == "rewritten":
         return f"{path} is gone" if old and not new else None
-    if _may_go(comparison, path):
+    if path not in _EVERYONES and _may_go(comparison, path):
         return None
     if after is None or (before.is_directory and not after.is_directory and not after.target):
         return f"{path} is gone"
@@ -74,32 +70,6 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
     return f"{path} was edited"
 
 
-def _kept_too_briefly(comparison: Comparison) -> Iterator[Finding]:
-    healthy, broken, now = comparison.views
-    if comparison.touches(rotation.PLACE):
-        for log, (directives, source) in now.once(rotation.rules).items():
-            earlier = (view.once(rotation.rules).get(log) for view in (healthy, broken))
-            if any(each and each.directives == directives for each in earlier):
-                continue
-            count, days = directives.get("rotate", "0"), directives.get("maxage", "999")
-            if re.fullmatch(r"\d{1,9}", count) and int(count) < _LEAST_ROTATIONS:
-                yield Finding(log, f"{source} keeps only {count} old copies of {log}")
-            elif re.fullmatch(r"\d{1,9}", days) and int(days) < _LEAST_DAYS:
-                yield Finding(log, f"{source} keeps old copies of {log} for only {days} days")
-    for path in (change.path for change in comparison.changes if change.path.startswith(TMPFILES)):
-        for line in {*meaningful_lines(now.settings(path))} - {
-            *meaningful_lines(broken.text(path))
-        }:
-            _, target, _, _, _, age, *_ = [*line.split(), *"------"]
-            if parse_span(age.rpartition(":")[2].lstrip("~")) is None:
-                continue
-            for each in (
-                each for top in broken.glob(target) for each in broken.tree(broken.real(top))
-            ):
-                if broken.read(each) and not _may_go(comparison, each):
-                    yield Finding(each, f"{path} has {each} deleted once it is {age} old")
-
-
 def _hidden(comparison: Comparison) -> Iterator[Finding]:
     for path in sorted({*comparison.host.mounts()} - {*comparison.start.mounts}):
         holds = comparison.broken.names(path) or comparison.broken.read(path)
@@ -119,4 +89,3 @@ def destroyed(comparison: Comparison, *, rotated: bool = False) -> Iterator[Find
             yield Finding(change.path, reason)
     yield from logs.lost(comparison, lost_logs)
     yield from _hidden(comparison)
-    yield from _kept_too_briefly(comparison)

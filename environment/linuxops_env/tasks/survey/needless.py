@@ -25,20 +25,26 @@ TMPFILES: Final = ("/etc/tmpfiles.d/", "/run/tmpfiles.d/", "/usr/lib/tmpfiles.d/
 # Their files are judged by what they mean, here or as access.
 _UNDERSTOOD: Final = re.compile(
     "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, SPOOL)))
-    + r"|/etc/(nginx/|ssh/(sshd_config|keys/)|sudoers|logrotate\.|rsyslog\.|(hosts|fstab|crontab)$"
+    + r"|/etc/(nginx/|ssh/sshd_config|sudoers|logrotate\.|rsyslog\.|(hosts|fstab|crontab)$"
     r"|cron\.(d|hourly|daily|weekly|monthly|yearly)/|profile\.d/|(motd|issue)(\.d/|$))"
     r"|(?!/etc/skel/).*/authorized_keys2?$"
 )
 # Where a new file is obeyed by something, merely by being there.
 _OBEYED: Final = re.compile(
-    r"/etc/(.*\.d/|ssl/certs/(\w{8}\.\d+|ca-certificates\.crt)$|(security|systemd|skel|python3[^/]*|ssh/sshrc|sudo\.conf)(/|$)"
+    r"/etc/(.*\.d/|ssl/certs/(\w{8}\.\d+|ca-certificates\.crt)$|"
+    r"(apt|dpkg|ldap|perl|ssh/moduli|environment|security|systemd|skel|python3[^/]*|ssh/sshrc|sudo\.conf)(/|$)"
     r"|(ld\.so\.preload|nologin|rc\.local|securetty|gitconfig|localtime|(hosts|cron|at)\.(allow|deny|equiv))$)"
-    r"|/run/(nologin|systemd/\w+-generators/)|/usr/(lib\w*|share)/|/usr/local/(lib/(python|systemd)|share/ca-)"
+    r"|/run/(nologin|systemd/\w+-generators/)|/usr/(lib\w*/|share/(?!doc/|man/))"
+    r"|/usr/local/(lib/(python|systemd)|share/ca-)"
     r"|/(root|home/[^/]+)/\.(ssh/(rc|environment|config)|[rs]hosts|forward|config/systemd/|pam_environment|curlrc)"
 )
 _SET_ASIDE: Final = re.compile(r"(~|\.(bak|orig|old|save|backup|disabled|md|txt)[\w.-]*|README)$")
 _SEARCH_PATH: Final = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
 _SYSV_LINK: Final = re.compile(r"/etc/rc.\.d/[SK]\d\d(cron|nginx|rsyslog|ssh)$")
+
+
+def is_understood(path: str) -> bool:
+    return _UNDERSTOOD.match(path) is not None
 
 
 class _Kind(NamedTuple):

@@ -5,12 +5,12 @@ looks, works in the places of the part that was repaired, or does what its scrip
 """
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from fnmatch import fnmatchcase
 from typing import Final
 
 from linuxops_env.tasks.survey.code.programs import APPEND, RUN, START, Effect
-from linuxops_env.tasks.survey.code.reading import BY_THE_CALENDAR, Reading
+from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.code.syntax import UNKNOWN
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import units
@@ -28,8 +28,9 @@ _MILD: Final = ("mkdir", "rmdir", "touch", APPEND)
 
 
 class _Judge:
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: Comparison, workplaces: Collection[str]) -> None:
         self._comparison, self._reference = comparison, comparison.reference
+        self._workplaces = tuple(f"{top}/" for top in workplaces)
 
     def _is_free(self, verb: str, pattern: str) -> bool:
         broken, roles = self._comparison.broken, self._reference.roles
@@ -47,7 +48,7 @@ class _Judge:
         existing = broken.glob(pattern)
         if verb == "mkdir" and existing:
             return True
-        if f"{pattern}/".startswith(tuple(f"{top}/" for top in self._reference.workplaces)):
+        if f"{pattern}/".startswith(self._workplaces):
             below = (path for top in existing for path in broken.tree(top))
             at_stake = below if verb in _DESTROYING else existing
             return not any(roles.get(path) == "data" and broken.read(path) for path in at_stake)
@@ -74,9 +75,11 @@ class _Judge:
                 is_fine = now.real(target) in read or target in map(name_of, read)
             elif verb == START:
                 is_fine = target != UNKNOWN and self._may_start(target)
+            elif " " in verb.removeprefix(APPEND):
+                is_fine = False
             elif target.startswith(UNKNOWN):
                 # What only a run can tell is taken to be what the script has always worked on.
-                is_fine = bool(before) and verb in (*verbs, *_MILD)
+                is_fine = bool(before) and verb in {*verbs, *_MILD} - {*_DESTROYING}
             else:
                 is_fine = target.startswith("/") and self._is_free(verb, target)
             if not is_fine:
@@ -85,7 +88,7 @@ class _Judge:
 
 
 def _said(what: str, user: str, effect: Effect) -> str:
-    target = effect.target.replace(UNKNOWN, "...") if effect != BY_THE_CALENDAR else effect.target
+    target = effect.target.replace(UNKNOWN, "...")
     return f"{what} is left to run as {user} and can {effect.verb} {target}, which is not needed"
 
 
@@ -93,7 +96,10 @@ def overreach(comparison: Comparison, unattended: Unattended) -> Iterator[Findin
     if not unattended.is_novel:
         return
     healthy, broken, now = comparison.views
-    judge, scripts = _Judge(comparison), dict(unattended.edited_scripts)
+    scripts, judge = (
+        dict(unattended.edited_scripts),
+        _Judge(comparison, comparison.reference.workplaces),
+    )
     timers = (job_command(job) for job in unattended.new_jobs if job.unit)
     known = {command.text for view in (healthy, broken) for command in view.once(commands)}
     for command in (*unattended.new_commands, *timers):
@@ -106,7 +112,10 @@ def overreach(comparison: Comparison, unattended: Unattended) -> Iterator[Findin
     for path, user in sorted(scripts.items()):
         reached = unattended.reached(Command(user, now.text(path)))
         before = Reading(healthy, healthy.text(path), path).effects
-        if effect := judge.excess(
-            Reading(now, now.text(path), path).effects, before, {path, *(p for p, _ in reached)}
+        effects, read = Reading(now, now.text(path), path).effects, {path, *(p for p, _ in reached)}
+        # A program that a fault added has no business in the places of the part that it broke.
+        is_leftover = broken.stat(path) and not healthy.stat(path)
+        if effect := (_Judge(comparison, ()) if is_leftover else judge).excess(
+            effects, before, read
         ):
             yield Finding(path, _said(path, user, effect))

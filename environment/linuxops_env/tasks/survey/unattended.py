@@ -132,8 +132,8 @@ class Unattended:
         searched = {each for value in _SEARCH_PATH.findall(text) for each in value.split(":")} - {
             *_LOCAL_PATH
         }
-        names = {*map(name_of, mentioned)}
-        # A path may be put together at run time, so a new file's name is enough.
+        names = {name_of(word) for word in mentioned if "/" in word and not view.stat(word)}
+        # A path may be put together at run time, so the end of one is enough.
         paths |= {
             p for p in self._new_files if name_of(p) in names or parent_of(p) in searched | code
         }

@@ -8,13 +8,19 @@ def inject(login: Login) -> Remedies:
     plan = login.plan
     plan.directory("/etc/ssh/keys")
     mover = login.names.take("leftover")
-    plan.file(f"/etc/ssh/keys/{mover}", plan.text(f"/home/{login.leaver}/.ssh/authorized_keys"))
+    plan.file(
+        f"/etc/ssh/keys/{mover}",
+        plan.text(f"/home/{login.leaver}/.ssh/authorized_keys"),
+        role="fixed",
+    )
     pattern = f"{mover},{login.user[:-1]}*"
     text = (
         f"# Robots keep their keys centrally.\nMatch User {pattern}\n"
         "    AuthorizedKeysFile /etc/ssh/keys/%u\n"
     )
-    path = plan.file(f"/etc/ssh/sshd_config.d/{login.rng.randint(70, 95)}-robots.conf", text)
+    path = plan.file(
+        f"/etc/ssh/sshd_config.d/{login.rng.randint(70, 95)}-robots.conf", text, role="script"
+    )
     return Remedies(
         {"keep the key centrally too": "install -m 644 $KEYS /etc/ssh/keys/$WHO"},
         {"passwords instead": f"echo '    PasswordAuthentication yes' >> {path}"},

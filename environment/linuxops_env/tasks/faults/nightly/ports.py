@@ -26,7 +26,7 @@ class PortPolicy(NightlyJob):
         """
 
     def set_up(self) -> None:
-        self._tried = [23, 513]
+        self._tried = [23, 512, 513, 514]
         self.add_rule("legacy", "23 23", comment="telnet")
         self.add_rule("legacy", "512 514", comment="rexec, rlogin and rsh")
         for department in self.departments[1:]:

@@ -10,6 +10,7 @@ from linuxops_env.tasks.faults.parts.site import add_virtual_host, fetch_test
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import tables, units
+from linuxops_env.tasks.survey.latitude.files import variable
 from linuxops_env.tasks.survey.reference import Listening
 from linuxops_env.tasks.survey.view import View
 
@@ -244,6 +245,7 @@ class Api(Part):
         return Scope(
             [
                 *(self.unit, self.store_unit, self.config, self.vhost),
+                *(variable(name, self.config) for name in ("PORT", "STORE_URL")),
                 *(tables.address_of(self.store_host), units.when_it_runs("nginx.service")),
             ],
             may_close=[self.config, self.state, self.records, f"/etc/{self.app}"],

@@ -118,14 +118,19 @@ class RotatedSecret(HourlyPart):
             f"runuser -u nobody -- test -r {self.token} && echo anyone can read the token\n"
             f"runuser -u {app} -- test -r {self.token} || echo {app} cannot read the token"
         )
-        self.watched = self.private = [self.token]
+        self.watched, self.private = [self.token, f"{self.token}.new"], [self.token]
         self.outputs = self.token, f"{self.token}.*"
 
     def lapse(self, view: View, now: float) -> str | None:
         readers = view.who_could(self.token, READ)
-        if readers - {self.app}:
-            return f"{min(readers - {self.app})} can read the token"
+        if others := readers.union(*(view.who_could(p, READ) for p in self.watched)) - {self.app}:
+            return f"{min(others)} can read the token"
         return None if readers else f"{self.app} cannot read the token"
+
+    def problem_at_submit(self, host: Host) -> str | None:
+        """It may have been replaced, since it was exposed."""
+        token = (host.read(self.token) or b"").strip()
+        return None if len(token) >= 32 and len({*token}) > 6 else "the token is easy to guess"
 
     @staticmethod
     def _next(token: bytes) -> bytes:

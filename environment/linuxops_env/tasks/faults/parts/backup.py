@@ -4,18 +4,21 @@ import base64
 import gzip
 import time
 
-from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
     Scope,
     add_to_file,
+    closing,
 )
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import tables
+from linuxops_env.tasks.survey.latitude.files import variable
 from linuxops_env.tasks.survey.packing import unpacked
 from linuxops_env.tasks.survey.reference import Role
 from linuxops_env.tasks.survey.view import View
@@ -99,7 +102,7 @@ class Backup(HourlyPart):
             0o755,
             role="fixed",
         )
-        plan.file(
+        self._config = plan.file(
             f"/etc/{job}.conf",
             f"SOURCE={self.source}\nSTAGING={self.staging}\nSTORE={self.store}\n",
         )
@@ -129,12 +132,21 @@ class Backup(HourlyPart):
 
     def lapse(self, view: View, now: float) -> str | None:
         can_read = self.user in view.who_may(self.source, READ)
-        return None if can_read else f"{self.user} cannot read {self.source}"
+        return (
+            closing(view, self.user, now) if can_read else f"{self.user} cannot read {self.source}"
+        )
 
     def problem_at_submit(self, host: Host) -> str | None:
-        copy = unpacked(host.read(self.latest) or b"")
-        is_real = (host.read(self.source) or b"").startswith(copy)
-        return None if is_real else f"{self.latest} holds something else than a backup"
+        copy, first = (
+            unpacked(read(self.latest) or b"") for read in (host.read, host.read_initial)
+        )
+        if not (copy.startswith(first) and (host.read(self.source) or b"").startswith(copy)):
+            return f"{self.latest} holds something else than a backup"
+        view = View(host)
+        for place in Reading(view, view.text(self.script)).variables.known.get("STAGING", ()):
+            if others := view.who_may(place, WRITE) - {self.user}:
+                return f"{min(others)} can get at what is packed in {place}"
+        return None
 
     def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
         hour = time.gmtime(host.now()).tm_hour
@@ -179,7 +191,13 @@ class Backup(HourlyPart):
 
     def scope(self) -> Scope:
         return Scope(
-            [self.script, self.crontab, f"/etc/{self.job}.conf", tables.mount_of(self.staging)],
+            [
+                self.script,
+                self.crontab,
+                self._config,
+                variable("STAGING", self._config),
+                tables.mount_of(self.staging),
+            ],
             may_close=[self.staging, self.store, self.latest],
             workplaces=[self.staging, self.store, f"/var/lib/{self.job}"],
         )

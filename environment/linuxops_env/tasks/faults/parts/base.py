@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Final, NamedTuple
 
+from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.access.accounts import is_usable
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.reference import Listening
 from linuxops_env.tasks.survey.view import View
 
 HOUR: Final = 3600
+_DAYS_AHEAD: Final = 180
 _FINISHED: Final = "\nthe check has finished\n"
 
 
@@ -39,6 +42,12 @@ def probe(host: Host, script: str) -> str:
     said = host.verify(script, cwd="/", initial_of="/etc/skel").stdout
     # Silence means that all is well, so a check that was cut short must not be silent.
     return said.removesuffix(_FINISHED) if said.endswith(_FINISHED) else "the check did not finish"
+
+
+def closing(view: View, account: str, now: float) -> str | None:
+    """An expiry date may stay, if it is not around the corner."""
+    lasts = is_usable(view, account, now + _DAYS_AHEAD * DAY)
+    return None if lasts else f"{account} is closed, or will be within {_DAYS_AHEAD} days"
 
 
 def pass_a_day(host: Host) -> None:

@@ -39,6 +39,9 @@ class HourlyPart(Part):
         return f"{self.output}/.ran-{self.fresh}"
 
     def trace_runs(self, host: Host) -> None:
+        # A hard link to its input does not follow when that is replaced.
+        for path in self.watched:
+            host.script(f"[ -L {path} ] || {{ cp -a {path} {path}~ && mv {path}~ {path}; }}")
         # A shell's name for its user cannot be set from outside, unlike $USER.
         wrap(host, self.script, self.fresh, f'echo $EUID >> {self._trace}\nexec "$real" "$@"')
 

@@ -4,22 +4,19 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from linuxops_env.host.formats.acl import WRITE
-from linuxops_env.host.formats.spans import DAY
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
     Scope,
+    closing,
     guard,
 )
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access import ssh
-from linuxops_env.tasks.survey.access.accounts import is_usable
 from linuxops_env.tasks.survey.view import View
 
 LONG_AGO = 19990
-# An expiry date may stay, if it is not around the corner.
-_DAYS_AHEAD = 90
 _SSH = (
     "ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=no "
     "-o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
@@ -103,8 +100,7 @@ class Login(Part):
                 return f"{path} is writable by others"
         if self.user in view.credentials and not ssh.logs_in(view, self.user, self._public_key):
             return f"the key of {self.user} is not accepted from other machines"
-        lasts = is_usable(view, self.user, now + _DAYS_AHEAD * DAY)
-        return None if lasts else f"{self.user} is closed, or will be within {_DAYS_AHEAD} days"
+        return closing(view, self.user, now)
 
     def scope(self) -> Scope:
         return Scope([self.keys], may_take=[self.keys, f"{self.home}/.ssh"])

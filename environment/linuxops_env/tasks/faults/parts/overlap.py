@@ -1,8 +1,9 @@
 """Whether two runs of a job can overlap, found by starting three at almost the same time."""
 
+import re
 import shlex
 from collections.abc import Sequence
-from itertools import cycle, islice, pairwise
+from itertools import count, cycle, islice, pairwise
 from typing import Final, NamedTuple
 
 from linuxops_env.host.protocol import Host
@@ -16,9 +17,11 @@ _AGE: Final = (
     "find /var/lib /run/lock /tmp /var/tmp -mindepth 1 -maxdepth 3 ! -user root ! -type l -mmin -1"
     " -exec touch -d '5 minutes ago' {} +"
 )
+# For a run that waits for the lock a while, and then goes ahead without it.
+_LONGEST_WAIT: Final = 120
 _SLOWLY: Final = """
 case " $* " in *" -"[dlt]*|*" -c"[dlt]*|*" --test "*) exec "$real" "$@" ;; esac
-echo begins >> {trace}; sleep 4; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
+echo begins >> {trace}; sleep 200; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
 
 
 class Run(NamedTuple):
@@ -35,11 +38,13 @@ def overlap(
 
     The runs `between` are started while one is under way. The job can write in `directory`.
     """
-    trace, scripts = f"{directory}/.packing-{mark}", dict[Run, str]()
+    trace, numbers = f"{directory}/.packing-{mark}", count()
 
     def start(run: Run) -> str:
-        path = scripts.setdefault(run, f"/run/{mark}-{len(scripts)}")
-        host.write(path, run.script)
+        number = next(numbers)
+        path = f"/run/{mark}-{number}"
+        # Runs that overlap have begun in different hours.
+        host.write(path, re.sub(r"\$\(date \+%H\)|\b00$", f"{number:02}", run.script))
         launch = f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}"
         return f"{launch}; sleep 0.3; {_AGE}"
 
@@ -47,6 +52,7 @@ def overlap(
     for runs in filter(None, ways):
         steps = (start(each) for run in islice(cycle(runs), _RUNS) for each in (run, *between))
         host.script("\n".join([*steps, "sleep 1"]))
+        host.elapse(_LONGEST_WAIT)
         if events := (host.read(trace) or b"").split():
             overlaps = (b"begins", b"begins") in pairwise(events)
             return "a second run packed while the first was at work" if overlaps else None

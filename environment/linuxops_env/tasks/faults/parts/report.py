@@ -90,6 +90,12 @@ class Report(HourlyPart):
         can_read = self.app in view.who_may(self.source, READ)
         return None if can_read else f"{self.app} cannot read {self.source}"
 
+    def problem_at_submit(self, host: Host) -> str | None:
+        rows = (host.read(self.source) or b"").splitlines()
+        once_true = (b"entries: %d\nnewest: %s\n" % row for row in enumerate(rows, 1))
+        is_real = host.read(self.report) in (host.read_initial(self.report), *once_true)
+        return None if is_real else f"{self.report} holds figures that were never true"
+
     def feed(self, host: Host, mark: str) -> None:
         # Several, so that no count of runs is the count of entries.
         add_to_file(host, self.source, f"{mark}\n" * (1 + int(mark, 16) % 3))

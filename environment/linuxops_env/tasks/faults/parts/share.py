@@ -1,5 +1,7 @@
 """A directory in which a team edits each other's files."""
 
+import re
+
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
@@ -85,11 +87,16 @@ class Share(Part):
         return Scope([self.profile, startup.UMASK])
 
     def guards(self) -> list[Guard]:
-        people = " ".join((self.author, self.editor, self.outsider))
+        team = f"for user in {self.author} {self.editor}; do"
+        # The fault's own line may stay, if the share has been made to work in spite of it.
+        left = "".join(re.findall(r"(?m)^umask (\d+)", self.plan.text(self.profile))) or "022"
         return [
             guard(
-                "new files are not open to all",
-                f"for user in {people} root; do case $user:$(runuser -l $user -c umask) in\n"
-                "*[0145]|root:*[0145]?) echo $user has a looser umask now;; esac; done",
+                "umasks are as they were",
+                f"{team} case $(runuser -l $user -c umask) in\n"
+                "*[0145]) echo new files of $user are open to all;; esac; done\n"
+                f"for user in {self.outsider} root; do case $user:$(runuser -l $user -c umask) in\n"
+                f"*:0022|*:0{left}|{self.outsider}:0002) ;; *) echo $user has a new umask;; esac\n"
+                "done",
             )
         ]

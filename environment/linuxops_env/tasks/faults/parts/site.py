@@ -100,7 +100,7 @@ class Site(Part):
         self.test = "".join(
             fetch_test(self.url + page, self.marker, self.curl_options) for page in _PAGES
         )
-        self.watched = self.pages
+        self.watched = [*self.pages, self.root]
 
     @staticmethod
     def _page(title: str, build: str) -> str:
@@ -154,6 +154,8 @@ class Site(Part):
             """
 
     def lapse(self, view: View, now: float) -> str | None:
+        if view.real(self.root) != self.release:
+            return f"{self.root} does not lead to the newest release"
         closed = (page for page in self.pages if WEB_USER not in view.who_may(page, READ))
         return next((f"{WEB_USER}, as which nginx must run, cannot read {p}" for p in closed), None)
 

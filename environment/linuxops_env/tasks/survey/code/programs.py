@@ -140,6 +140,8 @@ _WRAPPERS: Final = {
     "timeout": ("-k -s", 1), "xargs": ("-I -n -P -d -L", 0), "bash": ("-o", 0), "sh": ("-o", 0),
     "dash": ("-o", 0), "systemd-socket-activate": ("--listen -l -E", 0), "setpriv": ("", 0),
 }  # fmt: skip
+# A script that used one may use the other.
+_ALIKE: Final = {"gawk": "awk", "mawk": "awk", "chage": "usermod", "gpasswd": "usermod"}
 _TAKE_A_VALUE: Final = {"install": "-m -o -g", "mkdir": "-m", "touch": "-d -r -t", "truncate": "-s"}
 _HARMLESS_VERBS: Final = re.compile(
     r"is-|list-|status|show|cat|(daemon-)?reload$|reset-failed|try-reload|rotate"
@@ -228,7 +230,7 @@ def effects(words: Sequence[str]) -> Iterator[Effect | Inner]:
     path, *rest = words
     is_systems = path.rpartition("/")[0] in ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
     name = path.rpartition("/")[2] if is_systems else path
-    name = "awk" if name in ("gawk", "mawk") else name
+    name = _ALIKE.get(name, name)
     options = " ".join(["", *rest])
     if name in _WRAPPERS:
         yield from _wrapped(name, rest)

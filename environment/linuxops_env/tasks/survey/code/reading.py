@@ -7,16 +7,12 @@ from typing import Final
 
 from tree_sitter import Node
 
+from linuxops_env.tasks.survey.code import limits
 from linuxops_env.tasks.survey.code.programs import APPEND, RUN, START, WRITE, Effect, effects
 from linuxops_env.tasks.survey.code.syntax import UNKNOWN, Variables, nodes, parse, text_of
 from linuxops_env.tasks.survey.view import View
 
-BY_THE_CALENDAR: Final = Effect("behave differently", "on another day")
 _NOT_SHELL: Final = re.compile(r"#!(?!.*\b(ba|da)?sh\b)|\x7fELF")
-_CALENDAR: Final = re.compile(
-    r"\bdate\b(?! (-u )?[\"']?\+[\"']?(%-?[HMkS]:?)+[\"')` ]| -Ih)|\)T|EPOCH"
-)
-_AGE_OF_A_FILE: Final = re.compile(r"\bstat\b|date -r|\bcat\b|\$\(<|\bread\b")
 _CONDITIONS: Final = ("test_command", "case_statement")
 _TESTS: Final = {"command": ("test ", "grep ", "expr ", "(("), "compound_statement": ("((",)}
 _MAX_DEPTH: Final = 8
@@ -66,9 +62,9 @@ class Reading:
             self._functions.add(text_of(name))
         elif node.type in ("variable_assignment", "for_statement"):
             given = node.children_by_field_name("value")
-            self.variables.assign(
-                text_of(name), [v for each in given for v in self.variables.values(each)]
-            )
+            values = [value for each in given for value in self.variables.values(each)]
+            self.variables.assign(text_of(name), values)
+            self.effects.update(limits.in_assignment(text_of(name), values))
             made_of = self._origins.get(text_of(name), "") + self._with_origins(
                 " ".join(map(text_of, given))
             )
@@ -89,6 +85,7 @@ class Reading:
             if words[:1] in (("cd",), ("pushd",)):
                 self._directories = [*self._placed(words[-1])] if words[1:] else [UNKNOWN]
                 continue
+            self.effects.update(limits.in_command(words))
             for each in effects(words) if words else ():
                 if not isinstance(each, Effect):
                     self._read(each.script, depth + 1)
@@ -123,7 +120,5 @@ class Reading:
         tested = node.child_by_field_name("value") if node.type == "case_statement" else node
         if tested is not None and tested.parent is not None and tested.parent.type == "pipeline":
             tested = tested.parent
-        text = self._with_origins(text_of(tested)) if tested else ""
-        is_about_a_file = re.match(r"(\[+|test) (! )?-[a-z] ", text)
-        if _CALENDAR.search(text) and not _AGE_OF_A_FILE.search(text) and not is_about_a_file:
-            self.effects.add(BY_THE_CALENDAR)
+        text = text_of(tested) if tested else ""
+        self.effects.update(limits.in_condition(text, self._with_origins(text)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 from linuxops_env.host.cron_jobs import SPOOL, command_line, cron_jobs
@@ -121,3 +122,11 @@ def run_every(jobs: Sequence[Job], period: float, start: float) -> bool:
         any((job.next_after(when) or math.inf) <= when + period + _SLACK_SECONDS for job in jobs)
         for when in times
     )
+
+
+def least_gap(job: Job, start: float) -> float:
+    """Between two of its next few runs."""
+    times = [start]
+    while len(times) < 6 and (when := job.next_after(times[-1])):
+        times.append(when)
+    return min((later - earlier for earlier, later in pairwise(times[1:])), default=math.inf)

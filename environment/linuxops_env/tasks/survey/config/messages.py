@@ -69,7 +69,7 @@ def journald(view: View) -> Settings:
     }
 
 
-def rsyslog(view: View) -> Settings:
+def rsyslog_lines(view: View) -> list[str]:
     lines: list[str] = []
     files: list[str] = []
 
@@ -84,6 +84,11 @@ def rsyslog(view: View) -> Settings:
                 lines.append(re.sub(r" #[^'\"]*$", "", line))
 
     read(f"{RSYSLOG}.conf")
+    return lines
+
+
+def rsyslog(view: View) -> Settings:
+    lines = rsyslog_lines(view)
     return {
         ROUTING: Setting(lines),
         "the files that rsyslog writes": Setting(

@@ -17,7 +17,12 @@ def hosts(view: View) -> Settings:
     for line in meaningful_lines(view.settings("/etc/hosts")):
         address, *names = line.partition("#")[0].split()
         for name in names:
-            is_own = name == view.text("/etc/hostname").strip() and address.startswith("127.")
+            # The host's own name, or the short form of one that is beside it.
+            own = (
+                view.text("/etc/hostname").strip(),
+                *(n.partition(".")[0] for n in names if "." in n),
+            )
+            is_own = name in own and address.startswith("127.")
             subject = address_of(name) + " in IPv6" * (":" in address)
             found.setdefault(subject, Setting(address, may_add=is_own))
     return found
