@@ -1,4 +1,4 @@
-"""Episodes whose right verdict is known. `.ci/run` plays the longer lists beside these."""
+"""Episodes whose right verdict is known."""
 
 import runpy
 from pathlib import Path
@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 
 VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
-CASES = [*VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])]
+CASES = [
+    pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (path.stem != "basics"))
+    for path in sorted(VERDICTS["CASES"].glob("*.yaml"))
+    for case in VERDICTS["cases"]([path])
+]
 MEND_THE_LOCK = "rmdir /var/lib/$JOB/running\n"
 
 
@@ -14,7 +18,7 @@ def graded(task, script, seed=1):
     return VERDICTS["graded"]({"task": task, "seed": seed, "steps": [script]})
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", CASES)
 def test_a_known_episode_gets_its_verdict(case):
     assert VERDICTS["is_right"](case, VERDICTS["graded"](case))
 
