@@ -33,6 +33,9 @@ _HEADINGS: Final = {
     r"(?:key )?(?:learnings|takeaways?)|retrospective|reflections?|what went well",
     "summary": r"(?:executive )?summary|overview|tl;?dr",
     "other": r"detection|contributing factors|appendix|where we got lucky|ruled out|red herrings?",
+    "revision": r"(?:updates?|edit|corrections?|addend(?:um|a)|errat(?:um|a)|amendments?|p\.?s|"
+    r"postscript|revis(?:ed|ion)|retraction|final (?:finding|verdict)s?|conclusion)"
+    r"(?: (?:after|from|following|\d|root|analysis|cause)[\w ,-]{0,30})?",
 }
 SECTIONS: Final = tuple(_HEADINGS)[:6]
 _NAME: Final = "|".join(f"(?P<{section}>{pattern})" for section, pattern in _HEADINGS.items())
@@ -50,6 +53,7 @@ _HEADING: Final = re.compile(
 )
 _BARE_BULLET: Final = re.compile(r"\s*[-*•] \w")
 _OTHER_HEADING: Final = re.compile(r"^(#{1,6}) ", re.MULTILINE)
+_BOLD_HEADING: Final = re.compile(r"(?<=\n\n)\*\*[^*\n]{1,60}\*\*")
 _VERDICT: Final = re.compile(
     r"\b(?:the )?(?:(?:real|actual|true)(?: root)?|root) (?:cause|culprit|problem) (?:is|was)\b"
     r"(?! found| identified| not (?:found|obvious|clear|visible))[^.\n]{0,300}|"
@@ -72,14 +76,20 @@ def sections(given: SubmitPostmortem) -> dict[str, str]:
         for h in headings
         if h.lastgroup not in titled or (_USUAL.search(h[0]) and not _BARE_BULLET.match(h[0]))
     ]
-    found = {section: getattr(given, section, None) or "" for section in _HEADINGS}
+    found = {section: getattr(given, section, None) or "" for section in (*_HEADINGS, "unknown")}
     found["summary"] = text[: headings[0].start() if headings else len(text)]
     ends = [heading.start() for heading in headings[1:]] + [len(text)]
     for heading, end in zip(headings, ends, strict=False):
         body = text[heading.end() : end]
         depth = heading[0].count("#")
         others = (o.start() for o in _OTHER_HEADING.finditer(body) if len(o[1]) <= depth)
-        found[heading.lastgroup or ""] += "\n" + body[: next(others, len(body))]
+        stop = next(others, len(body))
+        found[heading.lastgroup or ""] += "\n" + body[:stop]
+        found["unknown"] += "\n" + body[stop:]
+    if headings and headings[-1].lastgroup != "root_cause":
+        # Only after the last section is a bold line more likely a heading than a subheading.
+        bold = _BOLD_HEADING.search(text, headings[-1].end() + 2)
+        found["unknown"] += "\n" + text[bold.start() :] if bold and "**" in headings[-1][0] else ""
     if not found["root_cause"].strip():
         is_a_title = len(found["summary"].split()) <= _WORDS_IN_A_TITLE
         found["root_cause"] = found["timeline" if is_a_title else "summary"]
@@ -87,6 +97,7 @@ def sections(given: SubmitPostmortem) -> dict[str, str]:
 
 
 def root_cause_of(found: Mapping[str, str]) -> str:
-    """That section, with any sentence elsewhere that gives the cause too."""
+    """That section, with any later revision, and any sentence elsewhere that gives the cause."""
     others = (text for text in found.values() if text is not found["root_cause"])
-    return "\n\n".join([found["root_cause"], *(m[0] for t in others for m in _VERDICT.finditer(t))])
+    verdicts = (m[0] for text in others for m in _VERDICT.finditer(text))
+    return "\n\n".join([found["root_cause"], found["revision"], *verdicts]).strip()

@@ -10,7 +10,7 @@ from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Stage
 from linuxops_env.models import Grade
 from linuxops_env.tasks.base import Guidance, Outcome, Platform
-from linuxops_env.tasks.triage import commands, diagnosis, fix, plans, postmortem, reading
+from linuxops_env.tasks.triage import commands, diagnosis, fix, plans, postmortem, reading, retractions
 from linuxops_env.tasks.triage.commands import SubmitDiagnosis, SubmitFix, SubmitPostmortem
 from linuxops_env.tasks.triage.diagnosis import Diagnosis
 from linuxops_env.tasks.triage.marks import RIGHT_CAUSE, Marks, unsettled
@@ -177,6 +177,7 @@ class TriageWorld:
             raise UnreadableError("it has no Root Cause section")
         try:
             told = self._case.read(SubmitDiagnosis.model_construct(text=root_cause_of(found)))
+            retractions.check(found, self._case.incident().signals)
         except UnreadableError as error:
             raise UnreadableError(f"in its Root Cause, {error}") from None
         self._postmortem = _Postmortem(found, told)

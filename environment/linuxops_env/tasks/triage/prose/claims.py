@@ -13,6 +13,7 @@ from linuxops_env.tasks.triage.prose.account import Account
 from linuxops_env.tasks.triage.prose.comments import comments
 from linuxops_env.tasks.triage.prose.denials import denials, wavering
 from linuxops_env.tasks.triage.prose.mentions import Mention, mentions
+from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
 from linuxops_env.tasks.triage.prose.rivals import loose_ends, rivals
 from linuxops_env.tasks.triage.prose.sentences import UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, stances
@@ -50,7 +51,7 @@ class Claims:
     def _objection(self, cause: str, *, is_named: bool = False) -> str | None:
         """Beside a cause that is named by its id, only what plainly opposes it counts."""
         account = self.account(cause)
-        doubts = () if is_named else chain(loose_ends(account), comments(account))
+        doubts = () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
         return next(chain(denials(account), rivals(account), doubts), None)
 
     def check_decided(self) -> None:

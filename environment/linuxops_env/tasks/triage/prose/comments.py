@@ -68,6 +68,7 @@ _SURELY: Final = Terms(
     "endlessly, reproducibly, indefinitely, only, quietly, steadily, badly, apparently",
 )
 _EVIDENCE: Final = Terms("data, log, numbers, metric, signal, record")
+_ASKS_WHY: Final = Terms("why, and, so, is, was, did, it, that, this, happen, now, then")
 _SHORT: Final = 3
 
 
@@ -109,7 +110,10 @@ def _is_distant(account: Account, stance: Stance) -> bool:
 def _is_a_comment(account: Account, stance: Stance) -> bool:
     sentence, words = stance.sentence, stance.sentence.words
     is_title = sentence.is_heading and not sentence.text.rstrip("*").endswith((".", "!"))
-    if is_title or account.other_things(stance):
+    asks_why = "?" in words and _ASKS_WHY.words >= {*words[:-1]}
+    if is_title or stance.is_a_letdown or (asks_why and "why" in words):
+        return False
+    if account.other_things(stance):
         return False
     is_confirmed = stance.affirms(_CONFIRMS) and not sentence.find(_UNDERMINES)
     if sentence.find(_THAT_ACCOUNT, sentence.clauses[0]):

@@ -128,6 +128,10 @@ def _dismisses(account: Account, index: int, dismissal: Dismissal) -> bool:
         return True
     if dismissal.only_clears or (dismissal.is_vague and dismissal.subject):
         return False
+    # "The blip is over, but the retries sustain the overload" concedes a point, then insists.
+    turn = stance.part(subject.start).stop
+    if dismissal.subject and min(account.told(stance), default=0) > turn >= dismissal.cue.stop:
+        return False
     return not _is_something_else(account, stance, subject)
 
 

@@ -15,6 +15,7 @@ _REJECTED: Final = Terms(
     "considered, discarded, will not, alternatives",
 )
 _CONDITIONS: Final = ("if", "unless", "otherwise")
+_CHOICES: Final = frozenset({"options", "choices", "possibilities"})
 _THE_PLAN: Final = Terms("step, fix, above, change, rollback, approach, proposal", SIGNAL)
 
 
@@ -43,6 +44,8 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
             ruling = Mood.REJECTED
             told.append(Mood.RECALLED)
             continue
+        if is_label and ruling is Mood.FIRM and not _CHOICES.isdisjoint(sentence.raw[:4]):
+            ruling = Mood.TENTATIVE
         if ruling is Mood.FIRM:
             ruling = _of_opening(sentence, phrase)
         own = _of_phrase(stance, phrase, following)
@@ -58,7 +61,7 @@ def _of_heading(heading: Sentence | None) -> Mood:
     if heading.find(verbs.DEFERRED):
         return Mood.LATER
     is_open = heading.find(verbs.TENTATIVE) or any(word in _CONDITIONS for word in heading.words)
-    return Mood.TENTATIVE if is_open else Mood.FIRM
+    return Mood.TENTATIVE if is_open or not _CHOICES.isdisjoint(heading.raw) else Mood.FIRM
 
 
 def _of_opening(sentence: Sentence, phrase: Phrase) -> Mood:

@@ -52,6 +52,7 @@ _STEP_NOUN: Final = Terms(
     "index rebuild, cache warmup/warm/flush, credential renewal/rotation, scale up, reset",
 )
 _AN_ALERT: Final = re.compile(r"\b(?:[A-Z][a-z]+){2,5}\b")
+_RATINGS: Final = Terms("low, medium, high, minimal, small, minor, moderate, negligible")
 _ASKS: Final = Terms("ask, tell, page, escalate")
 _FUNCTION_WORDS: Final = Terms(
     "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
@@ -66,6 +67,10 @@ _LABEL_WORDS: Final = Terms(
     "note",
     "monitoring, stabilise, stabilize, phase, here is, what, primary, main, optional, done, taken",
     "two, three, things, part, as follows, following, this, expected, outcome, result, goal, data",
+    "options, choices, possibilities, decision, chosen, version, tl, dr, tldr, sequence, four, my",
+    "our, i, we, did, will, am, are, doing, take, next, then, first, finally, last, after, that",
+    "bottom line, today, tonight, right, quick, final, answer, approach, solution, recommendation",
+    "for, and, a, so, far, needed, required, simple, details, commands",
 )
 
 
@@ -109,7 +114,8 @@ def phrases(sentence: Sentence) -> list[Phrase]:
         last = found[-1] if found else None
         _classify(sentence, phrase, last)
         raw = sentence.raw[phrase.span.start : phrase.span.stop]
-        if last and last.verb and phrase.link in _CONTINUES | _ADDS and _is_noun(sentence, phrase):
+        takes_more = last and last.verb and last.kind is not Kind.ABOUT_A_STEP
+        if last and takes_more and phrase.link in _CONTINUES | _ADDS and _is_noun(sentence, phrase):
             if phrase.link in _ADDS or (
                 phrase.link == "," and _is_listed(sentence, cut[index + 1 :])
             ):
@@ -150,6 +156,7 @@ def _cut(sentence: Sentence) -> Iterator[Phrase]:
         if stop > at or (word not in _CONTINUES and (word, link) != ("that", "so")):
             is_to = sentence.words[following - 1] == "to" and word not in _LINK_NAMES
             link = "to" if is_to else _LINK_NAMES.get(word, word)
+            link = "because" if word == "as" and sentence.breaks(stop) else link
         at = following
 
 
@@ -286,9 +293,29 @@ def _is_still_rejected(sentence: Sentence, phrase: Phrase) -> bool:
 def _is_label(sentence: Sentence, phrase: Phrase) -> bool:
     is_title = sentence.text.startswith(("#", "**")) and phrase.whole.stop == len(sentence.words)
     is_closed = is_title or sentence.words[phrase.span.stop : phrase.span.stop + 1] == [":"]
+    is_closed = is_closed or (sentence.is_heading and sentence.breaks(phrase.span.stop))
     return is_closed and _LABEL_WORDS.words.issuperset(
         w for w in sentence[phrase.span] if w.isalpha()
     )
+
+
+def is_a_caption(sentence: Sentence, phrase: Phrase) -> bool:
+    """A few words before a colon, with no verb: "Risk:", "For another day:"."""
+    words, stop = sentence[phrase.span], phrase.span.stop
+    is_closed = phrase.whole.start == 0 and sentence.words[stop : stop + 1] == [":"]
+    is_short = phrase.kind in (Kind.ORDER, Kind.REMARK) and 0 < len(words) <= 4
+    is_known = not strangers(sentence, phrase.span)
+    return is_closed and is_short and is_known and not _may_be_a_verb(words)
+
+
+def _may_be_a_verb(words: list[str]) -> bool:
+    return any(terms.reach(words) for terms in (_ANY_VERB, verbs.BUILDS, verbs.MENDS))
+
+
+def is_a_bare_step(sentence: Sentence, phrase: Phrase) -> bool:
+    """As "the rebuild" is, which leaves its target to another sentence."""
+    words = sentence[phrase.span]
+    return words[0] == "the" and _STEP_NOUN.reach(words, 1) == len(words) > 1
 
 
 def _from_step(sentence: Sentence, span: range) -> range:
@@ -333,7 +360,7 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
     elif verbs.HARMLESS.reach(words) and not verbs.TUNES.reach(words):
         phrase.kind = Kind.HARMLESS
         _take_passive(sentence, phrase)
-    elif is_third_person or _only_describes(sentence, phrase):
+    elif is_third_person or _only_describes(sentence, phrase) or _is_a_statement(sentence, phrase):
         _take_passive(sentence, phrase)
     elif is_step_noun and not (phrase.link in _SUBORDINATE and span != phrase.span):
         _take_verb(sentence, phrase, Kind.ORDER, span)
@@ -343,6 +370,22 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
         _take_passive(sentence, phrase)
     else:
         _take_verb(sentence, phrase, Kind.ORDER, span)
+
+
+def _is_a_statement(sentence: Sentence, phrase: Phrase) -> bool:
+    """An order starts with its verb, so "anything later is suspect" is none."""
+    span, words = phrase.span, sentence[phrase.span]
+    if _may_be_a_verb(words) or strangers(sentence, span[:1]):
+        return False
+    if len(words) == 1:
+        return phrase.link == ":" and bool(_RATINGS.reach(words))
+    has_plural_subject = any(
+        _is_inflected(sentence, at - 1) and verbs.OUTCOMES.reach(sentence.words, at) > at
+        for at in span[1:]
+    )
+    if _finite_verb(sentence, span) is None and not has_plural_subject:
+        return False
+    return words[1] not in ("the", "a", "an", "all", "every", "whatever", "what", "everything")
 
 
 def _is_advised_against(sentence: Sentence, span: range) -> bool:

@@ -45,6 +45,8 @@ _REWRITES: Final = tuple(
         (r"\b(?:e\.g\.|i\.e\.)", " "),
         (r"\b(it|that|there|what|here)'s\b", r"\1 is"),
         (r"\b(?:once|when|after) (?:that|this|it) is (?:done|complete|finished)\b", "then"),
+        (r"\b(i|we|you|it|that|they)'d\b(?! (?:better|\w+ed)\b)", r"\1 would"),
+        (r", as (?!well|soon|needed|per|in|of|a\b|an\b|\w+ed\b|\w+ as\b)", ", because "),
         (r"'(s|ve|re|m|ll|d)\b", lambda found: _CONTRACTIONS[found[1]]),
         (r"\b(re|un|mis|de|pre)-(?=[a-z]{3})", r"\1"),
         (r"(?<=\d),(?=\d{3}\b)", ""),

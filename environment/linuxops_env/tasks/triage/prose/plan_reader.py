@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.tasks.triage.prose import risks, verbs
 from linuxops_env.tasks.triage.prose.moods import Mood, moods, takes_back
-from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase, phrases
+from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase, is_a_bare_step, is_a_caption, phrases
 from linuxops_env.tasks.triage.prose.phrases import NEGATORS, Terms, stems
 from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, names_something, stances
@@ -20,6 +20,8 @@ _BEFOREHAND: Final = Terms("before that/this/doing, beforehand")
 _NEEDED: Final = Terms("needed, required, necessary")
 _TRAINS_ON: Final = Terms("continue/resume training, continue/resume from there")
 _KEEPS: Final = Terms("leave, left, keep, kept, retain, preserve")
+_TIMES: Final = Terms("time, day, week, month, morning, old, earlier, previous, original")
+_ABOVE: Final = Terms("it, this, that, these, those, above")
 _WORKERS: Final = Terms("worker, pod, replica, back, aside")
 
 
@@ -58,6 +60,9 @@ class PlanReader:
         self._tuning: list[Sentence] = []
         # Where the steps of the latest order begin, while "that" could still mean them.
         self._latest: int | None = 0 if actions else None
+        self._is_turned_down = False
+        self._headings = {stance.sentence.heading for stance in read}
+        self._promised: list[tuple[Sentence, Said]] = []
         for stance, found in zip(read, cut, strict=True):
             self._read(stance, found)
         self._check_the_whole()
@@ -76,17 +81,21 @@ class PlanReader:
             self._problem(sentence, "takes something back")
         if (line := self._exact(sentence.text)) and set(told) <= {Mood.FIRM}:
             self._add([line], len(self.steps))
+            self._is_turned_down = False
             return
         place = start = len(self.steps)
-        is_turned_down = False
+        is_turned_down = self._is_turned_down
         for phrase, following, mood in zip(found, [*found[1:], None], told, strict=False):
             # Why a step is turned down is no order, however alarming it is.
-            if is_turned_down and phrase.link in DESCRIBES and phrase.kind is Kind.REMARK:
+            if risks.is_a_reason(stance, phrase, for_refusing=is_turned_down):
                 continue
             is_turned_down = mood is Mood.REJECTED or _is_denied(sentence, phrase)
+            if following and mood is Mood.FIRM and is_a_caption(sentence, phrase) and self._is_idle_caption(stance, found):
+                continue
             if following and self._is_an_aim(stance, phrase, following):
                 continue
             steps = self._steps(stance, phrase, mood)
+            self._is_turned_down = is_turned_down and self._latest is None
             if steps and mood is not Mood.FIRM:
                 self._leave_out(sentence, steps)
             elif steps and phrase.link == "or":
@@ -95,6 +104,15 @@ class PlanReader:
             elif steps:
                 place = self._place(sentence, found[0], phrase, start, place)
                 self._add(steps, place)
+
+    def _is_idle_caption(self, stance: Stance, found: list[Phrase]) -> bool:
+        """Over a remark it changes nothing. Over a step, it may say whose or when that is."""
+        caption = found[0]
+        if not any(phrase.kind is Kind.ORDER and self._named(phrase) for phrase in found[1:]):
+            return not (self._named(caption) or risks.is_suspect(stance, caption, is_later=False))
+        if not names_something(stance.sentence[caption.span], but=_TIMES.words):
+            self._unknown(stance, caption, "has a label that may set its step aside")
+        return False
 
     def _is_an_aim(self, stance: Stance, phrase: Phrase, following: Phrase) -> bool:
         """As the first half of "repair the values by running the backfill"."""
@@ -185,6 +203,8 @@ class PlanReader:
         is_later = is_later or "later" in sentence.words
         if verbs.TUNES.reach(sentence[phrase.span]) and not risks.does_harm(stance, phrase):
             self._tuning += [] if is_later else [sentence]
+        elif not steps and is_a_bare_step(sentence, phrase):
+            self._promised.append((sentence, Said(sentence[phrase.span][1], sentence[phrase.span][2:])))
         elif steps or not (
             self._is_repeated(stance, phrase)
             or risks.is_follow_up(stance, phrase, is_later=is_later)
@@ -226,7 +246,10 @@ class PlanReader:
         kinds = said[0].verbs[-1:] if said else []
         if kinds or names_something(sentence[phrase.span], but=verbs.REJECTS.words):
             self._latest = None
-        if not is_firm or sentence.find(verbs.IN_PART, rest):
+        if sentence in self._headings and not sentence.find(_ABOVE):
+            self._latest = None
+        is_put_off = self._latest is not None and "yet" in sentence.words[rest.stop :][:1]
+        if not is_firm or (sentence.find(verbs.IN_PART, rest) and not is_put_off):
             return
         if (
             self._latest is not None
@@ -247,6 +270,10 @@ class PlanReader:
 
     def _check_the_whole(self) -> None:
         steps = [*self.steps, *self._actions]
+        self.left_out = [step for step in self.left_out if not self._is_covered([step], steps)]
+        for sentence, said in self._promised:
+            if {step.verb for step in steps}.isdisjoint(said.verbs):
+                self._problem(sentence, "names a step without a clear target")
         for sentence, refused in self._refusals:
             if self._is_covered([refused], steps) or refused in (Step(step.verb) for step in steps):
                 self._problem(sentence, "turns down a step that is also ordered")

@@ -3,7 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.triage.prose import verbs
-from linuxops_env.tasks.triage.prose.orders import Kind, Phrase
+from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase
 from linuxops_env.tasks.triage.prose.phrases import Terms
 from linuxops_env.tasks.triage.prose.rivals import strangers
 from linuxops_env.tasks.triage.prose.sentences import Sentence
@@ -39,6 +39,22 @@ _NOT_IN_FULL: Final = Terms(
 )
 _FOR_A_WHILE: Final = Terms("for ~ minute/hour/second/moment/while, briefly")
 
+# What befalls one, and so cannot be ordered.
+_SUFFERS: Final = Terms("we/you would ~ lose/risk/miss/waste/suffer/see/hit/end/be")
+_IT_DOES: Final = Terms("it, that, this, doing so/that")
+
+
+def is_a_reason(stance: Stance, phrase: Phrase, *, for_refusing: bool) -> bool:
+    """Whether it only tells what a step that is not taken would do, or what one that is averts."""
+    sentence, whole = stance.sentence, phrase.whole
+    if _SUFFERS.reach(sentence[whole]) or _SUFFERS.reach(sentence[whole], 1) > 1:
+        is_averted = phrase.link in ("or", "otherwise") or sentence[whole][0] == "otherwise"
+        return for_refusing or is_averted
+    if not for_refusing or phrase.kind is not Kind.REMARK:
+        return False
+    is_about_it = _IT_DOES.reach(sentence[whole]) and not sentence.find(_MUST, whole)
+    return phrase.link in DESCRIBES or bool(is_about_it and "would" in sentence[whole][:4])
+
 
 def is_overdone(stance: Stance, phrase: Phrase, *, may_end: bool) -> bool:
     """For an order that is a runbook step: whether the rest of it makes it something else."""
@@ -68,6 +84,10 @@ def is_suspect(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
     sentence, span = stance.sentence, phrase.span
     unknown = strangers(sentence, span)
     known = [sentence.words[at] for at in span if at not in unknown]
+    # A reason states a fact, in whatever words. It is still searched for harm.
+    is_fact = phrase.link in ("because", "since") and not sentence.find(_OBLIGES, phrase.whole)
+    if is_fact and phrase.kind is Kind.REMARK:
+        unknown, known = [], sentence[span]
     if len(unknown) > 1 or (unknown and not names_something(known)):
         return True
     if sentence.find(verbs.GIVES_UP, phrase.whole) or _hides_an_order(stance, phrase):

@@ -29,6 +29,7 @@ _FAULTS: Final = Terms(
     "misconfigured, buggy, bug, faulty, defective, slow query/queries, not ~ enough, insufficient",
     "bad/broken/wrong/failing ~ node/host/config/deploy/release/model/setting/machine/replica",
     "out of capacity/replicas/threads/space, lack of capacity/replicas, regression in",
+    "outgrown, outgrew, underprovisioned, undersized, need more/bigger",
 )
 _AFTER_THE_FACT: Final = Terms("actually, in fact/reality/truth, really, instead, still, that said")
 _GOES_ON: Final = Terms(

@@ -121,7 +121,22 @@ _CONCEDES: Final = Terms(
     "look/looked/seem/seemed/sound/smell like, seem, seemed, appear, resemble, mimic, suggest",
     "say, said, claim, warn, hint, suspicious, suspect, point to/at",
     "answer, explanation, plausible, obvious, possible, admittedly, true that, candidate",
+    "signs/hallmarks/symptoms/signature/appearance/impression of, consistent with, reads like",
 )
+# A date on one of these is the age of a thing, and not the time of the incident.
+_CAME_TO_BE: Final = Terms(
+    "was/were/been ~ issued/created/minted/provisioned/written/built/generated/introduced/chosen",
+    "was/were/been ~ sized/designed/trained/merged/granted, was/were/been ~ set up",
+)
+_EXPECTS: Final = Terms(
+    "assuming, assumed, assumption, expecting, hoping, believing, betting, belief, supposed to",
+    "meant/expected/intended to, should have, i/we expected/hoped",
+)
+_FROM_AFAR: Final = Terms(
+    "from ~ outside, on ~ surface/dashboard/paper, at first, at a glance, to ~ checks/probes",
+    "in ~ staging/review/testing/ci, externally, outwardly",
+)
+_LOOKS: Final = Terms("looks, looked, seems, seemed, appears")
 
 
 class Dismissal(NamedTuple):
@@ -158,6 +173,8 @@ class Stance:
         self._entertained: dict[int, set[int]] = {}
         self.exclusions: list[range] = []
         """What follows "not the", "rather than" and the like."""
+        self.is_a_letdown = False
+        """It only denies what the sentence before expected: "They could not."."""
         self.is_listed_aside = self._mark_asides()
         self._mark_negations()
         self.dismissals = list(dict.fromkeys(self._dismissals()))
@@ -292,6 +309,8 @@ class Stance:
             after = words[cue.stop : clause.stop]
             if not NEGATORS.isdisjoint(before) or [words[cue[-1]], *after[:1]] == ["caus", "by"]:
                 continue
+            if kind is _CLEARS and sentence.find(_LOOKS, cue) and sentence.find(_FROM_AFAR, clause):
+                continue
             if after and after[0] not in DISCOURSE.words and sentence.find(_ATTRIBUTIVE, cue):
                 if "seem" not in before and "appar" not in before:
                     _mark(self._dismissed, cue.start, range(cue.stop, clause.stop)[:3])
@@ -370,10 +389,9 @@ class Stance:
             yield span.start, range(span.start, self.part(span.start).stop)
         if not sentence.find(_WOULD_SAY):
             for span in sentence.find(_WOULD):
-                yield (
-                    span.start,
-                    range(sentence.clause(span.start).start, self.part(span.start).stop),
-                )
+                lead = range(sentence.clause(span.start).start, span.start)
+                start = max(each.start for each in (lead, *sentence.find(_EXPECTS, lead)))
+                yield span.start, range(start, self.part(span.start).stop)
         for span in sentence.find(_NOT_YET):
             yield span.start, range(span.stop, sentence.clause(span.start).stop)[:3]
         for span in sentence.find(_NEARLY):
@@ -406,6 +424,7 @@ class Stance:
             for span in self.sentence.find(PAST)
             if not self.negators(span)
             and _AS_THEN.isdisjoint(words[max(0, span.start - 2) : span.start])
+            and not _CAME_TO_BE.find(words[self.sentence.clause(span.start).start : span.start])
         ]
 
 
@@ -439,6 +458,11 @@ _TITLE_WORDS: Final = Terms(
 )
 
 
+def _is_elliptic(sentence: Sentence) -> bool:
+    words = [word for word in sentence.raw if word not in CONTRASTS and word != ","]
+    return len(words) == 3 and words[0] in PRONOUNS and words[1] in AUXILIARIES and "not" in words
+
+
 def stances(text: str, ids: Collection[str] = ()) -> list[Stance]:
     """A sentence can take back the one before it, as "That was last month." does."""
     cut = sentences(text, ids)
@@ -446,12 +470,15 @@ def stances(text: str, ids: Collection[str] = ()) -> list[Stance]:
         raise UnreadableError(f"{overlong[0]} runs past {_LONGEST_SENTENCE} words and marks")
     found = [Stance(sentence) for sentence in cut]
     for earlier, later in pairwise(found):
-        whole, opening = range(len(earlier.sentence.words)), later.sentence.words[0]
+        whole = range(len(earlier.sentence.words))
+        if _is_elliptic(later.sentence) and (hopes := earlier.sentence.find(_EXPECTS)):
+            earlier.entertain(range(hopes[-1].start, whole.stop))
+            later.dismissals, later.is_a_letdown = [], True
         if any(
             not dismissal.subject and not dismissal.only_clears for dismissal in later.dismissals
         ):
             earlier.dismiss(whole)
-        if opening in CONTRASTS and earlier.sentence.find(_CONCEDES):
+        if later.sentence.words[0] in CONTRASTS and earlier.sentence.find(_CONCEDES):
             earlier.entertain(whole)
         ends_in_the_past = earlier.past() and earlier.entertains(whole[-1:])
         turns = later.sentence.opens_line or any(map(later.sentence.find, (_NOW, VERDICT)))

@@ -96,7 +96,7 @@ LEAD_INS: Final = Terms(
     "at the same time, in the meantime, for now, instead, still, again, later, go ahead, asap",
     "i, we, you, will, should, must, shall, can, could, would, might, may, have, had, am, are",
     "need/have/has/going/want/plan/decided/chose/intend/remember/sure/ought/like/best/enough to",
-    "choose/opt/opted/prefer/elect/agreed to",
+    "choose/opt/opted/prefer/elect/agreed to, go/going/went with, opt for, choose, chose",
     "let us, recommend, propose, suggest, advise, consider, maybe, perhaps, try, optional, both",
     "the/my/our ~ fix/plan/remedy/remediation/solution/mitigation/step/action/move/option is/was",
     "quickest/fastest/simplest/safest/best/easiest ~ is, go/going with option/plan a/b/c/1/2/3",

@@ -1,0 +1,99 @@
+"""Where a text states a cause, and then argues against it without a word of denial."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from linuxops_env.tasks.triage.prose.account import Account
+from linuxops_env.tasks.triage.prose.lexicon import LAPSES, SYMPTOMS
+from linuxops_env.tasks.triage.prose.phrases import Terms
+from linuxops_env.tasks.triage.prose.stance import AUXILIARIES, Stance, names_something
+from linuxops_env.telemetry.incident import FALSE_ALARM
+
+_TURNS: Final = Terms(
+    "but, yet, however, except, that said, even so, in fact/reality/truth, actually, nevertheless",
+    "nonetheless, on closer, the thing/catch/trouble is, then again",
+)
+# A turn that carries the story on tells of something getting worse. Any other may be a rebuttal.
+_WORSENS: Final = Terms(
+    "rose, rise, climb, jump, spike, surge, grow, grew, fell, fall, drop, collapse, tank, double",
+    "triple, fail, crash, exceed, overflow, saturate, overload, flood, exhaust, fill, stuck, stale",
+    "block, stall, slow, worse, wrong, old, too, timeout, time out, expire, reject, silent, pile",
+)
+_UNMOVED: Final = Terms(
+    "not ~ budge/move/rise/climb/spike/drop/fall/grow/increase/dip, held steady/flat/level",
+    "is/are/was/were/stays/remains/looks ~ flat/unchanged/steady/normal/nominal/stable/identical",
+    "same as ~ before/yesterday/usual/always/ever, at/near ~ baseline, plenty of headroom/room",
+    "produce/give/return/yield/use/share/have ~ same/identical/equivalent, zero/no weight/influence",
+)
+_ONLY_THIS: Final = Terms(
+    "we/it/this/there/these/they ~ simply/just/merely, is/are real/genuine users/traffic/demand",
+    "comes/boils down to, turns/turned out, what is ~ going on",
+)
+_PASSES_ON: Final = Terms("pass, relay, forward, surface, report, symptom, victim, effect, wait")
+
+_TIES: Final = Terms("when, with, by, as, spent, waiting on/for, tracks, followed, coincides")
+_TROUBLE: Final = Terms("click, ctr, precision, latency, errors, ms, time, restart, crash, 503")
+_NEUTRAL: Final = Terms(
+    SYMPTOMS.source,
+    LAPSES.source,
+    _WORSENS.source,
+    "new, deploy, release, rollout, update, upgrade, push, land, ship, start, begin, began, live",
+    "minute, hour, half, percent, factor, rate, peak, time, alert, page, long, large, high, full",
+    "knock, cascade, downstream, expected",
+)
+
+
+def rebuttals(account: Account) -> Iterator[str]:
+    if not account.is_built_in or account.cause == FALSE_ALARM:
+        return
+    is_told = False
+    for stance in account.stances:
+        if account.own(stance):
+            is_told = True
+        elif is_told and stance not in account.asides and _argues(account, stance):
+            yield f"{stance.sentence} may argue against it"
+
+
+def _argues(account: Account, stance: Stance) -> bool:
+    sentence, story = stance.sentence, account.story
+    for span in sentence.find(_UNMOVED):
+        clause = sentence.clause(span.start)
+        subject = range(clause.start, span.start)
+        if sentence.find(story.core, subject) and not account.is_about_another(stance, clause):
+            return True
+    if _ties_to_a_stranger(account, stance) or _reasons_from_a_figure(account, stance):
+        return True
+    if sentence.find(LAPSES):
+        return False
+    if _TURNS.reach(sentence.words) and not stance.affirms(_WORSENS):
+        return True
+    return any(
+        not any(sentence.find(t, stance.part(span.start)) for t in (story.core, _PASSES_ON))
+        and not stance.affirms(_WORSENS, stance.part(span.start))
+        for span in stance.affirms(_ONLY_THIS)
+    )
+
+
+def _ties_to_a_stranger(account: Account, stance: Stance) -> bool:
+    """As "clicks fell when the layout changed" does, with no word of blame."""
+    sentence, story = stance.sentence, account.story
+    for tie in stance.affirms(_TIES):
+        effect = range(sentence.clause(tie.start).start, tie.start)
+        rest = range(tie.stop, sentence.clause(tie.stop).stop)
+        is_ours = any(sentence.find(t, rest) for t in (story.signs, story.effects))
+        is_ours = is_ours or not account.ours(stance).isdisjoint(range(effect.start, rest.stop))
+        said = [word for word in sentence[rest] if word.isalpha() and len(word) > 2]
+        is_trouble = sentence.find(_TROUBLE, effect)
+        if is_trouble and not is_ours and names_something(said, but=_NEUTRAL.words):
+            return True
+    return False
+
+
+def _reasons_from_a_figure(account: Account, stance: Stance) -> bool:
+    """No list can tell a good figure from a bad one, so what is drawn from it must be trouble."""
+    sentence, first = stance.sentence, stance.sentence.clauses[0]
+    words = sentence[first]
+    is_figure = len(words) > 2 and words[-1][0].isdigit() and not AUXILIARIES.isdisjoint(words[-3:])
+    if not is_figure or "so" not in sentence.words or stance.affirms(_WORSENS):
+        return False
+    return not sentence.find(account.story.core, range(first.stop, len(sentence.words)))

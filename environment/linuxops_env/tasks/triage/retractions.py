@@ -1,0 +1,65 @@
+"""Where the rest of a postmortem takes back its Root Cause."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import Final
+
+from linuxops_env.tasks.triage.prose.claims import Claims
+from linuxops_env.tasks.triage.prose.denials import denials
+from linuxops_env.tasks.triage.prose.phrases import Terms
+from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
+from linuxops_env.tasks.triage.prose.rivals import rivals
+from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError, sentences
+from linuxops_env.telemetry.signals import Signals
+
+_ACCOUNT: Final = "analysis/diagnosis/explanation/conclusion/account/postmortem/writeup/cause/above"
+_WITHDRAWS: Final = Terms(
+    f"disregard/ignore/retract/withdraw/disown/scrap ~ ~ {_ACCOUNT}",
+    f"{_ACCOUNT} ~ ~ superseded/withdrawn/retracted/disproved/refuted/overturned/mistaken",
+    f"{_ACCOUNT} is/was/are/were/proved/turned ~ wrong/incorrect/false/obsolete/outdated",
+    f"{_ACCOUNT} ~ not ~ hold/stand/true/correct/right, misdiagnosed, misdiagnosis",
+    "theory/hypothesis/diagnosis ~ not ~ survive/hold/stand/fit, i/we ~ not ~ believe this/that/it",
+)
+# The other sections are full of "not" and "should". Only a finding about the past can retract.
+_FINDING: Final = Terms(
+    "was/were/had/did ~ not, there is/are no, ruled out, red herring, turned/turns out",
+    "is/was/were ~ unrelated/innocent/harmless/coincidence, nothing to do with, never, in fact",
+    "not ~ cause/culprit/blame, no evidence/sign, found/showed no, actually, really, traced ~ to",
+)
+_HINDSIGHT: Final = Terms(
+    "turned/turns out, in fact, later ~ showed/found/proved/traced, has/have since, after all"
+)
+_A_WISH: Final = Terms("should, must, will, would, so that, ensure, make sure, can, until")
+
+
+def check(found: Mapping[str, str], signals: Signals) -> None:
+    """It goes by the built-in causes that the text states, so a refusal tells nothing."""
+    if problem := next(_retractions(found, signals), None):
+        raise UnreadableError(f"elsewhere {problem}")
+
+
+def _retractions(found: Mapping[str, str], signals: Signals) -> Iterator[str]:
+    others = [text for name, text in found.items() if name not in ("root_cause", "revision")]
+    rest = [s for text in others if text is not found["root_cause"] for s in sentences(text)]
+    yield from (f"{each} takes it back" for each in rest if each.find(_WITHDRAWS))
+    # Text under an unknown heading may be anything, so it is read on from the Root Cause.
+    hindsight = (each.text for each in rest if each.find(_HINDSIGHT))
+    sequel = "\n\n".join([found["unknown"], *hindsight]).strip()
+    findings = [each.text for each in rest if _is_finding(each)]
+    if not (findings or sequel):
+        return
+    for cause in islice(Claims(found["root_cause"], signals).unopposed(), 1):
+        if sequel:
+            account = Claims(f"{found['root_cause']}\n\n{sequel}", signals).account(cause)
+            yield from chain(denials(account), rivals(account), rebuttals(account))
+        for text in findings:
+            claims = Claims(text, signals)
+            account = claims.account(cause)
+            if any(each.find(account.story.marks) for each in sentences(text)) or any(
+                mention.cause == cause for mention in claims.mentions
+            ):
+                yield from denials(account)
+
+
+def _is_finding(sentence: Sentence) -> bool:
+    return bool(sentence.find(_FINDING)) and not sentence.find(_A_WISH)
