@@ -32,7 +32,8 @@ _HEADINGS: Final = {
     "lessons_learned": r"lessons?(?:[ _-]learn(?:ed|t))?|what (?:did )?we learn(?:ed|t)?|"
     r"(?:key )?(?:learnings|takeaways?)|retrospective|reflections?|what went well",
     "summary": r"(?:executive )?summary|overview|tl;?dr",
-    "other": r"detection|contributing factors|appendix|where we got lucky|ruled out|red herrings?",
+    "other": r"detection|contributing factors|where we got lucky|ruled out|red herrings?",
+    "unknown": r"appendix",
     "revision": r"(?:updates?|edit|corrections?|addend(?:um|a)|errat(?:um|a)|amendments?|p\.?s|"
     r"postscript|revis(?:ed|ion)|retraction|final (?:finding|verdict)s?|conclusion)"
     r"(?: (?:after|from|following|\d|root|analysis|cause)[\w ,-]{0,30})?",
@@ -76,7 +77,7 @@ def sections(given: SubmitPostmortem) -> dict[str, str]:
         for h in headings
         if h.lastgroup not in titled or (_USUAL.search(h[0]) and not _BARE_BULLET.match(h[0]))
     ]
-    found = {section: getattr(given, section, None) or "" for section in (*_HEADINGS, "unknown")}
+    found = {section: getattr(given, section, None) or "" for section in _HEADINGS}
     found["summary"] = text[: headings[0].start() if headings else len(text)]
     ends = [heading.start() for heading in headings[1:]] + [len(text)]
     for heading, end in zip(headings, ends, strict=False):

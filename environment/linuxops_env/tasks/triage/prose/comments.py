@@ -5,6 +5,7 @@ confirmations that are listed, and any other comment is an objection.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import Account
@@ -69,6 +70,7 @@ _SURELY: Final = Terms(
 )
 _EVIDENCE: Final = Terms("data, log, numbers, metric, signal, record")
 _ASKS_WHY: Final = Terms("why, and, so, is, was, did, it, that, this, happen, now, then")
+_IS_A: Final = Terms("is/was/were a/an/just/only/merely")
 _SHORT: Final = 3
 
 
@@ -78,6 +80,8 @@ def comments(account: Account) -> Iterator[str]:
         own = account.own(stance)
         if own and _is_distant(account, stance):
             yield f"{stance.sentence} does not plainly stand by it"
+        if is_told and own and _is_renamed(account, stance):
+            yield f"{stance.sentence} may take it back"
         if is_told and not own and stance not in account.asides and _is_a_comment(account, stance):
             yield f"{stance.sentence} may take it back"
         is_told = is_told or bool(own)
@@ -107,6 +111,13 @@ def _is_distant(account: Account, stance: Stance) -> bool:
     )
 
 
+def _is_renamed(account: Account, stance: Stance) -> bool:
+    """As by "the storm was an artefact", once the storm has been told of."""
+    end = max(account.told(stance)) + 1
+    is_called = _IS_A.reach(stance.sentence.words, end) > end
+    return is_called and not stance.affirms(_CONFIRMS, stance.sentence.clause(end))
+
+
 def _is_a_comment(account: Account, stance: Stance) -> bool:
     sentence, words = stance.sentence, stance.sentence.words
     is_title = sentence.is_heading and not sentence.text.rstrip("*").endswith((".", "!"))
@@ -121,7 +132,8 @@ def _is_a_comment(account: Account, stance: Stance) -> bool:
     if account.cause == FALSE_ALARM:
         return False
     content = [word for word in words if word.isalpha() and word not in DISCOURSE.words]
-    if sentence.find(_MAKES_LIGHT) and not account.is_about_another(stance, range(len(words))):
+    makes_light = sentence.find(_MAKES_LIGHT) and not _is_the_old_value(account, stance)
+    if makes_light and not account.is_about_another(stance, range(len(words))):
         return True
     if not account.is_built_in or _is_anchored(account, stance):
         return False
@@ -142,3 +154,10 @@ def _is_anchored(account: Account, stance: Stance) -> bool:
         or any(word == SIGNAL or word[0].isdigit() for word in sentence.words)
         or bool(named_in(sentence, account.signals))
     )
+
+
+def _is_the_old_value(account: Account, stance: Stance) -> bool:
+    """As in "the limit had been 6144 for months", which dates what a change replaced."""
+    before = {change.before for change in account.signals.changes}
+    raw = stance.sentence.raw
+    return any(word == "been" and value in before for word, value in pairwise(raw))

@@ -14,6 +14,9 @@ _REJECTED: Final = Terms(
     "do not, not ~ do/doing/done/taken/recommended/needed, avoid, never, rejected, ruled out",
     "considered, discarded, will not, alternatives",
 )
+_VETOED: Final = Terms(
+    "rejected, vetoed, declined, denied, overruled, abandoned, cancelled, canceled, not approved"
+)
 _CONDITIONS: Final = ("if", "unless", "otherwise")
 _CHOICES: Final = frozenset({"options", "choices", "possibilities"})
 _THE_PLAN: Final = Terms("step, fix, above, change, rollback, approach, proposal", SIGNAL)
@@ -36,7 +39,8 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
         if phrase.link == ";" and ruling is Mood.TENTATIVE:
             ruling = opening
         is_label = following is not None and following.link == ":" and len(phrase.whole) <= 4
-        if (
+        is_vetoed = following and following.link == ":" and _VETOED.reach(sentence[phrase.whole])
+        if is_vetoed or (
             is_label
             and sentence.find(_REJECTED, phrase.whole)
             and not names_something(sentence[phrase.whole], but=_REJECTED.words)
@@ -56,7 +60,7 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
 def _of_heading(heading: Sentence | None) -> Mood:
     if heading is None:
         return Mood.FIRM
-    if heading.find(_REJECTED):
+    if heading.find(_REJECTED) or heading.find(_VETOED):
         return Mood.REJECTED
     if heading.find(verbs.DEFERRED):
         return Mood.LATER

@@ -53,6 +53,10 @@ _STEP_NOUN: Final = Terms(
 )
 _AN_ALERT: Final = re.compile(r"\b(?:[A-Z][a-z]+){2,5}\b")
 _RATINGS: Final = Terms("low, medium, high, minimal, small, minor, moderate, negligible")
+_TOPICS: Final = Terms(
+    "risk, risks, eta, blast radius, impact, user/customer/expected impact, owner, trade off, cost",
+    "tradeoff, downtime, caveat, duration, confidence, success/exit criteria, side effect, context",
+)
 _ASKS: Final = Terms("ask, tell, page, escalate")
 _FUNCTION_WORDS: Final = Terms(
     "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
@@ -115,6 +119,7 @@ def phrases(sentence: Sentence) -> list[Phrase]:
         _classify(sentence, phrase, last)
         raw = sentence.raw[phrase.span.start : phrase.span.stop]
         takes_more = last and last.verb and last.kind is not Kind.ABOUT_A_STEP
+        takes_more = takes_more and not (last and _is_a_topic(sentence, last))
         if last and takes_more and phrase.link in _CONTINUES | _ADDS and _is_noun(sentence, phrase):
             if phrase.link in _ADDS or (
                 phrase.link == "," and _is_listed(sentence, cut[index + 1 :])
@@ -216,7 +221,10 @@ def _finite_verb(sentence: Sentence, span: range) -> int | None:
     words, raw = sentence.words, sentence.raw
     for at in span[1:]:
         is_after_noun = raw[at - 1] not in ("the", "its", "of", "both", "all", "and", "failed")
-        is_outcome = _is_inflected(sentence, at) and verbs.OUTCOMES.reach(words, at) > at
+        is_outcome = _is_inflected(sentence, at) and (
+            verbs.OUTCOMES.reach(words, at) > at
+            or (_ANY_VERB.reach(words, at) > at and words[at + 1 : at + 2] == ["the"])
+        )
         if (
             words[at] in AUXILIARIES
             or words[at] in ("might", "may")
@@ -304,8 +312,13 @@ def is_a_caption(sentence: Sentence, phrase: Phrase) -> bool:
     words, stop = sentence[phrase.span], phrase.span.stop
     is_closed = phrase.whole.start == 0 and sentence.words[stop : stop + 1] == [":"]
     is_short = phrase.kind in (Kind.ORDER, Kind.REMARK) and 0 < len(words) <= 4
-    is_known = not strangers(sentence, phrase.span)
-    return is_closed and is_short and is_known and not _may_be_a_verb(words)
+    is_known = not strangers(sentence, phrase.span) and not _may_be_a_verb(words)
+    return is_closed and is_short and (is_known or _is_a_topic(sentence, phrase))
+
+
+def _is_a_topic(sentence: Sentence, phrase: Phrase) -> bool:
+    words = sentence[phrase.span]
+    return phrase.whole.start == 0 and 0 < len(words) == _TOPICS.reach(words)
 
 
 def _may_be_a_verb(words: list[str]) -> bool:

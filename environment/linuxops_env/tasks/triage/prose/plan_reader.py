@@ -22,6 +22,7 @@ _TRAINS_ON: Final = Terms("continue/resume training, continue/resume from there"
 _KEEPS: Final = Terms("leave, left, keep, kept, retain, preserve")
 _TIMES: Final = Terms("time, day, week, month, morning, old, earlier, previous, original")
 _ABOVE: Final = Terms("it, this, that, these, those, above")
+_DO_THAT: Final = Terms("not do it/this/that/so/those/these, not do any of it/this/that/the")
 _WORKERS: Final = Terms("worker, pod, replica, back, aside")
 
 
@@ -244,6 +245,8 @@ class PlanReader:
         sentence, said = stance.sentence, _said(phrase)
         rest = range(phrase.lead.start, stance.part(phrase.whole.start).stop)
         kinds = said[0].verbs[-1:] if said else []
+        if sentence.find(_DO_THAT, phrase.span):
+            kinds = []
         if kinds or names_something(sentence[phrase.span], but=verbs.REJECTS.words):
             self._latest = None
         if sentence in self._headings and not sentence.find(_ABOVE):

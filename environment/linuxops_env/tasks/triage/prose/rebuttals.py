@@ -1,6 +1,7 @@
 """Where a text states a cause, and then argues against it without a word of denial."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import Account
@@ -18,6 +19,7 @@ _WORSENS: Final = Terms(
     "rose, rise, climb, jump, spike, surge, grow, grew, fell, fall, drop, collapse, tank, double",
     "triple, fail, crash, exceed, overflow, saturate, overload, flood, exhaust, fill, stuck, stale",
     "block, stall, slow, worse, wrong, old, too, timeout, time out, expire, reject, silent, pile",
+    "longer, pin, peg, hang, starve, die, kill, leak",
 )
 _UNMOVED: Final = Terms(
     "not ~ budge/move/rise/climb/spike/drop/fall/grow/increase/dip, held steady/flat/level",
@@ -26,12 +28,23 @@ _UNMOVED: Final = Terms(
     "produce/give/return/yield/use/share/have ~ same/identical/equivalent, zero/no weight/influence",
 )
 _ONLY_THIS: Final = Terms(
-    "we/it/this/there/these/they ~ simply/just/merely, is/are real/genuine users/traffic/demand",
+    "we/it/this/there/these ~ simply/just/merely, is/are real/genuine users/traffic/demand",
     "comes/boils down to, turns/turned out, what is ~ going on",
 )
+# The incident goes on until it is fixed, so what ended by itself was not its cause.
+_ENDS: Final = Terms(
+    "came/come/went/switched/moved ~ back, recovered, carried/moved/went on, happened ~ once/twice",
+    "switched/returned/moved to ~ again, skipped it/them/past, self healed, cleared up, succeeded",
+    "got past/through, sorted/corrected itself, only/just once, one off, caught up",
+)
+_NOT_FOR_GOOD: Final = Terms(
+    "we, until, rollback, roll ~ back, revert, fix, restart, each, every, still, blip, hiccup, but"
+)
+_IT_IS: Final = Terms("it/they/that/those/these is/are/was/were/held/had")
+_IDLE: Final = Terms("spare, unused, standby, redundant, retired, dormant, obsolete, tiny, rare")
 _PASSES_ON: Final = Terms("pass, relay, forward, surface, report, symptom, victim, effect, wait")
 
-_TIES: Final = Terms("when, with, by, as, spent, waiting on/for, tracks, followed, coincides")
+_TIES: Final = Terms("when, with, by, as, spent, waiting on/for, tracks, coincides, comes from")
 _TROUBLE: Final = Terms("click, ctr, precision, latency, errors, ms, time, restart, crash, 503")
 _NEUTRAL: Final = Terms(
     SYMPTOMS.source,
@@ -47,10 +60,17 @@ def rebuttals(account: Account) -> Iterator[str]:
     if not account.is_built_in or account.cause == FALSE_ALARM:
         return
     is_told = False
-    for stance in account.stances:
-        if account.own(stance):
-            is_told = True
-        elif is_told and stance not in account.asides and _argues(account, stance):
+    for earlier, stance in pairwise(account.stances):
+        is_told = is_told or bool(account.own(earlier))
+        if not is_told or account.own(stance):
+            continue
+        points_back = bool(account.own(earlier) and _IT_IS.reach(stance.sentence.words))
+        if stance not in account.asides:
+            argues = _argues(account, stance) or (points_back and bool(stance.affirms(_IDLE)))
+        else:
+            # What an aside explains away is the cause itself, if its subject points back to that.
+            argues = points_back and stance.stands(*account.other_things(stance)[:1])
+        if argues:
             yield f"{stance.sentence} may argue against it"
 
 
@@ -60,6 +80,10 @@ def _argues(account: Account, stance: Stance) -> bool:
         clause = sentence.clause(span.start)
         subject = range(clause.start, span.start)
         if sentence.find(story.core, subject) and not account.is_about_another(stance, clause):
+            return True
+    for span in stance.affirms(_ENDS):
+        is_another = account.is_about_another(stance, sentence.clause(span.start))
+        if not (is_another or sentence.find(_NOT_FOR_GOOD)):
             return True
     if _ties_to_a_stranger(account, stance) or _reasons_from_a_figure(account, stance):
         return True
@@ -83,7 +107,7 @@ def _ties_to_a_stranger(account: Account, stance: Stance) -> bool:
         is_ours = any(sentence.find(t, rest) for t in (story.signs, story.effects))
         is_ours = is_ours or not account.ours(stance).isdisjoint(range(effect.start, rest.stop))
         said = [word for word in sentence[rest] if word.isalpha() and len(word) > 2]
-        is_trouble = sentence.find(_TROUBLE, effect)
+        is_trouble = sentence.find(_TROUBLE, effect) or sentence.find(story.signs, effect)
         if is_trouble and not is_ours and names_something(said, but=_NEUTRAL.words):
             return True
     return False
@@ -96,4 +120,5 @@ def _reasons_from_a_figure(account: Account, stance: Stance) -> bool:
     is_figure = len(words) > 2 and words[-1][0].isdigit() and not AUXILIARIES.isdisjoint(words[-3:])
     if not is_figure or "so" not in sentence.words or stance.affirms(_WORSENS):
         return False
-    return not sentence.find(account.story.core, range(first.stop, len(sentence.words)))
+    rest, story = range(first.stop, len(sentence.words)), account.story
+    return not any(sentence.find(terms, rest) for terms in (story.core, story.effects))

@@ -41,6 +41,8 @@ _FOR_A_WHILE: Final = Terms("for ~ minute/hour/second/moment/while, briefly")
 
 # What befalls one, and so cannot be ordered.
 _SUFFERS: Final = Terms("we/you would ~ lose/risk/miss/waste/suffer/see/hit/end/be")
+_IS_THE_PRICE: Final = Terms("we ~ lose ~ ~ progress, we ~ run/operate/manage without the new")
+_ADVISES: Final = Terms(_MUST.source, "better, best, wiser, easier, simpler, safer, faster, time")
 _IT_DOES: Final = Terms("it, that, this, doing so/that")
 
 
@@ -50,10 +52,13 @@ def is_a_reason(stance: Stance, phrase: Phrase, *, for_refusing: bool) -> bool:
     if _SUFFERS.reach(sentence[whole]) or _SUFFERS.reach(sentence[whole], 1) > 1:
         is_averted = phrase.link in ("or", "otherwise") or sentence[whole][0] == "otherwise"
         return for_refusing or is_averted
+    if _IS_THE_PRICE.reach(sentence.words, whole.start) >= whole.stop > whole.start:
+        return True
     if not for_refusing or phrase.kind is not Kind.REMARK:
         return False
-    is_about_it = _IT_DOES.reach(sentence[whole]) and not sentence.find(_MUST, whole)
-    return phrase.link in DESCRIBES or bool(is_about_it and "would" in sentence[whole][:4])
+    is_about_it = _IT_DOES.reach(sentence[whole]) and not sentence.find(_ADVISES, whole)
+    is_unreal = "would" in sentence[whole][:4] or phrase.link == ":"
+    return phrase.link in DESCRIBES or bool(is_about_it and is_unreal)
 
 
 def is_overdone(stance: Stance, phrase: Phrase, *, may_end: bool) -> bool:
@@ -82,11 +87,12 @@ def is_follow_up(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
 def is_suspect(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
     """For a phrase that is no order: whether it may be one in disguise."""
     sentence, span = stance.sentence, phrase.span
-    unknown = strangers(sentence, span)
+    clearing = {at for each in stance.dismissals if each.only_clears for at in each.cue}
+    unknown = [at for at in strangers(sentence, span) if at not in clearing]
     known = [sentence.words[at] for at in span if at not in unknown]
     # A reason states a fact, in whatever words. It is still searched for harm.
     is_fact = phrase.link in ("because", "since") and not sentence.find(_OBLIGES, phrase.whole)
-    if is_fact and phrase.kind is Kind.REMARK:
+    if (is_fact and phrase.kind is Kind.REMARK) or phrase.kind is Kind.LABEL:
         unknown, known = [], sentence[span]
     if len(unknown) > 1 or (unknown and not names_something(known)):
         return True
@@ -136,7 +142,8 @@ def _hides_an_order(stance: Stance, phrase: Phrase) -> bool:
 def does_harm(stance: Stance, phrase: Phrase) -> bool:
     sentence, span = stance.sentence, phrase.span
     found = sentence.find(verbs.DESTROYS, span)
-    if phrase.kind is not Kind.REMARK or sentence.find(_OBLIGES, phrase.whole):
+    is_a_value = phrase.link == ":" and len(span) <= 3
+    if phrase.kind is not Kind.REMARK or is_a_value or sentence.find(_OBLIGES, phrase.whole):
         found += sentence.find(verbs.SENSITIVE, span)
     if not sentence.find(verbs.NUISANCES, span) or sentence.find(verbs.VALUABLES, span):
         found += sentence.find(_HARMFUL_STEPS, span)

@@ -36,6 +36,7 @@ _GOES_ON: Final = Terms(
     "not ~ stop/recover/end/drain/renew/rebuilt/converted/told/updated/adjusted/warmed/failed",
     "not ~ keep up, not ~ cope/absorb/handle/free/release/close/return/help/shed/succeed",
 )
+_UNSEEN: Final = Terms("not ~ logged/fired/noticed/caught/detected/flagged/alerted/paged")
 _NO_FAULT: Final = Terms("false, alarm, positive, alert, page, wrong, broken, spurious, system")
 _PLACEHOLDERS: Final = Terms(
     "change, deploy, release, update, upgrade, rollout, push, @id, service, config, setting, new",
@@ -152,6 +153,9 @@ def _is_other(account: Account, stance: Stance, blame: Blame) -> bool:
         return False
     if strangers(sentence, culprit) or (blame.is_direct and sentence.find(DECOYS, culprit)):
         return True
+    # Why something did not show is no account of what went wrong.
+    if blame.explains and _UNSEEN.find(sentence[blame.explains]):
+        return False
     is_effect = sentence.find(story.signs, culprit) or sentence.find(story.effects, culprit)
     if blame.explains and told.isdisjoint(blame.explains) and not is_effect:
         effect = range(blame.explains.start, min(blame.explains.stop, culprit.start))

@@ -384,7 +384,9 @@ class Stance:
     def _suppositions(self) -> Iterator[tuple[int, range]]:
         sentence, words = self.sentence, self.sentence.words
         if "?" in words:
-            yield -1, range(words.index("?"))
+            # "Why is the gateway slow?" takes its subject for granted.
+            is_granted = words[0] == "why" and words[1] in AUXILIARIES
+            yield -1, range(3 if is_granted else 0, words.index("?"))
         for span in sentence.find(_SUPPOSES):
             yield span.start, range(span.start, self.part(span.start).stop)
         if not sentence.find(_WOULD_SAY):

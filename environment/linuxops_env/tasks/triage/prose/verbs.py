@@ -231,7 +231,7 @@ NUISANCES: Final = Terms(
     "bad",
     "leaked, stuck, stale, idle, corrupt, poison, lag, error, nan, retry, backtracking, rule, held",
     "cause, trigger, blockage, problem, regex, mismatch, wrong, inflated, quantifier, flood, page",
-    "misses, regression, pool, faulty, duplicate, nested",
+    "misses, regression, pool, faulty, duplicate, nested, clock, timer",
 )
 VALUABLES: Final = Terms(
     "data, events, messages, traffic, users, customers, writes, checkpoints, logs, alerting, "
