@@ -10,14 +10,18 @@ from linuxops_env.tasks.triage.prose.phrases import Terms
 from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
 from linuxops_env.tasks.triage.prose.rivals import rivals
 from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError, sentences
+from linuxops_env.tasks.triage.prose.stories import STORIES
 from linuxops_env.telemetry.signals import Signals
 
-_ACCOUNT: Final = "analysis/diagnosis/explanation/conclusion/account/postmortem/writeup/cause/above"
+_ACCOUNT: Final = "analysis/diagnosis/explanation/conclusion/postmortem/writeup/cause"
+# In "a limit above 8192" and "the service account", neither word means this document.
+_LOOSELY: Final = f"{_ACCOUNT}/account/above"
+_IS_WRONG: Final = "is/was/are/were/proved/turned ~ wrong/incorrect/false/obsolete/outdated"
 _WITHDRAWS: Final = Terms(
-    f"disregard/ignore/retract/withdraw/disown/scrap ~ ~ {_ACCOUNT}",
-    f"{_ACCOUNT} ~ ~ superseded/withdrawn/retracted/disproved/refuted/overturned/mistaken",
-    f"{_ACCOUNT} is/was/are/were/proved/turned ~ wrong/incorrect/false/obsolete/outdated",
-    f"{_ACCOUNT} ~ not ~ hold/stand/true/correct/right, misdiagnosed, misdiagnosis",
+    f"disregard/ignore/retract/withdraw/disown/scrap ~ ~ {_LOOSELY}",
+    f"{_LOOSELY} ~ ~ superseded/withdrawn/retracted/disproved/refuted/overturned/mistaken",
+    f"{_ACCOUNT} ~ {_IS_WRONG}, {_LOOSELY} {_IS_WRONG}",
+    f"{_LOOSELY} ~ not ~ hold/stand/true/correct/right, misdiagnosed, misdiagnosis",
     "theory/hypothesis/diagnosis ~ not ~ survive/hold/stand/fit, i/we ~ not ~ believe this/that/it",
 )
 # The other sections are full of "not" and "should". Only a finding about the past can retract.
@@ -45,20 +49,20 @@ def _retractions(found: Mapping[str, str], signals: Signals) -> Iterator[str]:
     # Text under an unknown heading may be anything, so it is read on from the Root Cause.
     hindsight = (each.text for each in rest if each.find(_HINDSIGHT))
     sequel = "\n\n".join([found["unknown"], *hindsight]).strip()
-    findings = [each.text for each in rest if _is_finding(each)]
+    findings = [each for each in rest if _is_finding(each)]
     if not (findings or sequel):
         return
     for cause in islice(Claims(found["root_cause"], signals).unopposed(), 1):
         if sequel:
             account = Claims(f"{found['root_cause']}\n\n{sequel}", signals).account(cause)
-            yield from chain(denials(account), rivals(account), rebuttals(account))
-        for text in findings:
-            claims = Claims(text, signals)
-            account = claims.account(cause)
-            if any(each.find(account.story.marks) for each in sentences(text)) or any(
-                mention.cause == cause for mention in claims.mentions
-            ):
-                yield from denials(account)
+            yield from chain(
+                denials(account), rivals(account), rebuttals(account, is_repaired=True)
+            )
+        story = STORIES[cause]
+        for finding in (each for each in findings if each.find(story.core)):
+            claims = Claims(finding.text, signals)
+            if finding.find(story.marks) or any(m.cause == cause for m in claims.mentions):
+                yield from denials(claims.account(cause))
 
 
 def _is_finding(sentence: Sentence) -> bool:

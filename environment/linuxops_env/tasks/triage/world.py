@@ -10,7 +10,15 @@ from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Stage
 from linuxops_env.models import Grade
 from linuxops_env.tasks.base import Guidance, Outcome, Platform
-from linuxops_env.tasks.triage import commands, diagnosis, fix, plans, postmortem, reading, retractions
+from linuxops_env.tasks.triage import (
+    commands,
+    diagnosis,
+    fix,
+    plans,
+    postmortem,
+    reading,
+    retractions,
+)
 from linuxops_env.tasks.triage.commands import SubmitDiagnosis, SubmitFix, SubmitPostmortem
 from linuxops_env.tasks.triage.diagnosis import Diagnosis
 from linuxops_env.tasks.triage.marks import RIGHT_CAUSE, Marks, unsettled

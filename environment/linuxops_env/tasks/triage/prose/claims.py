@@ -51,7 +51,9 @@ class Claims:
     def _objection(self, cause: str, *, is_named: bool = False) -> str | None:
         """Beside a cause that is named by its id, only what plainly opposes it counts."""
         account = self.account(cause)
-        doubts = () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
+        doubts = (
+            () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
+        )
         return next(chain(denials(account), rivals(account), doubts), None)
 
     def check_decided(self) -> None:

@@ -183,6 +183,7 @@ momentary lasting lengthy extended protracted brief abrupt linear exponential pr
 absolute aggregate cumulative overall net gross enormous vast giant gigantic hefty modest moderate
 mild negligible considerable substantial drastic abnormal odd strange weird unfamiliar unseen novel
 foreign compatible incompatible mismatch inconsistent unequal comparable unlike alike opposite
-contaminate taint pollute eta clock timer downtime caveat criteria trade tradeoff knock
-capable incapable able unready functional operational responsive unresponsive sluggish
+contaminate taint pollute quicker minimal eta clock timer downtime caveat criteria trade
+tradeoff knock capable incapable able unready functional operational responsive unresponsive
+sluggish
 """)

@@ -8,7 +8,7 @@ from linuxops_env.tasks.triage.prose import verbs
 from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase
 from linuxops_env.tasks.triage.prose.phrases import SIGNAL, Terms
 from linuxops_env.tasks.triage.prose.sentences import Sentence
-from linuxops_env.tasks.triage.prose.stance import Stance, names_something
+from linuxops_env.tasks.triage.prose.stance import Stance, names_something, other_times
 
 _REJECTED: Final = Terms(
     "do not, not ~ do/doing/done/taken/recommended/needed, avoid, never, rejected, ruled out",
@@ -62,6 +62,9 @@ def _of_heading(heading: Sentence | None) -> Mood:
         return Mood.FIRM
     if heading.find(_REJECTED) or heading.find(_VETOED):
         return Mood.REJECTED
+    # "Repeat yesterday's fix:" may order its list, so those steps are not dropped in silence.
+    if other_times(heading):
+        return Mood.TENTATIVE
     if heading.find(verbs.DEFERRED):
         return Mood.LATER
     is_open = heading.find(verbs.TENTATIVE) or any(word in _CONDITIONS for word in heading.words)

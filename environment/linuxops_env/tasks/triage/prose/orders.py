@@ -120,6 +120,7 @@ def phrases(sentence: Sentence) -> list[Phrase]:
         raw = sentence.raw[phrase.span.start : phrase.span.stop]
         takes_more = last and last.verb and last.kind is not Kind.ABOUT_A_STEP
         takes_more = takes_more and not (last and _is_a_topic(sentence, last))
+        takes_more = takes_more and "otherwise" not in sentence[phrase.whole]
         if last and takes_more and phrase.link in _CONTINUES | _ADDS and _is_noun(sentence, phrase):
             if phrase.link in _ADDS or (
                 phrase.link == "," and _is_listed(sentence, cut[index + 1 :])
@@ -388,10 +389,11 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
 def _is_a_statement(sentence: Sentence, phrase: Phrase) -> bool:
     """An order starts with its verb, so "anything later is suspect" is none."""
     span, words = phrase.span, sentence[phrase.span]
+    if len(words) == 1:
+        is_predicate = sentence.raw[span.start] in ("needed", "required", "necessary")
+        return is_predicate or (phrase.link == ":" and bool(_RATINGS.reach(words)))
     if _may_be_a_verb(words) or strangers(sentence, span[:1]):
         return False
-    if len(words) == 1:
-        return phrase.link == ":" and bool(_RATINGS.reach(words))
     has_plural_subject = any(
         _is_inflected(sentence, at - 1) and verbs.OUTCOMES.reach(sentence.words, at) > at
         for at in span[1:]

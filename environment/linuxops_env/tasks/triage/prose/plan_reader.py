@@ -5,7 +5,14 @@ from typing import Final, NamedTuple
 
 from linuxops_env.tasks.triage.prose import risks, verbs
 from linuxops_env.tasks.triage.prose.moods import Mood, moods, takes_back
-from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase, is_a_bare_step, is_a_caption, phrases
+from linuxops_env.tasks.triage.prose.orders import (
+    DESCRIBES,
+    Kind,
+    Phrase,
+    is_a_bare_step,
+    is_a_caption,
+    phrases,
+)
 from linuxops_env.tasks.triage.prose.phrases import NEGATORS, Terms, stems
 from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, names_something, stances
@@ -91,7 +98,12 @@ class PlanReader:
             if risks.is_a_reason(stance, phrase, for_refusing=is_turned_down):
                 continue
             is_turned_down = mood is Mood.REJECTED or _is_denied(sentence, phrase)
-            if following and mood is Mood.FIRM and is_a_caption(sentence, phrase) and self._is_idle_caption(stance, found):
+            if (
+                following
+                and mood is Mood.FIRM
+                and is_a_caption(sentence, phrase)
+                and self._is_idle_caption(stance, found)
+            ):
                 continue
             if following and self._is_an_aim(stance, phrase, following):
                 continue
@@ -205,7 +217,9 @@ class PlanReader:
         if verbs.TUNES.reach(sentence[phrase.span]) and not risks.does_harm(stance, phrase):
             self._tuning += [] if is_later else [sentence]
         elif not steps and is_a_bare_step(sentence, phrase):
-            self._promised.append((sentence, Said(sentence[phrase.span][1], sentence[phrase.span][2:])))
+            self._promised.append(
+                (sentence, Said(sentence[phrase.span][1], sentence[phrase.span][2:]))
+            )
         elif steps or not (
             self._is_repeated(stance, phrase)
             or risks.is_follow_up(stance, phrase, is_later=is_later)
@@ -219,6 +233,8 @@ class PlanReader:
     def _is_repeated(self, stance: Stance, phrase: Phrase) -> bool:
         """Whether it is a loose way to speak of a step that is given elsewhere."""
         is_aside = phrase.link in ("after", "before", "once", "while")
+        if stance.sentence[phrase.span] in (["do", "that"], ["do", "it"], ["do", "this"]):
+            return self._latest is not None
         is_aside = is_aside or bool(_TRAINS_ON.reach(stance.sentence[phrase.span]))
         given = [*self._actions, *(self.steps if is_aside else ())]
         kinds = {step.verb for step in (*given, *map(self._effect, given))}
@@ -259,6 +275,7 @@ class PlanReader:
             and phrase.kind is Kind.REJECTION
             and phrase.link not in ("no", "without")
             and "nothing" not in sentence[rest]
+            and not _is_averted(sentence, phrase)
         ):
             self._problem(sentence, "takes something back")
         refused = self._named(phrase)
@@ -308,6 +325,12 @@ def _said(phrase: Phrase) -> list[Said]:
 
 def _is_denied(sentence: Sentence, phrase: Phrase) -> bool:
     return phrase.kind is Kind.ABOUT_A_STEP and not NEGATORS.isdisjoint(sentence[phrase.span])
+
+
+def _is_averted(sentence: Sentence, phrase: Phrase) -> bool:
+    """As "otherwise the backlog never clears" is. Unlike "do not", it follows a subject."""
+    has_subject = not (phrase.follows_a_pause or sentence.find(_DO_THAT, phrase.span))
+    return has_subject and "otherwise" in sentence.words[: phrase.lead.start]
 
 
 def _is_idle(said: Said) -> bool:

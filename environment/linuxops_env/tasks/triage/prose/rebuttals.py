@@ -19,14 +19,21 @@ _WORSENS: Final = Terms(
     "rose, rise, climb, jump, spike, surge, grow, grew, fell, fall, drop, collapse, tank, double",
     "triple, fail, crash, exceed, overflow, saturate, overload, flood, exhaust, fill, stuck, stale",
     "block, stall, slow, worse, wrong, old, too, timeout, time out, expire, reject, silent, pile",
-    "longer, pin, peg, hang, starve, die, kill, leak",
+    "longer, slower, pin, peg, hang, starve, die, kill, leak",
 )
 _UNMOVED: Final = Terms(
     "not ~ budge/move/rise/climb/spike/drop/fall/grow/increase/dip, held steady/flat/level",
     "is/are/was/were/stays/remains/looks ~ flat/unchanged/steady/normal/nominal/stable/identical",
     "same as ~ before/yesterday/usual/always/ever, at/near ~ baseline, plenty of headroom/room",
-    "produce/give/return/yield/use/share/have ~ same/identical/equivalent, zero/no weight/influence",
+    "never ~ above/exceeds/fills/reaches, as good/fast/high/low as ever/before/usual",
+    "produce/give/return/yield/use/share/have ~ same/identical/equivalent",
+    "zero/no weight/influence",
 )
+# Standing still is the trouble itself for what should advance, or for what has piled up.
+_STALLS: Final = Terms("not ~ budge/move")
+_ADVANCES: Final = Terms("offset, partition, consumer, message")
+_STAYS_UP: Final = Terms("not ~ drop/fall/dip")
+_PILES_UP: Final = Terms("lag, backlog, retry, open/idle/held connections, in use, misses, age")
 _ONLY_THIS: Final = Terms(
     "we/it/this/there/these ~ simply/just/merely, is/are real/genuine users/traffic/demand",
     "comes/boils down to, turns/turned out, what is ~ going on",
@@ -36,10 +43,16 @@ _ENDS: Final = Terms(
     "came/come/went/switched/moved ~ back, recovered, carried/moved/went on, happened ~ once/twice",
     "switched/returned/moved to ~ again, skipped it/them/past, self healed, cleared up, succeeded",
     "got past/through, sorted/corrected itself, only/just once, one off, caught up",
+    "contained/absorbed/handled/stopped/ended/prevented it, took over, is/are fresh, beforehand",
 )
 _NOT_FOR_GOOD: Final = Terms(
     "we, until, rollback, roll ~ back, revert, fix, restart, each, every, still, blip, hiccup, but"
 )
+_SOMETHING_ELSE: Final = Terms(
+    "other/another/different/separate/unrelated reason/cause, something else/upstream/downstream",
+    "lies/is/look elsewhere",
+)
+_AT_PRESENT: Final = Terms("what we see now")
 _IT_IS: Final = Terms("it/they/that/those/these is/are/was/were/held/had")
 _IDLE: Final = Terms("spare, unused, standby, redundant, retired, dormant, obsolete, tiny, rare")
 _PASSES_ON: Final = Terms("pass, relay, forward, surface, report, symptom, victim, effect, wait")
@@ -52,11 +65,12 @@ _NEUTRAL: Final = Terms(
     _WORSENS.source,
     "new, deploy, release, rollout, update, upgrade, push, land, ship, start, begin, began, live",
     "minute, hour, half, percent, factor, rate, peak, time, alert, page, long, large, high, full",
-    "knock, cascade, downstream, expected",
+    "knock, cascade, downstream, expected, hit, reach, cap, limit, ceiling, max, maximum, empty",
 )
 
 
-def rebuttals(account: Account) -> Iterator[str]:
+def rebuttals(account: Account, *, is_repaired: bool = False) -> Iterator[str]:
+    """A text that goes on past the repair may tell of a recovery."""
     if not account.is_built_in or account.cause == FALSE_ALARM:
         return
     is_told = False
@@ -65,8 +79,11 @@ def rebuttals(account: Account) -> Iterator[str]:
         if not is_told or account.own(stance):
             continue
         points_back = bool(account.own(earlier) and _IT_IS.reach(stance.sentence.words))
-        if stance not in account.asides:
-            argues = _argues(account, stance) or (points_back and bool(stance.affirms(_IDLE)))
+        idle = stance.sentence.find(_IDLE, stance.sentence.clauses[0])
+        if points_back and any(not stance.negators(span) for span in idle):
+            argues = True
+        elif stance not in account.asides:
+            argues = _argues(account, stance) or (not is_repaired and _has_ended(account, stance))
         else:
             # What an aside explains away is the cause itself, if its subject points back to that.
             argues = points_back and stance.stands(*account.other_things(stance)[:1])
@@ -76,15 +93,12 @@ def rebuttals(account: Account) -> Iterator[str]:
 
 def _argues(account: Account, stance: Stance) -> bool:
     sentence, story = stance.sentence, account.story
-    for span in sentence.find(_UNMOVED):
-        clause = sentence.clause(span.start)
-        subject = range(clause.start, span.start)
-        if sentence.find(story.core, subject) and not account.is_about_another(stance, clause):
-            return True
-    for span in stance.affirms(_ENDS):
-        is_another = account.is_about_another(stance, sentence.clause(span.start))
-        if not (is_another or sentence.find(_NOT_FOR_GOOD)):
-            return True
+    if any(_shows_no_sign(account, stance, span) for span in sentence.find(_UNMOVED)):
+        return True
+    if stance.affirms(_SOMETHING_ELSE):
+        return True
+    if stance.affirms(_AT_PRESENT) and not any(map(sentence.find, (story.core, story.effects))):
+        return True
     if _ties_to_a_stranger(account, stance) or _reasons_from_a_figure(account, stance):
         return True
     if sentence.find(LAPSES):
@@ -95,6 +109,28 @@ def _argues(account: Account, stance: Stance) -> bool:
         not any(sentence.find(t, stance.part(span.start)) for t in (story.core, _PASSES_ON))
         and not stance.affirms(_WORSENS, stance.part(span.start))
         for span in stance.affirms(_ONLY_THIS)
+    )
+
+
+def _shows_no_sign(account: Account, stance: Stance, unmoved: range) -> bool:
+    sentence, story = stance.sentence, account.story
+    clause = sentence.clause(unmoved.start)
+    subject = range(clause.start, unmoved.start)
+    if sentence.find(_PILES_UP, subject):
+        is_trouble = sentence.find(_STAYS_UP, unmoved)
+        is_ours = sentence.find(story.core, subject) or sentence.find(story.signs, subject)
+    else:
+        is_trouble = sentence.find(_STALLS, unmoved) and sentence.find(_ADVANCES, subject)
+        is_ours = sentence.find(story.core, subject)
+    return bool(is_ours) and not (is_trouble or account.is_about_another(stance, clause))
+
+
+def _has_ended(account: Account, stance: Stance) -> bool:
+    sentence = stance.sentence
+    return not sentence.find(_NOT_FOR_GOOD) and any(
+        not account.is_about_another(stance, sentence.clause(span.start))
+        and not stance.affirms(_WORSENS, range(span.stop, len(sentence.words)))
+        for span in stance.affirms(_ENDS)
     )
 
 

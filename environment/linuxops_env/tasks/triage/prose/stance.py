@@ -54,6 +54,7 @@ _DISMISSES: Final = Terms(
     "rule it/that/this/them out, had/has/made no effect/impact/difference, is/was not it",
     "theory/hypothesis/idea/guess/diagnosis/explanation/assumption ~ wrong/false/fails/incorrect",
     "that/this/it/i/we is/was/am/were/are/proved wrong/false/incorrect/nonsense",
+    "that/this one is/was/proved wrong/false/incorrect/nonsense",
     "turned out ~ wrong/false/incorrect, say/show/suggest/prove/indicate otherwise, "
     "take ~ that back",
     "evidence/data/metrics/logs ~ contradict/disagree, already ~ fixed/resolved/patched/over",
@@ -112,7 +113,7 @@ _RECALLS: Final = Terms(
     "allegedly, reportedly, rumour, rumor, first/initial/early/original/obvious guess/theory/idea",
     "first/initial/early/original hypothesis/suspicion/suspect, looked for/at/into, checked for",
     "i/we checked/investigated/examined/wondered/tested/searched, might/could/may think/assume",
-    "on its face, first glance/sight, easy to ~ blame/think, on the surface, superficially",
+    "on its/the face, first glance/sight, easy to ~ blame/think, on the surface, superficially",
     "someone/somebody/some/people/colleague/team/others/they/he/she/runbook/wiki/ticket/vendor/"
     "oncall/engineer/manager/chat/slack ~ says/said/claims/thinks/suggests/blames/believes/insists",
 )
@@ -309,6 +310,9 @@ class Stance:
             after = words[cue.stop : clause.stop]
             if not NEGATORS.isdisjoint(before) or [words[cue[-1]], *after[:1]] == ["caus", "by"]:
                 continue
+            # "No other cause" dismisses the rivals.
+            if sentence[cue][:2] == ["no", "other"]:
+                continue
             if kind is _CLEARS and sentence.find(_LOOKS, cue) and sentence.find(_FROM_AFAR, clause):
                 continue
             if after and after[0] not in DISCOURSE.words and sentence.find(_ATTRIBUTIVE, cue):
@@ -419,15 +423,18 @@ class Stance:
             yield -1, range(start, min((at for at in turns if at > span.start), default=len(words)))
 
     def past(self) -> list[range]:
-        """Where it speaks of another time, other than to compare."""
-        words = self.sentence.words
-        return [
-            span
-            for span in self.sentence.find(PAST)
-            if not self.negators(span)
-            and _AS_THEN.isdisjoint(words[max(0, span.start - 2) : span.start])
-            and not _CAME_TO_BE.find(words[self.sentence.clause(span.start).start : span.start])
-        ]
+        return [span for span in other_times(self.sentence) if not self.negators(span)]
+
+
+def other_times(sentence: Sentence) -> list[range]:
+    """Where it speaks of another time, other than to compare."""
+    words = sentence.words
+    return [
+        span
+        for span in sentence.find(PAST)
+        if _AS_THEN.isdisjoint(words[max(0, span.start - 2) : span.start])
+        and not _CAME_TO_BE.find(words[sentence.clause(span.start).start : span.start])
+    ]
 
 
 def _mark(marks: dict[int, set[int]], cue: int, scope: range) -> None:

@@ -426,7 +426,8 @@ STORIES: Final = {
         "traffic surge/spike, reinforce, multiplier, positive, stall, equilibrium, fan",
         signs="traffic, request rate, flood, surge, timeout, time out, call, overload",
         effects="load, admission queue, saturate, backlog",
-        contrary="too few/low, not enough retries, never retried, retries ~ disabled/lowered/reduced/@fall, "
+        contrary="too few/low, not enough retries, never retried, "
+        "retries ~ disabled/lowered/reduced/@fall, "
         "lowered/reduced/disabled ~ retries, mobile, browser, sdk, external/outside clients, "
         "clients/users/customers ~ retry/refresh/hammer, client side, timeout ~ short",
         topic="retry, backoff, back off, jitter, attempts, circuit breaker, shed",

@@ -100,6 +100,7 @@ LEAD_INS: Final = Terms(
     "let us, recommend, propose, suggest, advise, consider, maybe, perhaps, try, optional, both",
     "the/my/our ~ fix/plan/remedy/remediation/solution/mitigation/step/action/move/option is/was",
     "quickest/fastest/simplest/safest/best/easiest ~ is, go/going with option/plan a/b/c/1/2/3",
+    "the quicker/faster/simpler/safer/better/easier ~ is",
     "all ~ ~ is, it is ~ enough/sufficient/best/necessary, to, either, otherwise, alternatively",
     "the ~ team/owner/owners/oncall/engineer/dba, on call, oncall, someone, somebody, ops, sre",
     "start/begin/finish/follow ~ by/with, proceed/continue to/with, at once, as well, in addition",
@@ -231,7 +232,7 @@ NUISANCES: Final = Terms(
     "bad",
     "leaked, stuck, stale, idle, corrupt, poison, lag, error, nan, retry, backtracking, rule, held",
     "cause, trigger, blockage, problem, regex, mismatch, wrong, inflated, quantifier, flood, page",
-    "misses, regression, pool, faulty, duplicate, nested, clock, timer",
+    "misses, regression, pool, faulty, duplicate, nested, clock, timer, ones ~ stored/written",
 )
 VALUABLES: Final = Terms(
     "data, events, messages, traffic, users, customers, writes, checkpoints, logs, alerting, "
