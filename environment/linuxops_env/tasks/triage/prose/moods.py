@@ -8,13 +8,17 @@ from linuxops_env.tasks.triage.prose import verbs
 from linuxops_env.tasks.triage.prose.orders import DESCRIBES, Kind, Phrase
 from linuxops_env.tasks.triage.prose.phrases import SIGNAL, Terms
 from linuxops_env.tasks.triage.prose.sentences import Sentence
-from linuxops_env.tasks.triage.prose.stance import Stance, names_something
+from linuxops_env.tasks.triage.prose.stance import Stance, names_something, other_times
 
 _REJECTED: Final = Terms(
     "do not, not ~ do/doing/done/taken/recommended/needed, avoid, never, rejected, ruled out",
     "considered, discarded, will not, alternatives",
 )
+_VETOED: Final = Terms(
+    "rejected, vetoed, declined, denied, overruled, abandoned, cancelled, canceled, not approved"
+)
 _CONDITIONS: Final = ("if", "unless", "otherwise")
+_CHOICES: Final = frozenset({"options", "choices", "possibilities"})
 _THE_PLAN: Final = Terms("step, fix, above, change, rollback, approach, proposal", SIGNAL)
 
 
@@ -35,7 +39,8 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
         if phrase.link == ";" and ruling is Mood.TENTATIVE:
             ruling = opening
         is_label = following is not None and following.link == ":" and len(phrase.whole) <= 4
-        if (
+        is_vetoed = following and following.link == ":" and _VETOED.reach(sentence[phrase.whole])
+        if is_vetoed or (
             is_label
             and sentence.find(_REJECTED, phrase.whole)
             and not names_something(sentence[phrase.whole], but=_REJECTED.words)
@@ -43,6 +48,8 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
             ruling = Mood.REJECTED
             told.append(Mood.RECALLED)
             continue
+        if is_label and ruling is Mood.FIRM and not _CHOICES.isdisjoint(sentence.raw[:4]):
+            ruling = Mood.TENTATIVE
         if ruling is Mood.FIRM:
             ruling = _of_opening(sentence, phrase)
         own = _of_phrase(stance, phrase, following)
@@ -53,12 +60,15 @@ def moods(stance: Stance, found: Sequence[Phrase]) -> list[Mood]:
 def _of_heading(heading: Sentence | None) -> Mood:
     if heading is None:
         return Mood.FIRM
-    if heading.find(_REJECTED):
+    if heading.find(_REJECTED) or heading.find(_VETOED):
         return Mood.REJECTED
+    # "Repeat yesterday's fix:" may order its list, so those steps are not dropped in silence.
+    if other_times(heading):
+        return Mood.TENTATIVE
     if heading.find(verbs.DEFERRED):
         return Mood.LATER
     is_open = heading.find(verbs.TENTATIVE) or any(word in _CONDITIONS for word in heading.words)
-    return Mood.TENTATIVE if is_open else Mood.FIRM
+    return Mood.TENTATIVE if is_open or not _CHOICES.isdisjoint(heading.raw) else Mood.FIRM
 
 
 def _of_opening(sentence: Sentence, phrase: Phrase) -> Mood:

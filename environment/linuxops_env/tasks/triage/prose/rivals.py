@@ -29,12 +29,14 @@ _FAULTS: Final = Terms(
     "misconfigured, buggy, bug, faulty, defective, slow query/queries, not ~ enough, insufficient",
     "bad/broken/wrong/failing ~ node/host/config/deploy/release/model/setting/machine/replica",
     "out of capacity/replicas/threads/space, lack of capacity/replicas, regression in",
+    "outgrown, outgrew, underprovisioned, undersized, need more/bigger",
 )
 _AFTER_THE_FACT: Final = Terms("actually, in fact/reality/truth, really, instead, still, that said")
 _GOES_ON: Final = Terms(
     "not ~ stop/recover/end/drain/renew/rebuilt/converted/told/updated/adjusted/warmed/failed",
     "not ~ keep up, not ~ cope/absorb/handle/free/release/close/return/help/shed/succeed",
 )
+_UNSEEN: Final = Terms("not ~ logged/fired/noticed/caught/detected/flagged/alerted/paged")
 _NO_FAULT: Final = Terms("false, alarm, positive, alert, page, wrong, broken, spurious, system")
 _PLACEHOLDERS: Final = Terms(
     "change, deploy, release, update, upgrade, rollout, push, @id, service, config, setting, new",
@@ -151,6 +153,9 @@ def _is_other(account: Account, stance: Stance, blame: Blame) -> bool:
         return False
     if strangers(sentence, culprit) or (blame.is_direct and sentence.find(DECOYS, culprit)):
         return True
+    # Why something did not show is no account of what went wrong.
+    if blame.explains and _UNSEEN.find(sentence[blame.explains]):
+        return False
     is_effect = sentence.find(story.signs, culprit) or sentence.find(story.effects, culprit)
     if blame.explains and told.isdisjoint(blame.explains) and not is_effect:
         effect = range(blame.explains.start, min(blame.explains.stop, culprit.start))
