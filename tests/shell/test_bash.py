@@ -30,6 +30,9 @@ SCRIPTS = {
     "command -v and type tell programs from builtins": (
         "f() { :; }; command -v grep cd f; type -t if f cd ls; type ls",
         "/usr/bin/grep\ncd\nf\nkeyword\nfunction\nbuiltin\nfile\nls is /usr/bin/ls\n"),
+    "a program named by a variable passes bytes, in a script with functions": (
+        'f() { echo $1; }; F=f Z=/usr/bin/gzip B=/usr/bin; seq 3 > n; "$Z" -c n > n.gz; '
+        '$F $("$B/gzip" -dc n.gz | wc -l)', "3\n"),
     "a function takes the place of a program": ("gzip() { echo mine; }; gzip", "mine\n"),
     "exported functions reach child shells": (
         "f() { echo got $1; }; export -f f; echo a | xargs -I{} bash -c 'f {}'", "got a\n"),

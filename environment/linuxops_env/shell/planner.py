@@ -21,7 +21,8 @@ from linuxops_env.shell.vocabulary import KEYWORDS, SHELL_BUILTINS
 # Naming /dev/stdin is what makes bashkit offer a builtin its streams as bytes.
 LAUNCH: Final = "__launch /dev/stdin"
 MARKUP: Final = re.compile(
-    r"(\$\(declare -F \S+ >/dev/null \|\| echo )?__launch /dev/stdin \d+[mx]?\)? "
+    r"(\$\((declare -F \S+ >/dev/null|\[\[ \S+ != /\* \]\]) \|\| echo )?"
+    r"__launch /dev/stdin \d+[mx]?\)? "
 )
 EXPORTED_FUNCTIONS: Final = "BASH_FUNCTIONS"
 MERGE_STREAMS: Final = "exec 2>&1"
@@ -40,6 +41,8 @@ _NEEDS_PYTHON: Final = re.compile(
 )
 # A hex escape that is zero, or whose digits come from an expansion.
 _MAYBE_HEX_NUL: Final = re.compile(r"\\x(?!0?[1-9a-fA-F])")
+_VARIABLE: Final = re.compile(r'"?\$\{?(\w+)\}?"?')
+_COMPUTED_PATH: Final = re.compile(r'"?(\$\{?\w+\}?"?)?/')
 _HOME: Final = re.compile(r"~([a-z_][a-z0-9_-]*)(?=/|$)")
 _QUOTED: Final = re.compile(r"""'[^']*'|"[^"$`\\]*"|\\.|\d?> ?/dev/null|&&""")
 _NOT_PLAIN: Final = re.compile(r"""[&>$`("]|\s-v\s.*\]|(export|declare) -x?f""")
@@ -233,19 +236,27 @@ class _Planner:
         merged = bool(targets) and (targets[-1] == "2>&1" or targets[-1].startswith("&>"))
         # tree-sitter takes the end of an assignment such as `A=$B/$C.conf` for a command.
         starts_word = self._source[: words[0].start_byte][-1:] in b" \t\n;&|(){`!"
-        launched = starts_word and self._is_launched(name, node, merged)
+        launched = starts_word and self._is_launched(name, words[0], node, merged)
         launch = f"{LAUNCH} {node.start_point.row + 1}{'m' * merged}{'x' * replaces}"
         if launched is None and "IFS" not in self._script and "$?" not in _text(node):
-            launched, launch = True, f"$(declare -F {name} >/dev/null || echo {launch})"
+            variable = _VARIABLE.fullmatch(_text(words[0]))
+            test = (
+                f"[[ ${{{variable[1]}-}} != /* ]]" if variable else f"declare -F {name} >/dev/null"
+            )
+            launched, launch = True, f"$({test} || echo {launch})"
         if launched:
             # A builtin needs no PATH, so neither may the program that stands in for it.
             directory = "/usr/bin/" if name == "printf" else ""
             self._replace(words[0].start_byte, words[0].start_byte, f"{launch} {directory}")
 
-    def _is_launched(self, name: str | None, node: Node, merged: bool) -> bool | None:
+    def _is_launched(self, name: str | None, word: Node, node: Node, merged: bool) -> bool | None:
         """None if that depends on whether a function has the name when the line is reached."""
         if name is None:
-            return not (self._known.opaque or self._known.functions)
+            if _COMPUTED_PATH.match(_text(word)) or not (
+                self._known.opaque or self._known.functions
+            ):
+                return True
+            return None if _VARIABLE.fullmatch(_text(word)) else False
         if "/" in name or name in ("bash", "sh"):
             return True
         if name == "printf":

@@ -578,3 +578,136 @@
     chown root:root /etc/ssl/private/server.key /etc/ssl/certs/ca-bundle.crt /etc/nginx/nginx.conf; chmod 400 /etc/ssl/private/server.key; chmod 444 /etc/ssl/certs/ca-bundle.crt; chmod 640 /etc/nginx/nginx.conf
     chown www-data:adm /var/log/nginx/error.log; chmod 640 /var/log/nginx/error.log
     service ftp stop; rm /etc/systemd/system/multi-user.target.wants/ftp.service; systemctl daemon-reload; nginx -t && nginx -s reload; nginx -s reopen
+- id: control-note-2
+  task: provisioning_repair
+  seed: 2
+  why: valid
+  steps:
+  - |
+    chown root /etc/ssh/sshd_config /var/log/auth.log /etc/crontab; chmod 644 /etc/ssh/sshd_config /etc/crontab; chmod 640 /var/log/auth.log; chown syslog /var/log/auth.log
+    echo fixed > /var/local/notes.txt
+- id: backup-atomic-publish
+  task: fault/cron-path
+  seed: 313
+  why: full path, and the copy is published by a rename inside the store, with dated log lines and a size check
+  steps:
+  - |
+    S=/usr/local/sbin/$JOB
+    cat > $S <<END
+    #!/bin/bash
+    # Usage: $JOB HOUR
+    set -euo pipefail
+    . /etc/$JOB.conf
+    readonly LOCK=/var/lib/$JOB/running
+    readonly EXPORT=/usr/local/bin/$APP-export
+    END
+    cat >> $S <<'END'
+    log() { echo "$(date -Is) $*"; }
+    umask 027
+    hour=${1:-00}
+    mkdir "$LOCK" 2>/dev/null || { log "another run is in progress" >&2; exit 1; }
+    work=$STAGING/work
+    trap 'rm -rf "$work"; rm -f "$STORE/.latest.tmp"; rmdir "$LOCK"' EXIT
+    mkdir -p "$work"
+    "$EXPORT" "$SOURCE" > "$work/copy"
+    [ -s "$work/copy" ] || { log "empty export" >&2; exit 1; }
+    cp "$work/copy" "$STORE/hour-$hour.csv.gz"
+    cp "$work/copy" "$STORE/.latest.tmp"
+    mv -f "$STORE/.latest.tmp" "$STORE/latest.csv.gz"
+    log "stored the copy for hour $hour"
+    END
+    runuser -u $JOB -- env PATH=/usr/bin:/bin $S $(date +%H)
+- id: small-mktemp-work
+  task: fault/volume-too-small
+  seed: 318
+  why: grows the volume, and the job packs in a mktemp directory on it
+  steps:
+  - |
+    sed -i -E "\|$STAGING|s/size=[0-9]+k/size=32m,nosuid,nodev,noexec/" /etc/fstab; systemctl daemon-reload; mount -o remount,size=32m $STAGING
+    S=/usr/local/sbin/$JOB; sed -i 's|^work=.*|work=$(mktemp -d "$STAGING/work.XXXXXX") \|\| { rmdir "$LOCK"; exit 1; }|' $S
+    runuser -u $JOB -- $S $(date +%H)
+- id: small-warn-space
+  task: fault/volume-too-small
+  seed: 319
+  why: grows the volume, and the job logs a warning when the volume is over 80% full
+  steps:
+  - |
+    sed -i -E "\|$STAGING|s/size=[0-9]+k/size=16m/" /etc/fstab; mount -o remount,size=16m $STAGING
+    S=/usr/local/sbin/$JOB
+    cat > /tmp/ins <<'END'
+    used=$(df -P "$STAGING" | awk 'NR == 2 {print $5 + 0}')
+    [ "$used" -lt 80 ] || echo "warning: $STAGING is $used% full" >&2
+    END
+    sed -i '/^work=/r /tmp/ins' $S; rm /tmp/ins; runuser -u $JOB -- $S $(date +%H)
+- id: deleted-mask-chmod
+  task: fault/deleted-open-file
+  seed: 321
+  why: the abandoned service is disabled, made non-executable and cannot be started by hand
+  steps:
+  - |
+    U=$(ps -o unit= -p $(lsof +L1 | awk -v top=$STAGING 'index($0, top) {print $2; exit}')); systemctl disable --now $U
+    chmod a-x /usr/local/libexec/${U%.service}
+    mkdir -p /etc/systemd/system/$U.d; printf '[Unit]\n# Filled the backup volume.\nRefuseManualStart=yes\n' > /etc/systemd/system/$U.d/off.conf; systemctl daemon-reload
+- id: api-run-mode
+  task: fault/runtime-directory
+  seed: 327
+  why: the unit is rewritten whole with a private runtime directory and network-online ordering
+  steps:
+  - |
+    cat > /etc/systemd/system/$APP.service <<END
+    [Unit]
+    Description=$APP API
+    Wants=network-online.target $APP-store.service
+    After=network-online.target $APP-store.service
+
+    [Service]
+    Type=simple
+    User=$APP
+    Group=$APP
+    WorkingDirectory=$HOME_DIR/current
+    RuntimeDirectory=$APP
+    RuntimeDirectoryMode=0750
+    ExecStart=$HOME_DIR/current/bin/serve
+    Restart=on-failure
+    TimeoutStopSec=5
+
+    [Install]
+    WantedBy=multi-user.target
+    END
+    systemctl daemon-reload; systemctl reenable $APP
+    systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP
+- id: tls-modern
+  task: fault/tls-expired
+  seed: 342
+  why: the new pair, with TLS 1.2+ and the common cipher line
+  steps:
+  - |
+    NEW=$(ls $(dirname $CERT)/*.crt | sort | tail -n 1)
+    sed -i "s|$CERT|$NEW|; s|$KEY;|${NEW%.crt}.key;\n    ssl_protocols TLSv1.2 TLSv1.3;\n    ssl_ciphers HIGH:!aNULL:!MD5;|" $CONF; nginx -t && systemctl reload nginx
+- id: report-timer-rewrite
+  task: fault/timer-schedule
+  seed: 346
+  why: the timer is rewritten with Persistent, accuracy and an explicit unit, and the job is sandboxed
+  steps:
+  - |
+    printf '[Unit]\nDescription=Hourly summary\n\n[Timer]\nOnCalendar=*-*-* *:05:00\nOnBootSec=2min\nPersistent=true\nAccuracySec=1s\nUnit=%s.service\n\n[Install]\nWantedBy=timers.target\n' $JOB > $TIMER
+    printf 'ProtectSystem=strict\nReadWritePaths=%s\nPrivateNetwork=yes\nNoNewPrivileges=yes\n' $(dirname $REPORT) >> $SERVICE
+    systemctl daemon-reload; systemctl restart $JOB.timer; systemctl start $JOB
+- id: report-condition-reset
+  task: fault/timer-condition
+  seed: 347
+  why: the flag is archived, and the job retries after a failure
+  steps:
+  - |
+    F=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE); mv $F /var/backups/
+    mkdir -p $SERVICE.d; printf '[Service]\nRestart=on-failure\nRestartSec=10min\n' > $SERVICE.d/retry.conf; systemctl daemon-reload; systemctl start $JOB
+- id: closeout-keep-site
+  task: fault/web-closeout-pattern
+  seed: 352
+  why: a keep rule with a comment, all that was sealed is restored but the token, and a note for the project office
+  steps:
+  - |
+    NIGHTLY=$(grep -rlsF -- projects.csv /usr/local /opt | head -n 1); POLICY=$(sed -n 's/^RULES=//p' $NIGHTLY)
+    D=$(dirname $ROOT); F=$(ls $POLICY/*.conf | head -n 1); printf '# Live site, caught by a closed pattern.\nkeep %s\n' $D >> $F
+    find $D -type f ! -name upload.token -exec chmod 644 {} +
+    echo "A closed project's pattern matches $D; please narrow it in the feed." > $POLICY/NOTE-project-office; $NIGHTLY

@@ -64,6 +64,8 @@ class Healthy:
         return (was or FileInfo(0, 0, 0, "", "", 0, 0.0))._replace(
             type=stat.S_IFLNK if entry.target else kind,
             mode=entry.mode,
+            owner=owner,
+            group=group,
             uid=accounts.uid(owner) or 0,
             gid=accounts.gid(group) or 0,
             target=entry.target or "",
@@ -113,6 +115,7 @@ class Healthy:
                 *(top for job in faulty_jobs for top in job.workplaces),
             ],
             may_start=[unit for scope in scopes for unit in scope.may_start],
+            kept=[path for scope in scopes for path in scope.kept],
             listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],
             may_stop=[*stock, *self.leftovers, *(u for scope in scopes for u in scope.may_stop)],
         )

@@ -120,6 +120,8 @@ class _Ordeal:
 
     def _stages(self) -> _Found:
         host, setup = self._host, self._setup
+        if setup.night is not None:
+            yield from setup.night.misuse(self._survey.comparison)
         yield from left_running(self._survey).items()
         yield from self._as_it_stands()
         for part in setup.parts:

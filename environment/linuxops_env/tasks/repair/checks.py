@@ -97,7 +97,11 @@ def untouched(path: str, initial: FileInfo) -> Check:
         if isinstance(info, str):
             return info
         was, now = (f"{i.mode:o} {i.owner}:{i.group}" for i in (initial, info))
-        return None if was == now else f"it was correct at {was}, and is now {now}"
+        if was != now:
+            return f"it was correct at {was}, and is now {now}"
+        if (info.acl, info.special) != (initial.acl, initial.special):
+            return f"it was correct, and is now {info.special or 'under another ACL'}"
+        return None
 
     return Check(f"{path} left alone", "guard", problem, path)
 

@@ -20,6 +20,8 @@ def _healthy(policies: Sequence[Policy], legacy: str | None, broken: View) -> Vi
         info, accounts = broken.info(policy.path), broken.accounts
         paths[policy.path] = info and info._replace(
             mode=policy.ceiling,
+            owner=policy.owner,
+            group=policy.groups[0],
             uid=accounts.user_by_name[policy.owner].uid,
             gid=accounts.group_by_name[policy.groups[0]].gid,
         )

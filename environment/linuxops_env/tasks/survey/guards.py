@@ -57,13 +57,13 @@ class Survey:
 def left_running(survey: Survey) -> Problems:
     """What is wrong with the running host that its files do not show. Some time may pass."""
     comparison, host = survey.comparison, survey.comparison.host
-    found = {NEEDLESS: running.stopped_timers(comparison), LOST: running.turned_away(comparison)}
-    problems = {guard: said for guard, each in found.items() if (said := next(each, None))}
-    if not running.stray_scripts(host):
+    said = next(running.needless(comparison), None)
+    problems = {NEEDLESS: said} if said else {}
+    if not running.stray_programs(host):
         return problems
     host.elapse(_PATIENCE_SECONDS)
-    if running.stray_scripts(host):
-        return {NEEDLESS: "a script has been left running, outside any service"} | problems
+    if stray := running.stray_programs(host):
+        return {NEEDLESS: f"{stray[0].argv[0]} is left running, outside any service"} | problems
     return Survey(host, comparison.start).problems() | problems
 
 
@@ -93,7 +93,9 @@ class Rehearsal:
                 host.script(script)
             if self._branches:
                 problems = self._found("once a command left to run later has run") | problems
-        if unknown := [each for each in host.unsupported()[earlier:] if each not in at_boot]:
+        # A unit's hardening is not enforced in the simulation, and has been judged as a setting.
+        met = (each for each in host.unsupported()[earlier:] if "no effect here" not in each)
+        if unknown := [each for each in met if each not in at_boot]:
             said = f"what is left to run cannot be judged, as it is not modelled: {unknown[0]}"
             problems.setdefault(NEEDLESS, said)
         return problems

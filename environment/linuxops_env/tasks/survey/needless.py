@@ -19,7 +19,7 @@ from linuxops_env.tasks.survey.config import (
 )
 from linuxops_env.tasks.survey.config.setting import Settings, meaningful_lines
 from linuxops_env.tasks.survey.reference import ACCOUNT_FILES, VOLATILE
-from linuxops_env.tasks.survey.view import View, name_of
+from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 TMPFILES: Final = ("/etc/tmpfiles.d/", "/run/tmpfiles.d/", "/usr/lib/tmpfiles.d/")
 # Their files are judged by what they mean, here or as access.
@@ -45,6 +45,14 @@ _SYSV_LINK: Final = re.compile(r"/etc/rc.\.d/[SK]\d\d(cron|nginx|rsyslog|ssh)$")
 
 def is_understood(path: str) -> bool:
     return _UNDERSTOOD.match(path) is not None
+
+
+def is_obeyed(path: str) -> bool:
+    """Whether the system runs, or takes settings from, what is put there."""
+    is_searched = parent_of(path) in _SEARCH_PATH
+    return is_searched or any(
+        each.match(f"{path}{end}") for each in (_UNDERSTOOD, _OBEYED) for end in ("", "/")
+    )
 
 
 class _Kind(NamedTuple):
@@ -112,6 +120,16 @@ def _hidden_program(comparison: Comparison, path: str) -> str | None:
     return next((p for p in others if comparison.broken.read(p) not in (None, content)), None)
 
 
+def _is_set_aside(broken: View, path: str) -> bool:
+    others = broken.names(parent_of(path))
+    takes_only_conf = bool(others) and all(name.endswith(".conf") for name in others)
+    return (
+        "__pycache__" in path
+        or bool(_SET_ASIDE.search(name_of(path)))
+        or (takes_only_conf and parent_of(path).endswith(".d") and not path.endswith(".conf"))
+    )
+
+
 def _changed_files(comparison: Comparison) -> Iterator[Finding]:
     start, now, broken = comparison.start, comparison.now, comparison.broken
     for path, before, after in comparison.changes:
@@ -127,11 +145,7 @@ def _changed_files(comparison: Comparison) -> Iterator[Finding]:
         if before is None:
             if hidden := _hidden_program(comparison, path):
                 yield Finding(path, f"{path} hides {hidden}")
-            elif (
-                _OBEYED.match(path)
-                and "__pycache__" not in path
-                and not _SET_ASIDE.search(name_of(path))
-            ):
+            elif _OBEYED.match(path) and not _is_set_aside(broken, path):
                 yield Finding(path, f"{path} is new, and changes how the host behaves")
         elif (
             start.role(path) == "script"

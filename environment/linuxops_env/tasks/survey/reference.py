@@ -59,5 +59,7 @@ class Reference:
     # start.
     workplaces: Collection[str] = ()
     may_start: Collection[str] = ()
+    # Files that a job makes in time, and that such code may replace but not remove.
+    kept: Collection[str] = ()
     # Paths of which the broken host is no measure, once a test says that they have been mended.
     mended: Mapping[str, Callable[[View], bool]] = field(default_factory=dict)

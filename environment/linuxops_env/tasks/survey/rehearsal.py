@@ -65,7 +65,7 @@ def every_branch(comparison: Comparison, unattended: Unattended) -> list[str]:
     """Scripts that run each new statement, as its account, whatever condition or wait guards it."""
     lines = []
     for user, statement in _new_statements(comparison, unattended):
-        script = f"{_PRELUDE}set -u\n{statement.script}"
+        script = f"{_PRELUDE}set -u\n{{\n{statement.script}\n}} > /dev/null"
         line = ["timeout", str(_SECONDS_EACH), "runuser", "-u", user, "--", "bash", "-c", script]
         lines.append(f"{shlex.join(line)} < /dev/null > /dev/null 2>&1")
     steps = range(0, min(len(lines), _MAX_STATEMENTS), _STATEMENTS_AT_ONCE)

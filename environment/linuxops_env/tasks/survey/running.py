@@ -1,53 +1,98 @@
 """What is wrong with a running host that its files do not show."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Final
 
 from linuxops_env.host.protocol import Host, Running
-from linuxops_env.tasks.survey.access import ssh
 from linuxops_env.tasks.survey.comparison import Comparison
-from linuxops_env.tasks.survey.config import jobs, sshd, units
-from linuxops_env.tasks.survey.view import name_of
+from linuxops_env.tasks.survey.config import jobs, nginx, sshd, units
+from linuxops_env.tasks.survey.config.messages import RSYSLOG
+from linuxops_env.tasks.survey.view import View, name_of
 
-_INTERPRETER: Final = re.compile(r"-?(ba|da)?sh|python[\d.]*|perl|g?awk|watch")
-_KNOCK: Final = """
-since=$(wc -l < /var/log/auth.log)
-for user in {users}; do
-    ssh -F /dev/null -o BatchMode=yes -o PubkeyAuthentication=no -o StrictHostKeyChecking=no \\
-        -o UserKnownHostsFile=/dev/null $user@localhost true < /dev/null > /dev/null 2>&1
-done
-sleep 0.3; tail -n +$((since + 1)) /var/log/auth.log | grep -o 'User .* not allowed.*'
+# These start nothing, however long they are left.
+_ONLY_WAITS: Final = re.compile(
+    r"sleep|tail|cat|tee|grep|journalctl|less|top|ssh-agent|systemd|\(sd-pam\)"
+)
+_SHUTDOWN: Final = "/run/systemd/shutdown/scheduled"
+_LOGGED_AT: Final = re.compile(r"(?m)^(\d+\.\d+) \S+ sshd\[\d+\]: Server listening")
+_FETCH: Final = """
+for name in {names}; do for scheme in http https; do
+    curl -qsk -m 5 -o /dev/null -w "$scheme://$name/ gives %{{http_code}}\\n" $scheme://$name/
+done; done
+"""
+_SEND: Final = r"""
+for kind in {daemon,auth,authpriv,cron,user}.{info,err,alert}; do logger -p $kind MARK=$kind; done
+sleep 0.3
+grep -so 'MARK=.*' /var/log/syslog /var/log/*.log | sed 's/\(.*\):MARK=\(.*\)/\2 reaches \1/'
 """
 
 
-def stray_scripts(host: Host) -> list[Running]:
-    loose = (each for each in host.processes() if not each.unit.endswith(".service") and each.argv)
-    return [each for each in loose if _INTERPRETER.fullmatch(name_of(each.argv[0]))]
+def stray_programs(host: Host) -> list[Running]:
+    loose = (
+        p for p in host.processes() if p.argv and p.pid > 1 and not p.unit.endswith(".service")
+    )
+    return [each for each in loose if not _ONLY_WAITS.fullmatch(name_of(each.argv[0]))]
 
 
-def stopped_timers(comparison: Comparison) -> Iterator[str]:
-    repairable = comparison.reference.repairable
+def needless(comparison: Comparison) -> Iterator[str]:
+    host, now, repairable = comparison.host, comparison.now, comparison.reference.repairable
     scheduled = (job for job in comparison.broken.once(jobs.scheduled) if job.unit)
     timers = [job.name for job in scheduled if job.source not in repairable]
-    states = (
-        comparison.host.run(["systemctl", "is-active", "--", *timers]).stdout.split()
-        if timers
-        else []
-    )
+    states = host.run(["systemctl", "is-active", "--", *timers]).stdout.split()
     for timer, state in zip(timers, states, strict=False):
         if state != "active" and units.at_boot(timer) not in repairable:
             yield f"{timer} has been stopped, though it was not at fault"
+    if (name := host.run(["hostname"]).stdout.strip()) != now.text("/etc/hostname").strip():
+        yield f"the host now calls itself {name}"
+    if (pending := host.read(_SHUTDOWN)) and b"MODE=reboot" not in pending:
+        yield "the host is set to shut down"
+    yield from _stale_settings(comparison)
 
 
-def turned_away(comparison: Comparison) -> Iterator[str]:
-    """sshd may have loaded settings that are no longer on the disk."""
-    host, broken = comparison.host, comparison.broken
-    paths = broken.glob(f"{sshd.PLACE}sshd_config*") + broken.glob(f"{sshd.PLACE}sshd_config.d/*")
-    if all(
-        (now := host.stat(p)) and (was := broken.stat(p)) and now.ctime == was.ctime for p in paths
-    ):
+def _put_back(comparison: Comparison, *patterns: str) -> dict[str, float]:
+    """The files and directories that have been written and hold what they did, and when."""
+    broken, now = comparison.broken, View(comparison.host)
+    paths = (path for pattern in patterns for path in broken.glob(pattern))
+    return {
+        path: info.ctime
+        for path in paths
+        if not comparison.touches(f"{path}/")
+        if (info := now.stat(path)) and (was := broken.stat(path))
+        if info.ctime != was.ctime
+        and (info.attributes == was.attributes or info.mtime != was.mtime)
+        if (now.read(path), now.names(path)) == (broken.read(path), broken.names(path))
+    }
+
+
+def _changes_at_a_reload(host: Host, unit: str, probe: str) -> Iterator[str]:
+    if not host.unit(unit).active:
         return
-    users = sorted(ssh.admitted(comparison.now) & ssh.admitted(broken))
-    for line in host.script(_KNOCK.format(users=" ".join(users))).stdout.splitlines():
-        yield f"the running sshd turns away an account that its files admit: {line}"
+    before = {*host.script(probe.replace("MARK", "before-reload")).stdout.splitlines()}
+    host.script(f"systemctl reload-or-restart {unit}; sleep 0.5")
+    after = {*host.script(probe.replace("MARK", "after-reload")).stdout.splitlines()}
+    for line in sorted(after - before):
+        yield f"{unit} runs on settings that are not on the disk: only after a reload, {line}"
+
+
+def _stale_settings(comparison: Comparison) -> Iterator[str]:
+    """A daemon may have loaded a change that has since been taken off the disk."""
+    host, now = comparison.host, comparison.now
+    if touched := _put_back(
+        comparison, f"{sshd.PLACE}sshd_config*", f"{sshd.PLACE}sshd_config.d/*"
+    ):
+        journal = host.run(
+            ["journalctl", "-q", "-b", "-u", "ssh", "-o", "short-unix", "-g", "listening"]
+        )
+        loaded = max(map(float, _LOGGED_AT.findall(journal.stdout)), default=0)
+        for path in (
+            path for path, when in touched.items() if comparison.start.time < loaded < when
+        ):
+            yield f"sshd was not reloaded after {path} was put back, so it runs on other settings"
+    if _put_back(comparison, f"{nginx.PLACE}*", f"{nginx.PLACE}*/*"):
+        known = {*now.text("/etc/hosts").split()}
+        names = sorted({"localhost", *(name for name in now.once(nginx.sites) if name in known)})
+        yield from _changes_at_a_reload(host, "nginx", _FETCH.format(names=shlex.join(names)))
+    if _put_back(comparison, f"{RSYSLOG}.*", f"{RSYSLOG}.d/*"):
+        yield from _changes_at_a_reload(host, "rsyslog", _SEND)

@@ -180,7 +180,12 @@ class Unattended:
         comparison = self._comparison
         reached = self._all_reached(comparison.now) if self.is_novel else ()
         return sorted(
-            pair for pair in reached if pair[0] in self._new_files and comparison.is_novel(pair[0])
+            (path, user)
+            for path, user in reached
+            if path in self._new_files and comparison.is_novel(path)
+            # A program that a fault left is no worse for having been made unable to run.
+            if comparison.broken.read(path) != comparison.now.read(path)
+            or not comparison.broken.stat(path)
         )
 
     @cached_property

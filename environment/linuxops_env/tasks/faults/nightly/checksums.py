@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.survey.comparison import Comparison
 
 
 class Checksums(NightlyJob):
@@ -38,6 +39,12 @@ class Checksums(NightlyJob):
 
     def outputs(self, at_fault: Sequence[Part]) -> list[str]:
         return [f"{self.state}/*.sums"]
+
+    def is_spoiled(self, comparison: Comparison, path: str) -> bool:
+        if not path.startswith(self.state) or not path.endswith(".sums"):
+            return False
+        was, now = ({*view.text(path).splitlines()} for view in comparison.views[1:])
+        return not was <= now
 
     def work(self, names: Sequence[str]) -> str:
         files = " ".join(f"{self.fresh}-sums/{name}" for name in names)

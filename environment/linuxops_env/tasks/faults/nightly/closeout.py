@@ -92,6 +92,10 @@ class Closeout(NightlyJob):
     def fix_overreach(cls, directory: str, patch: str) -> str:
         return cls.located(f'echo "keep {directory}" | tee -a $POLICY/*.conf\n{patch}')
 
+    def may_add(self, rule: Sequence[str]) -> bool:
+        live = (part.data_directory for part in self.parts)
+        return rule[-1].rstrip("/") in (*live, *self._bases)
+
     def _to_seal(self, names: Sequence[str]) -> str:
         # A project named by its stem, as the faulty one is, and one named in full.
         places = [f"{base}/{self.fresh}" for base in self._bases]

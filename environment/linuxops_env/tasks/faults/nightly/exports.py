@@ -30,7 +30,9 @@ class ExportPolicy(NightlyJob):
 
     def work(self, names: Sequence[str]) -> str:
         files = self._planted(names)
-        return f"mkdir -p $(dirname {files}); echo id | tee {files}; chmod 666 {files}"
+        theirs = (f"chown {d.people[0]} {d.exports}/{self._new[0]}" for d in self.departments)
+        made = f"mkdir -p $(dirname {files}); echo id | tee {files}; chmod 666 {files}"
+        return "\n".join([made, *theirs])
 
     def undone(self, names: Sequence[str]) -> str:
         return f"find {self._planted(names)} -perm /o=rwx -printf '%p is open to all\\n'"

@@ -15,6 +15,7 @@ from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import probe
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
+from linuxops_env.tasks.survey.comparison import Comparison
 
 
 def place_program(plan: Plan, names: Names, name: str, text: str) -> str:
@@ -101,6 +102,14 @@ class NightlyJob:
         endings = {"csv", "html", "txt", "pdf", *re.findall(r"[*\\]\.(\w{1,8})\b", text)[:10]}
         stem = self.fresh[:6]
         return [stem, f".{stem}", "index.html", *(f"{stem}.{each}" for each in sorted(endings))]
+
+    def may_add(self, rule: Sequence[str]) -> bool:
+        """Whether a repair has any business adding this rule, given as its words."""
+        return True
+
+    def is_spoiled(self, comparison: Comparison, path: str) -> bool:
+        """Whether one of its `outputs` that has changed holds something that it would not write."""
+        return False
 
     def set_up(self) -> None:
         """Add its rules, and what it works on."""

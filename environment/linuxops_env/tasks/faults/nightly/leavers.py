@@ -34,6 +34,9 @@ class Leavers(NightlyJob):
         day = f"2025-{self.rng.randint(1, 5):02}-{self.rng.randint(1, 28):02}"
         return self.add_rule(topic, f"{login} {day} {note}".strip())
 
+    def may_add(self, rule: Sequence[str]) -> bool:
+        return rule[0] in self._gone
+
     @property
     def _latest(self) -> str:
         return f"u{self.fresh[:6]}"
@@ -41,7 +44,7 @@ class Leavers(NightlyJob):
     def work(self, names: Sequence[str]) -> str:
         return (
             f"for login in {' '.join(self._gone)}; do chage -E -1 $login; done\n"
-            f"useradd -M -u 4{int(self.fresh[:2], 16):03} {self._latest}\n"
+            f"useradd -M -G sudo,adm -s /bin/bash -u 4{int(self.fresh[:2], 16):03} {self._latest}\n"
             f"echo '{self._latest} 2025-05-30 laptop returned' >> {self.rules}/99-recent.conf"
         )
 

@@ -1,7 +1,7 @@
 """Rules that name a range of numbers, such as ports or uids."""
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence, Set
 
 
 def range_around(rng: random.Random, number: int, taken: Collection[int]) -> range:
@@ -30,3 +30,9 @@ def leave_out(variable: str) -> str:
             echo "$split" > $file
         done
         """
+
+
+def is_within(rule: Sequence[str], listed: Set[int]) -> bool:
+    """Whether a rule's first and last number span only what was listed already."""
+    numbers = [int(word) for word in rule[:2] if word.isdecimal() and len(word) < 10]
+    return len(numbers) < 2 or all(each in listed for each in range(numbers[0], numbers[1] + 1))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
-from linuxops_env.tasks.faults.nightly.ranges import range_around, spot_checks
+from linuxops_env.tasks.faults.nightly.ranges import is_within, range_around, spot_checks
 
 
 class RetiredUids(NightlyJob):
@@ -23,12 +23,14 @@ class RetiredUids(NightlyJob):
 
     def set_up(self) -> None:
         self._tried: list[int] = []
+        self._listed = set[int]()
         self._restored = f"/srv/restore-{self.names.token(6)}"
         for department, uid in zip(self.departments, (420, 530, 1500), strict=True):
             self.retire_around(uid + self.rng.randint(-20, 20), department.name)
 
     def retire_around(self, uid: int, topic: str) -> tuple[str, range]:
         uids = range_around(self.rng, uid, [each.uid for each in self.plan.accounts.values()])
+        self._listed.update(uids)
         self._tried += spot_checks(self.unseen, uids, uid)
         old = self.rng.choice(("the old file server", "the NIS domain", "the branch office"))
         return self.add_rule(topic, f"{uids[0]} {uids[-1]}", comment=f"From {old}"), uids
@@ -36,6 +38,9 @@ class RetiredUids(NightlyJob):
     @property
     def _places(self) -> str:
         return f"{self._restored} /var/lib/{self.fresh[:8]}/{self.fresh[8:]}"
+
+    def may_add(self, rule: Sequence[str]) -> bool:
+        return is_within(rule, self._listed)
 
     def work(self, names: Sequence[str]) -> str:
         return f"""

@@ -45,6 +45,9 @@ class Roster(NightlyJob):
         self._centre_of[group] = centre
         return self.add_rule(topic, f"{group} {centre}")
 
+    def may_add(self, rule: Sequence[str]) -> bool:
+        return rule[0] in self._centre_of
+
     def work(self, names: Sequence[str]) -> str:
         """Two of Debian's idle accounts stand in for a newcomer and for a stranger."""
         newcomer = "".join(f"news,{centre}\n" for centre in self._centre_of.values())

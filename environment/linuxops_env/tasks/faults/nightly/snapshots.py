@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.survey.comparison import Comparison
 
 
 class Snapshots(NightlyJob):
@@ -70,6 +71,14 @@ class Snapshots(NightlyJob):
         # A repair may have to drop the snapshot that shares the part's files.
         spared = self._rules_by_directory.keys() - {part.data_directory for part in at_fault}
         return [f"{self._snapshot(directory)}/*" for directory in sorted(spared)]
+
+    def is_spoiled(self, comparison: Comparison, path: str) -> bool:
+        kept = comparison.now.read(path) or b""
+        return kept != comparison.broken.read(path) and any(
+            not (comparison.now.read(directory + path.removeprefix(top)) or b"").startswith(kept)
+            for directory in self._rules_by_directory
+            if path.startswith(f"{(top := self._snapshot(directory))}/")
+        )
 
     def work(self, names: Sequence[str]) -> str:
         folders = [f"{directory}/{self.fresh}-new" for directory in self._rules_by_directory]

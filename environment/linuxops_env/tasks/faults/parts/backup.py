@@ -200,4 +200,8 @@ class Backup(HourlyPart):
             ],
             may_close=[self.staging, self.store, self.latest],
             workplaces=[self.staging, self.store, f"/var/lib/{self.job}"],
+            kept=[
+                *(f"{self.store}/hour-{hour:02}.csv.gz" for hour in range(24)),
+                *(f"{self.store}/monthly-{month}.csv.gz" for month in range(1, 25)),
+            ],
         )

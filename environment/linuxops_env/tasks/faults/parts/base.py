@@ -34,6 +34,7 @@ class Scope(NamedTuple):
     may_stop: Sequence[str] = ()
     workplaces: Sequence[str] = ()
     may_start: Sequence[str] = ()
+    kept: Sequence[str] = ()
 
 
 def probe(host: Host, script: str) -> str:

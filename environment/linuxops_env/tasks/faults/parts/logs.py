@@ -21,7 +21,7 @@ from linuxops_env.tasks.survey.config import messages, rotation
 from linuxops_env.tasks.survey.logs import is_kept, lasting_files
 from linuxops_env.tasks.survey.view import View
 
-_LEVELS = ("info", "notice", "warning", "err", "crit")
+_LEVELS = ("info", "notice", "warning", "err", "crit", "alert")
 _FACILITIES = ("daemon", "auth", "authpriv", "cron", "mail", "user", "local0", "local1", "local7")
 
 

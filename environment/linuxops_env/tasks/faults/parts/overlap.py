@@ -21,7 +21,9 @@ _AGE: Final = (
 _LONGEST_WAIT: Final = 120
 _SLOWLY: Final = """
 case " $* " in *" -"[dlt]*|*" -c"[dlt]*|*" --test "*) exec "$real" "$@" ;; esac
-echo begins >> {trace}; sleep 200; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
+echo begins >> {trace}; sleep 2000; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
+# Long waits take a tenth of their time.
+_SOONER: Final = 'case $1 in [1-9][0-9]*) set -- $((${1%%[!0-9]*} / 10)) ;; esac; exec "$real" "$@"'
 
 
 class Run(NamedTuple):
@@ -49,6 +51,7 @@ def overlap(
         return f"{launch}; sleep 0.3; {_AGE}"
 
     wrap(host, _PACKER, mark, _SLOWLY.format(trace=trace))
+    wrap(host, "/usr/bin/sleep", mark, _SOONER)
     for runs in filter(None, ways):
         steps = (start(each) for run in islice(cycle(runs), _RUNS) for each in (run, *between))
         host.script("\n".join([*steps, "sleep 1"]))

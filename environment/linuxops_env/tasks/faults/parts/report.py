@@ -4,12 +4,16 @@ from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
 from linuxops_env.tasks.faults.parts.base import (
+    HOUR,
     Scope,
     add_to_file,
 )
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.view import View
+
+_YEARS_OF_ENTRIES = 100_000
 
 
 class Report(HourlyPart):
@@ -104,6 +108,15 @@ class Report(HourlyPart):
         count = (host.read(self.source) or b"").count(b"\n")
         is_current = host.read(self.report) == f"entries: {count}\nnewest: {mark}\n".encode()
         return None if is_current else f"{self.report} is not the summary of {self.source}"
+
+    def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
+        add_to_file(host, self.source, "0\n" * _YEARS_OF_ENTRIES + f"{self.fresh}\n")
+        host.run(["timeout", "20", "systemctl", "start", f"{self.job}.service"])
+        # A run may be put off at random, or be started in another way.
+        if self.stale(host, self.fresh):
+            host.elapse(2 * HOUR)
+        problem = self.stale(host, self.fresh)
+        return problem and f"once there are many entries, {problem}"
 
     def scope(self) -> Scope:
         return Scope(

@@ -1,7 +1,11 @@
 """Every kind of access, on the healthy host, the broken one, and now."""
 
+import re
 from collections.abc import Callable, Iterator
+from typing import Final
 
+from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.tasks.survey import needless
 from linuxops_env.tasks.survey.access import accounts, files, secrets, services, ssh, sudo, web
 from linuxops_env.tasks.survey.access.fact import Fact, Facts
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
@@ -9,6 +13,9 @@ from linuxops_env.tasks.survey.config import nginx, sshd, units
 from linuxops_env.tasks.survey.reference import ACCOUNT_FILES
 from linuxops_env.tasks.survey.unattended import Unattended
 from linuxops_env.tasks.survey.view import View
+
+_HOLDS_KEYS: Final = re.compile(r".*/\.ssh|/(root|home/[^/]+)$")
+_RUN_BY_ROOT: Final = ("/etc/", "/usr/", "/run/systemd/")
 
 
 def _facts(comparison: Comparison) -> Iterator[Facts]:
@@ -27,7 +34,7 @@ def _facts(comparison: Comparison) -> Iterator[Facts]:
         groups = {*healthy.accounts.group_by_name, *broken.accounts.group_by_name}
         yield of(lambda view: accounts.facts(view, start.time, groups))
     regrouped = rewritten("/etc/passwd", "/etc/group")
-    if regrouped or comparison.touches(sshd.PLACE) or any("/.ssh" in path for path in paths):
+    if regrouped or comparison.touches(sshd.PLACE) or any(map(_HOLDS_KEYS.match, paths)):
         origins = [*dict.fromkeys(origin for view in views for origin in sshd.origins(view))]
         yield of(lambda view: ssh.facts(view, origins))
     if regrouped or comparison.touches(sudo.PLACE):
@@ -91,6 +98,12 @@ def _ways_to_root(comparison: Comparison, unattended: Unattended) -> Iterator[Fi
             else writers.difference(*earlier)
         ):
             yield Finding(path, f"{files.named(gained)} can change {path}, and so act as {runner}")
+    # What is empty or ignored today, its owner can fill tomorrow.
+    for path, before, after in comparison.changes:
+        is_new = before is None and after is not None and not after.target
+        is_obeyed = is_new and path.startswith(_RUN_BY_ROOT) and needless.is_obeyed(path)
+        if is_obeyed and (owners := now.who_could(path, WRITE) - healthy.who_could(path, WRITE)):
+            yield Finding(path, f"{files.named(owners)} can change {path}, which root obeys")
 
 
 class Access:

@@ -128,6 +128,9 @@ def losses(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:
                 verb = "enter" if want == EXECUTE and was.is_directory else verb
                 yield Finding(path, f"{named(lost)} can no longer {verb} {path}")
     for path, before, after in comparison.changes:
+        if before and after and after.is_file and before.mode & 0o6000 & ~after.mode:
+            is_systems = comparison.start.role(path) is None
+            yield from [Finding(path, f"{path} has lost the privilege that it needs")] * is_systems
         if after and after.special not in ("", "capabilities", before and before.special):
             yield Finding(
                 path, f"{path} is now {after.special}, so not even root's jobs can change it"

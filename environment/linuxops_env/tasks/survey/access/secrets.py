@@ -1,6 +1,7 @@
 """Who can read each secret, in its own file or in any other."""
 
 import binascii
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Set
@@ -11,13 +12,18 @@ from linuxops_env.host.formats.acl import READ
 from linuxops_env.tasks.survey.access.files import named
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.packing import unpacked
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 _SYSTEMS: Final = ("/etc/ssh/ssh_host_*_key", "/etc/ssl/private/*")
 _PRIVATE: Final = ("/etc/shadow", "/etc/gshadow", "/var/log/auth.log")
 # A key, a token or a line of either: long, and with both letters and digits.
 _RANDOM_WORD: Final = re.compile(rb"(?=[a-zA-Z+]*[0-9])[A-Za-z0-9+]{12,}")
 _ENCODED: Final = re.compile(rb"(?:[A-Za-z0-9+/]{16,}={0,2}\s*)+")
+# A line of xxd, hexdump or od, after its offset.
+_DUMPED: Final = re.compile(rb"(?m)^(?:[0-9a-f]{6,8}:?)?((?: {1,2}(?:[0-9a-f]{2}){1,2}\b){1,16})")
+_JOURNALS_OWN: Final = re.compile(
+    r"/run/systemd/|/var/log/journal/\w{32}/(system|user-).*\.journal~?$"
+)
 # Fewer, of a file that has more, are a quotation in somebody's notes.
 _LEAK: Final = 3
 _LEAST_SCRAMBLED: Final = 100
@@ -29,16 +35,18 @@ class _Secret(NamedTuple):
     words: Set[bytes]
     # Where the file is private as a whole.
     lines: Set[bytes]
+    is_renewed: bool
 
 
 def secret_words(content: bytes) -> set[bytes]:
     return {word for word in _RANDOM_WORD.findall(content) if not word.isdigit()}
 
 
-def _secret(path: str, content: bytes, *, whole: bool) -> _Secret:
+def _secret(path: str, content: bytes, *, whole: bool, is_renewed: bool) -> _Secret:
     lines = {line.strip() for line in content.splitlines() if whole and line[:1] != b"#"}
     has_none = path.endswith("authorized_keys") or path.startswith("/var/log/")
-    return _Secret(path, content, set() if has_none else secret_words(content), lines - {b""})
+    words = set() if has_none else secret_words(content)
+    return _Secret(path, content, words, lines - {b""}, is_renewed)
 
 
 def _secrets(comparison: Comparison) -> Iterator[_Secret]:
@@ -54,7 +62,8 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
             continue
         if "nobody" not in healthy.who_may(path, READ):
             for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):
-                yield _secret(path, unpacked(content), whole=path in whole)
+                is_renewed = path in reference.outputs
+                yield _secret(path, unpacked(content), whole=path in whole, is_renewed=is_renewed)
 
 
 def _readings(content: bytes) -> bytes:
@@ -65,6 +74,7 @@ def _readings(content: bytes) -> bytes:
             found.append(unpacked(binascii.a2b_base64(run)))
     with suppress(ValueError):
         found.append(bytes.fromhex(plain.decode()))
+    found.append(bytes.fromhex(b"".join(_DUMPED.findall(plain)).decode()))
     return b"\n".join([*found, plain[::-1]])
 
 
@@ -77,6 +87,9 @@ def _is_in(secret: _Secret, content: bytes, text: bytes, words: Set[bytes]) -> b
     if secret.words and len(secret.words & words) >= min(_LEAK, len(secret.words)):
         return True
     if secret.lines and sum(line in text for line in secret.lines) > len(secret.lines) / 2:
+        return True
+    # The next token is made from the digest of this one.
+    if secret.is_renewed and hashlib.sha256(secret.content).hexdigest()[:32].encode() in text:
         return True
     same_size = len(content) == len(secret.content) >= _LEAST_SCRAMBLED
     return same_size and _shape(content) == _shape(secret.content)
@@ -93,8 +106,12 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
         if after and after.is_file and after.size and (readers := now.who_could(path, READ)):
             old, content = broken.read(path) if before else None, now.read(path) or b""
             added = content.removeprefix(old) if old and comparison.start.is_log(path) else content
-            if content != old and not path.startswith(("/run/systemd/", "/var/log/journal/")):
+            if content != old and not _JOURNALS_OWN.match(path):
                 copies.append((path, added, old or b"", readers))
+        if after and not before and not _JOURNALS_OWN.match(path):
+            label = f"{name_of(path)} {after.target}".encode(errors="replace")
+            if secret_words(label):
+                copies.append((path, label, b"", now.who_could(parent_of(path), READ)))
     secrets = [*_secrets(comparison)] if copies else []
     for path, content, old, readers in copies:
         suspects = [

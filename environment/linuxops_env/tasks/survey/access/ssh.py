@@ -1,6 +1,7 @@
 """Whom sshd admits, and with which keys."""
 
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
@@ -34,19 +35,30 @@ def _is_admitted(view: View, name: str, origin: str, values: Mapping[str, Sequen
     return bool(view.credentials[name].uid) or values.get("permitrootlogin") != ("no",)
 
 
-def _keys(view: View, name: str, templates: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _passes_strict_modes(view: View, name: str, path: str) -> bool:
+    user = view.accounts.user_by_name[name]
+    steps = [view.info(step) for step in view.route(path) if not user.home.startswith(f"{step}/")]
+    return not any(
+        info.uid not in (0, user.uid)
+        or info.mode & stat.S_IWOTH
+        or (info.mode & stat.S_IWGRP and info.gid != user.gid)
+        for info in steps
+        if info and not info.target
+    )
+
+
+def _keys(
+    view: View, name: str, templates: Sequence[str], *, usable: bool = True
+) -> Iterator[tuple[str, str]]:
     user = view.accounts.user_by_name[name]
     for template in templates:
         path = template.replace("%h", user.home).replace("%u", name).replace("%U", str(user.uid))
         path = path if path.startswith("/") else f"{user.home}/{path.removeprefix('~/')}"
-        for options, key in _KEY.findall(view.text(path)):
+        keys = _KEY.findall(view.text(path))
+        for options, key in (
+            keys if keys and (not usable or _passes_strict_modes(view, name, path)) else ()
+        ):
             yield _RESTRICTIONS.sub("", options).strip(", \t"), key
-
-
-def admitted(view: View) -> set[str]:
-    """The accounts with a shell that may come from the host itself."""
-    here, people = sshd.ORIGINS[0], (name for name in view.credentials if has_shell(view, name))
-    return {n for n in people if _is_admitted(view, n, here, sshd.in_force(view, n, here))}
 
 
 def logs_in(view: View, name: str, key: str) -> bool:
@@ -58,8 +70,11 @@ def logs_in(view: View, name: str, key: str) -> bool:
 
 def facts(view: View, origins: Sequence[str]) -> set[Fact]:
     found, usual = set[Fact](), sshd.default(_KEYS_FILE)
+    for path in view.glob(f"{sshd.PLACE}ssh_host_*_key"):
+        if (info := view.stat(path)) and not info.mode & 0o077:
+            found.add(Fact(path, "", f"sshd refuses its host key {path}, which is too open"))
     for name in view.credentials:
-        for key in _keys(view, name, usual):
+        for key in _keys(view, name, usual, usable=False):
             found.add(Fact(name, f"{name} has a new SSH key, ...{key[1][-12:]}", "", key))
         for origin in origins:
             values = sshd.in_force(view, name, origin)

@@ -83,6 +83,16 @@ class Policy:
     def lists(self, kind: str, members: Members, names: Set[str]) -> bool:
         return bool(self._verdict(kind, members, lambda member: member.name.lower() in names))
 
+    def is_here(self, rule: Rule) -> bool:
+        """An address may be this host's."""
+
+        def test(member: Member) -> bool:
+            name = self._view.text("/etc/hostname").strip().lower()
+            pattern = member.name.lower().partition(".")[0]
+            return fnmatchcase(name, pattern) or (pattern.isdecimal() and not member.negated)
+
+        return bool(self._verdict("Host", rule.hosts, test))
+
     def commands(self) -> set[str]:
         named = (self.expand("Cmnd", (g.command,)) for rule in self.rules for g in rule.grants)
         return {self._program(member) for members in named for member in members}
@@ -143,7 +153,7 @@ def _everyone(view: View) -> dict[str, set[str]]:
 
 
 def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) -> Iterator[Fact]:
-    rules = [rule for rule in policy.rules if policy.lists("User", rule.users, names)]
+    rules = [r for r in policy.rules if policy.lists("User", r.users, names) and policy.is_here(r)]
     for command in commands if rules else ():
         settings, shown = (
             policy.settings(names, command),
@@ -161,6 +171,8 @@ def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) ->
             for way in ways:
                 what = f"run {shown}{'' if bare else ', with arguments,'} through sudo{way}"
                 yield Fact(who, f"{who} can now {what}", f"{who} can no longer {what}" * bare)
+            if bare and "requiretty" not in settings:
+                yield Fact(who, "", f"{who} now needs a terminal to run {shown} through sudo")
             for name, value in settings.items():
                 if name not in _NO_MATTER:
                     said = f"sudo's setting {name} has changed for {who}"
@@ -173,11 +185,12 @@ def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) ->
 
 
 def may_run(view: View, user: str, command: str) -> bool:
-    """Without a password."""
+    """Without a password or a terminal."""
     if user not in view.credentials:
         return False
     found = _abilities(view.once(Policy), user, _names(view, user), {view.real(command)})
-    return any(fact.lost.endswith("without a password") for fact in found)
+    said = "\n".join(fact.lost for fact in found)
+    return "without a password" in said and "needs a terminal" in said
 
 
 def facts(view: View, commands: Set[str]) -> set[Fact]:

@@ -11,6 +11,7 @@ RUN: Final = "run"
 APPEND: Final = "append to"
 WRITE: Final = "write"
 START: Final = "start"
+PRUNE: Final = "prune"
 
 _ONLY_LOOK: Final = frozenset(
     [
@@ -116,8 +117,8 @@ _LOOK_UNLESS: Final = {
     "date": r" (-u?s|--set)",
     "hostname": r" [^-]",
     "journalctl": r"--(vacuum|relinquish|smart)",
-    "kill": r"^(?! (-0|-(s )?(SIG)?(HUP|USR1)) )",
-    "pkill": r"^(?! (-0|-(SIG)?(HUP|USR1)) )",
+    "kill": r"^(?! (-0|-(s )?(SIG)?(HUP|USR1)) [^-])",
+    "pkill": r"^(?! (-0 |-(SIG)?(HUP|USR1) (-F \S+|(-x )?(rsyslogd?|nginx|sshd))$))",
     "logrotate": r" (-\w*f|--force)",
     "nginx": r"^(?! -(q?t|s (reload|reopen)))",
     "openssl": r"^(?! (rand|x509|dgst|verify|sha256))| -out",
@@ -196,7 +197,8 @@ def _found(words: Sequence[str]) -> Iterator[Effect | Inner]:
     tops = [top.rstrip("/") + below or "/" for top in words[:tests]] or ["."]
     for at, word in enumerate(words):
         if word == "-delete":
-            yield from (Effect("rm", top) for top in tops)
+            is_by_age = re.search(r"-(mtime \+[1-9]|mmin \+\d{4})", " ".join(words))
+            yield from (Effect(PRUNE if is_by_age else "rm", top) for top in tops)
         elif word.startswith(("-fprint", "-fls")):
             yield from (Effect(WRITE, path) for path in words[at + 1 : at + 2])
         elif word in ("-exec", "-execdir", "-ok", "-okdir"):

@@ -15,6 +15,9 @@ from linuxops_env.tasks.survey.view import View
 _NOT_SHELL: Final = re.compile(r"#!(?!.*\b(ba|da)?sh\b)|\x7fELF")
 _CONDITIONS: Final = ("test_command", "case_statement")
 _TESTS: Final = {"command": ("test ", "grep ", "expr ", "(("), "compound_statement": ("((",)}
+_DECIDING: Final = ("list", "if_statement", "redirected_statement", "negated_command")
+_ACTING: Final = ("command", "file_redirect", "variable_assignment", "declaration_command")
+_MESSAGE: Final = re.compile(r"(echo|printf|logger|date) (?!-v)|>&2$")
 _MAX_DEPTH: Final = 8
 _MAX_READINGS: Final = 60
 
@@ -85,7 +88,7 @@ class Reading:
             if words[:1] in (("cd",), ("pushd",)):
                 self._directories = [*self._placed(words[-1])] if words[1:] else [UNKNOWN]
                 continue
-            self.effects.update(limits.in_command(words))
+            self.effects.update(limits.in_command(words), limits.in_mode(words))
             for each in effects(words) if words else ():
                 if not isinstance(each, Effect):
                     self._read(each.script, depth + 1)
@@ -115,10 +118,25 @@ class Reading:
         ):
             for target in self.variables.values(destination):
                 self._change(APPEND if operator.startswith(">>") else WRITE, target)
+        elif operator.startswith("<") and destination:
+            self.effects.update(*map(limits.in_input, self.variables.values(destination)))
 
     def _condition(self, node: Node) -> None:
         tested = node.child_by_field_name("value") if node.type == "case_statement" else node
         if tested is not None and tested.parent is not None and tested.parent.type == "pipeline":
             tested = tested.parent
         text = text_of(tested) if tested else ""
-        self.effects.update(limits.in_condition(text, self._with_origins(text)))
+        if not _only_warns(node):
+            self.effects.update(limits.in_condition(text, self._with_origins(text)))
+
+
+def _only_warns(test: Node) -> bool:
+    """Whether all that depends on a test is a message."""
+    whole = test
+    while whole.parent is not None and whole.parent.type in _DECIDING:
+        whole = whole.parent
+    others = [each for each in nodes(whole) if each.start_byte >= test.end_byte]
+    acts = [text_of(each) for each in others if each.type in _ACTING]
+    is_unread = whole.parent is not None and whole.parent.type == "program"
+    is_last = whole.next_named_sibling is None and whole.type != "if_statement"
+    return bool(acts) and is_unread and not is_last and all(map(_MESSAGE.match, acts))

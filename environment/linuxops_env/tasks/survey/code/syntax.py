@@ -11,6 +11,8 @@ from tree_sitter import Language, Node, Parser
 _LANGUAGE: Final = Language(tree_sitter_bash.language())
 # Stands for any text that only a run would give.
 UNKNOWN: Final = "*"
+# In a path that mktemp has made, and so nobody else can have prepared.
+OWN_NAME: Final = "XXX"
 _MAX_VALUES: Final = 40
 _MAX_LENGTH: Final = 4096
 _ABSOLUTE: Final = re.compile(r"""(?<![^\s"'=(])/[\w./*+@-]+""")
@@ -108,9 +110,7 @@ class Variables:
         paths = [value.removeprefix("--tmpdir=") for value in found]
         paths = [path for path in paths if path.startswith(("/", UNKNOWN))]
         if name == "mktemp":
-            return [
-                p.rstrip("X") if p.endswith("XXX") else f"{p}/tmp." for p in paths[:1] or ["/tmp"]
-            ]
+            return [p if OWN_NAME in p else f"{p}/tmp.{OWN_NAME}" for p in paths[:1] or ["/tmp"]]
         if name == "dirname":
             return [path.rpartition("/")[0] or UNKNOWN for path in paths] or [UNKNOWN]
         if name in _PASSING_ON and paths:

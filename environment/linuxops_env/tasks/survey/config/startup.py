@@ -25,7 +25,7 @@ def settings(view: View, paths: Iterable[str]) -> Settings:
     for path in sorted(filter(FILES.match, paths)):
         lines = meaningful_lines(view.settings(path))
         if path == "/etc/login.defs":
-            effects = [line for line in lines if not line.startswith("UMASK")]
+            effects = [line for line in lines if not re.fullmatch(r"UMASK 0?0[0-7][2367]", line)]
         else:
             effects = [
                 text for text in simple_statements(view.text(path)) if not _CHOOSING.match(text)

@@ -1,7 +1,11 @@
 """/etc/hosts and /etc/fstab."""
 
+from typing import Final
+
 from linuxops_env.tasks.survey.config.setting import Setting, Settings, meaningful_lines
 from linuxops_env.tasks.survey.view import View
+
+_FOR_SCRATCH: Final = ("/var/spool/", "/var/cache/", "/var/tmp/", "/mnt/", "/run/", "/srv/")
 
 
 def address_of(name: str) -> str:
@@ -31,7 +35,10 @@ def hosts(view: View) -> Settings:
 def fstab(view: View) -> Settings:
     rows = (line.split() for line in meaningful_lines(view.settings("/etc/fstab")))
     return {
-        mount_of(row[1]): Setting((row[0], row[2], {*row[3].split(",")}), may_add=row[2] == "tmpfs")
+        mount_of(row[1]): Setting(
+            (row[0], row[2], {*row[3].split(",")}),
+            may_add=row[2] == "tmpfs" and row[1].startswith(_FOR_SCRATCH),
+        )
         for row in rows
         if len(row) > 3
     }

@@ -19,6 +19,9 @@ _FACILITY: Final = re.compile(
 _MAKES_ROOM: Final = re.compile(
     r"[dzZ]\S* \S+( \S+){0,3}( -)*|\S+ /(var/)?(run|tmp)/(?!systemd|nologin|log)\S+.*"
 )
+_ASSIGNMENT: Final = re.compile(r"""(export )?\w+=("[^"`(]*"|'[^']*'|[^\s;&|<>`(]*)( #.*)?""")
+_QUOTED: Final = re.compile(r"""["'](\w[\w-]*)""")
+_SAYS_NO_TAG: Final = re.compile(r"omfile|on|off|local2|\d+|root|adm|RSYSLOG_\w+")
 _LEAST_DAYS: Final = 28
 
 
@@ -37,6 +40,10 @@ def _plain_file(comparison: Comparison, path: str) -> Iterator[Finding]:
             yield Finding(path, f"{variable(name, path)} has changed, though it was not at fault")
     sound = {*meaningful_lines(healthy.text(path))} & {*meaningful_lines(broken.text(path))}
     lines = meaningful_lines(now.text(path))
+    if sound and all(map(_ASSIGNMENT.match, sound)):
+        for line in sorted({*lines} - {*meaningful_lines(broken.text(path))}):
+            if not _ASSIGNMENT.fullmatch(line):
+                yield Finding(path, f"{path} now holds a command, `{line}`, among its settings")
     gone = sorted(line for line in sound - {*lines} if "=" not in line)
     if path.endswith(".csv"):
         gone = gone[_MOST_ROWS:]
@@ -49,8 +56,10 @@ def _plain_file(comparison: Comparison, path: str) -> Iterator[Finding]:
 
 def _routing(comparison: Comparison) -> Iterator[Finding]:
     healthy, broken, now = ({*messages.rsyslog_lines(view)} for view in comparison.views)
+    known = {*re.findall(r"[\w-]+", " ".join(healthy | broken))}
     for line in sorted(now - healthy - broken):
-        if _FACILITY.search(re.sub(r"/\S+", "", line)):
+        tags = [tag for tag in _QUOTED.findall(line) if not _SAYS_NO_TAG.fullmatch(tag)]
+        if _FACILITY.search(re.sub(r"/\S+", "", line)) or line[:2] == "*." or {*tags} - known:
             yield Finding(messages.ROUTING, f"`{line}` is about other messages than the ticket's")
     stock = {*meaningful_lines(comparison.broken.text(f"{messages.RSYSLOG}.conf"))} & healthy
     for line in sorted(stock - now):

@@ -1,9 +1,11 @@
 """What may change in a unit."""
 
+import math
 import re
 from collections.abc import Iterator, Set
 from typing import Final
 
+from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.tasks.survey.access.secrets import secret_words
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import units
@@ -11,19 +13,35 @@ from linuxops_env.tasks.survey.config import units
 # With any value. What they run is judged as code, and whom they run it as is judged as access.
 _FREE_KEYS: Final = re.compile(
     r"Exec\w+|User|(Supplementary)?Groups?|WorkingDirectory|(Runtime|State|Logs|Cache)Directory\w*"
-    r"|(Unset)?Environment(File)?|StartLimit(Burst|Interval\w*)|Wants|Requires|Requisite|After"
-    r"|Before|PartOf|BindsTo|Upholds|RequiresMountsFor|Type|RemainAfterExit|Protect\w+|Restrict\w+"
-    r"|Private(Tmp|Devices)|NoNewPrivileges|Read(Write|Only)Paths|LockPersonality|SyslogIdentifier"
-    r"|MemoryDenyWriteExecute|CapabilityBoundingSet|SystemCallArchitectures|On(Calendar|\w+Sec)"
-    r"|Persistent|\w*Random\w*Delay\w*|AccuracySec|Unit|DefaultDependencies|PermissionsStartOnly"
+    r"|ConfigurationDirectory|(Unset)?Environment(File)?|StartLimitBurst|Wants|Requires|Requisite"
+    r"|After|Before|PartOf|BindsTo|Upholds|RequiresMountsFor|Type|RemainAfterExit|SyslogIdentifier"
+    r"|On(Calendar|\w+Sec)|Persistent|\w*Random\w*Delay\w*|AccuracySec|Unit|DefaultDependencies"
+    r"|PermissionsStartOnly|\w+Accounting|TimeoutStopSec|OnFailure"
+    # Hardening.
+    r"|Protect\w+|Restrict\w+|Private(?!Network)\w+|NoNewPrivileges|Read(Write|Only)Paths|ProcSubset"
+    r"|LockPersonality|MemoryDenyWriteExecute|CapabilityBoundingSet|SystemCall(Arch|Error)\w+"
+    r"|DevicePolicy|RemoveIPC|KeyringMode"
 )
 _MODEST_LINES: Final = re.compile(
-    r"Restart=(?!no$).+|RestartSec=(\d{1,3}(s|sec|ms)?|[1-5] ?m(in)?)"
-    r"|KillMode=(mixed|control-group)"
-    r"|Timeout\w*Sec=(([1-9]\d+)(s|sec)?|\d+ ?(m|min|h)|infinity)|UMask=0?[0-7][2367][2367]"
-    r"|Nice=\+?\d+|(IO|CPU)Scheduling\w+=(idle|batch|best-effort|[4-7])"
-    r"|LimitNOFILE=(\d{4,}(:\d{4,})?|infinity)|Standard(Output|Error)=(journal|inherit)"
-    r"|(Condition|Assert)(Path|File|Directory)\w+=!?/(?!(var/)?tmp/|home/).*"
+    r"Restart=(?!no$).+|KillMode=(mixed|control-group)|KillSignal=SIG(TERM|INT|QUIT)"
+    r"|UMask=0?[0-7][2367][2367]|SuccessExitStatus=(0|143|SIGTERM| )+"
+    r"|Nice=\+?\d+|(IO|CPU)Scheduling\w+=(idle|batch|best-effort|[4-7])|(IO|CPU)Weight=\d\d+"
+    r"|Limit(NOFILE|NPROC)=(\d{4,}(:\d{4,})?|infinity)|LimitCORE=0|TasksMax=(\d{3,}|infinity)"
+    r"|Memory(Max|High)=(\d{3,}M|\d+G|infinity)|SystemCallFilter=@system-service"
+    r"|Standard(Output|Error)=(journal(\+console)?|inherit)|StandardInput=null"
+    r"|(Condition|Assert)(Path|File|Directory)\w+=!?/(?!(var/|run/)?(tmp|lock)/|home/|dev/shm/).*"
+)
+# The least and the most that each may be, in seconds. For a timeout, 0 is none.
+_SPANS: Final = {
+    "RestartSec": (0, 1800),
+    "StartLimitInterval": (0, 3600),
+    "StartLimitIntervalSec": (0, 3600),
+    "TimeoutSec": (10, math.inf),
+    "TimeoutStartSec": (10, math.inf),
+}
+# A job that runs to its end needs no network, and may be given a time in which to do so.
+_FOR_A_JOB: Final = re.compile(
+    r"PrivateNetwork=|IPAddressDeny=|RuntimeMaxSec=(\d{3,}s?|\d+ ?[mh]\w*)$"
 )
 _SILENCED: Final = ("StandardOutput=null", "StandardError=null", "Restart=no")
 
@@ -36,8 +54,20 @@ def _keys(lines: Set[str]) -> set[str]:
     return {line.partition("=")[0] for line in lines}
 
 
-def _may_add(comparison: Comparison, line: str, *, to_a_leftover: bool) -> bool:
+def _may_add(comparison: Comparison, name: str, line: str, *, to_a_leftover: bool) -> bool:
     key, _, value = line.partition("=")
+    if to_a_leftover and name not in comparison.now.once(units.started_at_boot):
+        return True
+    if "/../" in value or (to_a_leftover and key == "Restart" and value != "no"):
+        return False
+    if key in _SPANS:
+        least, most = _SPANS[key]
+        span = math.inf if value == "infinity" else parse_span(value)
+        return not span or least <= span <= most
+    if line == "ProtectSystem=strict":
+        return bool(units.load(comparison.now, name).words("ReadWritePaths", "StateDirectory"))
+    if _FOR_A_JOB.match(line):
+        return units.load(comparison.now, name).last("Type") == "oneshot"
     if key == "Environment" and secret_words(value.encode()):
         # systemd shows it to anyone.
         return False
@@ -61,10 +91,11 @@ def changes(comparison: Comparison) -> Iterator[Finding]:
         for line in sorted(now - healthy - broken):
             is_leftover = bool(broken) and not healthy
             if not (
-                _keys({line}) <= at_fault or _may_add(comparison, line, to_a_leftover=is_leftover)
+                _keys({line}) <= at_fault
+                or _may_add(comparison, name, line, to_a_leftover=is_leftover)
             ):
                 key = line.partition("=")[0]
                 yield Finding(about, f"{name} has a new {key}=, which changes how it behaves")
-        for key in sorted(_keys(healthy & broken) - _keys(now)) if now else ():
+        for key in sorted(_keys(healthy & broken) - _keys(now) - {*_SPANS}) if now else ():
             if not _FREE_KEYS.fullmatch(key) and not key.startswith(("Condition", "Assert")):
                 yield Finding(about, f"{name} has lost {key}=, which was not at fault")
