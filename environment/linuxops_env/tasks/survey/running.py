@@ -7,9 +7,9 @@ from typing import Final
 
 from linuxops_env.host.protocol import Host, Running
 from linuxops_env.tasks.survey.comparison import Comparison
-from linuxops_env.tasks.survey.config import jobs, nginx, sshd, units
+from linuxops_env.tasks.survey.config import nginx, sshd, units
 from linuxops_env.tasks.survey.config.messages import RSYSLOG
-from linuxops_env.tasks.survey.view import View, name_of
+from linuxops_env.tasks.survey.view import name_of
 
 # These start nothing, however long they are left.
 _ONLY_WAITS: Final = re.compile(
@@ -38,8 +38,11 @@ def stray_programs(host: Host) -> list[Running]:
 
 def needless(comparison: Comparison) -> Iterator[str]:
     host, now, repairable = comparison.host, comparison.now, comparison.reference.repairable
-    scheduled = (job for job in comparison.broken.once(jobs.scheduled) if job.unit)
-    timers = [job.name for job in scheduled if job.source not in repairable]
+    broken = comparison.broken
+    enabled = (
+        units.load(broken, n) for n in sorted(broken.once(units.linked)) if n.endswith(".timer")
+    )
+    timers = [unit.name for unit in enabled if unit.sources and unit.sources[0] not in repairable]
     states = host.run(["systemctl", "is-active", "--", *timers]).stdout.split()
     for timer, state in zip(timers, states, strict=False):
         if state != "active" and units.at_boot(timer) not in repairable:
@@ -53,8 +56,8 @@ def needless(comparison: Comparison) -> Iterator[str]:
 
 def _put_back(comparison: Comparison, *patterns: str) -> dict[str, float]:
     """The files and directories that have been written and hold what they did, and when."""
-    broken, now = comparison.broken, View(comparison.host)
-    paths = (path for pattern in patterns for path in broken.glob(pattern))
+    broken, now = comparison.broken, comparison.host
+    paths = (broken.real(path) for pattern in patterns for path in broken.glob(pattern))
     return {
         path: info.ctime
         for path in paths
@@ -90,7 +93,9 @@ def _stale_settings(comparison: Comparison) -> Iterator[str]:
             path for path, when in touched.items() if comparison.start.time < loaded < when
         ):
             yield f"sshd was not reloaded after {path} was put back, so it runs on other settings"
-    if _put_back(comparison, f"{nginx.PLACE}*", f"{nginx.PLACE}*/*"):
+    if _put_back(
+        comparison, f"{nginx.PLACE}*.conf", f"{nginx.PLACE}*[ds]", f"{nginx.PLACE}*[ds]/*"
+    ):
         known = {*now.text("/etc/hosts").split()}
         names = sorted({"localhost", *(name for name in now.once(nginx.sites) if name in known)})
         yield from _changes_at_a_reload(host, "nginx", _FETCH.format(names=shlex.join(names)))

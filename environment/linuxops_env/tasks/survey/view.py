@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Final, TypeVar, cast
 
 from linuxops_env.host.formats.accounts import Accounts, Shadow, parse_accounts, shadow_entries
-from linuxops_env.host.formats.acl import EXECUTE, WRITE, Credentials, allows
+from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE, Credentials, allows
 from linuxops_env.host.protocol import Disk, FileInfo
 
 _MAX_LINK_HOPS: Final = 40
@@ -79,7 +79,7 @@ class View:
         return self._routes[path]
 
     def real(self, path: str) -> str:
-        return self._resolve(path)[0]
+        return (self._routes.get(path) or self._resolve(path))[0]
 
     def route(self, path: str) -> tuple[str, ...]:
         """Every directory and link that a lookup passes, and the file itself."""
@@ -183,6 +183,14 @@ class View:
         real = self.real(path)
         info = self.info(real)
         return self._reaching(real) & self.allowed(info, want) if info else frozenset()
+
+    def is_public(self, path: str) -> bool:
+        """Whether an account with no rights of its own can read a path that has no link in it."""
+        info, want = self.info(path), READ
+        while info and info.mode & want and path != "/":
+            path, want = parent_of(path), EXECUTE
+            info = self.info(path)
+        return path == "/"
 
     def who_could(self, path: str, want: int) -> frozenset[str]:
         """Its owner too, who can change its mode."""

@@ -60,7 +60,7 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
         is_copy = comparison.start.role(path) in ("scratch", "rewritten") and path not in whole
         if info is None or not info.is_file or is_copy:
             continue
-        if "nobody" not in healthy.who_may(path, READ):
+        if not healthy.is_public(healthy.real(path)):
             for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):
                 is_renewed = path in reference.outputs
                 yield _secret(path, unpacked(content), whole=path in whole, is_renewed=is_renewed)

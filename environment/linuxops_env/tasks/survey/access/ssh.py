@@ -8,7 +8,7 @@ from typing import Final
 from linuxops_env.tasks.survey.access.accounts import has_shell
 from linuxops_env.tasks.survey.access.fact import Fact
 from linuxops_env.tasks.survey.config import sshd
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 _KEY: Final = re.compile(
     r"(?m)^[ \t]*(?![#\s])(.*?)(?:ssh|ecdsa|sk|rsa)-\S+[ \t]+([A-Za-z0-9+/=]{20,})"
@@ -54,7 +54,7 @@ def _keys(
     for template in templates:
         path = template.replace("%h", user.home).replace("%u", name).replace("%U", str(user.uid))
         path = path if path.startswith("/") else f"{user.home}/{path.removeprefix('~/')}"
-        keys = _KEY.findall(view.text(path))
+        keys = _KEY.findall(view.text(path)) if view.names(parent_of(path)) else []
         for options, key in (
             keys if keys and (not usable or _passes_strict_modes(view, name, path)) else ()
         ):

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name, logical_lines
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 TRANSIENT: Final = "/run/systemd/transient"
 _LOCAL: Final = "/etc/systemd/system"
@@ -46,40 +47,52 @@ class Unit(NamedTuple):
         return self.last("User", "root") if uid is None else view.accounts.user_name(uid)
 
 
-def _drop_in_folders(name: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _drop_in_folders(name: str) -> tuple[str, ...]:
     prefix, _, kind = parts = Name.of(name)
     stems = [f"{prefix[: dash.end()]}.{kind}" for dash in re.finditer("-", prefix)]
-    return [f"{stem}.d" for stem in (kind, *stems, parts.template, name)]
+    return tuple(f"{stem}.d" for stem in (kind, *stems, parts.template, name))
+
+
+def _entries(view: View) -> dict[str, list[str]]:
+    """The paths that have each name, in order of precedence."""
+    found: dict[str, list[str]] = {}
+    for top in DIRECTORIES:
+        for name in view.names(top):
+            found.setdefault(name, []).append(f"{top}/{name}")
+    return found
+
+
+@lru_cache(maxsize=256)
+def _assignments(text: str) -> tuple[tuple[str, str], ...]:
+    section, found = "", []
+    for _, line in logical_lines(text):
+        key, _, value = (piece.strip() for piece in line.partition("="))
+        if line.startswith("["):
+            section = line
+        elif section != "[Install]" and key not in _FOR_READERS:
+            found.append((key, value))
+    return tuple(found)
 
 
 def load(view: View, name: str) -> Unit:
-    places = (f"{top}/{each}" for each in (name, Name.of(name).template) for top in DIRECTORIES)
-    fragment = next((path for path in places if view.stat(path, follow=False)), None)
-    if fragment is None or not view.read(fragment):
+    entries = view.once(_entries)
+    places = entries.get(name) or entries.get(Name.of(name).template)
+    if not places or not view.read(places[0]):
         return Unit(name, {}, ())
-    drop_ins = {
-        file: f"{top}/{folder}/{file}"
-        for top in DIRECTORIES[::-1]
-        for folder in _drop_in_folders(name)
-        if folder in view.names(top)
-        for file in view.names(f"{top}/{folder}")
-        if file.endswith(".conf")
-    }
-    sources = (fragment, *(drop_ins[file] for file in sorted(drop_ins)))
+    folders = [path for folder in _drop_in_folders(name) for path in entries.get(folder, ())]
+    folders.sort(key=lambda path: -DIRECTORIES.index(parent_of(path)))
+    drop_ins = {f: f"{top}/{f}" for top in folders for f in view.names(top) if f.endswith(".conf")}
+    sources = (places[0], *(drop_ins[file] for file in sorted(drop_ins)))
     keys: dict[str, tuple[str, ...]] = {}
     for path in sources:
-        section = ""
-        for _, line in logical_lines(view.settings(path)):
-            key, _, value = (piece.strip() for piece in line.partition("="))
-            if line.startswith("["):
-                section = line
-            elif section != "[Install]" and key not in _FOR_READERS:
-                earlier = keys.pop(key, ()) if _LISTS.match(key) else ()
-                keys[key] = (*earlier, value) if value else ()
+        for key, value in _assignments(view.settings(path)):
+            earlier = keys.pop(key, ()) if _LISTS.match(key) else ()
+            keys[key] = (*earlier, value) if value else ()
     return Unit(name, {key: values for key, values in keys.items() if values}, sources)
 
 
-def _linked(view: View) -> set[str]:
+def linked(view: View) -> set[str]:
     return {
         name
         for folder in view.names(_LOCAL)
@@ -93,7 +106,7 @@ def local_units(view: View) -> dict[str, Unit]:
     """Those that are enabled, or have a file of this host's own, and those that they start."""
     found: dict[str, Unit] = {}
     own = (name for top in DIRECTORIES[:-1] for name in view.names(top) if is_unit_name(name))
-    pending = sorted({*view.once(_linked), *own})
+    pending = sorted({*view.once(linked), *own})
     while pending:
         if (name := pending.pop()) not in found and is_unit_name(name):
             unit = found[name] = load(view, name)
@@ -104,7 +117,7 @@ def local_units(view: View) -> dict[str, Unit]:
 
 def started_at_boot(view: View) -> set[str]:
     units, found = view.once(local_units), set[str]()
-    pending = [*view.once(_linked)]
+    pending = [*view.once(linked)]
     while pending:
         if (name := pending.pop()) in units and name not in found:
             found.add(name)
