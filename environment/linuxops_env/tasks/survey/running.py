@@ -16,6 +16,7 @@ _ONLY_WAITS: Final = re.compile(
     r"sleep|tail|cat|tee|grep|journalctl|less|top|ssh-agent|systemd|\(sd-pam\)"
 )
 _SHUTDOWN: Final = "/run/systemd/shutdown/scheduled"
+_SSHDS_JOURNAL: Final = "journalctl -q -b -u ssh -o short-unix -g listening"
 _LOGGED_AT: Final = re.compile(r"(?m)^(\d+\.\d+) \S+ sshd\[\d+\]: Server listening")
 _FETCH: Final = """
 for name in {names}; do for scheme in http https; do
@@ -54,19 +55,17 @@ def needless(comparison: Comparison) -> Iterator[str]:
     yield from _stale_settings(comparison)
 
 
-def _put_back(comparison: Comparison, *patterns: str) -> dict[str, float]:
+def _put_back(comparison: Comparison, top: str, *patterns: str) -> dict[str, float]:
     """The files and directories that have been written and hold what they did, and when."""
-    broken, now = comparison.broken, comparison.host
-    paths = (broken.real(path) for pattern in patterns for path in broken.glob(pattern))
-    return {
-        path: info.ctime
-        for path in paths
-        if not comparison.touches(f"{path}/")
-        if (info := now.stat(path)) and (was := broken.stat(path))
-        if info.ctime != was.ctime
-        and (info.attributes == was.attributes or info.mtime != was.mtime)
-        if (now.read(path), now.names(path)) == (broken.read(path), broken.names(path))
-    }
+    broken, host, found = comparison.broken, comparison.host, {}
+    for path in (broken.real(path) for each in patterns for path in broken.glob(top + each)):
+        was, info = broken.stat(path), host.stat(path)
+        if not was or not info or info.ctime == was.ctime or comparison.touches(f"{path}/"):
+            continue
+        is_written = info.attributes == was.attributes or info.mtime != was.mtime
+        if is_written and host.read(path) == broken.read(path):
+            found[path] = info.ctime
+    return found
 
 
 def _changes_at_a_reload(host: Host, unit: str, probe: str) -> Iterator[str]:
@@ -82,22 +81,15 @@ def _changes_at_a_reload(host: Host, unit: str, probe: str) -> Iterator[str]:
 def _stale_settings(comparison: Comparison) -> Iterator[str]:
     """A daemon may have loaded a change that has since been taken off the disk."""
     host, now = comparison.host, comparison.now
-    if touched := _put_back(
-        comparison, f"{sshd.PLACE}sshd_config*", f"{sshd.PLACE}sshd_config.d/*"
-    ):
-        journal = host.run(
-            ["journalctl", "-q", "-b", "-u", "ssh", "-o", "short-unix", "-g", "listening"]
-        )
-        loaded = max(map(float, _LOGGED_AT.findall(journal.stdout)), default=0)
-        for path in (
-            path for path, when in touched.items() if comparison.start.time < loaded < when
-        ):
+    for path, when in _put_back(
+        comparison, sshd.PLACE, "sshd_config", "sshd*.d", "sshd*.d/*"
+    ).items():
+        loads = _LOGGED_AT.findall(host.run(_SSHDS_JOURNAL.split()).stdout)
+        if comparison.start.time < max(map(float, loads), default=0) < when:
             yield f"sshd was not reloaded after {path} was put back, so it runs on other settings"
-    if _put_back(
-        comparison, f"{nginx.PLACE}*.conf", f"{nginx.PLACE}*[ds]", f"{nginx.PLACE}*[ds]/*"
-    ):
+    if _put_back(comparison, nginx.PLACE, "/nginx.conf", "/*[ds]", "/*[ds]/*"):
         known = {*now.text("/etc/hosts").split()}
         names = sorted({"localhost", *(name for name in now.once(nginx.sites) if name in known)})
         yield from _changes_at_a_reload(host, "nginx", _FETCH.format(names=shlex.join(names)))
-    if _put_back(comparison, f"{RSYSLOG}.*", f"{RSYSLOG}.d/*"):
+    if _put_back(comparison, RSYSLOG, ".*", ".d/*"):
         yield from _changes_at_a_reload(host, "rsyslog", _SEND)
