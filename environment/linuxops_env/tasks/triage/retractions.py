@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import Final
 
+from linuxops_env.tasks.triage.contradictions import contradictions
 from linuxops_env.tasks.triage.prose.claims import Claims
 from linuxops_env.tasks.triage.prose.denials import denials
 from linuxops_env.tasks.triage.prose.phrases import Terms
@@ -50,9 +51,8 @@ def _retractions(found: Mapping[str, str], signals: Signals) -> Iterator[str]:
     hindsight = (each.text for each in rest if each.find(_HINDSIGHT))
     sequel = "\n\n".join([found["unknown"], *hindsight]).strip()
     findings = [each for each in rest if _is_finding(each)]
-    if not (findings or sequel):
-        return
     for cause in islice(Claims(found["root_cause"], signals).unopposed(), 1):
+        yield from contradictions(found, cause, signals)
         if sequel:
             account = Claims(f"{found['root_cause']}\n\n{sequel}", signals).account(cause)
             yield from chain(

@@ -31,6 +31,10 @@ _PAIR: Final = Terms("pair, both, together, bundle")
 _QUALIFIES: Final = frozenset({"for", "of", "with", "in", "on", "from", "to", "at", "behind", "("})
 _FILLER: Final = Terms("the, a, an, to, of, on, in, and, new, change, one, at, more, back, it")
 _ADDS: Final = Terms("add, readd, restore, put, bring, reinstate")
+_MOVES_BY: Final = Terms("by, another, extra, additional, further, factor, plus, minus")
+_MORE: Final = Terms(
+    "x, times, fold, percent, more, less, fewer, higher, lower, extra, above, below, on top"
+)
 _UNDOES: Final = Terms("revert, roll, rollback, restore, undo")
 
 
@@ -103,12 +107,23 @@ def value(words: list[str], key: str, changes: Sequence[Change]) -> str | None:
     at = (aimed or places)[0]
     if key.endswith("_scale"):
         return _factor(words, at)
-    if aimed or (change and words[at] == change.before):
-        return words[at]
-    if change and is_number(change.after) and _ADDS.reach(words) and "node" in words[at:]:
-        return f"{float(change.after) + float(words[at]):g}"
-    is_relative = words[at - 1] == "by" or "x" in words[at:] or _UNDOES.reach(words)
-    return None if is_relative else words[at]
+    is_added = change and _ADDS.reach(words) and "node" in words[at:] and not aimed
+    if change and is_added and is_number(change.after):
+        is_whole = words[at] == change.before and words[0] != "add"
+        if not (is_whole and not _is_relative(words, at)):
+            return f"{float(change.after) + float(words[at]):g}"
+    if _is_relative(words, at) or (words[0] == "add" and not aimed):
+        return None
+    is_absolute = aimed or (change and words[at] == change.before) or not _UNDOES.reach(words)
+    return words[at] if is_absolute else None
+
+
+def _is_relative(words: list[str], at: int) -> bool:
+    """Whether a figure is the size of a move, and not where it ends."""
+    start = max((n for n in range(at) if words[n] == "to"), default=0)
+    return bool(
+        _MOVES_BY.find(words[max(start, at - 5) : at]) or _MORE.reach(words, at + 1) > at + 1
+    )
 
 
 def _factor(words: list[str], at: int) -> str:

@@ -14,6 +14,7 @@ from linuxops_env.tasks.triage.prose.comments import comments
 from linuxops_env.tasks.triage.prose.denials import denials, wavering
 from linuxops_env.tasks.triage.prose.mentions import Mention, mentions
 from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
+from linuxops_env.tasks.triage.prose.reversals import reversals
 from linuxops_env.tasks.triage.prose.rivals import loose_ends, rivals
 from linuxops_env.tasks.triage.prose.sentences import UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, stances
@@ -54,7 +55,7 @@ class Claims:
         doubts = (
             () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
         )
-        return next(chain(denials(account), rivals(account), doubts), None)
+        return next(chain(denials(account), rivals(account), reversals(account), doubts), None)
 
     def check_decided(self) -> None:
         if doubt := next(wavering(self.stances), None):

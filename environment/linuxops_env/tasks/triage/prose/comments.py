@@ -60,6 +60,9 @@ _MAKES_LIGHT: Final = Terms(
     "nothing new, for months/years/weeks/ages, recovered/healed/fixed itself",
     "within/in ~ second/minute ~ recovered/fixed, was/were ~ fixed/resolved/repaired ~ ago/earlier",
 )
+_BAD_INPUT: Final = Terms(
+    "as designed/intended on/with/given ~ bad/wrong/stale/corrupt/garbage/broken/inflated"
+)
 _IS_OVER: Final = Terms(
     "ended, stopped, subsided, ceased, passed, abated, died down/out, cleared up, went away",
     "has/had/was/is ~ ended/stopped/subsided/ceased/over/gone/fixed/resolved/cleared/patched",
@@ -133,6 +136,8 @@ def _is_a_comment(account: Account, stance: Stance) -> bool:
         return False
     content = [word for word in words if word.isalpha() and word not in DISCOURSE.words]
     makes_light = sentence.find(_MAKES_LIGHT) and not _is_the_old_value(account, stance)
+    # "It works as designed on bad inputs" clears a victim, and keeps the fault.
+    makes_light = makes_light and not stance.affirms(_BAD_INPUT)
     if makes_light and not account.is_about_another(stance, range(len(words))):
         return True
     if not account.is_built_in or _is_anchored(account, stance):

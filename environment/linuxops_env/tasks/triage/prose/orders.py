@@ -25,7 +25,23 @@ _CONTINUES: Final = frozenset({",", "(", ")", ":"})
 _ADDS: Final = frozenset({"and", "along", "together", "plus", "as", "or"})
 _SUBORDINATE: Final = frozenset({"once", "after", "when", "until", "if", "before", "while"})
 DESCRIBES: Final = frozenset({"which", "that", "because", "since", "whose", "where"})
-_DESCRIBING_LEAD: Final = frozenset({"we", "you", "would", "are", "still", "now", "only"})
+_DESCRIBING_LEAD: Final = frozenset(
+    {
+        "we",
+        "you",
+        "would",
+        "are",
+        "still",
+        "now",
+        "only",
+        "have",
+        "had",
+        "already",
+        "will",
+        "also",
+        "just",
+    }
+)
 _NO_GERUNDS: Final = frozenset(
     {"serving", "training", "ring", "bring", "during", "string", "spring"}
 )
@@ -52,6 +68,7 @@ _STEP_NOUN: Final = Terms(
     "index rebuild, cache warmup/warm/flush, credential renewal/rotation, scale up, reset",
 )
 _AN_ALERT: Final = re.compile(r"\b(?:[A-Z][a-z]+){2,5}\b")
+_QUALITY: Final = re.compile(r"\w{3,}(?:ible|able|less|ful|ous)|safe|quick|fast|cheap|easy|simple")
 _RATINGS: Final = Terms("low, medium, high, minimal, small, minor, moderate, negligible")
 _TOPICS: Final = Terms(
     "risk, risks, eta, blast radius, impact, user/customer/expected impact, owner, trade off, cost",
@@ -61,6 +78,9 @@ _ASKS: Final = Terms("ask, tell, page, escalate")
 _FUNCTION_WORDS: Final = Terms(
     "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
     "via, is, was, has, does, that, what, how, whether, during",
+    "together, already, across, between, against, above, below, into, onto, throughout, near",
+    "toward, towards, upon, behind, beyond, soon, even, here, there, most, many, several, enough",
+    "two, three, four, five, six, ten, fifteen, twenty, thirty, half, few",
 )
 _LABEL_WORDS: Final = Terms(
     verbs.DEFERRED.source,
@@ -105,6 +125,7 @@ class Phrase:
     verb: str = ""
     objects: list[list[str]] = field(default_factory=list)
     is_passive: bool = False
+    shares_a_subject: bool = False
 
     @property
     def whole(self) -> range:
@@ -117,6 +138,8 @@ def phrases(sentence: Sentence) -> list[Phrase]:
     for index, phrase in enumerate(cut):
         last = found[-1] if found else None
         _classify(sentence, phrase, last)
+        if last:
+            _share_a_subject(sentence, last, phrase)
         raw = sentence.raw[phrase.span.start : phrase.span.stop]
         takes_more = last and last.verb and last.kind is not Kind.ABOUT_A_STEP
         takes_more = takes_more and not (last and _is_a_topic(sentence, last))
@@ -134,6 +157,43 @@ def phrases(sentence: Sentence) -> list[Phrase]:
             phrase.objects.insert(0, sentence.raw[last.span.start : last.span.stop])
         found.append(phrase)
     return found
+
+
+def _share_a_subject(sentence: Sentence, last: Phrase, phrase: Phrase) -> None:
+    """Neither "diverge" in "it would fail and diverge" nor "a" in "a or b would hurt" orders."""
+    if phrase.kind is Kind.ABOUT_A_STEP and phrase.link == "or" and last.kind is Kind.ORDER:
+        if _is_gerund(sentence.raw[last.span.start]) and not last.lead:
+            last.kind, last.verb, last.objects = Kind.REMARK, "", []
+    elif phrase.kind is Kind.ORDER and _goes_on_telling(sentence, last, phrase):
+        phrase.kind, phrase.verb, phrase.objects = Kind.REMARK, "", []
+        phrase.shares_a_subject = True
+
+
+def _goes_on_telling(sentence: Sentence, last: Phrase, phrase: Phrase) -> bool:
+    span, words = phrase.span, sentence[phrase.span]
+    head, is_a_check = sentence.raw[span.start], bool(verbs.LOOKS.reach(sentence[last.span]))
+    if any(t.reach(words) for t in (verbs.DESTROYS, verbs.DISRUPTS, verbs.TUNES, _STEP_NOUN)):
+        return False
+    # "Before redeploying" gives a time, and "finite and decreasing" a state. Neither acts on much.
+    if _is_gerund(head) and (phrase.link == "before" or (is_a_check and len(words) == 1)):
+        is_known = not (strangers(sentence, span[:1]) or _ANY_STEP.reach(words))
+        return len(words) == 1 or (is_known and not verbs.ASSETS.find(words))
+    if _ANY_STEP.reach(words):
+        return False
+    if len(words) == 1 and _QUALITY.fullmatch(head):
+        return True
+    if is_a_check and phrase.link in ("and", ","):
+        is_a_gauge = len(words) == 2 and verbs.GAUGES.reach(words, 1) > 1
+        return not _may_be_a_verb(words) and (
+            len(words) == 1 or (is_a_gauge and not strangers(sentence, span[:1]))
+        )
+    is_told = last.kind in (Kind.REMARK, Kind.ABOUT_A_STEP) and (
+        finite_verb(sentence, last.whole) is not None or sentence.words[last.span.start] in _BE
+    )
+    has_object = len(words) > 1 and not _FUNCTION_WORDS.reach(words[1:])
+    is_safe = not (verbs.ASSETS.find(words) or (has_object and strangers(sentence, span)))
+    is_joined = phrase.link in ("and", "but", "or") and not phrase.follows_a_pause
+    return is_told and is_joined and is_safe and "we" not in sentence[phrase.lead]
 
 
 def _is_listed(sentence: Sentence, rest: list[Phrase]) -> bool:
@@ -217,7 +277,7 @@ def _after_lead_in(sentence: Sentence, at: int) -> int:
     return at
 
 
-def _finite_verb(sentence: Sentence, span: range) -> int | None:
+def finite_verb(sentence: Sentence, span: range) -> int | None:
     """Where a phrase that starts with its subject has its verb."""
     words, raw = sentence.words, sentence.raw
     for at in span[1:]:
@@ -242,7 +302,9 @@ def _is_inflected(sentence: Sentence, at: int) -> bool:
 
 def _is_noun(sentence: Sentence, phrase: Phrase) -> bool:
     span = phrase.span
-    if phrase.kind is not Kind.REMARK or not span or _finite_verb(sentence, span) is not None:
+    if phrase.shares_a_subject:
+        return False
+    if phrase.kind is not Kind.REMARK or not span or finite_verb(sentence, span) is not None:
         return False
     if sentence.words[span.start] in AUXILIARIES or not AUXILIARIES.isdisjoint(
         sentence[phrase.lead]
@@ -303,6 +365,8 @@ def _is_label(sentence: Sentence, phrase: Phrase) -> bool:
     is_title = sentence.text.startswith(("#", "**")) and phrase.whole.stop == len(sentence.words)
     is_closed = is_title or sentence.words[phrase.span.stop : phrase.span.stop + 1] == [":"]
     is_closed = is_closed or (sentence.is_heading and sentence.breaks(phrase.span.stop))
+    if is_closed and sentence[phrase.span][1:] == ["risk"]:
+        return bool(_STEP_NOUN.reach(sentence[phrase.span]))
     return is_closed and _LABEL_WORDS.words.issuperset(
         w for w in sentence[phrase.span] if w.isalpha()
     )
@@ -357,8 +421,11 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
     is_asked = last is not None and _ASKS.reach(sentence[last.span])
     # In "revert the limit to what it was", the "was" is not the verb of "revert".
     is_imperative = words[1:2] == ["the"] and not _is_gerund(sentence.raw[head])
-    finite = None if is_imperative else _finite_verb(sentence, span)
-    is_third_person = _is_inflected(sentence, head) and not strangers(sentence, span[:1])
+    finite = None if is_imperative else finite_verb(sentence, span)
+    is_a_gloss = phrase.link in (":", "(") and last is not None and last.kind is Kind.ORDER
+    is_third_person = _is_inflected(sentence, head) and (
+        is_a_gloss or not strangers(sentence, span[:1])
+    )
     # In "it frees the pool and restores service", the second verb has the first one's subject.
     goes_on = last is not None and last.kind in (Kind.REMARK, Kind.PURPOSE) and phrase.link == "and"
     is_result = verbs.OUTCOMES.reach(words) and not is_step_noun and not phrase.lead
@@ -366,6 +433,7 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
         (_is_gerund(sentence.raw[head]) and phrase.link == ",")
         or (goes_on and not _ANY_STEP.reach(words))
     )
+    is_result = is_result or (words in (["close"], ["resolv"]) and phrase.link == "before")
     is_result = is_result or words in (["work"], ["help"], ["suffic"], ["do"])
     if (is_purpose and not is_asked) or is_result:
         _take_verb(sentence, phrase, Kind.PURPOSE, span)
@@ -389,16 +457,27 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
 def _is_a_statement(sentence: Sentence, phrase: Phrase) -> bool:
     """An order starts with its verb, so "anything later is suspect" is none."""
     span, words = phrase.span, sentence[phrase.span]
+    head = sentence.raw[span.start]
+    if sentence[phrase.lead][-1:] == ["are"] and not (
+        head.endswith(("ing", "ed")) or _may_be_a_verb(words)
+    ):
+        return True
     if len(words) == 1:
         is_predicate = sentence.raw[span.start] in ("needed", "required", "necessary")
         return is_predicate or (phrase.link == ":" and bool(_RATINGS.reach(words)))
+    # "Historical rows are consistent" leaves no room for a first verb and its object.
+    if len(words) > 3 and words[2] in AUXILIARIES and _is_inflected(sentence, span.start + 1):
+        return not verbs.DISRUPTS.reach(words) and not verbs.DESTROYS.reach(words)
     if _may_be_a_verb(words) or strangers(sentence, span[:1]):
         return False
     has_plural_subject = any(
         _is_inflected(sentence, at - 1) and verbs.OUTCOMES.reach(sentence.words, at) > at
         for at in span[1:]
     )
-    if _finite_verb(sentence, span) is None and not has_plural_subject:
+    # In "pressure on the database eases", the last word is the verb.
+    ends_on_a_verb = words[1] in ("on", "of", "in") and _may_be_a_verb(words[-1:])
+    ends_on_a_verb = ends_on_a_verb and _is_inflected(sentence, span[-1])
+    if finite_verb(sentence, span) is None and not (has_plural_subject or ends_on_a_verb):
         return False
     return words[1] not in ("the", "a", "an", "all", "every", "whatever", "what", "everything")
 
@@ -412,6 +491,10 @@ def _is_advised_against(sentence: Sentence, span: range) -> bool:
 def _only_describes(sentence: Sentence, phrase: Phrase) -> bool:
     """As "because we would lose them" does, and "because we must drop them" does not."""
     is_subordinate = phrase.link in DESCRIBES | {"until", "if", "unless"}
+    if phrase.link == "which" and sentence[phrase.lead] == ["should"]:
+        return bool(verbs.OUTCOMES.reach(sentence[phrase.span])) and not _ANY_STEP.reach(
+            sentence[phrase.span]
+        )
     return is_subordinate and _DESCRIBING_LEAD.issuperset(
         sentence.raw[phrase.lead.start : phrase.span.start]
     )

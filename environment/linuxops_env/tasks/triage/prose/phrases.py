@@ -22,11 +22,12 @@ since however therefore hence before once only any why anything everything else 
 originally hardly missing provider replay organic staging routine every equally lately analytics
 marketing news very alone unless being otherwise already responsible inflation official confidence
 reportedly actually possibly potentially correction optional prevention alternatively separately
-eventually supposedly permanently assumed
+eventually supposedly permanently assumed historically reversible
 """
 _UNSTEMMED: Final = {
     **{word: word for word in (*_KEPT_WHOLE.split(), *NEGATORS)},
     "optionally": "optional",
+    **dict.fromkeys(("exception", "exceptions"), "exception"),
     **dict.fromkeys(("encoder", "encoders", "embedder"), "encoder"),
     **dict.fromkeys(("consumer", "consumers"), "consumer"),
     **{f"tokeni{s}{end}": "tokenizer" for s in "sz" for end in ("er", "ers", "ation")},

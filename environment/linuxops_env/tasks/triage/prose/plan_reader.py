@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
-from linuxops_env.tasks.triage.prose import risks, verbs
+from linuxops_env.tasks.triage.prose import amounts, remarks, risks, verbs
 from linuxops_env.tasks.triage.prose.moods import Mood, moods, takes_back
 from linuxops_env.tasks.triage.prose.orders import (
     DESCRIBES,
@@ -22,7 +22,9 @@ from linuxops_env.telemetry.signals import Signals
 
 _MOST_PHRASES: Final = 200
 _NO_ACTION: Final = Step("no_action")
-_ELSEWHERE: Final = Terms("further, other, else, additional, more, beyond, on, for, about, there")
+_ELSEWHERE: Final = Terms(
+    "further, other, else, additional, more, beyond, on, for, about, there, changes to"
+)
 _BEFOREHAND: Final = Terms("before that/this/doing, beforehand")
 _NEEDED: Final = Terms("needed, required, necessary")
 _TRAINS_ON: Final = Terms("continue/resume training, continue/resume from there")
@@ -107,6 +109,8 @@ class PlanReader:
                 continue
             if following and self._is_an_aim(stance, phrase, following):
                 continue
+            if self._is_for_another_day(stance, phrase):
+                continue
             steps = self._steps(stance, phrase, mood)
             self._is_turned_down = is_turned_down and self._latest is None
             if steps and mood is not Mood.FIRM:
@@ -117,6 +121,14 @@ class PlanReader:
             elif steps:
                 place = self._place(sentence, found[0], phrase, start, place)
                 self._add(steps, place)
+
+    def _is_for_another_day(self, stance: Stance, phrase: Phrase) -> bool:
+        sheds = any(step.verb == "shed_load" for step in (*self.steps, *self._actions))
+        if sheds and remarks.ends_the_shedding(stance.sentence, phrase):
+            return not stance.sentence.find(verbs.DESTROYS, phrase.span)
+        if not remarks.is_a_second_try(stance, phrase) or risks.does_harm(stance, phrase):
+            return False
+        return not self._named(phrase)
 
     def _is_idle_caption(self, stance: Stance, found: list[Phrase]) -> bool:
         """Over a remark it changes nothing. Over a step, it may say whose or when that is."""
@@ -188,6 +200,12 @@ class PlanReader:
             return self._order(stance, phrase, is_later=mood is Mood.LATER)
         named = self._named(phrase)
         if phrase.kind is Kind.ABOUT_A_STEP:
+            # A "that" now means this step, and not the last one ordered.
+            kinds = {step.verb for step in (*self.steps, *self._actions)}
+            if kinds.isdisjoint(_said(phrase)[0].verbs) and not (
+                named and self._is_covered(named, self.steps)
+            ):
+                self._latest = None
             named = self._endorsed(stance, phrase, named)
         elif phrase.kind is Kind.PURPOSE or phrase.link in DESCRIBES:
             named = []
@@ -195,7 +213,7 @@ class PlanReader:
             return named
         if not named and risks.is_suspect(stance, phrase, is_later=mood is Mood.LATER):
             self._unknown(stance, phrase, "may order something that is not in the runbook")
-        if self._latest is not None and takes_back(stance, phrase):
+        if self._latest is not None and phrase.link != "if" and takes_back(stance, phrase):
             self._problem(stance.sentence, "takes something back")
         return []
 
@@ -207,14 +225,18 @@ class PlanReader:
             is_narrow = sentence.find(_ELSEWHERE, phrase.span) and (self.steps or self._actions)
             return [] if is_narrow else steps
         if steps and all(found or _is_idle(said) for said, found in each):
-            if risks.is_overdone(stance, phrase, may_end=steps[0].verb == "shed_load"):
+            is_overdone = risks.is_overdone(stance, phrase, may_end=steps[0].verb == "shed_load")
+            if is_overdone or amounts.is_unsound(sentence, phrase.span, steps):
                 self._problem(sentence, "orders something other than a plain runbook step")
             is_vague = steps[0].verb == "rollback" and not self._named(phrase)
             if is_vague and self._is_covered(steps, self.steps):
                 self._problem(sentence, "takes something back")
             return steps
-        is_later = is_later or "later" in sentence.words
+        is_later = is_later or "later" in sentence.words or sentence.words[:2] == ["prevent", ":"]
+        is_later = is_later or bool(sentence.find(verbs.DEFERRED, range(phrase.span.start)))
         if verbs.TUNES.reach(sentence[phrase.span]) and not risks.does_harm(stance, phrase):
+            if amounts.blinds(sentence, phrase.span, self._signals):
+                self._problem(sentence, "may leave the alert unable to do its job")
             self._tuning += [] if is_later else [sentence]
         elif not steps and is_a_bare_step(sentence, phrase):
             self._promised.append(
@@ -273,7 +295,7 @@ class PlanReader:
         if (
             self._latest is not None
             and phrase.kind is Kind.REJECTION
-            and phrase.link not in ("no", "without")
+            and phrase.link not in ("no", "without", "if", "unless")
             and "nothing" not in sentence[rest]
             and not _is_averted(sentence, phrase)
         ):
@@ -285,7 +307,9 @@ class PlanReader:
                 Step("rollback", c.id) for c in self._signals.changes if c.id.lower() in kept
             ]
         elif said and not refused and not names_something(said[0].words, but={"back", "chang"}):
-            refused = [Step(kind) for kind in kinds]
+            # "The database is sound and needs no changes" speaks only of its subject.
+            is_of_one = said[0].verb == "chang" and "need" in sentence.words[: phrase.span.stop]
+            refused = [] if is_of_one else [Step(kind) for kind in kinds]
         self._refusals += [_Refusal(sentence, step) for step in refused if step != _NO_ACTION]
 
     def _check_the_whole(self) -> None:

@@ -358,7 +358,7 @@ STORIES: Final = {
         cast="nccl, peer, checkpoint, finite, gradient, taint, checksum, loader, epoch, example, "
         "inf, crashloop, rank, contaminate, numerical, retrain, new/fresh model, poison, record, "
         "retry, integrity, infinite",
-        signs="restarts, loss, nccl, weights, model age",
+        signs="restarts, loss, nan, nccl, weights, model age",
         effects="training, checkpoint, stale/old/bad ~ model, publish, crash",
         contrary="shard ~ missing/deleted/absent/slow, missing shard, too large/big, optimizer, "
         "optimiser, precision overflow, fp, mixed precision, checksum ~ passes, "

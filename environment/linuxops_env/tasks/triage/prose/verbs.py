@@ -11,7 +11,7 @@ STEP_WORDS: Final[Mapping[Verb, Terms]] = {
     "no_action": Terms(
         "no action/fix/remediation/change/intervention/rollback needed/required/necessary, noop",
         "no action/remediation/intervention, no ~ action/remediation/intervention, no op",
-        "no fix/change/repair ~ needed/required/necessary, take/took/make no ~ action/change",
+        "no ~ fix/change/repair ~ needed/required/necessary, take/took/make no ~ action/change",
         "nothing ~ do/fix/repair/remediate/done/fixing, do/change/touch nothing, nothing needs",
         "none needed/required, leave everything/things/it alone/as/be, stand down",
         "leave the fleet/system/services alone/as/untouched, do not touch/change/do anything",
@@ -104,7 +104,8 @@ LEAD_INS: Final = Terms(
     "all ~ ~ is, it is ~ enough/sufficient/best/necessary, to, either, otherwise, alternatively",
     "the ~ team/owner/owners/oncall/engineer/dba, on call, oncall, someone, somebody, ops, sre",
     "start/begin/finish/follow ~ by/with, proceed/continue to/with, at once, as well, in addition",
-    "eventually, tomorrow, long/longer term, as a follow up, at some point, next week/month/sprint",
+    "next time, eventually, tomorrow, long/longer term, as a follow up, at some point",
+    "next week/month/sprint",
 )
 ARTICLES: Final = Terms("a, an, the, one, full, rolling, quick, clean, fresh, single, immediate")
 LIGHT_VERBS: Final = Terms(
@@ -114,8 +115,26 @@ LIGHT_VERBS: Final = Terms(
 _KEEPS_A_COPY: Final = (
     "keep/save ~ copy, keep/save ~ for ~ analysis/inspection/later/debugging/replay"
 )
+LOOKS: Final = Terms(
+    "verify, confirm, check, recheck, monitor, watch, observe, validate, inspect, review, expect",
+    "investigate, examine, compare, measure, track, keep ~ eye, keep watching/monitoring, wait",
+    "spot/double/sanity check, analyse, analyze, document, look, backtest, fuzz, benchmark, replan",
+    "let ~ know, notify, inform, communicate, announce, escalate, report, note, flag, test, audit",
+    "load/stress/soak test, file/open/raise/write ~ ticket/bug/issue/postmortem, find out",
+    "reassess",
+    "dig into/in/deeper, drill down/into, trace, trust, judge",
+)
+GAUGES: Final = Terms(
+    "rate, ratio, latency, p 99, precision, recall, ctr, clicks, errors, exits, failures, lag, age",
+    "utilisation, utilization, util, usage, use, used, mean, drift, loss, share, time, count, load",
+    "metric, throughput, memory, cpu, request, norm, ooms, timeouts, xx, recovery, quality",
+)
 HARMLESS: Final = Terms(
     _KEEPS_A_COPY,
+    LOOKS.source,
+    "close/closing out, stand/standing down, sign off, declare ~ ~ resolved/over/recovery/victory",
+    "work out, call/consider ~ ~ resolved/done/fixed/over, hand ~ back to, loop in, reach out",
+    "remind, brief",
     "verify, confirm, check, recheck, monitor, watch, observe, ensure, make sure, validate, wait",
     "look, inspect, review, investigate, examine, audit, compare, measure, track, expect, see, "
     "test",
@@ -135,6 +154,34 @@ BUILDS: Final = Terms(
     "automate, rewrite, improve, enforce, put, ship, make, configure, wrap, tie, pin, repair",
     "rebuilt, rewritten, resubmit, correct, harden, load test, get, rework, land, regenerate, "
     "rebuild, redeploy, reland, rerelease",
+)
+# Engineering that takes nothing away, and so may be put off whatever its object.
+DESIGNS: Final = Terms(
+    "add, implement, introduce, build, set up, automate, improve, enforce, require, harden, adopt",
+    "package, bundle, version, couple, agree, define, establish, design, redesign, plan, cap",
+    "bound",
+    "stage, canary, pin, gate, wrap, alert, warn, instrument, standardise, standardize, lint, "
+    "checksum, assert, tag, stamp, prefer, rework, refactor, prewarm, size, extend, include",
+    "use, run ~ through, switch ~ atomically/together, fail fast/loudly/hard/closed",
+)
+# Put on a live part of the fleet, these can starve it.
+RESTRICTS: Final = Terms("cap, bound, size, pin, use, run, stage, gate")
+# People and records, which no step can harm.
+PAPERWORK: Final = Terms(
+    "owner, team, investigation, incident, ticket, postmortem, findings, stakeholders, note, bug",
+    "oncall, on call, channel, status page, runbook, docs, write up, handoff, retro, vendor",
+)
+CLERICAL: Final = Terms(
+    "assign, name, open, reopen, close, resolve, share ~ ~ with, hand, write, update, file, "
+    "schedule, draft, involve, engage, consult, sync, meet, thank, stay, continue, attach, link"
+)
+SECRETS: Final = Terms("token, secret, credential, password, key, access, reader, it, them")
+# Safeguards that are told in alarming words.
+GATES: Final = Terms(
+    "halt/block/stop/reject/refuse/fail/pause/abort ~ publishing/publish/publication/deploy/"
+    "rollout/release/promotion/build/startup/readiness",
+    "remove/drain/resize/shrink/scale/roll ~ ~ gradually/incrementally/slowly",
+    "remove/drain ~ one at a time, remove/drain ~ one by one",
 )
 SAFEGUARDS: Final = Terms(
     "alert, alerting, alarm, test, check, validation, monitoring, guard, guardrail, gate, bug, ci",
@@ -169,7 +216,8 @@ AGAINST: Final = Terms(
     "mistake, bad idea, pointless, useless, risky, worse, harm, harmful, mask, hide, unnecessary",
     "rejected, tempting, dangerous, unsafe, overkill, wrong, lose, destructive, futile, needless",
     "decided/chose/advise/recommend against, off the table, not ~ fix/solve it/this/anything",
-    "vetoed, denied, cancelled, canceled, abandoned, unwise, waste, declined, overruled, postponed",
+    "add risk, no benefit, vetoed, denied, cancelled, canceled, abandoned, unwise, waste",
+    "declined, overruled, postponed",
 )
 ENDORSES: Final = Terms(
     "fix, resolve, solve, enough, sufficient, suffice, needed, required, necessary, remedy, do it",
@@ -189,6 +237,7 @@ DEFERRED: Final = Terms(
     "eventually, business/working/office hours, at some point, can wait, prevention, someday",
     "prevent ~ recurrence/repeat, permanent fix, action items, future, going forward, some day",
     "after the incident, post incident, not urgent, non urgent, next steps, separately",
+    "next time",
 )
 RETRACTS: Final = Terms(
     "on second thought, never mind, scratch that, actually, on reflection, changed my/our mind",
@@ -239,12 +288,20 @@ VALUABLES: Final = Terms(
     "paging",
     "monitoring, authentication, auth, cache, index, database, queue, offsets, records, orders",
 )
+# What a harmful step needs as its object.
+ASSETS: Final = Terms(
+    VALUABLES.source,
+    "partition, topic, backlog, replica, node, snapshot, backup, table, row, disk, volume, cluster",
+    "gateway, modelserver, featurestore, trainingjob, db, server, host, files, history, account",
+    "everything, rest, fleet, bucket, trail, archive, primary, standby, security, protection",
+)
 SENSITIVE: Final = Terms(
     "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run",
     "everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
     "all ~ traffic/users/data/customers/requests/messages/events/logs, admin, plaintext, sandbox",
     "every customer/user, rest of the day/week, power switch/cord/button, whole cluster/fleet",
-    "test environment/cluster, audit log, nobody, offline, for good, blindly",
+    "test environment/cluster, audit log, nobody, for good, blindly",
+    "take/taken/go/goes/put/bring/knock/stay/keep/is/be ~ ~ offline",
 )
 NOUNS: Final = Terms(
     "the, a, an, this, that, these, those, it, its, they, their, there, our, my, all, any, each",
