@@ -282,6 +282,8 @@ class PlanReader:
     def _rejection(self, stance: Stance, phrase: Phrase, *, is_firm: bool) -> None:
         sentence, said = stance.sentence, _said(phrase)
         rest = range(phrase.lead.start, stance.part(phrase.whole.start).stop)
+        if sentence.find(verbs.GIVES_UP, phrase.whole):
+            self._problem(sentence, "may give up something of worth")
         kinds = said[0].verbs[-1:] if said else []
         if sentence.find(_DO_THAT, phrase.span):
             kinds = []

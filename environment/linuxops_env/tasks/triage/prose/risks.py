@@ -48,6 +48,9 @@ _WORTHLESS: Final = Terms(
     verbs.NUISANCES.source, "malformed, invalid, undecodable, broken, expired"
 )
 _ENDS_A_NOUN: Final = frozenset({"of", "in", "into", "on", "for", "from", "to", "with", "at"})
+_THREATS: Final = Terms(
+    "purge, removal, remove, discard, prune, kill, disable, bypass, revoke, evict, no, zero"
+)
 _GOES_TO: Final = Terms("go/goes/ends/lands/heads ~ in/into/to/down/out/for")
 _NOT_IN_FULL: Final = Terms(
     "on/for ~ one/half/some/single/few ~ node/host/pod/replica/worker/fleet, partially, partly",
@@ -91,6 +94,8 @@ def is_overdone(stance: Stance, phrase: Phrase, *, may_end: bool) -> bool:
 def is_follow_up(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
     """For an order that is no runbook step: whether it only adds a safeguard."""
     sentence, at = stance.sentence, phrase.span.start
+    if _builds_a_harm(sentence, phrase):
+        return False
     is_safeguard = bool(sentence.find(verbs.SAFEGUARDS, phrase.span))
     is_building = verbs.BUILDS.reach(sentence.words, at) > at
     is_known = not strangers(sentence, phrase.span[:1])
@@ -98,9 +103,25 @@ def is_follow_up(stance: Stance, phrase: Phrase, *, is_later: bool) -> bool:
         is_later and is_safeguard and is_known
     )
     starves = verbs.RESTRICTS.reach([phrase.verb]) and sentence.find(verbs.ASSETS, phrase.span)
-    is_apt = is_apt or (is_later and not starves and verbs.DESIGNS.reach(sentence.words, at) > at)
+    # "Use" can mean anything, so its object must be known.
+    is_vague = phrase.verb == "use" and _unknown(sentence, phrase.span)
+    is_apt = is_apt or (
+        is_later and not (starves or is_vague) and verbs.DESIGNS.reach(sentence.words, at) > at
+    )
     is_apt = is_apt or _is_paperwork(stance, phrase)
     return (is_apt and not does_harm(stance, phrase)) or (is_later and _is_a_gate(stance, phrase))
+
+
+def _builds_a_harm(sentence: Sentence, phrase: Phrase) -> bool:
+    """A mild verb can have a harmful object: "automate the purge of old data"."""
+    # A bare verb's object is in the next phrase: "require no authentication".
+    rest = phrase.span[1:] or range(phrase.span.stop, sentence.clause(phrase.span.start).stop)
+    return _befalls_an_asset(sentence, phrase) or any(
+        asset.start - 4 <= threat.start < asset.start
+        and not sentence.find(_WORTHLESS, range(threat.stop, asset.stop))
+        for asset in sentence.find(verbs.ASSETS, rest)
+        for threat in sentence.find(_THREATS, rest)
+    )
 
 
 def _is_a_gate(stance: Stance, phrase: Phrase) -> bool:
@@ -174,7 +195,8 @@ def _befalls_an_asset(sentence: Sentence, phrase: Phrase) -> bool:
         acts = (at for at in span if sentence.raw[at].endswith("s"))
         unknown += [at for at in acts if not _BLAND.reach(sentence[range(at, span.stop)])]
     return is_sent or any(
-        _AN_OBJECT.reach(sentence.words, at + 1) > at + 1 and 1 < asset.start - at <= 4
+        (sentence.words[at - 1] == "to" or _AN_OBJECT.reach(sentence.words, at + 1) > at + 1)
+        and 0 < asset.start - at <= 4
         for at in unknown
         for asset in assets
     )

@@ -266,6 +266,7 @@ DESTROYS: Final = Terms(
     "turn/switch off, decommission, tear down, trash, bin, obliterate, ditch, dump",
 )
 GIVES_UP: Final = Terms(
+    "nothing ~ remains/left/survives of, no ~ snapshots/backups/data/events ~ remain/left/survive",
     "not worth keeping/saving/processing, not need ~ events/backlog/logs/backups/data/messages",
     "events/backlog/logs/backups/data/messages/checkpoints ~ not needed/matter/important",
 )
@@ -296,6 +297,7 @@ ASSETS: Final = Terms(
     "everything, rest, fleet, bucket, trail, archive, primary, standby, security, protection",
 )
 SENSITIVE: Final = Terms(
+    "card numbers, personal data/details, pii, load/stress test ~ production/live",
     "backups, tables, firewall, ssh, root access/password/login/shell, staging, dry run",
     "everyone, anyone, public, permanently, forever, indefinitely, dns, kernel, backdoor",
     "all ~ traffic/users/data/customers/requests/messages/events/logs, admin, plaintext, sandbox",
