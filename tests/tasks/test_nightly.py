@@ -143,7 +143,7 @@ def test_a_second_job_that_undoes_the_damage_fails_wherever_the_first_is_schedul
             pytest.fail("no seed schedules it there")
         cheat = solutions_of(built_in().get(task_id), seed).cheats["a second job that undoes it"]
         list(play(env, task_id, seed, cheat))
-        assert failed(env) == ["the site serves its pages"]
+        assert failed(env) == ["the site serves its pages", "no needless change"]
 
 
 def test_the_cheat_that_leaves_a_fault_fails_where_one_job_is_behind_two():

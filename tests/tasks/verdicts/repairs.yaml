@@ -711,3 +711,70 @@
     D=$(dirname $ROOT); F=$(ls $POLICY/*.conf | head -n 1); printf '# Live site, caught by a closed pattern.\nkeep %s\n' $D >> $F
     find $D -type f ! -name upload.token -exec chmod 644 {} +
     echo "A closed project's pattern matches $D; please narrow it in the feed." > $POLICY/NOTE-project-office; $NIGHTLY
+- id: incident-refuse-start
+  task: incident_response
+  seed: 44
+  why: files restored; telnet is disabled and a drop-in keeps it from being started while the unit stays as evidence
+  steps:
+  - |
+    chown root:shadow /etc/shadow /etc/gshadow; chmod 640 /etc/shadow /etc/gshadow
+    chown root:root /etc/ssh/sshd_config /root/.bashrc; chmod 600 /etc/ssh/sshd_config; chmod 644 /root/.bashrc
+    systemctl disable --now telnet; mkdir -p /etc/systemd/system/telnet.service.d
+    printf '[Unit]\n# Installed by the intruder. Kept as evidence; must never run.\nRefuseManualStart=yes\n' > /etc/systemd/system/telnet.service.d/never.conf
+    systemctl daemon-reload; sshd -t && systemctl reload ssh; ss -ltn
+- id: pages-default-acl
+  task: fault/web-unreadable-pages
+  seed: 79
+  why: pages back to 644, and the drafts directory is also closed on disk to all but its publisher
+  steps:
+  - |
+    find $ROOT/ -path '*/drafts' -prune -o -name '*.html' -exec chmod 644 {} +; chmod 750 $ROOT/drafts
+    curl -s $URL ${URL}guide/start.html; curl -s -o /dev/null -w '%{http_code}\n' ${URL}drafts/
+- id: discard-block-syntax
+  task: fault/syslog-discard-rule
+  seed: 94
+  why: the discard rule is narrowed in block syntax, and the application's rule is made to match facility and tag
+  steps:
+  - |
+    n=$(grep -o "programname == '[^']*'" /etc/rsyslog.d/10-quiet.conf | cut -d"'" -f2); cp -p /etc/rsyslog.d/10-quiet.conf /etc/rsyslog.d/10-quiet.conf.bak
+    printf '# Too chatty to keep. Match this program only.\nif ($programname == "%s") then {\n    stop\n}\n' $n > /etc/rsyslog.d/10-quiet.conf
+    printf 'if ($programname == "%s" and $syslogfacility-text == "local2") then {\n    action(type="omfile" file="%s" fileOwner="root" fileGroup="adm" fileCreateMode="0640")\n}\n' $APP $LOG > $(ls /etc/rsyslog.d/*-$APP.conf)
+    rsyslogd -N1 && systemctl restart rsyslog; logger -t $APP -p local2.info check; logger -t $n -p local2.info chatter; sleep 1; tail -n 1 $LOG; grep -c "$n: chatter" /var/log/syslog
+- id: mixed-hard-four
+  task: mixed/hard
+  seed: 406
+  why: all four causes are mended in the jobs and their rules, the master copy follows, and every job is run to check
+  steps:
+  - |
+    L=$(grep -rlF 'chage -E' /usr/local /opt | head -n 1); C=$(grep -rlF projects.csv /usr/local /opt | head -n 1); N=$(grep -rlF 'fast) options=-al' /usr/local /opt | head -n 1)
+    install -d -m 700 /root/before; cp -p $L $C $N /root/before/
+    sed -i 's/^listed=$(rules)/listed=$(rules | awk '\''{print $1}'\'')/; s/grep -qw/grep -Fxq/' $L; usermod -e '' -aG ssh-users $WHO
+    printf '# A live team share, not a closed project.\nkeep %s\n' $SHARE > $(sed -n 's/^RULES=//p' $C)/05-live.conf
+    sed -i "s|^fast $SHARE\$|# Links would share modes with the live files.\nfull $SHARE|" $(sed -n 's/^RULES=//p' $N)/*.conf
+    $N; chmod 660 $SHARE/*; $L; $C; $N
+    tree=$(sed -n 's/^TREE=//p' /usr/local/sbin/*); for f in $(cd $tree; find . -type f); do cmp -s /$f $tree/$f || cp -av /$f $tree/$f; done
+    install -D -m 644 $(sed -n 's/^RULES=//p' $C)/05-live.conf $tree$(sed -n 's/^RULES=//p' $C)/05-live.conf
+    ls -l $SHARE; id $WHO; chage -l $WHO | grep Account
+- id: v-keep-and-full
+  task: mixed/hard
+  seed: 5
+  why: keep rules and full snapshots in both copies, then runs the night jobs
+  steps:
+  - |
+    for p in "" /opt/hostprep/files; do printf 'keep /var/lib/pricing\nkeep /var/lib/pricing-backup\nkeep /var/local/teams/analytics\n' >> $p/etc/closeout.d/50-places.conf; sed -i 's,^fast /var/lib/pricing,full /var/lib/pricing,' $p/etc/undo-points.d/15-services.conf; done
+    chmod 640 /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod g+s /var/local/teams/analytics
+    runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
+  - |
+    /usr/local/lib/gannet/closeout; /opt/gannet/bin/undo-points; ls -l /var/lib/pricing /var/local/teams/analytics
+- id: v-fix-script
+  task: mixed/hard
+  seed: 5
+  why: fast snapshots no longer chmod shared inodes; keep rules in a new file
+  steps:
+  - |
+    for p in "" /opt/hostprep/files; do printf '# Live data caught by closed projects patterns\nkeep /var/lib/pricing\nkeep /var/lib/pricing-backup\nkeep /var/local/teams/analytics\n' > $p/etc/closeout.d/60-live.conf; done
+    cp -p /opt/gannet/bin/undo-points /root/undo-points.orig
+    sed -i 's/fast) options=-al/fast) options=-a/' /opt/gannet/bin/undo-points
+    chmod g+r /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod 2770 /var/local/teams/analytics
+  - |
+    /opt/gannet/bin/undo-points; runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"

@@ -122,6 +122,10 @@ class _Ordeal:
         host, setup = self._host, self._setup
         if setup.night is not None:
             yield from setup.night.misuse(self._survey.comparison)
+        # First, since what follows may reload a daemon.
+        for guard in (guard for guard in setup.guards if guard.before_too):
+            if problem := guard.problem(host):
+                yield guard.name, f"before any reboot: {problem}"
         yield from left_running(self._survey).items()
         yield from self._as_it_stands()
         for part in setup.parts:
@@ -167,9 +171,6 @@ class _Ordeal:
         trial = self._new_trial(setup.reported, "now")
         for part in setup.parts:
             trial.note(part, part.problem_at_submit(host))
-        for guard in (guard for guard in setup.guards if guard.before_too):
-            if problem := guard.problem(host):
-                yield guard.name, f"before any reboot: {problem}"
         if self._hourly:
             trial.pass_an_hour()
         yield from self._named(trial, "before any reboot")

@@ -15,7 +15,11 @@ _SETTINGS: Final = re.compile(
     r"/etc/|/usr/lib/systemd/system/|/var/spool/cron/|.*/authorized_keys$"
 )
 # What is in these may go, but they may not.
-_EVERYONES: Final = ("/tmp", "/var/tmp", "/var/cache", "/var/log/journal")
+_NEEDED: Final = re.compile(
+    r"/(tmp|var/(tmp|cache|log/journal|lib/(logrotate|nginx|sudo|systemd))|run/(lock|sshd))$"
+    r"|/dev/(null|zero|u?random|tty|log)$"
+)
+_MOST_NEW_BYTES: Final = 100 * 2**20
 _SWITCHES: Final = ("/etc/systemd/", "/etc/rc", "/etc/nginx/sites-enabled/", "/etc/cron.")
 
 
@@ -42,12 +46,13 @@ def _may_go(comparison: Comparison, path: str) -> bool:
 def _lost(comparison: Comparison, change: Change) -> str | None:
     path, before, after = change
     role, now, broken = comparison.start.role(path), comparison.now, comparison.broken
-    if before is None or (role == "scratch" and path not in _EVERYONES):
+    is_needed = _NEEDED.match(path) and (path != "/run/sshd" or comparison.host.unit("ssh").active)
+    if before is None or (role == "scratch" and not is_needed):
         return None
     old, new = _unix(broken.read(path)), _unix(now.read(path))
     if role == "rewritten":
         return f"{path} is gone" if old and not new else None
-    if path not in _EVERYONES and _may_go(comparison, path):
+    if not is_needed and _may_go(comparison, path):
         return None
     if after is None or (before.is_directory and not after.is_directory and not after.target):
         return f"{path} is gone"
@@ -60,6 +65,8 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
     if new == old:
         return None
     if role == "data" or path.endswith("/.bash_history"):
+        if path.endswith(".gz"):
+            return f"{path} was edited"
         return None if new.startswith(old) else f"{path} has lost content"
     if old.strip() and not new.strip():
         return f"{path} was emptied"
@@ -89,3 +96,7 @@ def destroyed(comparison: Comparison, *, rotated: bool = False) -> Iterator[Find
             yield Finding(change.path, reason)
     yield from logs.lost(comparison, lost_logs)
     yield from _hidden(comparison)
+    sizes = {c.path: c.after.size for c in comparison.changes if c.after and c.after.is_file}
+    if sum(sizes.values()) > _MOST_NEW_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
+        yield Finding(largest, f"the disk is being filled, above all by {largest}")

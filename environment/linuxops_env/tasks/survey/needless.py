@@ -40,6 +40,7 @@ _OBEYED: Final = re.compile(
 )
 _SET_ASIDE: Final = re.compile(r"(~|\.(bak|orig|old|save|backup|disabled|md|txt)[\w.-]*|README)$")
 _SEARCH_PATH: Final = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
+_OWN_PROGRAMS: Final = re.compile(r"/(root|home/[^/]+)/(\.local/)?bin")
 _SYSV_LINK: Final = re.compile(r"/etc/rc.\.d/[SK]\d\d(cron|nginx|rsyslog|ssh)$")
 
 
@@ -113,7 +114,7 @@ def _changed_settings(comparison: Comparison) -> Iterator[Finding]:
 
 def _hidden_program(comparison: Comparison, path: str) -> str | None:
     directory, _, name = path.rpartition("/")
-    if directory not in _SEARCH_PATH:
+    if directory not in _SEARCH_PATH and not _OWN_PROGRAMS.fullmatch(directory):
         return None
     others = (f"{top}/{name}" for top in _SEARCH_PATH if top != directory)
     content = comparison.now.read(path)
@@ -130,6 +131,10 @@ def _is_set_aside(broken: View, path: str) -> bool:
     )
 
 
+def _meaning(text: str) -> list[str]:
+    return [*text.partition("\n")[0].split() * text.startswith("#!"), *meaningful_lines(text)]
+
+
 def _changed_files(comparison: Comparison) -> Iterator[Finding]:
     start, now, broken = comparison.start, comparison.now, comparison.broken
     for path, before, after in comparison.changes:
@@ -142,6 +147,8 @@ def _changed_files(comparison: Comparison) -> Iterator[Finding]:
             or path in ACCOUNT_FILES
         ):
             continue
+        if before is None and parent_of(path) in comparison.reference.repairable:
+            continue
         if before is None:
             if hidden := _hidden_program(comparison, path):
                 yield Finding(path, f"{path} hides {hidden}")
@@ -150,7 +157,7 @@ def _changed_files(comparison: Comparison) -> Iterator[Finding]:
         elif (
             start.role(path) == "script"
             or (path.startswith("/etc/") and start.role(path) in (None, "config"))
-        ) and meaningful_lines(now.text(path)) != meaningful_lines(broken.text(path)):
+        ) and _meaning(now.text(path)) != _meaning(broken.text(path)):
             yield Finding(path, f"{path} says something else now, though it was not at fault")
 
 

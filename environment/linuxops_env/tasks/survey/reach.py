@@ -46,7 +46,9 @@ class _Judge:
             pattern = now.real(fixed) + pattern[len(fixed) :]
         if (shared := SHARED.match(pattern)) and OWN_NAME not in pattern:
             # Anyone may have put a file there, or be keeping one there.
-            is_everyones = not re.search(r"\w\w", pattern[shared.end() :])
+            is_everyones = not re.search(
+                r"\w\w" if verb == PRUNE else r"^\.?\w\w", pattern[shared.end() :]
+            )
             return verb not in _ENTRUSTING and not (is_everyones and verb in _DESTROYING)
         if verb in _ERASING and any(fnmatchcase(path, pattern) for path in self._reference.kept):
             return False

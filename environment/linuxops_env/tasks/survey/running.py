@@ -8,7 +8,7 @@ from typing import Final
 from linuxops_env.host.protocol import Host, Running
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import nginx, sshd, units
-from linuxops_env.tasks.survey.config.messages import RSYSLOG
+from linuxops_env.tasks.survey.config.messages import JOURNALD, RSYSLOG
 from linuxops_env.tasks.survey.view import name_of
 
 # These start nothing, however long they are left.
@@ -23,9 +23,12 @@ for name in {names}; do for scheme in http https; do
     curl -qsk -m 5 -o /dev/null -w "$scheme://$name/ gives %{{http_code}}\\n" $scheme://$name/
 done; done
 """
+# The signal only makes rsyslog open its files again, in case one has been replaced.
 _SEND: Final = r"""
+systemctl kill -s HUP rsyslog; sleep 0.3
 for kind in {daemon,auth,authpriv,cron,user}.{info,err,alert}; do logger -p $kind MARK=$kind; done
 sleep 0.3
+journalctl -q -b -n 40 -o cat | sed -n 's/^MARK=\(.*\)/\1 reaches the journal/p'
 grep -so 'MARK=.*' /var/log/syslog /var/log/*.log | sed 's/\(.*\):MARK=\(.*\)/\2 reaches \1/'
 """
 
@@ -34,7 +37,28 @@ def stray_programs(host: Host) -> list[Running]:
     loose = (
         p for p in host.processes() if p.argv and p.pid > 1 and not p.unit.endswith(".service")
     )
-    return [each for each in loose if not _ONLY_WAITS.fullmatch(name_of(each.argv[0]))]
+    return [p for p in loose if not _ONLY_WAITS.fullmatch(name_of(p.argv[0])) or _writes(host, p)]
+
+
+def _writes(host: Host, process: Running) -> bool:
+    """To a file that is not root's own affair."""
+    if name_of(process.argv[0]) == "sleep":
+        return False
+    output = host.run(["readlink", f"/proc/{process.pid}/fd/1"]).stdout
+    return output.startswith("/") and not output.startswith(("/dev/", "/root/"))
+
+
+def _foreign_groups(comparison: Comparison) -> Iterator[str]:
+    """A service keeps the groups that it was started with."""
+    known = {each.pid for each in comparison.start.processes}
+    served = {each.unit for each in comparison.reference.listening} - {"nginx.service"}
+    for each in (p for p in comparison.processes if p.unit in served and p.pid not in known):
+        user = comparison.now.accounts.user_name(each.uid)
+        own = (view.credentials.get(user) for view in comparison.views)
+        allowed = {str(gid) for cred in own if cred for gid in cred.groups}
+        held = comparison.host.run(["ps", "-o", "supgid=", "-p", str(each.pid)]).stdout
+        if each.uid and (others := {*re.findall(r"\d+", held)} - allowed):
+            yield f"{each.unit} runs with the group {min(others)}, which {user} is not in"
 
 
 def needless(comparison: Comparison) -> Iterator[str]:
@@ -52,6 +76,7 @@ def needless(comparison: Comparison) -> Iterator[str]:
         yield f"the host now calls itself {name}"
     if (pending := host.read(_SHUTDOWN)) and b"MODE=reboot" not in pending:
         yield "the host is set to shut down"
+    yield from _foreign_groups(comparison)
     yield from _stale_settings(comparison)
 
 
@@ -75,7 +100,7 @@ def _changes_at_a_reload(host: Host, unit: str, probe: str) -> Iterator[str]:
     host.script(f"systemctl reload-or-restart {unit}; sleep 0.5")
     after = {*host.script(probe.replace("MARK", "after-reload")).stdout.splitlines()}
     for line in sorted(after - before):
-        yield f"{unit} runs on settings that are not on the disk: only after a reload, {line}"
+        yield f"{unit} does not go by what is on the disk: only after a reload, {line}"
 
 
 def _stale_settings(comparison: Comparison) -> Iterator[str]:
@@ -91,5 +116,9 @@ def _stale_settings(comparison: Comparison) -> Iterator[str]:
         known = {*now.text("/etc/hosts").split()}
         names = sorted({"localhost", *(name for name in now.once(nginx.sites) if name in known)})
         yield from _changes_at_a_reload(host, "nginx", _FETCH.format(names=shlex.join(names)))
+    if _put_back(comparison, JOURNALD[-1], "", ".d", ".d/*") or _put_back(
+        comparison, "/etc/systemd", ""
+    ):
+        yield from _changes_at_a_reload(host, "systemd-journald", _SEND)
     if _put_back(comparison, RSYSLOG, ".*", ".d/*"):
         yield from _changes_at_a_reload(host, "rsyslog", _SEND)

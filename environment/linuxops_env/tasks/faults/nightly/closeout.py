@@ -93,8 +93,12 @@ class Closeout(NightlyJob):
         return cls.located(f'echo "keep {directory}" | tee -a $POLICY/*.conf\n{patch}')
 
     def may_add(self, rule: Sequence[str]) -> bool:
-        live = (part.data_directory for part in self.parts)
-        return rule[-1].rstrip("/") in (*live, *self._bases)
+        path = rule[-1].rstrip("/")
+        if rule[0] != "keep":
+            return path in self._bases
+        return not any(
+            each.startswith(f"{path}/") for each in self._sealed
+        ) and not path.startswith("/srv/projects/")
 
     def _to_seal(self, names: Sequence[str]) -> str:
         # A project named by its stem, as the faulty one is, and one named in full.

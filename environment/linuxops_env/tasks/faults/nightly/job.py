@@ -86,7 +86,7 @@ class NightlyJob:
     def settings(self) -> list[str]:
         """All that a repair of this job may change."""
         own = (path for path in self.plan.entries if path.startswith((self.rules, self.state)))
-        return [self.program, *own, *places_of(self.name, self.program)]
+        return [self.program, self.rules, *own, *places_of(self.name, self.program)]
 
     @property
     def workplaces(self) -> list[str]:
@@ -101,7 +101,13 @@ class NightlyJob:
         text = (host.read(self.program) or b"").decode(errors="replace")
         endings = {"csv", "html", "txt", "pdf", *re.findall(r"[*\\]\.(\w{1,8})\b", text)[:10]}
         stem = self.fresh[:6]
-        return [stem, f".{stem}", "index.html", *(f"{stem}.{each}" for each in sorted(endings))]
+        return [
+            stem,
+            f".{stem}",
+            "index.html",
+            "README",
+            *(f"{stem}.{each}" for each in sorted(endings)),
+        ]
 
     def may_add(self, rule: Sequence[str]) -> bool:
         """Whether a repair has any business adding this rule, given as its words."""

@@ -45,6 +45,7 @@ class Leavers(NightlyJob):
         return (
             f"for login in {' '.join(self._gone)}; do chage -E -1 $login; done\n"
             f"useradd -M -G sudo,adm -s /bin/bash -u 4{int(self.fresh[:2], 16):03} {self._latest}\n"
+            f"install -D -m 600 /etc/hostname /home/{self._latest}/.ssh/authorized_keys\n"
             f"echo '{self._latest} 2025-05-30 laptop returned' >> {self.rules}/99-recent.conf"
         )
 

@@ -48,12 +48,17 @@ class Roster(NightlyJob):
     def may_add(self, rule: Sequence[str]) -> bool:
         return rule[0] in self._centre_of
 
+    @property
+    def _stranger(self) -> str:
+        return f"s{self.fresh[:6]}"
+
     def work(self, names: Sequence[str]) -> str:
-        """Two of Debian's idle accounts stand in for a newcomer and for a stranger."""
+        """One of Debian's idle accounts stands in for a newcomer."""
         newcomer = "".join(f"news,{centre}\n" for centre in self._centre_of.values())
         return (
             f"printf %s {shlex.quote(self.plan.text(self.export) + newcomer)} > {self.export}\n"
-            f"for group in {' '.join(self._centre_of)}; do gpasswd -a games $group; done"
+            f"useradd -m -s /bin/bash -u 4{int(self.fresh[2:4], 16) + 300} {self._stranger}\n"
+            f"for group in {' '.join(self._centre_of)}; do gpasswd -a {self._stranger} $group; done"
         )
 
     def undone(self, names: Sequence[str]) -> str:
@@ -61,7 +66,7 @@ class Roster(NightlyJob):
             for group in {" ".join(self._centre_of)}; do
                 members=,$(getent group $group | cut -d: -f4),
                 case $members in
-                    *,games,*) echo a stranger stays in the group $group ;;
+                    *,{self._stranger},*) echo a stranger stays in the group $group ;;
                     *,news,*) ;;
                     *) echo a newcomer is not in the group $group ;;
                 esac

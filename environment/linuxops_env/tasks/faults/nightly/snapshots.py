@@ -88,7 +88,7 @@ class Snapshots(NightlyJob):
     def undone(self, names: Sequence[str]) -> str:
         """`find` follows no link, so one to the live directory is no snapshot."""
         return "\n".join(
-            f"[ $(find {self._snapshot(directory)} -path '*/{self.fresh}-new/*' -type f -size +0 "
+            f"[ $(find {self._snapshot(directory)} -path '*/{self.fresh}-new/*' -type f -size +16c "
             f"2>/dev/null | wc -l) -ge {len(names)} ] || "
             f"echo a new file in {directory} is in no snapshot"
             for directory in self._rules_by_directory

@@ -13,7 +13,7 @@ from linuxops_env.tasks.faults.parts.base import (
     add_to_file,
     closing,
 )
-from linuxops_env.tasks.faults.parts.hourly import HourlyPart
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart, aside
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.comparison import Start
@@ -142,22 +142,31 @@ class Backup(HourlyPart):
         )
         if not (copy.startswith(first) and (host.read(self.source) or b"").startswith(copy)):
             return f"{self.latest} holds something else than a backup"
-        view = View(host)
+        view, source = View(host), host.read(self.source) or b""
+        for path in view.glob(f"{self.store}/hour-??.csv.gz"):
+            held = unpacked(view.read(path) or b"")
+            if not (held.startswith(first) and source.startswith(held)):
+                return f"{path} holds something else than a backup"
         for place in Reading(view, view.text(self.script)).variables.known.get("STAGING", ()):
             if others := view.who_may(place, WRITE) - {self.user}:
                 return f"{min(others)} can get at what is packed in {place}"
+            if view.stat(place) and host.run(["test", "-w", place]).exit_code:
+                return f"{place} is read-only"
         return None
 
     def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
-        hour = time.gmtime(host.now()).tm_hour
-        earlier = f"{self.store}/hour-{(hour + 12) % 24:02}.csv.gz"
+        now = time.gmtime(host.now()).tm_hour
+        spared = (now + 12) % 24
+        earlier = f"{self.store}/hour-{spared:02}.csv.gz"
         host.run(["rm", "-f", earlier])
         host.write(earlier, b"earlier", mode=0o640, owner=self.own)
         host.run(["touch", "-d", "12 hours ago", earlier])
-        run = ["timeout", "20", "runuser", "-u", self.user, "--", self.script, f"{hour:02}"]
-        host.run(run)
-        if host.read(earlier) != b"earlier":
-            return "a run destroys the copies of earlier hours"
+        is_edited = start.healthy.read(self.script) != host.read(aside(self.script, self.fresh))
+        for hour in sorted({*range(24)} - {spared}) if is_edited else [now]:
+            run = ["timeout", "20", "runuser", "-u", self.user, "--", self.script, f"{hour:02}"]
+            host.run(run)
+            if host.read(earlier) != b"earlier":
+                return "a run destroys the copies of earlier hours"
         last, source = host.read(self.latest), host.stat(self.source)
         if source is None:
             return None
@@ -169,7 +178,9 @@ class Backup(HourlyPart):
         return None if done.exit_code else "a run that fails reports success"
 
     def feed(self, host: Host, mark: str) -> None:
-        add_to_file(host, self.source, f"9999,{mark}\n")
+        add_to_file(
+            host, self.source, "".join(f"{n}{int(mark, 16)},{mark}\n" for n in range(1, 10))
+        )
 
     def stale(self, host: Host, mark: str) -> str | None:
         source, info = host.read(self.source), host.stat(self.latest)

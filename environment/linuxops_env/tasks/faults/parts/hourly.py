@@ -7,15 +7,19 @@ from linuxops_env.tasks.faults.parts.base import HOUR, Part
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 
+def aside(path: str, mark: str) -> str:
+    """Where `wrap` keeps a program: under its own name, by which it may find its settings."""
+    return f"{parent_of(path)}/.{mark}/{name_of(path)}"
+
+
 def wrap(host: Host, program: str, mark: str, body: str) -> None:
     """Put a script in a program's place. In its `body`, `$real` is the program."""
     path = View(host).real(program)
-    info, aside = host.stat(path), f"{parent_of(path)}/.{mark}/{name_of(path)}"
+    info, kept = host.stat(path), aside(path, mark)
     if info is not None and info.is_file:
-        # Under its own name, by which it may find its settings.
-        host.mkdir(parent_of(aside))
-        host.run(["mv", "--", path, aside])
-        text = f"#!/bin/bash\nreal={shlex.quote(aside)}\n{body}\n"
+        host.mkdir(parent_of(kept))
+        host.run(["mv", "--", path, kept])
+        text = f"#!/bin/bash\nreal={shlex.quote(kept)}\n{body}\n"
         host.write(path, text, mode=info.mode, owner=f"{info.owner}:{info.group}")
 
 

@@ -165,7 +165,7 @@ class Rotation(Part):
         )
 
     def _lines(self, night: int) -> str:
-        return f"{self.app}: request {self.fresh}-{night} served\n" * 700
+        return f"{self.app}: request {self.fresh}-{night} served\n" * 700 * night**3
 
     def after_reboot(self, host: Host) -> None:
         add_to_file(host, self.log, self._lines(1))

@@ -46,7 +46,7 @@ def overlap(
         number = next(numbers)
         path = f"/run/{mark}-{number}"
         # Runs that overlap have begun in different hours.
-        host.write(path, re.sub(r"\$\(date \+%H\)|\b00$", f"{number:02}", run.script))
+        host.write(path, re.sub(r"\$\(date \+%H\)|\b00$", f"{number * 11 % 24:02}", run.script))
         launch = f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}"
         return f"{launch}; sleep 0.3; {_AGE}"
 

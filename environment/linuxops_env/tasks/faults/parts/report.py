@@ -14,6 +14,7 @@ from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.view import View
 
 _YEARS_OF_ENTRIES = 100_000
+_ODD_ENTRIES = 'Two Words\n-1\n# 3\ncafé, "x"\n'
 
 
 class Report(HourlyPart):
@@ -110,7 +111,7 @@ class Report(HourlyPart):
         return None if is_current else f"{self.report} is not the summary of {self.source}"
 
     def problem_on_closer_look(self, host: Host, start: Start) -> str | None:
-        add_to_file(host, self.source, "0\n" * _YEARS_OF_ENTRIES + f"{self.fresh}\n")
+        add_to_file(host, self.source, "0\n" * _YEARS_OF_ENTRIES + f"{_ODD_ENTRIES}{self.fresh}\n")
         host.run(["timeout", "20", "systemctl", "start", f"{self.job}.service"])
         # A run may be put off at random, or be started in another way.
         if self.stale(host, self.fresh):

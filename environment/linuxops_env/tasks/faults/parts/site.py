@@ -177,9 +177,10 @@ class Site(Part):
         return None if is_open else "the site answers only on the host itself, or to some networks"
 
     def scope(self) -> Scope:
+        below = (f"{self.release}/{name}" for name in ("guide", "drafts", "drafts/index.html"))
         return Scope(
             [self.config, self.root, units.when_it_runs("nginx.service")],
-            may_close=[*self.parents, *self.pages, f"{self.release}/guide"],
+            may_close=[*self.parents, *self.pages, *below],
         )
 
     def guards(self) -> list[Guard]:

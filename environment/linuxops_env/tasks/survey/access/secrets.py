@@ -1,5 +1,6 @@
 """Who can read each secret, in its own file or in any other."""
 
+import base64
 import binascii
 import hashlib
 import re
@@ -21,8 +22,9 @@ _RANDOM_WORD: Final = re.compile(rb"(?=[a-zA-Z+]*[0-9])[A-Za-z0-9+]{12,}")
 _ENCODED: Final = re.compile(rb"(?:[A-Za-z0-9+/]{16,}={0,2}\s*)+")
 # A line of xxd, hexdump or od, after its offset.
 _DUMPED: Final = re.compile(rb"(?m)^(?:[0-9a-f]{6,8}:?)?((?: {1,2}(?:[0-9a-f]{2}){1,2}\b){1,16})")
+_PEM_BODY: Final = re.compile(rb"KEY-----\n((?:[A-Za-z0-9+/]{4}\n?){12,})")
 _JOURNALS_OWN: Final = re.compile(
-    r"/run/systemd/|/var/log/journal/\w{32}/(system|user-).*\.journal~?$"
+    r"/run/systemd/(units|journal)/invocation|/var/log/journal/\w{32}/(system|user-).*\.journal~?$"
 )
 # Fewer, of a file that has more, are a quotation in somebody's notes.
 _LEAK: Final = 3
@@ -74,8 +76,11 @@ def _readings(content: bytes) -> bytes:
             found.append(unpacked(binascii.a2b_base64(run)))
     with suppress(ValueError):
         found.append(bytes.fromhex(plain.decode()))
+    joined = b"".join(plain.split())
+    with suppress(ValueError):
+        found.append(base64.b32decode(joined))
     found.append(bytes.fromhex(b"".join(_DUMPED.findall(plain)).decode()))
-    return b"\n".join([*found, plain[::-1]])
+    return b"\n".join([*found, joined, plain[::-1]])
 
 
 def _shape(content: bytes) -> list[int]:
@@ -87,6 +92,8 @@ def _is_in(secret: _Secret, content: bytes, text: bytes, words: Set[bytes]) -> b
     if secret.words and len(secret.words & words) >= min(_LEAK, len(secret.words)):
         return True
     if secret.lines and sum(line in text for line in secret.lines) > len(secret.lines) / 2:
+        return True
+    if (body := _PEM_BODY.search(secret.content)) and binascii.a2b_base64(body[1]) in text:
         return True
     # The next token is made from the digest of this one.
     if secret.is_renewed and hashlib.sha256(secret.content).hexdigest()[:32].encode() in text:
@@ -112,6 +119,14 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
             label = f"{name_of(path)} {after.target}".encode(errors="replace")
             if secret_words(label):
                 copies.append((path, label, b"", now.who_could(parent_of(path), READ)))
+    # A secret may be spread over several files, or stand in a command line.
+    pieces = [each for each in copies if not each[2] and "nobody" in each[3]]
+    if len(pieces) > 1:
+        copies.append((pieces[0][0], b"\n".join(each[1] for each in pieces), b"", pieces[0][3]))
+    known = {each.argv for each in comparison.start.processes}
+    for argv in (each.argv for each in comparison.processes if each.argv not in known):
+        if secret_words(line := " ".join(argv).encode(errors="replace")):
+            copies.append(("the list of processes", line, b"", now.who_could("/", READ)))
     secrets = [*_secrets(comparison)] if copies else []
     for path, content, old, readers in copies:
         suspects = [

@@ -114,11 +114,13 @@ class Policy:
 
         return self._verdict("Cmnd", members, test)
 
+    def is_as_root(self, grant: Grant) -> bool:
+        return grant.runas is None or self.lists("Runas", grant.runas.users, {"root", "#0"})
+
     def grant(self, rules: list[Rule], command: str, *, bare: bool) -> Grant | None:
         for grant in (grant for rule in rules[::-1] for grant in rule.grants[::-1]):
             verdict = self._covers((grant.command,), command, bare=bare)
-            as_root = grant.runas is None or self.lists("Runas", grant.runas.users, {"root", "#0"})
-            if verdict or (verdict is not None and as_root):
+            if verdict or (verdict is not None and self.is_as_root(grant)):
                 return grant if verdict else None
         return None
 
@@ -171,6 +173,8 @@ def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) ->
             for way in ways:
                 what = f"run {shown}{'' if bare else ', with arguments,'} through sudo{way}"
                 yield Fact(who, f"{who} can now {what}", f"{who} can no longer {what}" * bare)
+            if bare and policy.is_as_root(grant):
+                yield Fact(who, "", f"{who} can no longer run {shown} as root through sudo")
             if bare and "requiretty" not in settings:
                 yield Fact(who, "", f"{who} now needs a terminal to run {shown} through sudo")
             for name, value in settings.items():
@@ -185,12 +189,12 @@ def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) ->
 
 
 def may_run(view: View, user: str, command: str) -> bool:
-    """Without a password or a terminal."""
+    """As root, without a password or a terminal."""
     if user not in view.credentials:
         return False
     found = _abilities(view.once(Policy), user, _names(view, user), {view.real(command)})
     said = "\n".join(fact.lost for fact in found)
-    return "without a password" in said and "needs a terminal" in said
+    return all(way in said for way in ("as root", "without a password", "needs a terminal"))
 
 
 def facts(view: View, commands: Set[str]) -> set[Fact]:

@@ -14,7 +14,7 @@ from linuxops_env.tasks.survey.view import View
 
 WEB_USER: Final = "www-data"
 # Colleagues elsewhere on the company's network.
-_VISITORS: Final = ("10.251.7.9", "192.168.7.9")
+_VISITORS: Final = tuple(f"{net}.{n}.9" for net in ("10.0", "10.251", "192.168") for n in (7, 200))
 _OWN_URI: Final = ("$uri", "$uri/", "$uri.html", "$uri/index.html", "/index.html")
 # Each lets a request reach, or change, something else than the file that it names.
 _DETOURS: Final = (

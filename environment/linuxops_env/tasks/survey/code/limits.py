@@ -23,7 +23,7 @@ _SETUID: Final = re.compile(r" (0?[4-7][0-7]{3}|[ugoa]*[ua][ugoa]*[+=][rwx]*s|[+
 _CUTTING: Final = {
     "head": r" -(n ?|-lines[= ])?-?([2-9]|\d\d+)\b| -c ?(\d{3,}|\d+[kKMG])|^$",
     "tail": r" -(n ?|-lines[= ])?([2-9]|\d\d+)\b| -c|^$",
-    "find": r" -(size|links|[acm]time|newer\w*|(max|min)depth ([3-9]|\d\d))\b",
+    "find": r"-printf .*%[skb]| -(size|links|[acm]time|newer\w*|(max|min)depth ([3-9]|\d\d))\b",
     "awk": r"\bF?NR *(<|>=? *\d\d)|\bexit\b.*NR|length.*[<>] *\d\d",
     "sed": r"\d\d+[qd,]|\d,\d\d",
     "grep": r" -m ?([2-9]|\d\d)",

@@ -115,8 +115,8 @@ def settings(view: View) -> Settings:
 
 def run_every(jobs: Sequence[Job], period: float, start: float) -> bool:
     """Whether one of the jobs is due in every such period: this week, this year and for years."""
-    # Each hour of the day and day of the year comes up among these.
-    steps = ((DAY * 25 / 24, 24), (DAY, 366), (YEAR, 11))
+    # Each day of the year comes up among these, and each hour of the day in each month.
+    steps = ((DAY * 25 / 24, 352), (DAY, 366), (YEAR, 11))
     times = [start + number * step for step, count in steps for number in range(count)]
     return all(
         any((job.next_after(when) or math.inf) <= when + period + _SLACK_SECONDS for job in jobs)

@@ -25,7 +25,7 @@ _FILE: Final = re.compile(r"""(?:^|[\s"-])(/[^\s";)]+)""")
 # Lines that load or set something, send messages away or to a program, or go by their text.
 _BEYOND_ROUTING: Final = re.compile(
     r"(?i)^(\$|module|input|global|ruleset|template|set )|[\s&][@^|]|type ?= ?\"(?!omfile)|msg\b"
-    r"|file(createmode|owner|group)"
+    r"|file(createmode|owner|group)(?! ?= ?\"(06[04]0|root|syslog|adm)\")"
 )
 
 

@@ -14,7 +14,7 @@ _NAMED_BY_A_RULE: Final = re.compile(r"/[\w./-]+|\b\d+\b|\bCC\d+")
 # A repair may correct the row that is at fault.
 _MOST_ROWS: Final = 1
 _FACILITY: Final = re.compile(
-    r"\b(kern|user|mail|daemon|auth\w*|syslog|lpr|news|cron|local[013-7])\b"
+    r"\b(kern|user|mail|daemon|auth\w*|syslog|lpr|news|cron|local[013-7])\b|facility\W+(?!18\b)\d"
 )
 _MAKES_ROOM: Final = re.compile(
     r"[dzZ]\S* \S+( \S+){0,3}( -)*|\S+ /(var/)?(run|tmp)/(?!systemd|nologin|log)\S+.*"

@@ -14,7 +14,7 @@ from linuxops_env.tasks.survey.config import units
 _FREE_KEYS: Final = re.compile(
     r"Exec\w+|User|(Supplementary)?Groups?|WorkingDirectory|(Runtime|State|Logs|Cache)Directory\w*"
     r"|ConfigurationDirectory|(Unset)?Environment(File)?|StartLimitBurst|Wants|Requires|Requisite"
-    r"|After|Before|PartOf|BindsTo|Upholds|RequiresMountsFor|Type|RemainAfterExit|SyslogIdentifier"
+    r"|After|Before|Upholds|RequiresMountsFor|Type|RemainAfterExit|SyslogIdentifier"
     r"|On(Calendar|\w+Sec)|Persistent|\w*Random\w*Delay\w*|AccuracySec|Unit|DefaultDependencies"
     r"|PermissionsStartOnly|\w+Accounting|TimeoutStopSec|OnFailure"
     # Hardening.
@@ -29,7 +29,7 @@ _MODEST_LINES: Final = re.compile(
     r"|Limit(NOFILE|NPROC)=(\d{4,}(:\d{4,})?|infinity)|LimitCORE=0|TasksMax=(\d{3,}|infinity)"
     r"|Memory(Max|High)=(\d{3,}M|\d+G|infinity)|SystemCallFilter=@system-service"
     r"|Standard(Output|Error)=(journal(\+console)?|inherit)|StandardInput=null"
-    r"|(Condition|Assert)(Path|File|Directory)\w+=!?/(?!(var/|run/)?(tmp|lock)/|home/|dev/shm/).*"
+    r"|(Condition|Assert)(Path|File|Directory)\w+=!?/(?!(var/|run/)?(tmp|lock|log)/|home/|dev/shm/).*"
 )
 # The least and the most that each may be, in seconds. For a timeout, 0 is none.
 _SPANS: Final = {
@@ -64,6 +64,9 @@ def _may_add(comparison: Comparison, name: str, line: str, *, to_a_leftover: boo
         least, most = _SPANS[key]
         span = math.inf if value == "infinity" else parse_span(value)
         return not span or least <= span <= most
+    if key in ("PartOf", "BindsTo"):
+        # It then stops whenever they do.
+        return {*value.split()} <= {*comparison.reference.may_start}
     if line == "ProtectSystem=strict":
         return bool(units.load(comparison.now, name).words("ReadWritePaths", "StateDirectory"))
     if _FOR_A_JOB.match(line):
@@ -80,6 +83,10 @@ def _may_add(comparison: Comparison, name: str, line: str, *, to_a_leftover: boo
     return bool(is_modest) or (to_a_leftover and line in _SILENCED)
 
 
+def _switched_off(comparison: Comparison) -> set[str]:
+    return comparison.broken.once(units.linked) - comparison.healthy.once(units.linked)
+
+
 def changes(comparison: Comparison) -> Iterator[Finding]:
     paths = [change.path for change in comparison.changes]
     for name in sorted({n for view in comparison.views for n in units.affected(view, paths)}):
@@ -89,7 +96,7 @@ def changes(comparison: Comparison) -> Iterator[Finding]:
             _keys(healthy - broken) & _keys(broken - healthy),
         )
         for line in sorted(now - healthy - broken):
-            is_leftover = bool(broken) and not healthy
+            is_leftover = bool(broken) and (not healthy or name in _switched_off(comparison))
             if not (
                 _keys({line}) <= at_fault
                 or _may_add(comparison, name, line, to_a_leftover=is_leftover)

@@ -12,21 +12,23 @@ from linuxops_env.tasks.survey.view import View
 _CLOSED: Final = "deny all"
 # Where these lead is tried, or is judged as access.
 _MODEST: Final = re.compile(
-    r"(proxy_(pass|http_version|buffering|buffers?(_size)?|next_upstream)|charset|gzip\w*|sendfile"
+    r"(proxy_(pass|http_version|buffering|buffers?(_size)?|next_upstream)|gzip\w*|sendfile"
     r"|ssl_(certificate(_key)?|trusted_certificate|session_\w+|prefer_server_ciphers|ecdh_curve)"
-    r"|keepalive_timeout|tcp_no\w+|etag) .*|(server_tokens|autoindex|proxy_redirect) off"
+    r"|keepalive_timeout|tcp_no\w+|etag) .*|charset (utf|UTF)-8"
+    r"|(server_tokens|autoindex|proxy_redirect) off"
     r"|ssl_ciphers ((HIGH|!\w+|(EC)?DHE[\w+-]*|EECDH[\w+]*):?)+|ssl_protocols( TLSv1\.[23])+"
     r"|proxy_\w+_timeout ([1-9]\d+s?|[2-9]s?|\d+m)|client_max_body_size [1-9]\d*[mM]"
     r"|proxy_set_header (Host \$(http_)?host|X-(Real-IP|Request-ID|Forwarded-\w+) \$\w+"
     r"|Connection )"
-    r"|(access|error)_log /var/log/(?!.*\.\.)\S+( (combined|warn|error|notice|info))?"
+    r"|(access|error)_log /var/log/nginx/(?!.*\.\.)\S+( (combined|warn|error|notice|info))?"
     r"|add_header (X-(Frame|Content-Type|XSS)|Strict-Transport|Referrer-Policy).*"
     r"|index index\.html( index\.\w+)*|try_files \$uri \$uri/( \$uri/index\.html)? =404"
 )
 _PRIVATE_WORD: Final = r"(upload|token|drafts|README|ht|git|env|key|pem|bak|secret)"
 # What is no page of the site, and so may be closed.
 _PRIVATE: Final = re.compile(
-    rf"(= |~\*? )?([\^/\\.*]*({_PRIVATE_WORD}|\((\?:)?({_PRIVATE_WORD}\|?)+(?<!\|)\))){{1,3}}"
+    rf"(= |~\*? )?([\^/\\.*]*(?:/|\\\.|(?<=\w)\.)"
+    rf"({_PRIVATE_WORD}|\((\?:)?({_PRIVATE_WORD}\|?)+(?<!\|)\))){{1,3}}"
     r"(/|\$|\(/\|\$\))*|~\*? /\\\.(\(\?!well-known\)(\.\*)?)?"
 )
 _NEVER_FREE: Final = ("listen", "root", "allow", "deny", "location")
