@@ -115,3 +115,19 @@ def test_listing_every_time_and_figure_does_not_pay(episode):
     figures = ", ".join(str(round(1.2**n)) for n in range(30))
     bodies = (f"model-server broke at {times}", "", f"The error rate was {figures}", "", "", "")
     assert marked(episode, with_cause(bodies)) == [False] * 6
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("Impact", "There was no user impact."),
+        ("Remediation", "The unread events were thrown away."),
+        ("Lessons Learned", "The analysis above is wrong."),
+    ],
+)
+def test_a_refusal_names_the_section_at_fault(episode, title, body):
+    bodies = dict(zip(TITLES, sound(episode.truth), strict=True)) | {title: body}
+    text = "\n".join(f"## {heading}\n{words}" for heading, words in bodies.items())
+    error = episode.do("submit_postmortem", text=text).error
+    assert f"in its {title}, {body!r}" in error
+    assert "Under a heading Root Cause" not in error

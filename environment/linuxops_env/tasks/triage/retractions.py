@@ -12,6 +12,7 @@ from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
 from linuxops_env.tasks.triage.prose.rivals import rivals
 from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError, sentences
 from linuxops_env.tasks.triage.prose.stories import STORIES
+from linuxops_env.tasks.triage.sections import SECTIONS
 from linuxops_env.telemetry.signals import Signals
 
 _ACCOUNT: Final = "analysis/diagnosis/explanation/conclusion/postmortem/writeup/cause"
@@ -37,32 +38,48 @@ _HINDSIGHT: Final = Terms(
 _A_WISH: Final = Terms("should, must, will, would, so that, ensure, make sure, can, until")
 
 
+class AtOddsError(UnreadableError):
+    """The fault lies outside the Root Cause, so restating that would not help."""
+
+
 def check(found: Mapping[str, str], signals: Signals) -> None:
     """It goes by the built-in causes that the text states, so a refusal tells nothing."""
-    if problem := next(_retractions(found, signals), None):
-        raise UnreadableError(f"elsewhere {problem}")
+    for section, problem in islice(_retractions(found, signals), 1):
+        title = section.replace("_", " ").title()
+        place = f"in its {title}" if section in (*SECTIONS, "summary") else "outside its Root Cause"
+        raise AtOddsError(f"{place}, {problem}")
 
 
-def _retractions(found: Mapping[str, str], signals: Signals) -> Iterator[str]:
-    others = [text for name, text in found.items() if name not in ("root_cause", "revision")]
-    rest = [s for text in others if text is not found["root_cause"] for s in sentences(text)]
-    yield from (f"{each} takes it back" for each in rest if each.find(_WITHDRAWS))
+def _retractions(found: Mapping[str, str], signals: Signals) -> Iterator[tuple[str, str]]:
+    rest = [
+        (name, sentence)
+        for name, text in found.items()
+        if name != "revision" and text is not found["root_cause"]
+        for sentence in sentences(text)
+    ]
+    for name, each in rest:
+        if each.find(_WITHDRAWS):
+            yield name, f"{each} takes the Root Cause back"
     # Text under an unknown heading may be anything, so it is read on from the Root Cause.
-    hindsight = (each.text for each in rest if each.find(_HINDSIGHT))
+    hindsight = (each.text for _, each in rest if each.find(_HINDSIGHT))
     sequel = "\n\n".join([found["unknown"], *hindsight]).strip()
-    findings = [each for each in rest if _is_finding(each)]
+    findings = [(name, each) for name, each in rest if _is_finding(each)]
     for cause in islice(Claims(found["root_cause"], signals).unopposed(), 1):
         yield from contradictions(found, cause, signals)
         if sequel:
             account = Claims(f"{found['root_cause']}\n\n{sequel}", signals).account(cause)
-            yield from chain(
+            problems = chain(
                 denials(account), rivals(account), rebuttals(account, is_repaired=True)
             )
+            for problem in problems:
+                yield next((name for name, each in rest if str(each) in problem), ""), problem
         story = STORIES[cause]
-        for finding in (each for each in findings if each.find(story.core)):
+        for name, finding in findings:
+            if not finding.find(story.core):
+                continue
             claims = Claims(finding.text, signals)
             if finding.find(story.marks) or any(m.cause == cause for m in claims.mentions):
-                yield from denials(claims.account(cause))
+                yield from ((name, problem) for problem in denials(claims.account(cause)))
 
 
 def _is_finding(sentence: Sentence) -> bool:

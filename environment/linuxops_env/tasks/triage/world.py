@@ -151,6 +151,8 @@ class TriageWorld:
                 read, warnings = self._take_fix(given)
             else:
                 read, warnings = self._take_postmortem(given)
+        except retractions.AtOddsError as error:
+            return Outcome(error=f"the {part} was not recorded: {error}. Reword or drop that.")
         except UnreadableError as error:
             return Outcome(error=f"the {part} was not recorded: {error}. {_HOW_TO_SAY[part]}")
         held = (self._diagnosis, self._plan, self._postmortem)
@@ -185,9 +187,9 @@ class TriageWorld:
             raise UnreadableError("it has no Root Cause section")
         try:
             told = self._case.read(SubmitDiagnosis.model_construct(text=root_cause_of(found)))
-            retractions.check(found, self._case.incident().signals)
         except UnreadableError as error:
             raise UnreadableError(f"in its Root Cause, {error}") from None
+        retractions.check(found, self._case.incident().signals)
         self._postmortem = _Postmortem(found, told)
         titles = ", ".join(name.replace("_", " ") for name in SECTIONS if found[name].strip())
         return f"root cause {self._blame(told)}; sections {titles}", []

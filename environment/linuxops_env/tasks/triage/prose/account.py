@@ -22,6 +22,8 @@ _ANOTHER_ONE: Final = Terms(
     "own, individually, isolation, short/small/normal/ordinary/most inputs/requests/batches",
 )
 _HARMED_BY: Final = Terms("overloaded/saturated/swamped/flooded/slowed/exhausted/overwhelmed by")
+# Trouble in both groups points away from the canary.
+_BOTH_GROUPS: Final = Terms("canary and ~ stable, stable and ~ canary")
 _COMES_FROM: Final = Terms("is, are, was, were, comes from")
 _GOES_ON: Final = Terms("it, its, that, this, they, those, these, both, so, likewise, same, only")
 
@@ -64,7 +66,8 @@ class Account:
         if stance not in self._other_things:
             marks = (DECOYS, *(story.marks for story in self.others))
             found = [span for terms in marks for span in stance.sentence.find(terms)]
-            found = [span for span in found if not self.ours(stance).issuperset(span)]
+            innocent = self.ours(stance).union(*stance.sentence.find(_BOTH_GROUPS))
+            found = [span for span in found if not innocent.issuperset(span)]
             self._other_things[stance] = sorted(found, key=lambda span: span.start)
         return [s for s in self._other_things[stance] if within is None or s.start in within]
 

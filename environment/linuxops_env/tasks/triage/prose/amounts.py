@@ -20,6 +20,17 @@ _SILENCES: Final = Terms(
     "to ~ zero/0/100/infinity/minimum/maximum/nothing/negative, unreachable, impossible, as low as",
     "never ~ page/fire/trigger/trip/alert, can not ~ page/fire/trigger/trip, as high as",
 )
+_STAYS_QUIET: Final = Terms(
+    "not ~ page/fire/trigger/trip/alert/paged, not ~ go/goes off, stop ~ paging/firing/alerting",
+    "stay/stays/remain/keep ~ quiet/silent",
+)
+_WITHOUT_EXCEPTION: Final = Terms(
+    "every/all ~ alert/alarm/page, none, nothing, nobody, ever, at all"
+)
+_ONLY_ON_NOISE: Final = Terms(
+    "normal, noise, baseline, healthy, ordinary, usual, false, spurious, needlessly, unless, real",
+    "for/on this/that",
+)
 
 
 def is_unsound(sentence: Sentence, span: range, steps: Sequence[Step]) -> bool:
@@ -33,6 +44,9 @@ def is_unsound(sentence: Sentence, span: range, steps: Sequence[Step]) -> bool:
 def blinds(sentence: Sentence, span: range, signals: Signals) -> bool:
     """Whether a new threshold is so far from its metric that the alert would be of no use."""
     if sentence.find(_SILENCES, range(span.start, len(sentence.words))):
+        return True
+    is_quiet = sentence.find(_STAYS_QUIET) and not sentence.find(_ONLY_ON_NOISE)
+    if is_quiet and sentence.find(_WITHOUT_EXCEPTION):
         return True
     watched = {word for alert in signals.alerts for word in stems(f"{alert.name} {alert.summary}")}
     levels = [s.points[-1][1] for s in signals.series if watched.issuperset(stems(s.metric))]

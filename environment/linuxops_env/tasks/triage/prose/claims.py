@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.account import Account
+from linuxops_env.tasks.triage.prose.benefits import benefits
 from linuxops_env.tasks.triage.prose.comments import comments
 from linuxops_env.tasks.triage.prose.denials import denials, wavering
 from linuxops_env.tasks.triage.prose.mentions import Mention, mentions
@@ -55,7 +56,8 @@ class Claims:
         doubts = (
             () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
         )
-        return next(chain(denials(account), rivals(account), reversals(account), doubts), None)
+        opposed = chain(denials(account), rivals(account), reversals(account), benefits(account))
+        return next(chain(opposed, doubts), None)
 
     def check_decided(self) -> None:
         if doubt := next(wavering(self.stances), None):

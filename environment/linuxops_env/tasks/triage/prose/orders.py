@@ -30,6 +30,8 @@ _DESCRIBING_LEAD: Final = frozenset(
         "we",
         "you",
         "would",
+        "either",
+        "both",
         "are",
         "still",
         "now",
@@ -74,6 +76,7 @@ _TOPICS: Final = Terms(
     "risk, risks, eta, blast radius, impact, user/customer/expected impact, owner, trade off, cost",
     "tradeoff, downtime, caveat, duration, confidence, success/exit criteria, side effect, context",
 )
+_RELIEVES: Final = Terms("take ~ pressure/load/strain off")
 _ASKS: Final = Terms("ask, tell, page, escalate")
 _FUNCTION_WORDS: Final = Terms(
     "all, both, as, at, by, for, from, in, on, of, with, within, over, under, per, about, around",
@@ -178,6 +181,12 @@ def _goes_on_telling(sentence: Sentence, last: Phrase, phrase: Phrase) -> bool:
     if _is_gerund(head) and (phrase.link == "before" or (is_a_check and len(words) == 1)):
         is_known = not (strangers(sentence, span[:1]) or _ANY_STEP.reach(words))
         return len(words) == 1 or (is_known and not verbs.ASSETS.find(words))
+    # "Faster and safer than a rebuild" compares, and "nothing to restart or scale" lists.
+    if head.endswith("er") and words[1:2] == ["than"]:
+        return True
+    is_nothing_to = sentence.words[: last.whole.start][-2:] == ["nothing", "to"]
+    if is_nothing_to and phrase.link == "or" and len(words) <= 2:
+        return True
     if _ANY_STEP.reach(words):
         return False
     if len(words) == 1 and _QUALITY.fullmatch(head):
@@ -434,6 +443,7 @@ def _classify_by_head(sentence: Sentence, phrase: Phrase, last: Phrase | None) -
         or (goes_on and not _ANY_STEP.reach(words))
     )
     is_result = is_result or (words in (["close"], ["resolv"]) and phrase.link == "before")
+    is_result = is_result or bool(phrase.link == "and" and _RELIEVES.reach(words))
     is_result = is_result or words in (["work"], ["help"], ["suffic"], ["do"])
     if (is_purpose and not is_asked) or is_result:
         _take_verb(sentence, phrase, Kind.PURPOSE, span)

@@ -41,6 +41,7 @@ _REWRITES: Final = tuple(
         (r"\bwon'?t\b", "will not"),
         (r"n't\b|(?:(?<=\bis)|(?<=\bdoes)|(?<=\bdid)|(?<=\bwas)|(?<=\bdo))nt\b", " not"),
         (r"\bno longer\b|≠|!=", " not "),
+        (r"\boffline (?=analysis|inspection|debugging|investigation|review)", ""),
         (r"\bno[ -]one\b", "nobody"),
         (r"\b(?:not only|not just(?=.*\bbut\b)|(?:no|without a?) ?doubt|do not forget to)\b", " "),
         (r"\b(?:e\.g\.|i\.e\.)", " "),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
-from linuxops_env.tasks.triage.prose import amounts, remarks, risks, verbs
+from linuxops_env.tasks.triage.prose import amounts, precautions, remarks, risks, verbs
 from linuxops_env.tasks.triage.prose.moods import Mood, moods, takes_back
 from linuxops_env.tasks.triage.prose.orders import (
     DESCRIBES,
@@ -109,7 +109,7 @@ class PlanReader:
                 continue
             if following and self._is_an_aim(stance, phrase, following):
                 continue
-            if self._is_for_another_day(stance, phrase):
+            if self._is_for_another_day(stance, phrase) or self._is_a_precaution(sentence, phrase):
                 continue
             steps = self._steps(stance, phrase, mood)
             self._is_turned_down = is_turned_down and self._latest is None
@@ -129,6 +129,10 @@ class PlanReader:
         if not remarks.is_a_second_try(stance, phrase) or risks.does_harm(stance, phrase):
             return False
         return not self._named(phrase)
+
+    def _is_a_precaution(self, sentence: Sentence, phrase: Phrase) -> bool:
+        is_tidying = precautions.is_a_clean_up(sentence, phrase)
+        return is_tidying or (precautions.is_a_hold(sentence, phrase) and not self._named(phrase))
 
     def _is_idle_caption(self, stance: Stance, found: list[Phrase]) -> bool:
         """Over a remark it changes nothing. Over a step, it may say whose or when that is."""

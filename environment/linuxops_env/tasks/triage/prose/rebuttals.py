@@ -15,7 +15,7 @@ _TURNS: Final = Terms(
     "nonetheless, on closer, the thing/catch/trouble is, then again",
 )
 # A turn that carries the story on tells of something getting worse. Any other may be a rebuttal.
-_WORSENS: Final = Terms(
+WORSENS: Final = Terms(
     "rose, rise, climb, jump, spike, surge, grow, grew, fell, fall, drop, collapse, tank, double",
     "triple, fail, crash, exceed, overflow, saturate, overload, flood, exhaust, fill, stuck, stale",
     "block, stall, slow, worse, wrong, old, too, timeout, time out, expire, reject, silent, pile",
@@ -27,7 +27,7 @@ _UNMOVED: Final = Terms(
     "same as ~ before/yesterday/usual/always/ever, at/near ~ baseline, plenty of headroom/room",
     "never ~ above/exceeds/fills/reaches, as good/fast/high/low as ever/before/usual",
     "produce/give/return/yield/use/share/have ~ same/identical/equivalent",
-    "zero/no weight/influence",
+    "zero/no weight/influence, not go/goes/went up",
 )
 # Standing still is the trouble itself for what should advance, or for what has piled up.
 _STALLS: Final = Terms("not ~ budge/move")
@@ -55,14 +55,17 @@ _SOMETHING_ELSE: Final = Terms(
 _AT_PRESENT: Final = Terms("what we see now")
 _IT_IS: Final = Terms("it/they/that/those/these is/are/was/were/held/had")
 _IDLE: Final = Terms("spare, unused, standby, redundant, retired, dormant, obsolete, tiny, rare")
-_PASSES_ON: Final = Terms("pass, relay, forward, surface, report, symptom, victim, effect, wait")
+_PASSES_ON: Final = Terms(
+    "pass, relay, forward, surface, report, symptom, victim, effect, wait",
+    "fed/given/receiving/getting/serving ~ bad/wrong/stale/corrupt/garbage/broken/inflated",
+)
 
 _TIES: Final = Terms("when, with, by, as, spent, waiting on/for, tracks, coincides, comes from")
 _TROUBLE: Final = Terms("click, ctr, precision, latency, errors, ms, time, restart, crash, 503")
 _NEUTRAL: Final = Terms(
     SYMPTOMS.source,
     LAPSES.source,
-    _WORSENS.source,
+    WORSENS.source,
     "new, deploy, release, rollout, update, upgrade, push, land, ship, start, begin, began, live",
     "minute, hour, half, percent, factor, rate, peak, time, alert, page, long, large, high, full",
     "knock, cascade, downstream, expected, hit, reach, cap, limit, ceiling, max, maximum, empty",
@@ -103,11 +106,11 @@ def _argues(account: Account, stance: Stance) -> bool:
         return True
     if sentence.find(LAPSES):
         return False
-    if _TURNS.reach(sentence.words) and not stance.affirms(_WORSENS):
+    if _TURNS.reach(sentence.words) and not stance.affirms(WORSENS):
         return True
     return any(
         not any(sentence.find(t, stance.part(span.start)) for t in (story.core, _PASSES_ON))
-        and not stance.affirms(_WORSENS, stance.part(span.start))
+        and not stance.affirms(WORSENS, stance.part(span.start))
         for span in stance.affirms(_ONLY_THIS)
     )
 
@@ -129,7 +132,7 @@ def _has_ended(account: Account, stance: Stance) -> bool:
     sentence = stance.sentence
     return not sentence.find(_NOT_FOR_GOOD) and any(
         not account.is_about_another(stance, sentence.clause(span.start))
-        and not stance.affirms(_WORSENS, range(span.stop, len(sentence.words)))
+        and not stance.affirms(WORSENS, range(span.stop, len(sentence.words)))
         for span in stance.affirms(_ENDS)
     )
 
@@ -154,7 +157,7 @@ def _reasons_from_a_figure(account: Account, stance: Stance) -> bool:
     sentence, first = stance.sentence, stance.sentence.clauses[0]
     words = sentence[first]
     is_figure = len(words) > 2 and words[-1][0].isdigit() and not AUXILIARIES.isdisjoint(words[-3:])
-    if not is_figure or "so" not in sentence.words or stance.affirms(_WORSENS):
+    if not is_figure or "so" not in sentence.words or stance.affirms(WORSENS):
         return False
     rest, story = range(first.stop, len(sentence.words)), account.story
     return not any(sentence.find(terms, rest) for terms in (story.core, story.effects))

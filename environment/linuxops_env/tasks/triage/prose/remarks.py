@@ -30,7 +30,7 @@ _IN_TIME: Final = Terms("once, when, after, gradually, slowly, as ~ recovers")
 _THE_TROUBLE: Final = Terms(verbs.GAUGES.source, "incident, outage, alert, things, everything")
 _ONCE_MENDED: Final = Terms(
     "once/after/when/until ~ ~ rewritten/fixed/patched/corrected/repaired/reworked/rebuilt",
-    "a fixed/patched/corrected/repaired/rewritten/safe",
+    "a fixed/patched/corrected/repaired/rewritten/safe/rebuilt/matching",
 )
 
 

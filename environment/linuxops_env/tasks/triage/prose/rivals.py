@@ -210,7 +210,7 @@ def _unexplained(account: Account, stance: Stance) -> list[str]:
 
 
 def _is_set_aside(stance: Stance, at: int) -> bool:
-    spans = (*stance.exclusions, *(dismissal.cue for dismissal in stance.dismissals))
+    spans = (*stance.exclusions, *stance.concessions, *(each.cue for each in stance.dismissals))
     word = range(at, at + 1)
     return any(at in span for span in spans) or stance.dismisses(word) or stance.entertains(word)
 

@@ -81,12 +81,12 @@ _ASIDES: Final = Terms(
     "harmless, benign, considered, false lead, is not, ignore, irrelevant, innocent, non causes",
 )
 _OTHERS: Final = Terms("other/remaining ~ changes/alerts/deploys/edits/signals/hypotheses")
-_MONTHS: Final = "january/february/march/april/june/july/august/september/october/november/december"
-_DAYS: Final = "monday/tuesday/wednesday/thursday/friday/saturday/sunday"
+MONTHS: Final = "january/february/march/april/june/july/august/september/october/november/december"
+DAYS: Final = "monday/tuesday/wednesday/thursday/friday/saturday/sunday"
 PAST: Final = Terms(
-    f"last week/month/year/quarter/time/night/sprint/spring/summer/autumn/winter/{_DAYS}",
-    f"yesterday, days/weeks/months/years/long/while ago, in/last {_MONTHS}, on {_DAYS}",
-    f"{_MONTHS}/may/{_DAYS} incident/outage/page/postmortem, in/last may, last incident",
+    f"last week/month/year/quarter/time/night/sprint/spring/summer/autumn/winter/{DAYS}",
+    f"yesterday, days/weeks/months/years/long/while ago, in/last {MONTHS}, on {DAYS}",
+    f"{MONTHS}/may/{DAYS} incident/outage/page/postmortem, in/last may, last incident",
     "in 2019/2020/2021/2022/2023/2024, in the past, historically, back then, once had/saw",
     "previous/past/earlier/prior/old/older/last/different/another incident/outage/postmortem",
     "during the/a previous/last/earlier/prior rollout/deploy/release/shift/upgrade",
@@ -100,6 +100,11 @@ _SUPPOSES: Final = Terms(
     "should, to prevent/avoid, risk of, in case, had it, were it, by definition, is when",
 )
 _NOT_YET: Final = Terms("will, about/going/due/set/close to, soon")
+FUTURE: Final = Terms(
+    f"next week/month/year/quarter/sprint/{DAYS}/{MONTHS}, tomorrow, someday, in the future",
+    "later today/tonight, later this week/month/year, days/weeks/months from now",
+)
+_FROM_NOW: Final = Terms("in ~ days/weeks/months/fortnight")
 _NEARLY: Final = Terms("almost/nearly ran/run/expired/lapsed/out/fell/oom/exhausted/leaked")
 # A word before one of these only says what kind it is: "leak detection".
 _ONLY_A_NAME: Final = Terms(
@@ -136,6 +141,13 @@ _EXPECTS: Final = Terms(
 _FROM_AFAR: Final = Terms(
     "from ~ outside, on ~ surface/dashboard/paper, at first, at a glance, to ~ checks/probes",
     "in ~ staging/review/testing/ci, externally, outwardly",
+)
+_UP_TO: Final = Terms("until, till, up to/until, right up, as/so long as, only")
+_IN_SOME_CASES: Final = Terms("under, at, for, with, on, in, while, when, during, before")
+_MILD: Final = Terms("harmless, benign")
+# Every word of these is vague, but together they tell how a figure moves.
+_MOVES: Final = Terms(
+    "come/came/go/goes/went/gone/get/got ~ down/away/past, come/came/go/went back up"
 )
 _LOOKS: Final = Terms("looks, looked, seems, seemed, appears")
 
@@ -176,6 +188,8 @@ class Stance:
         """What follows "not the", "rather than" and the like."""
         self.is_a_letdown = False
         """It only denies what the sentence before expected: "They could not."."""
+        self.concessions: list[range] = []
+        """Where it clears something only for a time, or only in some cases."""
         self.is_listed_aside = self._mark_asides()
         self._mark_negations()
         self.dismissals = list(dict.fromkeys(self._dismissals()))
@@ -315,6 +329,9 @@ class Stance:
                 continue
             if kind is _CLEARS and sentence.find(_LOOKS, cue) and sentence.find(_FROM_AFAR, clause):
                 continue
+            if (kind is _CLEARS or sentence.find(_MILD, cue)) and self._is_a_concession(cue):
+                self.concessions.append(cue)
+                continue
             if after and after[0] not in DISCOURSE.words and sentence.find(_ATTRIBUTIVE, cue):
                 if "seem" not in before and "appar" not in before:
                     _mark(self._dismissed, cue.start, range(cue.stop, clause.stop)[:3])
@@ -326,6 +343,16 @@ class Stance:
             if names_something(after) and self._is_impersonal(cue, is_own=is_own):
                 continue
             yield Dismissal(cue, self._subject(cue, kind), kind)
+
+    def _is_a_concession(self, cue: range) -> bool:
+        """As "it was fine until noon" and "it is fine at night, but": then it was not."""
+        words = self.sentence.words
+        if _CLEARS.find(words[cue.stop :]):
+            return False
+        if _UP_TO.reach(words, cue.stop) > cue.stop:
+            return True
+        is_limited = _IN_SOME_CASES.reach(words, cue.stop) > cue.stop
+        return is_limited and not {"but", "yet", "until"}.isdisjoint(words[cue.stop :])
 
     def _is_impersonal(self, cue: range, *, is_own: bool) -> bool:
         """As in "we ruled out the leak" and "it is not a disk problem": the object is denied."""
@@ -346,7 +373,8 @@ class Stance:
                 rest = words[at + 1 : clause.stop]
                 is_about_others = not {"other", "else", "further"}.isdisjoint(sentence[clause])
                 is_elliptic = not rest and names_something(words[clause.start : at])
-                if not (names_something(rest) or is_about_others or is_elliptic):
+                is_a_fact = names_something(rest) or _MOVES.reach(rest)
+                if not (is_a_fact or is_about_others or is_elliptic):
                     yield range(at, clause.stop)
 
     def _subject(self, cue: range, kind: Terms) -> range:
@@ -400,6 +428,7 @@ class Stance:
                 yield span.start, range(start, self.part(span.start).stop)
         for span in sentence.find(_NOT_YET):
             yield span.start, range(span.stop, sentence.clause(span.start).stop)[:3]
+        yield from self._forecasts()
         for span in sentence.find(_NEARLY):
             yield span.start, range(span.start + 1, span.stop + 3)
         for at, pair in enumerate(pairwise(sentence.raw)):
@@ -421,6 +450,20 @@ class Stance:
             is_late = not names_something(sentence[self.part(span.start)], but=sentence[span])
             start = 0 if is_late else max((at for at in turns if at < span.start), default=0)
             yield -1, range(start, min((at for at in turns if at > span.start), default=len(words)))
+
+    def _forecasts(self) -> Iterator[tuple[int, range]]:
+        """What is dated ahead has not happened: "it expires next month"."""
+        sentence = self.sentence
+        for span in (*sentence.find(FUTURE), *sentence.find(_FROM_NOW)):
+            clause = sentence.clause(span.start)
+            if span.start == clause.start:
+                scope = range(
+                    span.stop, sentence.clause(min(span.stop + 1, len(sentence.words))).stop
+                )
+            else:
+                scope = range(clause.start, span.start)[-3:]
+            if not any(sentence.raw[at].endswith("ed") for at in scope[-1:]):
+                yield span.start, scope
 
     def past(self) -> list[range]:
         return [span for span in other_times(self.sentence) if not self.negators(span)]

@@ -355,7 +355,8 @@ STORIES: Final = {
         _says("shard", "nan, nans, inf, non finite, diverge, blows up, explode", reach=14),
         marks="shard, nan, nans, trainingrestarts, training data, ckpt",
         core="data, dataset, file, corruption, records, rows",
-        cast="nccl, peer, checkpoint, finite, gradient, taint, checksum, loader, epoch, example, "
+        cast="broken/bad ~ model, "
+        "nccl, peer, checkpoint, finite, gradient, taint, checksum, loader, epoch, example, "
         "inf, crashloop, rank, contaminate, numerical, retrain, new/fresh model, poison, record, "
         "retry, integrity, infinite",
         signs="restarts, loss, nan, nccl, weights, model age",

@@ -195,6 +195,7 @@ MENDS: Final = Terms(
     "repair, fix, mend, correct, prime, heal, recover, rewrite, update, populate, fill, restore",
     "reload, replace, resolve, mitigate, address, relieve, protect, unblock, free, end, break",
     "stabilise, stabilize, convert, align, realign, sync, resync, solve, reduce, ease",
+    "repopulate, refill, rewarm",
 )
 LETS: Final = Terms("let, allow")
 RECOVERS: Final = Terms(
