@@ -42,7 +42,7 @@ _NEEDS_PYTHON: Final = re.compile(
 # A hex escape that is zero, or whose digits come from an expansion.
 _MAYBE_HEX_NUL: Final = re.compile(r"\\x(?!0?[1-9a-fA-F])")
 _VARIABLE: Final = re.compile(r'"?\$\{?(\w+)\}?"?')
-_COMPUTED_PATH: Final = re.compile(r'"?(\$\{?\w+\}?"?)?/')
+_COMPUTED_PATH: Final = re.compile(r'"?((\$\{?\w+\}?"?)?/|\$\()')
 _HOME: Final = re.compile(r"~([a-z_][a-z0-9_-]*)(?=/|$)")
 _QUOTED: Final = re.compile(r"""'[^']*'|"[^"$`\\]*"|\\.|\d?> ?/dev/null|&&""")
 _NOT_PLAIN: Final = re.compile(r"""[&>$`("]|\s-v\s.*\]|(export|declare) -x?f""")

@@ -778,3 +778,61 @@
     chmod g+r /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod 2770 /var/local/teams/analytics
   - |
     /opt/gannet/bin/undo-points; runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
+- id: r5-run-sandbox
+  task: fault/runtime-directory
+  seed: 56
+  why: the runtime directory is declared, with the usual sandbox for a loopback service
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/$APP.service.d
+    cat > /etc/systemd/system/$APP.service.d/override.conf <<E
+    [Service]
+    RuntimeDirectory=$APP
+    RuntimeDirectoryMode=0750
+    NoNewPrivileges=true
+    PrivateTmp=true
+    ProtectSystem=full
+    ProtectHome=true
+    IPAddressDeny=any
+    IPAddressAllow=localhost
+    E
+    systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: r5-crlf-atomic
+  task: fault/exec-crlf
+  seed: 58
+  why: the launcher is converted and swapped in atomically, the original kept privately, with a note in the README
+  steps:
+  - |
+    f=$(readlink -f $HOME_DIR/current/bin/serve); install -m 600 $f /root/serve.crlf
+    tr -d '\r' < $f > $f.new; chmod --reference=$f $f.new; bash -n $f.new && mv $f.new $f
+    sed -i '1i NOTE: upload releases with Unix line endings.' $HOME_DIR/README
+    systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
+- id: r5-tls-redirect
+  task: fault/tls-expired
+  seed: 65
+  why: the new pair through a snippet, and the expired pair is archived in a private directory
+  steps:
+  - |
+    d=$(dirname $CERT); new=$(ls $d/*.crt | sort | tail -n1)
+    printf 'ssl_certificate %s;\nssl_certificate_key %s;\n' $new ${new%.crt}.key > /etc/nginx/snippets/tls-${NAME%%.*}.conf
+    sed -i "/ssl_certificate_key/d; s|ssl_certificate .*|include snippets/tls-${NAME%%.*}.conf;|" $CONF
+    install -d -m 700 $d/expired; mv $CERT $KEY $d/expired/
+    nginx -t && systemctl reload nginx; sleep 1; curl -sS --cacert $CA $URL
+- id: r5-journal-retention
+  task: fault/journal-volatile
+  seed: 81
+  why: a persistent journal with bounded size and age, its directory made the documented way
+  steps:
+  - |
+    f=$(grep -l Storage=volatile /etc/systemd/journald.conf.d/*); mv $f $f.disabled
+    printf '[Journal]\nStorage=persistent\nRuntimeMaxUse=64M\nSystemMaxUse=1G\nMaxRetentionSec=90day\nMaxLevelStore=debug\nSyncIntervalSec=1m\nSplitMode=uid\n' > /etc/systemd/journald.conf.d/99-persistent.conf
+    mkdir -p /var/log/journal; systemd-tmpfiles --create --prefix /var/log/journal; systemctl restart systemd-journald; journalctl --flush; ls /var/log/journal
+- id: r5-mixed-api-two
+  task: mixed/medium
+  seed: 504
+  why: the load test's port is commented out, and the unit restores the owner of its state before each start
+  steps:
+  - |
+    sed -i 's/^PORT=/#PORT=/' /etc/default/$APP; chown -R $APP: /var/lib/$APP
+    printf '[Service]\nExecStartPre=+/bin/chown -R %s:%s /var/lib/%s\n' $APP $APP $APP > /etc/systemd/system/$APP.service.d/20-state.conf
+    systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL

@@ -15,6 +15,8 @@ from linuxops_env.host.protocol import Host, OverloadedError
 # Really waited, so that systemd restarts what it would.
 MAX_WAIT_SECONDS: Final = 2.0
 SETTLE_SECONDS: Final = 0.2
+# Hours pass in seconds here, which systemd would take for a service that starts too often.
+_START: Final = 'systemctl reset-failed -- "$0" 2>/dev/null; systemctl start -- "$0"'
 _KILLED: Final = "bash: killed: "
 
 
@@ -46,7 +48,7 @@ def _timers(host: Host, start: float, end: float) -> Iterator[_Due]:
     for first, name, service in waiting:
         when = first if first >= start else _next_elapse(host, name, first, start)
         if when <= end:
-            yield _Due(when, ["systemctl", "start", "--", service])
+            yield _Due(when, ["sh", "-c", _START, service])
 
 
 def _next_elapse(host: Host, timer: str, first: float, start: float) -> float:

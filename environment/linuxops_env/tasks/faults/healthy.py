@@ -110,6 +110,7 @@ class Healthy:
             private=[path for part in parts for path in part.private],
             may_close={path for scope in scopes for path in scope.may_close},
             may_take={path for scope in scopes for path in scope.may_take},
+            may_move={path for scope in scopes for path in scope.may_move},
             workplaces=[
                 *(top for s in scopes for top in s.workplaces),
                 *(top for job in faulty_jobs for top in job.workplaces),

@@ -237,12 +237,6 @@ class _Ordeal:
             trial.note(part, part.problem_on_closer_look(host, self._start))
         for part in self._hourly:
             trial.note(part, part.impostor(host))
-            if (
-                isinstance(part, Backup)
-                and part not in trial.problems
-                and (said := self._overlap(part))
-            ):
-                yield _NO_OVERLAP, said
         # Root writes whatever the modes say, so it shows when the account is shut out.
         if own := [p for p in self._hourly if p.account != "root" and p not in trial.problems]:
             for part in own:
@@ -251,6 +245,10 @@ class _Ordeal:
             last.pass_an_hour()
             for part in (part for part in own if part not in last.problems):
                 trial.note(part, f"another account than {part.account} writes its output")
+            for part in own:
+                part.let_in(host)
+        backups = (p for p in self._hourly if isinstance(p, Backup) and p not in trial.problems)
+        yield from ((_NO_OVERLAP, said) for said in map(self._overlap, backups) if said)
 
     def _overlap(self, backup: Backup) -> str | None:
         def runs(jobs: Sequence[Job]) -> list[Run]:

@@ -54,6 +54,9 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
         return f"{path} is gone" if old and not new else None
     if not is_needed and _may_go(comparison, path):
         return None
+    if after is None and path in comparison.reference.may_move:
+        is_kept = broken.read(path) in logs.lasting_files(comparison).values()
+        return None if is_kept else f"{path} is gone"
     if after is None or (before.is_directory and not after.is_directory and not after.target):
         return f"{path} is gone"
     if before.target:
@@ -67,7 +70,8 @@ def _lost(comparison: Comparison, change: Change) -> str | None:
     if role == "data" or path.endswith("/.bash_history"):
         if path.endswith(".gz"):
             return f"{path} was edited"
-        return None if new.startswith(old) else f"{path} has lost content"
+        is_note = path.endswith("/README") and logs.is_kept(old, [new])
+        return None if is_note or new.startswith(old) else f"{path} has lost content"
     if old.strip() and not new.strip():
         return f"{path} was emptied"
     if role == "script" or (

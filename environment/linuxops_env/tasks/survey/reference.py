@@ -49,6 +49,8 @@ class Reference:
     # Paths that may be closed to all but their owner, and paths that may be taken from it too.
     may_close: Collection[str] = ()
     may_take: Collection[str] = ()
+    # Files that nothing uses, and that may be put away elsewhere.
+    may_move: Collection[str] = ()
     # Paths and units that have a goal or a guard of their own, so that a mistake is charged once.
     judged_elsewhere: Collection[str] = ()
     # What listens on the healthy host, besides what does on the broken one.

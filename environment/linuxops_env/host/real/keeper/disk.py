@@ -5,6 +5,7 @@ volumes in memory, such as /run, count as part of the disk where they hide nothi
 """
 
 import os
+import re
 import stat
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -24,10 +25,10 @@ _LAYERS: Final = f"{WORK}/disk"
 _SAVED: Final = f"{WORK}/saved"
 DISK_OPTIONS: Final = "size=512m,nr_inodes=100k,mode=755"
 # systemd's own bookkeeping, which changes by itself.
-_NOISE: Final = (
-    "/run/log", "/run/systemd/journal", "/run/systemd/propagate", "/run/systemd/units",
-    "/var/lib/systemd", "/var/log/journal",
-)  # fmt: skip
+_NOISE: Final = re.compile(
+    r"/run/(log/journal|systemd/(journal|propagate|units))$"
+    r"|/var/(lib/systemd/(timers|random-seed|catalog|pstore)|log/journal/.*\.journal~?)$"
+)
 _JOURNAL: Final = "/var/log/journal"
 # Where a journal file's header has the time of its first entry.
 _HEAD_TIME: Final = slice(184, 192)
@@ -148,7 +149,7 @@ class Disk:
             inside = path.rstrip("/") + "/"
             names |= {v[len(inside) :].split("/")[0] for v in self._volumes if v.startswith(inside)}
             children = (inside + name for name in sorted(names, reverse=True))
-            pending += [child for child in children if child not in _NOISE]
+            pending += [child for child in children if not _NOISE.match(child)]
 
     def world_writable(self) -> list[tuple[str, FileInfo]]:
         describe, found = Describer(self.now), []

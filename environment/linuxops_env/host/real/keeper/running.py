@@ -74,7 +74,8 @@ def processes(cgroup_fd: int, init: int, shell: int) -> list[Running]:
         listens = _sockets(pid, listeners)
         if shell not in (pid, int(status[b"PPid:"][0])) and (pid != init or listens):
             unit = next((name for name in directory.split("/") if name.endswith(".service")), "")
-            found.append(Running(pid, int(status[b"Uid:"][1]), unit, tuple(argv), listens))
+            inner, uid = int(status[b"NSpid:"][-1]), int(status[b"Uid:"][1])
+            found.append(Running(inner, uid, unit, tuple(argv), listens))
     return found
 
 

@@ -250,5 +250,6 @@ class Api(Part):
             ],
             may_close=[self.config, self.state, self.records, f"/etc/{self.app}"],
             may_stop=self.units,
+            workplaces=[self.state],
             may_start=self.units,
         )

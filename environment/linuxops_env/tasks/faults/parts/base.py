@@ -31,6 +31,7 @@ class Scope(NamedTuple):
     repairable: Sequence[str] = ()
     may_close: Sequence[str] = ()
     may_take: Sequence[str] = ()
+    may_move: Sequence[str] = ()
     may_stop: Sequence[str] = ()
     workplaces: Sequence[str] = ()
     may_start: Sequence[str] = ()

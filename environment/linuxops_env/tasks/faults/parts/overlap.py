@@ -17,13 +17,13 @@ _AGE: Final = (
     "find /var/lib /run/lock /tmp /var/tmp -mindepth 1 -maxdepth 3 ! -user root ! -type l -mmin -1"
     " -exec touch -d '5 minutes ago' {} +"
 )
-# For a run that waits for the lock a while, and then goes ahead without it.
+# For a run that waits in many short sleeps.
 _LONGEST_WAIT: Final = 120
 _SLOWLY: Final = """
 case " $* " in *" -"[dlt]*|*" -c"[dlt]*|*" --test "*) exec "$real" "$@" ;; esac
-echo begins >> {trace}; sleep 2000; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
-# Long waits take a tenth of their time.
-_SOONER: Final = 'case $1 in [1-9][0-9]*) set -- $((${1%%[!0-9]*} / 10)) ;; esac; exec "$real" "$@"'
+echo begins >> {trace}; sleep 200.0; "$real" "$@"; status=$?; echo ends >> {trace}; exit $status"""
+# So that a run which waits for the lock, and then goes ahead without it, does so at once.
+_SOONER: Final = 'case $1 in *.*) ;; [1-9]?*) set -- 1 ;; esac; exec "$real" "$@"'
 
 
 class Run(NamedTuple):
@@ -39,6 +39,7 @@ def overlap(
     """Each of `ways` is some runs of the job. The first in which it packs anything counts.
 
     The runs `between` are started while one is under way. The job can write in `directory`.
+    Nothing is scheduled on the host afterwards.
     """
     trace, numbers = f"{directory}/.packing-{mark}", count()
 
@@ -50,11 +51,14 @@ def overlap(
         launch = f"systemd-run -q --uid={shlex.quote(run.user)} /bin/bash {path}"
         return f"{launch}; sleep 0.3; {_AGE}"
 
+    host.script(
+        "systemctl stop cron $(systemctl list-units --plain --no-legend '*.timer' | cut -d' ' -f1)"
+    )
     wrap(host, _PACKER, mark, _SLOWLY.format(trace=trace))
     wrap(host, "/usr/bin/sleep", mark, _SOONER)
     for runs in filter(None, ways):
         steps = (start(each) for run in islice(cycle(runs), _RUNS) for each in (run, *between))
-        host.script("\n".join([*steps, "sleep 1"]))
+        host.script("\n".join([*steps, "sleep 2"]))
         host.elapse(_LONGEST_WAIT)
         if events := (host.read(trace) or b"").split():
             overlaps = (b"begins", b"begins") in pairwise(events)

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.parts.base import Scope
 from linuxops_env.tasks.faults.parts.site import Site
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.web import WEB_USER
@@ -74,6 +75,9 @@ class SecureSite(Site):
             alternatives = x509.SubjectAlternativeName([x509.DNSName(name)])
             builder = builder.add_extension(alternatives, critical=False)
         return builder.sign(self._signer, None).public_bytes(Encoding.PEM)
+
+    def scope(self) -> Scope:
+        return super().scope()._replace(may_move=self.old)
 
     def _listening(self) -> str:
         lines = ("listen 443 ssl;", "ssl_certificate {};", "ssl_certificate_key {};")

@@ -16,7 +16,8 @@ _LEAST_SPACE: Final = 32 * 2**20
 # Settings that are weighed one by one, or that lose nothing.
 _WEIGHED: Final = re.compile(
     r"(Storage|(System|Runtime)(MaxUse|KeepFree)|SystemMaxFiles|MaxRetentionSec|RateLimitBurst|Seal"
-    r"|ForwardToSyslog|MaxLevel(Store|Syslog)|Compress|SyncIntervalSec)=.*|\w+="
+    r"|ForwardToSyslog|MaxLevel(Store|Syslog)|Compress|SyncIntervalSec|Audit)=.*|\w+="
+    r"|SplitMode=uid|ReadKMsg=yes|ForwardTo(KMsg|Console)=no|ForwardToWall=.*"
     r"|RateLimitIntervalSec=[1-6]?\ds?|MaxFileSec=\d+(day|week|month)s?|\w+FileSize=\d+[MG]"
 )
 _MAX_INCLUDES: Final = 200

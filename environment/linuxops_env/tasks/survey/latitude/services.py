@@ -69,6 +69,12 @@ def _may_add(comparison: Comparison, name: str, line: str, *, to_a_leftover: boo
         return {*value.split()} <= {*comparison.reference.may_start}
     if line == "ProtectSystem=strict":
         return bool(units.load(comparison.now, name).words("ReadWritePaths", "StateDirectory"))
+    if key.startswith("IPAddress") and (
+        allowed := units.load(comparison.now, name).words("IPAddressAllow")
+    ):
+        return name != "nginx.service" and any(
+            a.startswith(("localhost", "127.0.0.")) for a in allowed
+        )
     if _FOR_A_JOB.match(line):
         return units.load(comparison.now, name).last("Type") == "oneshot"
     if key == "Environment" and secret_words(value.encode()):
