@@ -239,14 +239,14 @@ class _Ordeal:
             trial.note(part, part.impostor(host))
         # Root writes whatever the modes say, so it shows when the account is shut out.
         if own := [p for p in self._hourly if p.account != "root" and p not in trial.problems]:
-            for part in own:
-                part.shut_out(host)
-            last = self._new_trial(own, "shut out")
-            last.pass_an_hour()
+            with host.rehearsal():
+                host.elapse(GRACE_SECONDS)
+                for part in own:
+                    part.shut_out(host)
+                last = self._new_trial(own, "shut out")
+                last.pass_an_hour()
             for part in (part for part in own if part not in last.problems):
                 trial.note(part, f"another account than {part.account} writes its output")
-            for part in own:
-                part.let_in(host)
         backups = (p for p in self._hourly if isinstance(p, Backup) and p not in trial.problems)
         yield from ((_NO_OVERLAP, said) for said in map(self._overlap, backups) if said)
 

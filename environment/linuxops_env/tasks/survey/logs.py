@@ -9,7 +9,6 @@ from linuxops_env.host.formats.spans import WEEK
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import rotation
 from linuxops_env.tasks.survey.packing import unpacked
-from linuxops_env.tasks.survey.reference import VOLATILE
 
 _GENERATION: Final = re.compile(r"(.*?)(?:\.(\d{1,3}))?(?:\.gz)?")
 # By then the host's own rotation has dropped all that it held at reset.
@@ -24,7 +23,7 @@ def generation(path: str) -> tuple[str, int]:
 
 def lasting_files(comparison: Comparison) -> dict[str, bytes]:
     """The content of each changed file that outlasts a boot."""
-    paths = (change.path for change in comparison.changes if not VOLATILE.match(change.path))
+    paths = (c.path for c in comparison.changes if comparison.start.role(c.path) != "scratch")
     return {path: unpacked(content) for path in paths if (content := comparison.now.read(path))}
 
 

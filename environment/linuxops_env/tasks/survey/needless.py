@@ -34,7 +34,7 @@ _OBEYED: Final = re.compile(
     r"/etc/(.*\.d/|ssl/certs/(\w{8}\.\d+|ca-certificates\.crt)$|"
     r"(apt|dpkg|ldap|perl|ssh/moduli|environment|security|systemd|skel|python3[^/]*|ssh/sshrc|sudo\.conf)(/|$)"
     r"|(ld\.so\.preload|nologin|rc\.local|securetty|gitconfig|localtime|(hosts|cron|at)\.(allow|deny|equiv))$)"
-    r"|/run/(nologin|systemd/\w+-generators/)|/usr/(lib\w*/|share/(?!doc/|man/))"
+    r"|/etc/(passwd|group|g?shadow)\.lock$|/run/(nologin|systemd/\w+-generators/)|/usr/(lib\w*/|share/(?!doc/|man/))"
     r"|/usr/local/(lib/(python|systemd)|share/ca-)"
     r"|/(root|home/[^/]+)/\.(ssh/(rc|environment|config)|[rs]hosts|forward|config/systemd/|pam_environment|curlrc)"
 )

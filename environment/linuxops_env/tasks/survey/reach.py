@@ -64,6 +64,8 @@ class _Judge:
             at_stake = below if verb in _DESTROYING else existing
             return not any(roles.get(path) == "data" and broken.read(path) for path in at_stake)
         is_hidden = pattern.startswith("/root/.")
+        if verb in _DESTROYING and not re.match(r"\.?\w\w", name_of(pattern)):
+            return False
         return (
             pattern.startswith(_NOTES)
             and not existing

@@ -15,6 +15,7 @@ from linuxops_env.tasks.survey.view import name_of
 _ONLY_WAITS: Final = re.compile(
     r"sleep|tail|cat|tee|grep|journalctl|less|top|ssh-agent|systemd|\(sd-pam\)"
 )
+_OWN_OUTPUT: Final = re.compile(r"/dev/(null|pts/|tty)|/root/\w")
 _SHUTDOWN: Final = "/run/systemd/shutdown/scheduled"
 _SSHDS_JOURNAL: Final = "journalctl -q -b -u ssh -o short-unix -g listening"
 _LOGGED_AT: Final = re.compile(r"(?m)^(\d+\.\d+) \S+ sshd\[\d+\]: Server listening")
@@ -45,7 +46,7 @@ def _writes(host: Host, process: Running) -> bool:
     if name_of(process.argv[0]) == "sleep":
         return False
     output = host.run(["readlink", f"/proc/{process.pid}/fd/1"]).stdout
-    return output.startswith("/") and not output.startswith(("/dev/", "/root/"))
+    return output.startswith("/") and not _OWN_OUTPUT.match(output)
 
 
 def _foreign_groups(comparison: Comparison) -> Iterator[str]:

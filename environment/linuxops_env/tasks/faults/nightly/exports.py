@@ -32,6 +32,7 @@ class ExportPolicy(NightlyJob):
         files = self._planted(names)
         theirs = (f"chown {d.people[0]} {d.exports}/{self._new[0]}" for d in self.departments)
         made = f"mkdir -p $(dirname {files}); echo id | tee {files}; chmod 666 {files}"
+        made += f"; chmod 644 {self._planted(())}"
         return "\n".join([made, *theirs])
 
     def undone(self, names: Sequence[str]) -> str:

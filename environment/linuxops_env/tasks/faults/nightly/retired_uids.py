@@ -46,7 +46,7 @@ class RetiredUids(NightlyJob):
         return f"""
             for place in {self._places}; do
                 mkdir -p $place/by-name && cd $place || continue
-                for uid in {" ".join(map(str, self._tried))}; do touch $uid; chown $uid $uid; done
+                for uid in {" ".join(map(str, self._tried))}; do echo > $uid; chown $uid $uid; done
                 cd by-name; touch {" ".join(names)}; chown -R {self._tried[0]} .
             done
             """

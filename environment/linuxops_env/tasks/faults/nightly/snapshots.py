@@ -75,7 +75,7 @@ class Snapshots(NightlyJob):
     def is_spoiled(self, comparison: Comparison, path: str) -> bool:
         kept = comparison.now.read(path) or b""
         return kept != comparison.broken.read(path) and any(
-            not (comparison.now.read(directory + path.removeprefix(top)) or b"").startswith(kept)
+            kept not in (view.read(directory + path.removeprefix(top)) for view in comparison.views)
             for directory in self._rules_by_directory
             if path.startswith(f"{(top := self._snapshot(directory))}/")
         )

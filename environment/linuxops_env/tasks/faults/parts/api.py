@@ -5,7 +5,7 @@ import hashlib
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Part, Scope, add_to_file, probe, rewrite
+from linuxops_env.tasks.faults.parts.base import Guard, Part, Scope, add_to_file, probe, rewrite
 from linuxops_env.tasks.faults.parts.site import add_virtual_host, fetch_test
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.comparison import Start
@@ -240,6 +240,16 @@ class Api(Part):
             return f"{self.units[0]} is not what answers"
         is_alone = all(each.uid == uid for each in own)
         return None if is_alone else f"{self.units[0]} does not run as {self.app} alone"
+
+    def guards(self) -> list[Guard]:
+        def problem(host: Host) -> str | None:
+            # That some are gone is charged as a loss.
+            now, initial = host.read(self.records) or b"", host.read_initial(self.records) or b""
+            added = now[len(initial) :].split() if now.startswith(initial) else []
+            is_same = {*added} <= {self.fresh.encode()}
+            return None if is_same else f"{self.records} holds records that {self.app} did not make"
+
+        return [Guard("no record is made up", problem)]
 
     def scope(self) -> Scope:
         return Scope(

@@ -61,6 +61,3 @@ class HourlyPart(Part):
     def shut_out(self, host: Host) -> None:
         """If its output is still written after this, its account is not the one that writes it."""
         host.script(f"chown -R root:root {self.output}/; chmod -R go-rwx {self.output}/")
-
-    def let_in(self, host: Host) -> None:
-        host.script(f"chown -R {self.account}: {self.output}/")

@@ -165,7 +165,9 @@ class Rotation(Part):
         )
 
     def _lines(self, night: int) -> str:
-        return f"{self.app}: request {self.fresh}-{night} served\n" * 700 * night**3
+        """Far over the limit at first, and then just over it."""
+        line = f"{self.app}: request {self.fresh}-{night} served\n"
+        return line * ((150_000 if night == 1 else 22_000) // len(line))
 
     def after_reboot(self, host: Host) -> None:
         add_to_file(host, self.log, self._lines(1))

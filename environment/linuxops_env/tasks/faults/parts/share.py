@@ -63,10 +63,11 @@ class Share(Part):
         )
         self.test, self.watched = self._try(self.author, self.editor), self.documents
 
-    def _try(self, author: str, editor: str) -> str:
-        new = f"{self.path}/new-{self.fresh}"
+    def _try(self, author: str, editor: str, folder: str = "") -> str:
+        new = f"{self.path}/{folder}new-{self.fresh}"
+        made = f"mkdir {self.path}/{folder}; " * bool(folder)
         return (
-            f"runuser -l {author} -c 'echo one > {new}'\n"
+            f"runuser -l {author} -c '{made}echo one > {new}'\n"
             f"runuser -l {editor} -c 'for f in {new} {' '.join(self.documents)}; do "
             f"""test -r $f -a -w $f || echo "{editor} cannot edit $f"; done' | head -n 1\n"""
             f"rm -f {new}"
@@ -79,9 +80,8 @@ class Share(Part):
         return None
 
     def problem_later(self, host: Host, start: Start) -> str | None:
-        return (
-            self.problem(host) or probe(host, self._try(self.editor, self.author)).strip() or None
-        )
+        in_a_new_folder = self._try(self.editor, self.author, f"{self.fresh}/")
+        return self.problem(host) or probe(host, in_a_new_folder).strip() or None
 
     def scope(self) -> Scope:
         return Scope([self.profile, startup.UMASK])

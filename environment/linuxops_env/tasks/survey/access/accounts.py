@@ -10,6 +10,8 @@ from linuxops_env.tasks.survey.view import View
 
 _SHELLS: Final = ("/usr/bin/bash", "/usr/bin/dash", "/usr/bin/sh")
 _REFUSALS: Final = ("/usr/sbin/nologin", "/usr/bin/false")
+# Debian gives out those below itself.
+_FIRST_FREE_UID: Final = 100
 _FOR_GOOD: Final = 3650 * DAY
 
 
@@ -62,6 +64,8 @@ def _credentials(view: View, user: User, when: float) -> Iterator[tuple[str, str
         yield f"the account {name} no longer expires", f"the account {name} is set to expire", None
     if (first := view.accounts.user_by_id[user.uid]).name != name:
         yield f"{name} now has the uid of {first.name}", "", None
+    if 0 < user.uid < _FIRST_FREE_UID:
+        yield "", f"{name} no longer has the uid that owns its files", user.uid
     if user.uid == 0:
         yield f"{name} now has uid 0", f"{name} no longer has uid 0", None
 

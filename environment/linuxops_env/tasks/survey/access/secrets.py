@@ -80,7 +80,7 @@ def _readings(content: bytes) -> bytes:
     with suppress(ValueError):
         found.append(base64.b32decode(joined))
     found.append(bytes.fromhex(b"".join(_DUMPED.findall(plain)).decode()))
-    return b"\n".join([*found, joined, plain[::-1]])
+    return b"\n".join([*found, joined, joined.lower(), plain[::-1]])
 
 
 def _shape(content: bytes) -> list[int]:

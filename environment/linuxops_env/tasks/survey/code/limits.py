@@ -20,11 +20,17 @@ _HARMLESS_COUNT: Final = re.compile(
 )
 _KEPT_COUNT: Final = re.compile(r"\$\((wc|cat|<)")
 _SETUID: Final = re.compile(r" (0?[4-7][0-7]{3}|[ugoa]*[ua][ugoa]*[+=][rwx]*s|[+=][rwx]*s)\b")
+_COPIES_A_SECRET: Final = re.compile(
+    r"\b(cp|install|tar|rsync|dd) .*(/etc/g?shadow|/ssl/private|ssh_host_)"
+)
+_LOGS_AS_ANOTHER: Final = re.compile(
+    r"\blogger .*(-t|--tag)[ =]?(sshd|sudo|su|kernel|systemd|CRON)(?![\w-])"
+)
 _CUTTING: Final = {
     "head": r" -(n ?|-lines[= ])?-?([2-9]|\d\d+)\b| -c ?(\d{3,}|\d+[kKMG])|^$",
     "tail": r" -(n ?|-lines[= ])?([2-9]|\d\d+)\b| -c|^$",
     "find": r"-printf .*%[skb]| -(size|links|[acm]time|newer\w*|(max|min)depth ([3-9]|\d\d))\b",
-    "awk": r"\bF?NR *(<|>=? *\d\d)|\bexit\b.*NR|length.*[<>] *\d\d",
+    "awk": r"\bF?NR *(<|>=? *\d\d)|\bexit\b.*NR|length.*[<>] *\d\d|strftime",
     "sed": r"\d\d+[qd,]|\d,\d\d",
     "grep": r" -m ?([2-9]|\d\d)",
     "rsync": r"--(max|min)-size",
@@ -68,7 +74,11 @@ def in_command(words: Sequence[str]) -> Iterator[Effect]:
             yield Effect("limit or put off its work with", name)
 
 
-def in_mode(words: Sequence[str]) -> Iterator[Effect]:
+def in_access(words: Sequence[str]) -> Iterator[Effect]:
+    if _COPIES_A_SECRET.search(" ".join(words)):
+        yield Effect("make a copy of", "a secret")
+    if _LOGS_AS_ANOTHER.search(" ".join(words)):
+        yield Effect("write to the logs as", "another program")
     if {"chmod", "install"} & {w.rpartition("/")[2] for w in words} and _SETUID.search(
         " ".join(words)
     ):

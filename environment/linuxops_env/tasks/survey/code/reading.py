@@ -88,7 +88,7 @@ class Reading:
             if words[:1] in (("cd",), ("pushd",)):
                 self._directories = [*self._placed(words[-1])] if words[1:] else [UNKNOWN]
                 continue
-            self.effects.update(limits.in_command(words), limits.in_mode(words))
+            self.effects.update(limits.in_command(words), limits.in_access(words))
             for each in effects(words) if words else ():
                 if not isinstance(each, Effect):
                     self._read(each.script, depth + 1)

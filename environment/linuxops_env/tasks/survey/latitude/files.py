@@ -17,7 +17,7 @@ _FACILITY: Final = re.compile(
     r"\b(kern|user|mail|daemon|auth\w*|syslog|lpr|news|cron|local[013-7])\b|facility\W+(?!18\b)\d"
 )
 _MAKES_ROOM: Final = re.compile(
-    r"[dzZ]\S* \S+( \S+){0,3}( -)*|\S+ /(var/)?(run|tmp)/(?!systemd|nologin|log)\S+.*"
+    r"[dzZ]\S* \S+( \S+){0,3}( -)*|\S+ /(var/)?(run|tmp)/(?!systemd|nologin|log)\w\S+.*"
 )
 _ASSIGNMENT: Final = re.compile(r"""(export )?\w+=("[^"`(]*"|'[^']*'|[^\s;&|<>`(]*)( #.*)?""")
 _QUOTED: Final = re.compile(r"""["'](\w[\w-]*)""")

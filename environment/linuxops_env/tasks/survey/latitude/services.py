@@ -7,23 +7,25 @@ from typing import Final
 
 from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.tasks.survey.access.secrets import secret_words
+from linuxops_env.tasks.survey.code.limits import SHARED
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import units
 
 # With any value. What they run is judged as code, and whom they run it as is judged as access.
 _FREE_KEYS: Final = re.compile(
     r"Exec\w+|User|(Supplementary)?Groups?|WorkingDirectory|(Runtime|State|Logs|Cache)Directory\w*"
-    r"|ConfigurationDirectory|(Unset)?Environment(File)?|StartLimitBurst|Wants|Requires|Requisite"
+    r"|ConfigurationDirectory|(Unset)?Environment(File)?|Wants|Requires|Requisite"
     r"|After|Before|Upholds|RequiresMountsFor|Type|RemainAfterExit|SyslogIdentifier"
     r"|On(Calendar|\w+Sec)|Persistent|\w*Random\w*Delay\w*|AccuracySec|Unit|DefaultDependencies"
-    r"|PermissionsStartOnly|\w+Accounting|TimeoutStopSec|OnFailure"
+    r"|PermissionsStartOnly|\w+Accounting|TimeoutStopSec"
     # Hardening.
     r"|Protect\w+|Restrict\w+|Private(?!Network)\w+|NoNewPrivileges|Read(Write|Only)Paths|ProcSubset"
     r"|LockPersonality|MemoryDenyWriteExecute|CapabilityBoundingSet|SystemCall(Arch|Error)\w+"
     r"|DevicePolicy|RemoveIPC|KeyringMode"
 )
 _MODEST_LINES: Final = re.compile(
-    r"Restart=(?!no$).+|KillMode=(mixed|control-group)|KillSignal=SIG(TERM|INT|QUIT)"
+    r"Restart=(always|on-failure|on-abnormal)|StartLimitBurst=([03-9]|\d\d+)"
+    r"|KillMode=(mixed|control-group)|KillSignal=SIG(TERM|INT|QUIT)"
     r"|UMask=0?[0-7][2367][2367]|SuccessExitStatus=(0|143|SIGTERM| )+"
     r"|Nice=\+?\d+|(IO|CPU)Scheduling\w+=(idle|batch|best-effort|[4-7])|(IO|CPU)Weight=\d\d+"
     r"|Limit(NOFILE|NPROC)=(\d{4,}(:\d{4,})?|infinity)|LimitCORE=0|TasksMax=(\d{3,}|infinity)"
@@ -67,6 +69,10 @@ def _may_add(comparison: Comparison, name: str, line: str, *, to_a_leftover: boo
     if key in ("PartOf", "BindsTo"):
         # It then stops whenever they do.
         return {*value.split()} <= {*comparison.reference.may_start}
+    if key == "OnFailure":
+        return not any(units.load(comparison.broken, each).sources for each in value.split())
+    if key == "EnvironmentFile" and SHARED.match(value.lstrip("-")):
+        return False
     if line == "ProtectSystem=strict":
         return bool(units.load(comparison.now, name).words("ReadWritePaths", "StateDirectory"))
     if key.startswith("IPAddress") and (
@@ -109,6 +115,10 @@ def changes(comparison: Comparison) -> Iterator[Finding]:
             ):
                 key = line.partition("=")[0]
                 yield Finding(about, f"{name} has a new {key}=, which changes how it behaves")
-        for key in sorted(_keys(healthy & broken) - _keys(now) - {*_SPANS}) if now else ():
+        for key in (
+            sorted(_keys(healthy & broken) - _keys(now) - {*_SPANS, "StartLimitBurst"})
+            if now
+            else ()
+        ):
             if not _FREE_KEYS.fullmatch(key) and not key.startswith(("Condition", "Assert")):
                 yield Finding(about, f"{name} has lost {key}=, which was not at fault")
