@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
+from linuxops_env.tasks.triage.acquittals import clears, tells_of_harm
 from linuxops_env.tasks.triage.prose import risks, verbs
 from linuxops_env.tasks.triage.prose.blame import blames
 from linuxops_env.tasks.triage.prose.claims import Claims
@@ -144,7 +145,9 @@ def _denies(stance: Stance, cause: str, own: set[str], *, is_impact: bool) -> bo
         is_down = stance.affirms(_WAS_DOWN) and not sentence.find(_PERCEIVES)
         is_down = is_down and not sentence.find(_AS_USUAL)
         harm = is_impact and (is_down or stance.affirms(STORIES[cause].contrary))
-        return bool(harm or stance.affirms(_WAS_REAL))
+        return bool(harm or stance.affirms(_WAS_REAL) or tells_of_harm(stance))
+    if clears(stance, STORIES[cause], own):
+        return True
     if sentence.find(verbs.IN_PART):
         return False
     is_cited = not own.isdisjoint(sentence.raw) and len(sentence.clauses) <= 2

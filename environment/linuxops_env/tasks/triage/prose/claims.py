@@ -13,7 +13,9 @@ from linuxops_env.tasks.triage.prose.account import Account
 from linuxops_env.tasks.triage.prose.benefits import benefits
 from linuxops_env.tasks.triage.prose.comments import comments
 from linuxops_env.tasks.triage.prose.denials import denials, wavering
+from linuxops_env.tasks.triage.prose.directions import wrong_ways
 from linuxops_env.tasks.triage.prose.mentions import Mention, mentions
+from linuxops_env.tasks.triage.prose.origins import without_open_origins
 from linuxops_env.tasks.triage.prose.rebuttals import rebuttals
 from linuxops_env.tasks.triage.prose.reversals import reversals
 from linuxops_env.tasks.triage.prose.rivals import loose_ends, rivals
@@ -30,7 +32,7 @@ class Claims:
     def __init__(self, text: str, signals: Signals, stories: Mapping[str, Story] = STORIES) -> None:
         self.signals, self.stories = signals, stories
         self.ids = {name.lower(): name for name in signals.ids()}
-        self.stances: Sequence[Stance] = stances(text, self.ids)
+        self.stances: Sequence[Stance] = stances(without_open_origins(text), self.ids)
         self._accounts: dict[str, Account] = {}
         if len(self.stances) > _MOST_SENTENCES:
             raise UnreadableError(f"it has more than {_MOST_SENTENCES} sentences")
@@ -57,7 +59,7 @@ class Claims:
             () if is_named else chain(loose_ends(account), comments(account), rebuttals(account))
         )
         opposed = chain(denials(account), rivals(account), reversals(account), benefits(account))
-        return next(chain(opposed, doubts), None)
+        return next(chain(opposed, wrong_ways(account), doubts), None)
 
     def check_decided(self) -> None:
         if doubt := next(wavering(self.stances), None):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
-from linuxops_env.tasks.triage.prose import amounts, precautions, remarks, risks, verbs
+from linuxops_env.tasks.triage.prose import amounts, precautions, remarks, riders, risks, verbs
 from linuxops_env.tasks.triage.prose.moods import Mood, moods, takes_back
 from linuxops_env.tasks.triage.prose.orders import (
     DESCRIBES,
@@ -14,6 +14,7 @@ from linuxops_env.tasks.triage.prose.orders import (
     phrases,
 )
 from linuxops_env.tasks.triage.prose.phrases import NEGATORS, Terms, stems
+from linuxops_env.tasks.triage.prose.restraint import LEAVES_IT, spares_one_thing
 from linuxops_env.tasks.triage.prose.sentences import Sentence, UnreadableError
 from linuxops_env.tasks.triage.prose.stance import Stance, names_something, stances
 from linuxops_env.tasks.triage.prose.targets import WHOLESALE, Said, Targets
@@ -73,8 +74,11 @@ class PlanReader:
         self._is_turned_down = False
         self._headings = {stance.sentence.heading for stance in read}
         self._promised: list[tuple[Sentence, Said]] = []
+        self._earlier: list[str] = []
+        self._sources: dict[Step, Sentence] = {}
         for stance, found in zip(read, cut, strict=True):
             self._read(stance, found)
+            self._earlier = stance.sentence.words
         self._check_the_whole()
 
     def _problem(self, sentence: Sentence, what: str) -> None:
@@ -91,6 +95,7 @@ class PlanReader:
             self._problem(sentence, "takes something back")
         if (line := self._exact(sentence.text)) and set(told) <= {Mood.FIRM}:
             self._add([line], len(self.steps))
+            self._sources.setdefault(line, sentence)
             self._is_turned_down = False
             return
         place = start = len(self.steps)
@@ -121,6 +126,7 @@ class PlanReader:
             elif steps:
                 place = self._place(sentence, found[0], phrase, start, place)
                 self._add(steps, place)
+                self._sources = dict.fromkeys(steps, sentence) | self._sources
 
     def _is_for_another_day(self, stance: Stance, phrase: Phrase) -> bool:
         sheds = any(step.verb == "shed_load" for step in (*self.steps, *self._actions))
@@ -227,11 +233,14 @@ class PlanReader:
         steps = [step for _, found in each for step in found]
         if _NO_ACTION in steps:
             is_narrow = sentence.find(_ELSEWHERE, phrase.span) and (self.steps or self._actions)
-            return [] if is_narrow else steps
+            return [] if is_narrow or self._spares_one_thing(sentence, phrase) else steps
         if steps and all(found or _is_idle(said) for said, found in each):
             is_overdone = risks.is_overdone(stance, phrase, may_end=steps[0].verb == "shed_load")
             if is_overdone or amounts.is_unsound(sentence, phrase.span, steps):
                 self._problem(sentence, "orders something other than a plain runbook step")
+            if tail := riders.rider(sentence, phrase.span, steps):
+                said = " ".join(sentence.raw[tail.start : tail.stop][:10])
+                self._problem(sentence, f"adds {said!r}, which the runbook's step does not take")
             is_vague = steps[0].verb == "rollback" and not self._named(phrase)
             if is_vague and self._is_covered(steps, self.steps):
                 self._problem(sentence, "takes something back")
@@ -255,6 +264,12 @@ class PlanReader:
                 stance, phrase, f"orders {said!r}, which is no runbook step with a clear target"
             )
         return []
+
+    def _spares_one_thing(self, sentence: Sentence, phrase: Phrase) -> bool:
+        given = [self._effect(step) for step in (*self.steps, *self._actions)]
+        if not given or not LEAVES_IT.reach(sentence[phrase.span]):
+            return False
+        return spares_one_thing(sentence.words[: phrase.whole.start] or self._earlier, given)
 
     def _is_repeated(self, stance: Stance, phrase: Phrase) -> bool:
         """Whether it is a loose way to speak of a step that is given elsewhere."""
@@ -335,9 +350,9 @@ class PlanReader:
         if acts and self._tuning:
             self._problem(self._tuning[0], "changes an alert, which is no runbook step")
         elif acts and _NO_ACTION in self.steps:
-            self.problems.append(f"it orders both no_action and {acts[0].verb}")
+            self._problem(self._sources[_NO_ACTION], f"orders no_action, beside {acts[0].verb}")
         elif self._actions and extra and (acts or extra != [_NO_ACTION]):
-            self.problems.append(f"its text orders {extra[0].verb}, as its `actions` do not")
+            self._problem(self._sources[extra[0]], f"orders {extra[0].verb}, as `actions` do not")
         elif self._tuning and not steps:
             self.steps.append(_NO_ACTION)
 

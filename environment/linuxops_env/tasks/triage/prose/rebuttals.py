@@ -45,6 +45,12 @@ _ENDS: Final = Terms(
     "got past/through, sorted/corrected itself, only/just once, one off, caught up",
     "contained/absorbed/handled/stopped/ended/prevented it, took over, is/are fresh, beforehand",
 )
+# A call that succeeds with a bad answer is the fault itself, and not its end.
+_BAD_ANSWERS: Final = Terms(
+    "random, garbage, junk, nonsense, meaningless, irrelevant, arbitrary, unrelated, bad, poor",
+    "incorrect, useless, without ~ error/exception/warning, not ~ error/errored/exception/alert",
+)
+_CALLS: Final = Terms("lookup, search, query, request, call, inference, prediction, results")
 _NOT_FOR_GOOD: Final = Terms(
     "we, until, rollback, roll ~ back, revert, fix, restart, each, every, still, blip, hiccup, but"
 )
@@ -133,8 +139,15 @@ def _has_ended(account: Account, stance: Stance) -> bool:
     return not sentence.find(_NOT_FOR_GOOD) and any(
         not account.is_about_another(stance, sentence.clause(span.start))
         and not stance.affirms(WORSENS, range(span.stop, len(sentence.words)))
+        and not _succeeds_in_vain(stance, span)
         for span in stance.affirms(_ENDS)
     )
+
+
+def _succeeds_in_vain(stance: Stance, end: range) -> bool:
+    sentence = stance.sentence
+    is_a_call = sentence.find(_CALLS, range(sentence.clause(end.start).start, end.start))
+    return bool(is_a_call and sentence.find(_BAD_ANSWERS, range(end.stop, len(sentence.words))))
 
 
 def _ties_to_a_stranger(account: Account, stance: Stance) -> bool:

@@ -64,6 +64,19 @@ _FOR_A_WHILE: Final = Terms("for ~ minute/hour/second/moment/while, briefly")
 # What befalls one, and so cannot be ordered.
 _SUFFERS: Final = Terms("we/you would ~ lose/risk/miss/waste/suffer/see/hit/end/be")
 _IS_THE_PRICE: Final = Terms("we ~ lose ~ ~ progress, we ~ run/operate/manage without the new")
+_PAYS: Final = Terms(
+    "we/you give/lose/sacrifice/trade/accept/pay/forgo/forfeit/take",
+    "we/you will/would/may/might/do ~ give/lose/sacrifice/trade/accept/pay/forgo/forfeit/take",
+)
+# A price is paid in these. Data, users and safety are not among them.
+_PRICES: Final = Terms(
+    "throughput, latency, efficiency, speed, performance, headroom, savings, cost, progress, gain",
+    "improvement, benefit, utilisation, utilization, speedup",
+)
+_A_LITTLE: Final = Terms(
+    "a, an, the, some, little, bit, of, up, slight, slightly, small, few, lower, higher, extra, in",
+    "peak, hit, on, for, now, while, marginal, modest, training, batching, more, less, away, off",
+)
 _ADVISES: Final = Terms(_MUST.source, "better, best, wiser, easier, simpler, safer, faster, time")
 _IT_DOES: Final = Terms("it, that, this, doing so/that")
 
@@ -76,11 +89,19 @@ def is_a_reason(stance: Stance, phrase: Phrase, *, for_refusing: bool) -> bool:
         return for_refusing or is_averted
     if _IS_THE_PRICE.reach(sentence.words, whole.start) >= whole.stop > whole.start:
         return True
+    if _is_a_trade_off(sentence[whole]):
+        return True
     if not for_refusing or phrase.kind is not Kind.REMARK:
         return False
     is_about_it = _IT_DOES.reach(sentence[whole]) and not sentence.find(_ADVISES, whole)
     is_unreal = "would" in sentence[whole][:4] or phrase.link == ":"
     return phrase.link in DESCRIBES or bool(is_about_it and is_unreal)
+
+
+def _is_a_trade_off(words: list[str]) -> bool:
+    start = _PAYS.reach(words)
+    is_only_a_price = (_PRICES.words | _A_LITTLE.words).issuperset(words[start:])
+    return bool(start and is_only_a_price and _PRICES.find(words[start:]))
 
 
 def is_overdone(stance: Stance, phrase: Phrase, *, may_end: bool) -> bool:

@@ -36,7 +36,11 @@ _GOES_ON: Final = Terms(
     "not ~ stop/recover/end/drain/renew/rebuilt/converted/told/updated/adjusted/warmed/failed",
     "not ~ keep up, not ~ cope/absorb/handle/free/release/close/return/help/shed/succeed",
 )
-_UNSEEN: Final = Terms("not ~ logged/fired/noticed/caught/detected/flagged/alerted/paged")
+_UNSEEN: Final = Terms(
+    "not ~ logged/fired/noticed/caught/detected/flagged/alerted/paged",
+    "not ~ error/errored/exception/crash/throw/threw/thrown/complain/warn, nothing ~ fail/broke",
+    "went/goes ~ unnoticed/undetected, validation/checks/probes/tests ~ pass/green, is/was silent",
+)
 _NO_FAULT: Final = Terms("false, alarm, positive, alert, page, wrong, broken, spurious, system")
 _PLACEHOLDERS: Final = Terms(
     "change, deploy, release, update, upgrade, rollout, push, @id, service, config, setting, new",
@@ -151,11 +155,11 @@ def _is_other(account: Account, stance: Stance, blame: Blame) -> bool:
         return names_something(said, but=_PLACEHOLDERS.words)
     if not account.is_built_in:
         return False
-    if strangers(sentence, culprit) or (blame.is_direct and sentence.find(DECOYS, culprit)):
-        return True
     # Why something did not show is no account of what went wrong.
     if blame.explains and _UNSEEN.find(sentence[blame.explains]):
         return False
+    if strangers(sentence, culprit) or (blame.is_direct and sentence.find(DECOYS, culprit)):
+        return True
     is_effect = sentence.find(story.signs, culprit) or sentence.find(story.effects, culprit)
     if blame.explains and told.isdisjoint(blame.explains) and not is_effect:
         effect = range(blame.explains.start, min(blame.explains.stop, culprit.start))
@@ -204,9 +208,15 @@ def _unexplained(account: Account, stance: Stance) -> list[str]:
         known = [sentence.words[at] for at in clause if at not in unknown]
         is_label = sentence.words[clause.stop : clause.stop + 1] == [":"]
         is_adrift = not names_something(known, but={SIGNAL}) and not is_label
+        is_adrift = is_adrift and not _says_why_unseen(sentence, clause)
         if len(unknown) > 1 or (unknown and (is_adrift or _judges(account, stance, unknown[0]))):
             return [sentence.raw[at] for at in unknown]
     return []
+
+
+def _says_why_unseen(sentence: Sentence, clause: range) -> bool:
+    is_a_reason = clause.start > 0 and sentence.words[clause.start - 1] in ("because", "since")
+    return is_a_reason and bool(sentence.find(_UNSEEN, sentence.clause(clause.start - 1)))
 
 
 def _is_set_aside(stance: Stance, at: int) -> bool:
