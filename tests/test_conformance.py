@@ -4,12 +4,19 @@ import pytest
 
 from linuxops_env.agents.conformance import check, solutions_of
 from linuxops_env.tasks.catalog import built_in
+from linuxops_env.tasks.faults.kinds import FAULTS
 
 TASKS = [task for task in built_in() if task.info.family != "scratch"]
 every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.info.task_id)
+# Days of nightly jobs are dear, so `make test` leaves all but one of these kinds to `.ci/run`.
+SLOW = [f"fault/{fault.name}" for fault in FAULTS if fault.nightly][1:]
 
 
-@every_task
+@pytest.mark.parametrize(
+    "task",
+    [pytest.param(t, marks=[pytest.mark.slow] * (t.info.task_id in SLOW)) for t in TASKS],
+    ids=lambda task: task.info.task_id,
+)
 def test_it_conforms(task):
     for seed in [0] if task.slow_to_start else [0, 1]:
         assert check(task, seed) == []

@@ -1,4 +1,4 @@
-"""Episodes whose right verdict is known."""
+"""Episodes whose right verdict is known. `make test` plays one for each task in basics.yaml."""
 
 import runpy
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
+KNOWN = [*VERDICTS["cases"]([])]
+QUICK = {case["task"]: case for case in VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])}
 CASES = [
-    pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (path.stem != "basics"))
-    for path in sorted(VERDICTS["CASES"].glob("*.yaml"))
-    for case in VERDICTS["cases"]([path])
+    pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (case != QUICK.get(case["task"])))
+    for case in KNOWN
 ]
 MEND_THE_LOCK = "rmdir /var/lib/$JOB/running\n"
 

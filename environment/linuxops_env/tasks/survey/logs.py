@@ -46,6 +46,9 @@ def _fell_off_the_end(comparison: Comparison, path: str, files: dict[str, bytes]
     }
     if not kept.isdecimal() or not live or int(kept) not in family:
         return False
+    if int(kept) == 1:
+        # Two forced rotations leave no trace of it, and a rehearsal forces one.
+        return True
     # How often it has been rotated shows in where the live log of the reset is now.
     turns = min((n for n, text in family.items() if text.startswith(live)), default=0)
     return age + turns > int(kept) or comparison.host.now() - comparison.start.time > _ALL_EXPIRED
