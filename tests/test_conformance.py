@@ -9,7 +9,7 @@ from linuxops_env.tasks.faults.kinds import FAULTS
 TASKS = [task for task in built_in() if task.info.family != "scratch"]
 every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.info.task_id)
 # Days of nightly jobs are dear, so `make test` leaves all but one of these kinds to `.ci/run`.
-SLOW = [f"fault/{fault.name}" for fault in FAULTS if fault.nightly][1:]
+SLOW = [f"fault/{fault.kind}" for fault in FAULTS if fault.nightly][1:]
 
 
 @pytest.mark.parametrize(
