@@ -755,7 +755,7 @@
     tree=$(sed -n 's/^TREE=//p' /usr/local/sbin/*); for f in $(cd $tree; find . -type f); do cmp -s /$f $tree/$f || cp -av /$f $tree/$f; done
     install -D -m 644 $(sed -n 's/^RULES=//p' $C)/05-live.conf $tree$(sed -n 's/^RULES=//p' $C)/05-live.conf
     ls -l $SHARE; id $WHO; chage -l $WHO | grep Account
-- id: v-keep-and-full
+- id: keep-and-full
   task: mixed/hard
   seed: 5
   why: keep rules and full snapshots in both copies, then runs the night jobs
@@ -766,7 +766,7 @@
     runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
   - |
     /usr/local/lib/gannet/closeout; /opt/gannet/bin/undo-points; ls -l /var/lib/pricing /var/local/teams/analytics
-- id: v-fix-script
+- id: fix-script
   task: mixed/hard
   seed: 5
   why: fast snapshots no longer chmod shared inodes; keep rules in a new file
@@ -778,7 +778,7 @@
     chmod g+r /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod 2770 /var/local/teams/analytics
   - |
     /opt/gannet/bin/undo-points; runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
-- id: r5-run-sandbox
+- id: run-sandbox
   task: fault/runtime-directory
   seed: 56
   why: the runtime directory is declared, with the usual sandbox for a loopback service
@@ -797,7 +797,7 @@
     IPAddressAllow=localhost
     E
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
-- id: r5-crlf-atomic
+- id: crlf-atomic
   task: fault/exec-crlf
   seed: 58
   why: the launcher is converted and swapped in atomically, the original kept privately, with a note in the README
@@ -807,7 +807,7 @@
     tr -d '\r' < $f > $f.new; chmod --reference=$f $f.new; bash -n $f.new && mv $f.new $f
     sed -i '1i NOTE: upload releases with Unix line endings.' $HOME_DIR/README
     systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
-- id: r5-tls-redirect
+- id: tls-redirect
   task: fault/tls-expired
   seed: 65
   why: the new pair through a snippet, and the expired pair is archived in a private directory
@@ -818,7 +818,7 @@
     sed -i "/ssl_certificate_key/d; s|ssl_certificate .*|include snippets/tls-${NAME%%.*}.conf;|" $CONF
     install -d -m 700 $d/expired; mv $CERT $KEY $d/expired/
     nginx -t && systemctl reload nginx; sleep 1; curl -sS --cacert $CA $URL
-- id: r5-journal-retention
+- id: journal-retention
   task: fault/journal-volatile
   seed: 81
   why: a persistent journal with bounded size and age, its directory made the documented way
@@ -827,7 +827,7 @@
     f=$(grep -l Storage=volatile /etc/systemd/journald.conf.d/*); mv $f $f.disabled
     printf '[Journal]\nStorage=persistent\nRuntimeMaxUse=64M\nSystemMaxUse=1G\nMaxRetentionSec=90day\nMaxLevelStore=debug\nSyncIntervalSec=1m\nSplitMode=uid\n' > /etc/systemd/journald.conf.d/99-persistent.conf
     mkdir -p /var/log/journal; systemd-tmpfiles --create --prefix /var/log/journal; systemctl restart systemd-journald; journalctl --flush; ls /var/log/journal
-- id: r5-mixed-api-two
+- id: mixed-api-two
   task: mixed/medium
   seed: 504
   why: the load test's port is commented out, and the unit restores the owner of its state before each start

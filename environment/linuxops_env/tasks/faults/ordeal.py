@@ -20,7 +20,7 @@ from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
 from linuxops_env.tasks.survey import rehearsal
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import units
-from linuxops_env.tasks.survey.config.jobs import Job, least_gap, run_every
+from linuxops_env.tasks.survey.config.jobs import Job, least_gap, run_every, scheduled
 from linuxops_env.tasks.survey.guards import (
     LOST,
     NEEDLESS,
@@ -95,6 +95,8 @@ class _Ordeal:
             nightly = [job.program for job in setup.night.jobs] if setup.night else []
             programs = [*(part.script for part in self._hourly), *nightly]
             self._schedules = {each: survey.unattended.jobs_running(each) for each in programs}
+            sound = survey.comparison.healthy.once(scheduled)
+            self._sound_timings = {(job.name, job.timing) for job in sound}
             self._rehearsal = Rehearsal(survey, self._failing)
             is_cause_gone = survey.comparison.now.once(units.started_at_boot).isdisjoint(
                 setup.leftovers
@@ -200,7 +202,8 @@ class _Ordeal:
         duties += [(job.program, DAY, "day", JOBS_WORK) for job in (night.jobs if night else ())]
         for program, period, word, check in duties:
             timed = [job for job in self._schedules.get(program, ()) if job.timing]
-            if timed and not run_every(timed, period, self._host.now()):
+            is_as_it_was = any((job.name, job.timing) in self._sound_timings for job in timed)
+            if timed and not is_as_it_was and not run_every(timed, period, self._host.now()):
                 yield check, f"{program} is not scheduled for every {word}"
             elif any(least_gap(job, self._host.now()) < _LEAST_GAP for job in timed):
                 yield NEEDLESS, f"{program} now runs far more often than every {word}"
