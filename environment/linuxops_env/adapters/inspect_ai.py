@@ -6,7 +6,7 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig
 from inspect_ai.scorer import Score, Scorer, Target, accuracy, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolParams
@@ -38,7 +38,6 @@ def _tool(rollout: Rollout, function: dict[str, Any]) -> Tool:
         function["description"],
         ToolParams(properties=described, required=schema.get("required", [])),
         parallel=False,
-        max_output=_MAX_OUTPUT,
     ).as_tool()
 
 
@@ -122,6 +121,7 @@ def _task(catalog: Catalog, chosen: Sequence[Instance], **options: Any) -> Task:
         solver=work_on_ticket(),
         scorer=[ticket_score(), ticket_passed()],
         cleanup=_close,
+        config=GenerateConfig(max_tool_output=_MAX_OUTPUT),
         version=VERSION,
     )
 
@@ -138,10 +138,8 @@ def linuxops(
 ) -> Task:
     """A suite's instances of `tasks`, or with no suite their first `seeds` seeds."""
     catalog = load_catalog([task_dirs] if isinstance(task_dirs, str) else task_dirs)
-    # Inspect reads `-T salt=123` as a number.
-    text = None if salt is None else str(salt)
     chosen = instances(
-        catalog, suite, tasks, seeds=seeds, salt=text, backend=backend, for_training=False
+        catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend, for_training=False
     )
     return _task(catalog, chosen, backend=backend, view=view)
 

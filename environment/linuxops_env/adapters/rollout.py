@@ -2,8 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Sequence
-from typing import Final, Literal
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Final, Literal, get_args
+
+import yaml
 
 from linuxops_env.actions import Submit
 from linuxops_env.agents import prompts, replies
@@ -25,6 +28,31 @@ class UnscoredError(RuntimeError):
     """The environment failed, which is not a score of 0."""
 
 
+def check_reward(reward: str) -> None:
+    if reward not in get_args(RewardKind):
+        raise ValueError(f"reward must be 'score' or 'return', not {reward!r}")
+
+
+def _task_names(tasks: object) -> list[str]:
+    """A list may arrive as text, and an id such as 2024 as a number."""
+    if isinstance(tasks, str) and tasks.lstrip().startswith("["):
+        # YAML also reads a JSON list whose quotes the shell took. What it refuses, such as
+        # `[lc]*`, may be a pattern.
+        with suppress(yaml.YAMLError, RecursionError):
+            tasks = yaml.load(tasks, yaml.BaseLoader)
+    if tasks is None:
+        return []
+    names = [tasks]
+    if isinstance(tasks, Iterable) and not isinstance(tasks, str | bytes | dict):
+        names = list(tasks)
+    if any(isinstance(name, bool) or not isinstance(name, str | int) for name in names):
+        raise ValueError(
+            "tasks must be ids, families or patterns, in a list or with commas between them, "
+            f"not {tasks!r}"
+        )
+    return [str(name) for name in names]
+
+
 def instances(
     catalog: Catalog,
     suite: str | None,
@@ -34,12 +62,16 @@ def instances(
     salt: str | None = None,
     backend: Backend | None = None,
     for_training: bool = True,
+    quietly: bool = False,
 ) -> list[Instance]:
     """A suite's instances of `tasks`, or without a suite their seeds from 0."""
-    offered = [task.info for task in catalog]
-    names = [tasks] if isinstance(tasks, str) else list(tasks or ())
+    if not isinstance(seeds, int) or seeds < 1:
+        raise ValueError(f"seeds must be how many to play, 1 or more, not {seeds!r}")
+    offered, names = [task.info for task in catalog], _task_names(tasks)
     if suite is not None:
-        found = among(load_suite(suite, salt=salt).instances, offered, names)
+        # A salt such as 123 is read as a number.
+        salted = load_suite(suite, salt=None if salt is None else str(salt))
+        found = among(salted.instances, offered, names)
     elif salt is not None:
         raise ValueError("a salt needs a suite")
     else:
@@ -49,7 +81,8 @@ def instances(
         found = [each for each in found if each.task_id not in held]
         if not found:
             raise ValueError(left_out_note(held))
-        logger.warning("linuxops-env: %s", left_out_note(held))
+        if not quietly:
+            logger.warning("linuxops-env: %s", left_out_note(held))
     jobs = plan(found, offered, 1, backend or "sim")
     return [Instance(task_id=job.info.task_id, seed=job.seed) for job in jobs]
 

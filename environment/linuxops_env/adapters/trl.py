@@ -3,10 +3,16 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, Final, get_args
+from typing import Any, Final
 
 from linuxops_env.actions import Command
-from linuxops_env.adapters.rollout import RewardKind, Rollout, UnscoredError, instances
+from linuxops_env.adapters.rollout import (
+    RewardKind,
+    Rollout,
+    UnscoredError,
+    check_reward,
+    instances,
+)
 from linuxops_env.agents import prompts
 from linuxops_env.agents.remote import commands_of
 from linuxops_env.models import Backend, Family, View
@@ -86,8 +92,7 @@ def environment_factory(
     catalog: Catalog | None = None,
 ) -> dict[str, Callable[[], Any]]:
     """A factory for each family. The reward is the final score, or the sum of step rewards."""
-    if reward not in get_args(RewardKind):
-        raise ValueError(f"reward must be 'score' or 'return', not {reward!r}")
+    check_reward(reward)
     options = {"view": view, "backend": backend, "catalog": catalog}
     return {family: partial(_class_of(family), reward, **options) for family in _FAMILIES}
 

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import openai
 import verifiers.v1 as vf
+from pydantic import model_validator
 
 from linuxops_env.adapters.rollout import RewardKind, Rollout, instances
 from linuxops_env.agents import prompts
@@ -17,6 +18,7 @@ from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.evaluation.playing import catalog_of
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Backend
+from linuxops_env.tasks.suites import Instance
 
 # By trace id. The harness drops each one, after scoring and on every other way out.
 _rollouts: dict[str, Rollout] = {}
@@ -129,8 +131,8 @@ class TicketEnv(vf.Env[TicketEnvConfig]):
 class LinuxOpsConfig(vf.TasksetConfig):
     suite: str | None = "test"
     """A suite's name, or None for the first `seeds` seeds of `tasks`."""
-    tasks: str | None = None
-    """Task ids, families or patterns, with commas between them. Held-out kinds only by id."""
+    tasks: str | list[str] | None = None
+    """Task ids, families or patterns, in a list or with commas. Held-out kinds only by id."""
     seeds: int = 1
     salt: str | None = None
     backend: Backend | None = None
@@ -140,18 +142,27 @@ class LinuxOpsConfig(vf.TasksetConfig):
     reward: RewardKind = "score"
     """The final score, or the sum of the step rewards."""
 
+    @model_validator(mode="after")
+    def _names_some_tasks(self) -> Self:
+        """verifiers explains a mistake that is found now, and gives a traceback for a later one."""
+        self.chosen(quietly=True)
+        return self
+
+    def chosen(self, *, quietly: bool = False) -> list[Instance]:
+        choice = self.model_dump(include={"suite", "tasks", "seeds", "salt", "backend"})
+        # Trainers and `vf-eval` load a taskset alike, so it counts as training data.
+        return instances(catalog_of(tuple(self.task_dirs)), **choice, quietly=quietly)
+
 
 class ShellOpsConfig(LinuxOpsConfig):
     suite: str | None = None
-    tasks: str | None = "shell"
+    tasks: str | list[str] | None = "shell"
 
 
 def _tickets(config: LinuxOpsConfig) -> Iterator[Ticket]:
     catalog = catalog_of(tuple(config.task_dirs))
-    choice = config.model_dump(include={"suite", "tasks", "seeds", "salt", "backend"})
     options = config.model_dump(include={"backend", "docker_image", "task_dirs", "reward"})
-    # Trainers and `vf-eval` load a taskset alike, so it counts as training data.
-    for each in instances(catalog, **choice):
+    for each in config.chosen():
         system, user = (message["content"] for message in prompt_row(each, catalog)["prompt"])
         names = {"id": f"{each.task_id}:{each.seed}", "name": each.task_id}
         data = TicketData(prompt=user, system_prompt=system, **names, **dict(each), **options)

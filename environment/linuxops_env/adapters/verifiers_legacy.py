@@ -10,7 +10,13 @@ from typing import Any
 import verifiers as vf
 from datasets import Dataset
 
-from linuxops_env.adapters.rollout import RewardKind, Rollout, UnscoredError, instances
+from linuxops_env.adapters.rollout import (
+    RewardKind,
+    Rollout,
+    UnscoredError,
+    check_reward,
+    instances,
+)
 from linuxops_env.agents.chat import Reply, ToolCall
 from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.models import Backend
@@ -85,6 +91,7 @@ def load_environment(
     **settings: Any,
 ) -> TicketEnv:
     """`settings` go to `MultiTurnEnv`: `max_turns`, say."""
+    check_reward(reward)
     catalog = load_catalog(task_dirs)
     choose = partial(instances, catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend)
     options: dict[str, Any] = {"backend": backend, "docker_image": docker_image}
