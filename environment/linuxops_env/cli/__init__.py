@@ -15,6 +15,7 @@ from linuxops_env.cli import (
     evaluate,
     export,
     images,
+    inference,
     mcp,
     play,
     replay,
@@ -99,6 +100,7 @@ def tasks(
 app.command()(play.play)
 app.command()(shell.shell)
 app.command()(baseline.baseline)
+app.command()(inference.inference)
 app.command("eval")(evaluate.eval_)
 app.command()(report.report)
 app.command()(replay.replay)
