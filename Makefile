@@ -22,10 +22,12 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 # Keeps the present pins where they still fit. `make lock UV_FLAGS=--upgrade` moves them all.
+# A lock that some machine could not install from wheels is refused.
 lock: $(INSTALLED)
 	grep -v '^-e' requirements.txt > .venv/pins.txt
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra openenv --extra dev --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file .venv/pins.txt $(UV_FLAGS)
+	.ci/wheels .venv/pins.txt
 	{ echo '# Written by `make lock`.'; echo '-e .'; grep -v '^#' .venv/pins.txt; } > requirements.txt
 
 install: $(INSTALLED)

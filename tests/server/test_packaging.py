@@ -15,6 +15,14 @@ from linuxops_env.tasks.repair.hardening import NGINX_TRAP, SSHD_TRAP
 
 ROOT = Path(__file__).parents[2]
 MANIFEST = yaml.safe_load((ROOT / "openenv.yaml").read_text())
+MACHINES = [
+    {"sys_platform": system, "platform_machine": chip}
+    for system, chip in [("linux", "x86_64"), ("darwin", "x86_64"), ("darwin", "arm64")]
+]
+
+
+def applies(requirement, machine):
+    return requirement.marker is None or requirement.marker.evaluate(machine)
 
 
 def test_the_packaged_manifest_is_the_root_one():
@@ -42,11 +50,15 @@ def test_the_lock_pins_every_dependency_and_holds_no_address():
     lock = (ROOT / "requirements.txt").read_text()
     assert "://" not in lock
     pins = [Requirement(line) for line in lock.splitlines() if line[0].isalnum()]
-    versions = {canonicalize_name(pin.name): next(iter(pin.specifier)).version for pin in pins}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     for wanted in map(Requirement, project["dependencies"] + extras["openenv"] + extras["dev"]):
-        assert versions[canonicalize_name(wanted.name)] in wanted.specifier
+        assert wanted.specifier, f"{wanted} has no lowest version"
+        for machine in MACHINES:
+            if applies(wanted, machine):
+                name = canonicalize_name(wanted.name)
+                (pin,) = (pin for pin in pins if pin.name == name and applies(pin, machine))
+                assert next(iter(pin.specifier)).version in wanted.specifier
 
 
 @pytest.fixture
