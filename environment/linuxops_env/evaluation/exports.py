@@ -56,10 +56,11 @@ def atif(run: Run, episode: Episode) -> Json:
         step = {
             "source": "agent",
             "message": message["content"] or "",
+            "model_name": reply.model,
             "reasoning_content": reply.reasoning,
             "tool_calls": calls,
             "observation": _present({"results": results}),
-            "metrics": reply.model_dump(exclude={"reasoning"}, exclude_none=True),
+            "metrics": _present(reply.model_dump(include={"prompt_tokens", "completion_tokens"})),
         }
         steps.append(_present(step))
     agent = {"name": f"linuxops-env/{run.agent}", "version": run.release, "model_name": run.model}

@@ -6,6 +6,7 @@ from typing import Any, Final, Literal, NamedTuple
 from pydantic import Field
 
 from linuxops_env._version import __version__
+from linuxops_env.agents import finishes
 from linuxops_env.agents.chat import Message
 from linuxops_env.agents.llm import GaveUp
 from linuxops_env.models import (
@@ -22,7 +23,7 @@ from linuxops_env.models import (
 
 FORMAT_VERSION: Final = 1
 
-Status = Literal["scored", "endpoint_error", "environment_error"]
+Status = Literal["scored", "endpoint_error", "environment_error", "agent_error"]
 
 
 class Key(NamedTuple):
@@ -51,10 +52,14 @@ class Run(Record):
     suite: str | None = None
     suite_version: int | None = None
     salted: bool = False
-    agent: Literal["oracle", "random", "llm", "mcp"]
+    agent: str = Field(description="oracle, random, llm, mcp, or a user's MODULE:NAME.")
     model: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     context_tokens: int | None = None
+    system_prompt: str | None = Field(default=None, description="Null for our own.")
+    max_steps: int | None = Field(default=None, description="Null for each task's own.")
+    bash_only: bool = False
+    text_only: bool = False
     backend: Backend = "sim"
     view: View | None = None
     # These may change when a run is resumed.
@@ -70,6 +75,17 @@ class ModelReply(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     reasoning: str | None = None
+    finish_reason: str | None = None
+    model: str | None = Field(default=None, description="As the reply names it.")
+    provider: str | None = None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return finishes.is_cut_off(self.finish_reason)
+
+    @property
+    def is_filtered(self) -> bool:
+        return finishes.is_filtered(self.finish_reason)
 
 
 class Episode(Record):
@@ -93,6 +109,8 @@ class Episode(Record):
     steps: tuple[Step, ...] = ()
     messages: tuple[Message, ...] = Field(default=(), description="Empty unless a model played.")
     with_tools: bool = True
+    tools_refused: str | None = Field(default=None, description="Why it was played in text.")
+    offered: tuple[str, ...] = Field(default=(), description="Empty if all commands were.")
     replies: tuple[ModelReply, ...] = ()
 
     @property

@@ -21,7 +21,8 @@ class Exchange(NamedTuple):
 
 
 def commands_in(episode: Episode) -> CommandSet:
-    return commands_of(episode.task_id, episode.family, built_in())
+    commands = commands_of(episode.task_id, episode.family, built_in())
+    return {name: commands[name] for name in episode.offered or commands}
 
 
 def turns(episode: Episode) -> list[Message]:
