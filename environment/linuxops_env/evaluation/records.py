@@ -105,6 +105,9 @@ class Episode(Record):
     started_at: datetime
     seconds: float = 0.0
     grade: Grade | None = None
+    causes: dict[str, str] | None = Field(
+        default=None, description="Of a mixed task: each kind of fault, and the goal it breaks."
+    )
     first: Observation | None = None
     steps: tuple[Step, ...] = ()
     messages: tuple[Message, ...] = Field(default=(), description="Empty unless a model played.")
