@@ -114,6 +114,7 @@ class Scenario:
     `solutions` is built on demand, to keep resets fast, and is None where there is no goal.
     `shown_id` and `shown_description` stand in for the task's own where those name the cause.
     `settle` gives the final grade from the world's and the count of steps, failed ones included.
+    `causes` are the kinds of fault in a generated incident, each with the goal that it breaks.
     """
 
     host: str
@@ -125,6 +126,7 @@ class Scenario:
     shown_id: str | None = None
     shown_description: str | None = None
     settle: Callable[[Grade, int], Grade] | None = None
+    causes: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,7 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         solutions=partial(solutions, suspects, present, managed),
         shown_id=shown_id,
         shown_description=SHOWN_DESCRIPTION,
+        causes={fault.kind: fault.part.goal for fault in cast.faults},
     )
 
 
