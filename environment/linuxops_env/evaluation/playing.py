@@ -20,6 +20,7 @@ from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.llm import Attempt, LlmAgent
 from linuxops_env.agents.random_play import random_solution
 from linuxops_env.agents.remote import RemoteEnv, commands_of
+from linuxops_env.evaluation.causes import drawn
 from linuxops_env.evaluation.records import Episode, Job, Line, ModelReply, Run
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.masking import WARNING, mask_text, masked
@@ -102,6 +103,8 @@ class Player:
 
 def record(job: Job, started: datetime, **fields: Any) -> Episode:
     about = {"family": job.info.family, "difficulty": job.info.difficulty}
+    if first := fields.get("first"):
+        fields["causes"] = drawn(job.info.task_id, job.seed, hash(first.message))
     return Episode.model_validate({**job.key._asdict(), **about, "started_at": started, **fields})
 
 
