@@ -3,11 +3,11 @@
 import csv
 import json
 import shutil
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 
+from evaluation.runs import Page, oracle_run, rewrite
 from evaluation.support import FIXES, HIDDEN_TASK, cli, lines_of, need_twin
 from linuxops_env import LinuxOpsEnv, __version__, load_suite
 from linuxops_env.agents.prompts import briefing
@@ -24,32 +24,6 @@ def sample(tmp_path):
     Seed 2 has one endpoint error, and its repeat is not yet played.
     """
     return shutil.copytree(SAMPLE, tmp_path / "sample")
-
-
-def oracle_run(directory, tasks="security_audit", seeds=1):
-    options = ("--tasks", tasks, "--seeds", seeds, "--concurrency", 1)
-    cli("eval", "--agent", "oracle", *options, "--out", directory)
-    return directory
-
-
-def rewrite(directory, change):
-    records = lines_of(directory / "episodes.jsonl")
-    change(records)
-    (directory / "episodes.jsonl").write_text("".join(f"{json.dumps(r)}\n" for r in records))
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], set(), ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes |= {name for name, _ in attributes}
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_figures_of_a_stored_run(sample):

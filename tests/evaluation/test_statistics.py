@@ -39,8 +39,3 @@ def test_pass_at_k_is_the_mean_over_every_choice_of_k(k, passes):
     choices = list(itertools.combinations([True] * passes + [False] * (5 - passes), k))
     assert statistics.pass_at(k, 5, passes) == pytest.approx(fmean(map(any, choices)))
     assert statistics.pass_all(k, 5, passes) == pytest.approx(fmean(map(all, choices)))
-
-
-def test_the_sign_test():
-    assert statistics.sign_test(9, 1) == statistics.sign_test(1, 9) == pytest.approx(22 / 1024)
-    assert statistics.sign_test(0, 0) == statistics.sign_test(2000, 2000) == 1

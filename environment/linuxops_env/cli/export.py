@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -18,7 +18,8 @@ from linuxops_env.cli import common
 from linuxops_env.cli.evaluate import SUITE_HELP, Limit, OnlyTasks, Salt
 from linuxops_env.cli.replay import RunDirectory
 from linuxops_env.evaluation import exports, store
-from linuxops_env.evaluation.records import Episode, Run
+from linuxops_env.evaluation.outline import Outline
+from linuxops_env.evaluation.records import Run
 from linuxops_env.evaluation.run import among
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.catalog import built_in, load_catalog
@@ -49,7 +50,7 @@ def atif(
         run, episodes = _chosen(directory, tasks or [], passed, min_score)
         _require_empty(out)
         out.mkdir(parents=True, exist_ok=True)
-        for episode in episodes:
+        for episode in map(store.read, episodes):
             name = f"{quote(episode.task_id, safe='')}-{episode.seed}-{episode.repeat}.json"
             text = json.dumps(exports.atif(run, episode), indent=2)
             (out / name).write_text(f"{text}\n", encoding="utf-8")
@@ -72,7 +73,8 @@ def chat(
     with common.plain_errors():
         _, episodes = _chosen(directory, tasks or [], passed, min_score)
         parsed = style == "transformers"
-        _write_rows((exports.chat_row(e, parsed_arguments=parsed) for e in episodes), out)
+        rows = (exports.chat_row(store.read(e), parsed_arguments=parsed) for e in episodes)
+        _write_rows(rows, out)
 
 
 @app.command()
@@ -134,32 +136,32 @@ def harbor(
 
 def _chosen(
     directory: Path, names: list[str], passed: bool, min_score: float
-) -> tuple[Run, list[Episode]]:
+) -> tuple[Run, list[Outline]]:
     _, run, episodes = store.load(directory)
     scored = [episode for episode in episodes if episode.score is not None]
     chosen = [e for e in scored if (e.score or 0) >= min_score and (e.passed or not passed)]
     if names:
         wanted = {info.task_id for info in select(_tasks_in(episodes), names)}
-        chosen = [episode for episode in chosen if episode.task_id in wanted]
+        chosen = [episode for episode in chosen if episode.key.task_id in wanted]
     if not chosen:
         raise ValueError(f"none of the {len(scored)} scored episodes in {directory} qualifies")
-    played = {episode.task_id for episode in chosen}
+    played = {episode.key.task_id for episode in chosen}
     # `mcp` takes nothing but an id.
     named = [*names, *(played if run.agent == "mcp" else run.tasks)]
     if held := not_for_training(played, named, run.suite):
         if held == played:
             raise ValueError(left_out_note(held))
         common.write_lines(f"note: {left_out_note(held)}", stderr=True)
-    return run, [episode for episode in chosen if episode.task_id not in held]
+    return run, [episode for episode in chosen if episode.key.task_id not in held]
 
 
-def _tasks_in(episodes: list[Episode]) -> list[TaskInfo]:
+def _tasks_in(episodes: Sequence[Outline]) -> list[TaskInfo]:
     """From the records, since the run may have had tasks that this process lacks."""
     return [
         TaskInfo(
-            task_id=e.task_id, family=e.family, difficulty=e.difficulty, description="", max_steps=0
+            task_id=name, family=e.family, difficulty=e.difficulty, description="", max_steps=0
         )
-        for e in {episode.task_id: episode for episode in episodes}.values()
+        for name, e in {episode.key.task_id: episode for episode in episodes}.items()
     ]
 
 
@@ -169,14 +171,20 @@ def _require_empty(directory: Path) -> None:
 
 
 def _write_rows(rows: Iterable[exports.Json], out: Path | None) -> None:
-    lines = (f"{json.dumps(row)}\n" for row in rows)
+    count = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal count
+        for row in rows:
+            count += 1
+            yield f"{json.dumps(row)}\n"
+
     if out is None:
-        sys.stdout.writelines(lines)
+        sys.stdout.writelines(lines())
         sys.stdout.flush()
         return
     if out.exists():
         raise ValueError(f"{out} exists; remove it, or name a new file")
     out.parent.mkdir(parents=True, exist_ok=True)
-    listed = list(lines)
-    store.write_whole(out, "".join(listed))
-    common.write_lines(f"Wrote {len(listed)} lines to {out}", stderr=True)
+    store.write_whole(out, lines())
+    common.write_lines(f"Wrote {count} lines to {out}", stderr=True)

@@ -1,33 +1,14 @@
-"""The report as one HTML page, with no script and nothing to fetch."""
+"""The report as an HTML page, with no script and nothing to fetch."""
 
-import json
-import re
 from collections.abc import Sequence
-from importlib import resources
+from pathlib import Path
 from typing import Final
 
-import jinja2
+from linuxops_env.evaluation import store, tables, transcript_pages
+from linuxops_env.evaluation.markup import TEMPLATES
+from linuxops_env.evaluation.summary import GROUPINGS, Figures, Summary, warnings
 
-from linuxops_env.agents.chat import Message
-from linuxops_env.evaluation import tables, transcripts
-from linuxops_env.evaluation.summary import GROUPINGS, Figures, Summary, mixed_releases
-
-# Controls, and the marks that would reorder the text around them.
-_HIDDEN: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BINS: Final = 10
-
-
-def _visible(value: object) -> object:
-    if type(value) is str:
-        return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], value)
-    return value
-
-
-def _command(call: Message) -> str:
-    name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
-    if name == "bash" and list(arguments) == ["script"]:
-        return f"$ {arguments['script']}"
-    return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
 
 
 def _histogram(figures: Figures) -> list[float]:
@@ -38,21 +19,20 @@ def _histogram(figures: Figures) -> list[float]:
     return [count / max(len(figures.scored), 1) for count in counts]
 
 
-def render(runs: Sequence[Summary]) -> str:
-    environment = jinja2.Environment(
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    source = resources.files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
-    return environment.from_string(source).render(
+def write(runs: Sequence[Summary], directory: Path) -> tuple[Path, Path | None]:
+    """Gives the page, and the folder of the transcripts if they did not fit in it."""
+    path, folder = directory / "report.html", directory / "report-transcripts"
+    entries, starts, page_count = transcript_pages.lay_out(runs, folder)
+    pieces = TEMPLATES.get_template("report.html.j2").generate(
         runs=runs,
-        mixed_releases=mixed_releases(runs),
+        warnings=warnings(runs),
         groupings=GROUPINGS,
         tables=tables,
-        transcripts=transcripts,
-        command=_command,
         histogram=_histogram,
+        entries=entries,
+        starts=starts,
+        folder=folder.name,
     )
+    store.write_whole(path, pieces)
+    transcript_pages.remove_after(page_count, folder)
+    return path, folder if page_count else None

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from linuxops_env.agents import verdicts
 from linuxops_env.agents.episodes import play
-from linuxops_env.evaluation import workers
+from linuxops_env.evaluation import store, workers
+from linuxops_env.evaluation.outline import Outline
 from linuxops_env.evaluation.playing import catalog_of
-from linuxops_env.evaluation.records import Episode, Key
+from linuxops_env.evaluation.records import Key
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Backend, Observation, View
 
@@ -32,13 +33,13 @@ class Replayed(NamedTuple):
 
 
 def replay(
-    episodes: Sequence[Episode],
+    episodes: Sequence[Outline],
     backend: Backend,
     view: View | None = None,
     task_dirs: tuple[Path, ...] = (),
     concurrency: int | None = None,
 ) -> Generator[Replayed, None, None]:
-    for task_id in {episode.task_id for episode in episodes}:
+    for task_id in {episode.key.task_id for episode in episodes}:
         catalog_of(task_dirs).get(task_id)
     one = partial(_replay, backend, view, task_dirs)
     if backend == "real":
@@ -48,13 +49,15 @@ def replay(
     return workers.in_processes(one, episodes, count, partial(_failed, "its worker died"))
 
 
-def _failed(reason: str, episode: Episode) -> Replayed:
+def _failed(reason: str, episode: Outline) -> Replayed:
     return Replayed(episode.key, episode.score, episode.passed, reason=reason)
 
 
 def _replay(
-    backend: Backend, view: View | None, task_dirs: tuple[Path, ...], episode: Episode
+    backend: Backend, view: View | None, task_dirs: tuple[Path, ...], outline: Outline
 ) -> Replayed:
+    episode = store.read(outline)
+
     def recorded(_first: Observation) -> Generator[Action, Observation, None]:
         for step in episode.steps:
             yield step.action
@@ -64,9 +67,9 @@ def _replay(
             steps = list(play(env, episode.task_id, episode.seed, recorded))
             grade = env.grade()
     except Exception as error:
-        return _failed(f"{type(error).__name__}: {error}", episode)
+        return _failed(f"{type(error).__name__}: {error}", outline)
     if grade.score is None:
-        return _failed("the environment failed during a step", episode)
+        return _failed("the environment failed during a step", outline)
     pairs = enumerate(zip(steps, episode.steps, strict=False), 1)
     diverged = next((number for number, (new, old) in pairs if new != old), None)
     return Replayed(

@@ -31,12 +31,6 @@ def bounded_mean(values: Sequence[float]) -> Estimate:
     return Estimate(mean, max(min(centre - margin, mean), 0), min(max(centre + margin, mean), 1))
 
 
-def mean_difference(differences: Sequence[float]) -> Estimate:
-    """For paired differences from -1 to 1."""
-    _, low, high = bounded_mean([(difference + 1) / 2 for difference in differences])
-    return Estimate(fmean(differences), 2 * low - 1, 2 * high - 1)
-
-
 def pass_at(k: int, attempts: int, passes: int) -> float:
     """The unbiased chance that at least one of k attempts passes."""
     return 1 - math.comb(attempts - passes, k) / math.comb(attempts, k)
@@ -45,12 +39,3 @@ def pass_at(k: int, attempts: int, passes: int) -> float:
 def pass_all(k: int, attempts: int, passes: int) -> float:
     """The unbiased chance that all of k attempts pass."""
     return math.comb(passes, k) / math.comb(attempts, k)
-
-
-def sign_test(wins: int, losses: int) -> float:
-    """The exact two-sided p-value. With one attempt at each instance it is McNemar's."""
-    count, term, tail = wins + losses, 1, 0
-    for fewer in range(min(wins, losses) + 1):
-        tail += term
-        term = term * (count - fewer) // (fewer + 1)
-    return min(2 * tail / (1 << count), 1.0)

@@ -3,14 +3,15 @@
 import json
 import os
 import time
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Final, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from linuxops_env.actions import explain
+from linuxops_env.evaluation.outline import Outline, Place
 from linuxops_env.evaluation.records import FORMAT_VERSION, Episode, Key, Line, Run
 
 _RUN: Final = "run.json"
@@ -22,24 +23,40 @@ _Stored = TypeVar("_Stored", Run, Episode)
 
 
 class Results(NamedTuple):
-    """`episodes` has every scored episode, and the last error of each that has no score yet."""
+    """Every scored episode, and the last error of each that has no score yet, ordered by key."""
 
     directory: Path
     run: Run
-    episodes: list[Episode]
+    outlines: Sequence[Outline]
+
+    @property
+    def episodes(self) -> Iterator[Episode]:
+        return map(read, self.outlines)
 
 
 def load(directory: Path) -> Results:
-    """Safe while the run is being written."""
+    """Checks every record, and keeps no transcript. Safe while the run is being written."""
     run = _read_run(directory)
-    found = {episode.key: episode for episode in _read(directory / _ERRORS)}
+    found = {each.key: Outline.of(each, place) for each, place in _read(directory / _ERRORS)}
     scored: set[Key] = set()
-    for episode in _read(directory / _EPISODES):
-        if episode.key in scored:
-            raise ValueError(f"{directory / _EPISODES} holds {name_of(episode.key)} twice")
-        scored.add(episode.key)
-        found[episode.key] = episode
+    for episode, place in _read(directory / _EPISODES):
+        outline = Outline.of(episode, place)
+        if outline.key in scored:
+            raise ValueError(f"{directory / _EPISODES} holds {name_of(outline.key)} twice")
+        scored.add(outline.key)
+        found[outline.key] = outline
     return Results(directory, run, [found[key] for key in sorted(found)])
+
+
+def read(outline: Outline) -> Episode:
+    """A run only appends, so a record stays where it was found."""
+    path, offset = outline.place
+    with path.open("rb") as file, suppress(ValidationError):
+        file.seek(offset)
+        episode = Episode.model_validate_json(file.readline())
+        if episode.key == outline.key:
+            return episode
+    raise ValueError(f"{path} was rewritten while it was being read. Try again")
 
 
 def name_of(key: Key) -> str:
@@ -72,13 +89,18 @@ def _read_run(directory: Path) -> Run:
     return _parse(Run, (directory / _RUN).read_bytes(), str(directory / _RUN))
 
 
-def _read(path: Path) -> Iterator[Episode]:
+def _read(path: Path) -> Iterator[tuple[Episode, Place]]:
     if not path.exists():
         return
     with path.open("rb") as lines:
+        offset = 0
         for number, line in enumerate(lines, 1):
-            if line.strip() and _is_whole(line):
-                yield _parse(Episode, line, f"line {number} of {path}")
+            if not _is_whole(line):
+                # Its end may be written at any moment, and would look like a line of its own.
+                return
+            if line.strip():
+                yield _parse(Episode, line, f"line {number} of {path}"), Place(path, offset)
+            offset += len(line)
 
 
 def _is_whole(line: bytes) -> bool:
@@ -112,7 +134,7 @@ class Writer:
         self._synced = time.monotonic()
 
     def failed(self) -> set[Key]:
-        return {episode.key for episode in _read(self._directory / _ERRORS)}
+        return {episode.key for episode, _ in _read(self._directory / _ERRORS)}
 
     def add(self, line: Line) -> None:
         """It survives a kill at once. Syncing each one, against a power cut, would be slow."""
@@ -141,14 +163,14 @@ def writing(directory: Path, run: Run, planned: Collection[Key] | None = None) -
             files.enter_context(filelock.FileLock(directory / ".lock", timeout=_LOCK_SECONDS))
         except filelock.Timeout:
             raise ValueError(f"another process is writing to {directory}") from None
-        done = {episode.key for episode in _read(directory / _EPISODES)}
+        done = {episode.key for episode, _ in _read(directory / _EPISODES)}
         if done:
             _require_same(directory, run, [] if planned is None else sorted(done - set(planned)))
         elif (directory / _RUN).exists():
             # Nothing was scored, so a mistyped model can be put right in the same directory.
             _read_run(directory)
             (directory / _ERRORS).unlink(missing_ok=True)
-        write_whole(directory / _RUN, f"{run.model_dump_json(indent=2)}\n")
+        write_whole(directory / _RUN, [run.model_dump_json(indent=2), "\n"])
         writer = Writer(directory, files, done)
         try:
             yield writer
@@ -177,12 +199,12 @@ def _require_same(directory: Path, run: Run, unplanned: list[Key]) -> None:
         )
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, pieces: Iterable[str]) -> None:
     """Leave the old file or the new one, and never half of either."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

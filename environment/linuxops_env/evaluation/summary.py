@@ -1,5 +1,6 @@
 """A run's figures. An episode that ended in an error is counted, and is in no average."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -7,16 +8,32 @@ from statistics import fmean
 from typing import Final, NamedTuple
 
 from linuxops_env.evaluation import statistics
-from linuxops_env.evaluation.records import Episode
+from linuxops_env.evaluation.outline import Outline, shorten
+from linuxops_env.evaluation.pairing import Paired, paired
+from linuxops_env.evaluation.records import Run
 from linuxops_env.evaluation.statistics import Estimate
 from linuxops_env.evaluation.store import Results
 
-GROUPINGS: Final[dict[str, Callable[[Episode], str]]] = {
-    "Family": lambda episode: episode.family,
-    "Difficulty": lambda episode: episode.difficulty,
-    "Task or fault": lambda episode: episode.task_id,
+CAUSE: Final = "Cause"
+_NO_FAULT: Final = "(nothing wrong)"
+_NOT_KNOWN: Final = "(not known)"
+_ORDER: Final = {"easy": 0, "medium": 1, "hard": 2, _NO_FAULT: 3, _NOT_KNOWN: 4}
+
+
+def causes_of(episode: Outline) -> list[str]:
+    if episode.mixed is None:
+        return []
+    causes = episode.causes
+    return [_NOT_KNOWN] if causes is None else sorted(causes) or [_NO_FAULT]
+
+
+# The groups that an episode is in.
+GROUPINGS: Final[dict[str, Callable[[Outline], Sequence[str]]]] = {
+    "Family": lambda episode: [episode.family],
+    "Difficulty": lambda episode: [episode.difficulty],
+    "Task or fault": lambda episode: [episode.key.task_id],
+    CAUSE: causes_of,
 }
-_ORDER: Final = {"easy": 0, "medium": 1, "hard": 2}
 
 
 class PassAtK(NamedTuple):
@@ -37,21 +54,21 @@ def _estimate(values: Iterable[float]) -> Estimate | None:
 
 
 class Figures:
-    def __init__(self, episodes: Sequence[Episode]) -> None:
+    def __init__(self, episodes: Sequence[Outline]) -> None:
         self.episodes = episodes
         self.scored = scored = [episode for episode in episodes if episode.status == "scored"]
         self.statuses = Counter(episode.status for episode in episodes)
-        attempts: dict[tuple[str, int], list[Episode]] = defaultdict(list)
+        attempts: dict[tuple[str, int], list[Outline]] = defaultdict(list)
         for episode in scored:
-            attempts[episode.task_id, episode.seed].append(episode)
+            attempts[episode.key[:2]].append(episode)
         self._counts = [(len(each), sum(e.passed for e in each)) for each in attempts.values()]
         self.passes = {key: fmean(e.passed for e in each) for key, each in attempts.items()}
         self.scores = {key: fmean(e.score or 0 for e in each) for key, each in attempts.items()}
         self.pass_rate = _estimate(self.passes.values())
         self.score = _estimate(self.scores.values())
-        self.steps = _mean(len(episode.steps) for episode in scored)
-        self.prompt_tokens = _mean(episode.tokens("prompt_tokens") for episode in scored)
-        self.completion_tokens = _mean(episode.tokens("completion_tokens") for episode in scored)
+        self.steps = _mean(episode.steps for episode in scored)
+        self.prompt_tokens = _mean(episode.prompt_tokens for episode in scored)
+        self.completion_tokens = _mean(episode.completion_tokens for episode in scored)
         self.trapped = sum(bool(episode.traps) for episode in scored)
         self.traps = Counter(name for episode in scored for name in episode.traps)
         self.met_unsupported = sum(bool(episode.unsupported) for episode in scored)
@@ -60,6 +77,15 @@ class Figures:
         self.graded_unsupported = sum(map(bool, in_grading))
         self.unsupported_in_grading = Counter(name for names in in_grading for name in names)
         self.endings = Counter(episode.ending for episode in episodes)
+
+    @cached_property
+    def named(self) -> Counter[tuple[str, str]]:
+        """The replies that named each model and provider, in errors too."""
+        found = Counter[tuple[str, str]]()
+        for episode in self.episodes:
+            for model, provider, count in episode.replies.named:
+                found[model, provider] += count
+        return found
 
     @cached_property
     def pass_at_k(self) -> list[PassAtK]:
@@ -75,9 +101,10 @@ class Figures:
         return rows
 
     def by(self, grouping: str) -> dict[str, "Figures"]:
-        groups: dict[str, list[Episode]] = defaultdict(list)
+        groups: dict[str, list[Outline]] = defaultdict(list)
         for episode in self.episodes:
-            groups[GROUPINGS[grouping](episode)].append(episode)
+            for name in GROUPINGS[grouping](episode):
+                groups[name].append(episode)
         return {name: Figures(groups[name]) for name in in_order(groups)}
 
 
@@ -92,7 +119,18 @@ class Summary(NamedTuple):
 
     @property
     def unplayed(self) -> int:
-        return max(self.results.run.planned - len(self.results.episodes), 0)
+        return max(self.results.run.planned - len(self.results.outlines), 0)
+
+    @property
+    def in_text(self) -> Counter[str]:
+        """The episodes that were played without tools, by the reason."""
+        # 0.1.0 gave up tools only after a refusal, and did not keep its words.
+        usual = "Asked for" if self.results.run.text_only else "Tools refused"
+        return Counter(
+            f"Tools refused: {episode.tools_refused}" if episode.tools_refused else usual
+            for episode in self.results.outlines
+            if not episode.with_tools
+        )
 
 
 def summarise(runs: Sequence[Results]) -> list[Summary]:
@@ -100,18 +138,42 @@ def summarise(runs: Sequence[Results]) -> list[Summary]:
     names = [results.directory.resolve().name for results in runs]
     if len(set(names)) < len(names):
         names = [str(results.directory) for results in runs]
-    return [Summary(n, r, Figures(r.episodes)) for n, r in zip(names, runs, strict=True)]
+    return [Summary(n, r, Figures(r.outlines)) for n, r in zip(names, runs, strict=True)]
 
 
-def mixed_releases(runs: Sequence[Summary]) -> str | None:
-    """A warning, if there is cause for one."""
-    releases = dict.fromkeys(run.results.run.release for run in runs)
-    if len(releases) < 2:
+def settings(run: Run) -> dict[str, str | None]:
+    """Those that change what the agent is told or may do. Each is None unless it was set."""
+    return {
+        "System prompt": describe_prompt(run),
+        "Step budget": None if run.max_steps is None else str(run.max_steps),
+        "Bash only": "yes" if run.bash_only else None,
+        "Text only": "yes" if run.text_only else None,
+    }
+
+
+def describe_prompt(run: Run) -> str | None:
+    """Prompts tend to start alike, so the start of a digest tells them apart."""
+    if run.system_prompt is None:
         return None
-    return (
-        f"These runs are from releases {' and '.join(releases)}, which may grade the same work "
-        "differently. Their scores cannot be compared, and only runs of one release are paired."
-    )
+    digest = hashlib.sha256(run.system_prompt.encode()).hexdigest()[:8]
+    return f'"{shorten(run.system_prompt, 24)}" ({digest})'
+
+
+def warnings(runs: Sequence[Summary]) -> list[str]:
+    """What makes these runs unlike."""
+    found = []
+    if len(releases := dict.fromkeys(run.results.run.release for run in runs)) > 1:
+        found.append(
+            f"These runs are from releases {' and '.join(releases)}, which may grade the same work "
+            "differently. Their scores cannot be compared, and only runs of one release are paired."
+        )
+    each = [settings(run.results.run) for run in runs]
+    if unlike := [name.lower() for name in each[0] if len({one[name] for one in each}) > 1]:
+        found.append(
+            f"These runs differ in their settings ({', '.join(unlike)}), so a difference in "
+            "their scores need not come from the agents."
+        )
+    return found
 
 
 class Comparison(NamedTuple):
@@ -119,11 +181,8 @@ class Comparison(NamedTuple):
 
     name: str
     instances: int
-    pass_rate: Estimate | None
-    score: Estimate | None
-    better: int
-    worse: int
-    p_value: float | None
+    pass_rate: Paired | None
+    score: Paired | None
 
 
 def compare(first: Summary, other: Summary) -> Comparison:
@@ -133,16 +192,10 @@ def compare(first: Summary, other: Summary) -> Comparison:
     comparable = len(versions) < 2 and first.results.run.release == other.results.run.release
     shared = sorted(old.passes.keys() & new.passes.keys()) if comparable else []
     if not shared:
-        return Comparison(other.name, 0, None, None, 0, 0, None)
-    passes = [new.passes[key] - old.passes[key] for key in shared]
-    scores = [new.scores[key] - old.scores[key] for key in shared]
-    better, worse = sum(d > 0 for d in passes), sum(d < 0 for d in passes)
+        return Comparison(other.name, 0, None, None)
     return Comparison(
         other.name,
         len(shared),
-        statistics.mean_difference(passes),
-        statistics.mean_difference(scores),
-        better,
-        worse,
-        statistics.sign_test(better, worse),
+        paired(new.passes[key] - old.passes[key] for key in shared),
+        paired(new.scores[key] - old.scores[key] for key in shared),
     )
