@@ -141,7 +141,9 @@ def eval_(
                 _say("Interrupted. The same command resumes the run.")
                 raise typer.Exit(130) from None
         runs = summarise([store.load(out)])
-        print_tables([tables.overview(runs), tables.breakdown(runs, "Family")])
+        print_tables(
+            [tables.overview(runs), *tables.of_endpoint(runs), tables.breakdown(runs, "Family")]
+        )
         if tally.errors:
             _say(f"{tally.errors} episodes ended in an error. The same command tries them again.")
         _say(f"For the full report: linuxops-env report {out}")
