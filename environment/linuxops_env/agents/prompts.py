@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from functools import cache
 from typing import Any, Final
 
 from linuxops_env.actions import Command, CommandSet
@@ -15,9 +16,14 @@ _WITH_TOOLS: Final = "Act by calling a tool. If you cannot call tools, reply"
 _JSON_FORM: Final = 'with one JSON object: {"command": NAME, "args": {ARGUMENT: VALUE}}'
 
 
+@cache
+def _schema(command: type[Command]) -> dict[str, Any]:
+    return command.model_json_schema()
+
+
 def arguments_schema(command: type[Command]) -> dict[str, Any]:
     """Self-contained, since many endpoints do not follow `$ref`."""
-    schema = command.model_json_schema()
+    schema = dict(_schema(command))
     definitions = schema.pop("$defs", {})
     schema.pop("description", None)
 
