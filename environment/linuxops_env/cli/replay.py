@@ -39,7 +39,7 @@ def replay(
             doctor.require()
         dirs = tuple(path.resolve() for path in task_dir or ())
         with (
-            closing(play_again(episodes, backend, run.view, dirs, concurrency)) as coming,
+            closing(play_again(episodes, run, backend, dirs, concurrency)) as coming,
             common.progress() as progress,
         ):
             results = list(progress.track(coming, len(episodes), description="Replaying"))

@@ -10,9 +10,9 @@ from linuxops_env.agents.episodes import play
 from linuxops_env.evaluation import store, workers
 from linuxops_env.evaluation.outline import Outline
 from linuxops_env.evaluation.playing import catalog_of
-from linuxops_env.evaluation.records import Key
+from linuxops_env.evaluation.records import Key, Run
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.models import Action, Backend, Observation, View
+from linuxops_env.models import Action, Backend, Observation
 
 
 class Replayed(NamedTuple):
@@ -34,14 +34,14 @@ class Replayed(NamedTuple):
 
 def replay(
     episodes: Sequence[Outline],
+    run: Run,
     backend: Backend,
-    view: View | None = None,
     task_dirs: tuple[Path, ...] = (),
     concurrency: int | None = None,
 ) -> Generator[Replayed, None, None]:
     for task_id in {episode.key.task_id for episode in episodes}:
         catalog_of(task_dirs).get(task_id)
-    one = partial(_replay, backend, view, task_dirs)
+    one = partial(_replay, run, backend, task_dirs)
     if backend == "real":
         return workers.in_threads(one, episodes, concurrency or 4)
     if (count := concurrency or workers.cores()) == 1:
@@ -53,9 +53,7 @@ def _failed(reason: str, episode: Outline) -> Replayed:
     return Replayed(episode.key, episode.score, episode.passed, reason=reason)
 
 
-def _replay(
-    backend: Backend, view: View | None, task_dirs: tuple[Path, ...], outline: Outline
-) -> Replayed:
+def _replay(run: Run, backend: Backend, task_dirs: tuple[Path, ...], outline: Outline) -> Replayed:
     episode = store.read(outline)
 
     def recorded(_first: Observation) -> Generator[Action, Observation, None]:
@@ -63,7 +61,7 @@ def _replay(
             yield step.action
 
     try:
-        with LinuxOpsEnv(view=view, backend=backend, catalog=catalog_of(task_dirs)) as env:
+        with LinuxOpsEnv(view=run.view, backend=backend, catalog=catalog_of(task_dirs)) as env:
             steps = list(play(env, episode.task_id, episode.seed, recorded))
             grade = env.grade()
     except Exception as error:

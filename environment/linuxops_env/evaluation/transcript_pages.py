@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from markupsafe import Markup
 
-from linuxops_env.agents.chat import Message
 from linuxops_env.evaluation import store, transcripts
 from linuxops_env.evaluation.markup import TEMPLATES
 from linuxops_env.evaluation.outline import Outline
@@ -122,8 +121,8 @@ def _contents_of(entries: Sequence[Entry]) -> _Contents:
     return _Contents(first, last, passed, len(entries) - passed - errors, errors)
 
 
-def _command(call: Message) -> str:
-    name, text = call["function"]["name"], call["function"]["arguments"]
+def _command(function: Mapping[str, str]) -> str:
+    name, text = function["name"], function["arguments"]
     try:
         arguments = json.loads(text)
     except ValueError:
