@@ -73,7 +73,7 @@ def overview(runs: Sequence[Summary]) -> Table:
         "Episodes scored": lambda s: len(s.figures.scored),
         "Endpoint errors": lambda s: s.figures.statuses["endpoint_error"],
         "Environment errors": lambda s: s.figures.statuses["environment_error"],
-        "Agent errors": lambda s: s.figures.statuses["agent_error"],
+        **({"Agent errors": _agent_errors} if any(map(_may_have_agent_errors, runs)) else {}),
         "Not yet played": lambda s: s.unplayed,
         "Episodes with a trap sprung": lambda s: s.figures.trapped,
         "Episodes with an unsupported command": lambda s: s.figures.met_unsupported,
@@ -92,6 +92,14 @@ def agent(summary: Summary) -> str:
     if run.model is None or run.agent == "llm":
         return run.model or run.agent
     return f"{run.agent} ({run.model})"
+
+
+def _agent_errors(summary: Summary) -> int:
+    return summary.figures.statuses["agent_error"]
+
+
+def _may_have_agent_errors(summary: Summary) -> bool:
+    return ":" in summary.results.run.agent or _agent_errors(summary) > 0
 
 
 def _settings(runs: Sequence[Summary]) -> _Rows:

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from markupsafe import Markup
-
 from linuxops_env.evaluation import store, transcripts
 from linuxops_env.evaluation.markup import TEMPLATES
 from linuxops_env.evaluation.outline import Outline
@@ -25,7 +23,7 @@ class Entry(NamedTuple):
 
     run: int
     outline: Outline
-    html: Markup
+    html: str
 
     @property
     def task(self) -> tuple[int, str]:
@@ -101,7 +99,7 @@ def _pages(runs: Sequence[Summary]) -> Iterator[tuple[list[Entry], bool]]:
                 transcripts=transcripts,
                 command=_command,
             )
-            entry = Entry(index, outline, Markup(html))
+            entry = Entry(index, outline, html)
             if entries and size + _size(entry) > PAGE_BYTES:
                 yield entries, False
                 entries, size = [], 0
