@@ -4,7 +4,7 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
+from types import GeneratorType, SimpleNamespace
 
 
 def _completion(message, finish_reason):
@@ -19,20 +19,20 @@ def _completion(message, finish_reason):
     }
 
 
-def says(text):
-    return _completion({"content": text}, "stop")
+def says(text, finish_reason="stop", **more):
+    return _completion({"content": text, **more}, finish_reason)
 
 
-def calls(*commands):
+def calls(*commands, **more):
     made = [
         {"id": f"c{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(a)}}
         for n, (name, a) in enumerate(commands)
     ]
-    return _completion({"content": None, "tool_calls": made}, "tool_calls")
+    return _completion({"content": None, "tool_calls": made, **more}, "tool_calls")
 
 
-def refuses(status, message):
-    return status, {"error": {"message": message}}
+def refuses(status, message, **more):
+    return status, {"error": {"message": message, **more}}
 
 
 def by_turn(*replies):
@@ -47,11 +47,12 @@ def by_turn(*replies):
 
 @contextmanager
 def scripted_endpoint():
-    """Append to `replies`; the last one repeats. What was asked is in `requests` and `keys`.
+    """Append to `replies`; the last one repeats. What was asked is in `requests` and `headers`.
 
-    A reply may be a function of the request.
+    A reply is a status, a body and perhaps headers, or a function that gives them for a request.
+    A body that is a generator is sent piece by piece.
     """
-    endpoint = SimpleNamespace(replies=[], requests=[], keys=[])
+    endpoint = SimpleNamespace(replies=[], requests=[], keys=[], headers=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -60,16 +61,20 @@ def scripted_endpoint():
             reply = endpoint.replies[min(len(endpoint.requests), len(endpoint.replies) - 1)]
             endpoint.requests.append(request)
             endpoint.keys.append(self.headers["Authorization"])
-            status, body = reply(request) if callable(reply) else reply
-            content = json.dumps(body).encode()
+            endpoint.headers.append({name.lower(): text for name, text in self.headers.items()})
+            status, body, *headers = reply(request) if callable(reply) else reply
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            self.send_header("Retry-After-Ms", "1")
+            for name, text in (headers[0] if headers else {"Retry-After-Ms": "1"}).items():
+                self.send_header(name, text)
+            if not isinstance(body, GeneratorType):
+                body = [body if isinstance(body, bytes) else json.dumps(body).encode()]
+                self.send_header("Content-Length", str(len(body[0])))
             # Some tests kill the client.
             with suppress(ConnectionError):
                 self.end_headers()
-                self.wfile.write(content)
+                for piece in body:
+                    self.wfile.write(piece)
 
         def log_message(self, *_):
             pass

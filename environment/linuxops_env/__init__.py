@@ -5,6 +5,7 @@ manual names them.
 """
 
 from linuxops_env._version import __version__
+from linuxops_env.agents.own_episode import AgentEpisode
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import (
     Action,
@@ -21,6 +22,7 @@ from linuxops_env.tasks.suites import load_suite
 
 __all__ = [
     "Action",
+    "AgentEpisode",
     "EpisodeError",
     "Grade",
     "LinuxOpsEnv",

@@ -4,7 +4,7 @@ import copy
 import logging
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from linuxops_env.actions import ActionError, parse
@@ -72,10 +72,12 @@ class LinuxOpsEnv:
         backend: Backend | None = None,
         docker_image: str | None = None,
         catalog: Catalog | None = None,
+        max_steps: int | None = None,
     ) -> None:
         self._catalog = catalog or built_in()
         self._task = self._catalog.get(task_id)
         self._view, self._backend, self._image = view, backend, docker_image
+        self._max_steps = max_steps
         self._episode: _Episode | None = None
 
     def tasks(self) -> list[TaskInfo]:
@@ -89,6 +91,7 @@ class LinuxOpsEnv:
         episode_id: str | None = None,
         view: View | None = None,
         backend: Backend | None = None,
+        max_steps: int | None = None,
     ) -> StepResult:
         """Start an episode; no seed means 0. A ValueError leaves the present episode as it is."""
         options = ResetOptions(
@@ -97,8 +100,11 @@ class LinuxOpsEnv:
             episode_id=episode_id,
             view=view or self._view,
             backend=backend or self._backend,
+            max_steps=self._max_steps if max_steps is None else max_steps,
         )
         task = self._task if task_id is None else self._catalog.get(task_id)
+        if options.max_steps is not None:
+            task = replace(task, info=task.info.model_copy(update={"max_steps": options.max_steps}))
         scenario = task.scenario(seed or 0)
         world = scenario.start(Platform.choose(options.backend, self._image))
         guided = (options.view or task.view) == "guided"

@@ -97,11 +97,11 @@ def mask_text(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _mask(value: Any) -> Any:
+def mask_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {_mask(key): _mask(item) for key, item in value.items()}
+        return {mask_value(key): mask_value(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_mask(item) for item in value]
+        return [mask_value(item) for item in value]
     return mask_text(value) if isinstance(value, str) else value
 
 
@@ -110,7 +110,7 @@ def masked(action: Action) -> tuple[Action, tuple[str, ...]]:
 
     A mask draws the warning too, so that a recorded episode replays to the same observations.
     """
-    safe = Action.model_construct(command=mask_text(action.command), args=_mask(action.args))
+    safe = Action.model_construct(command=mask_text(action.command), args=mask_value(action.args))
     return safe, ((WARNING,) if MASK in safe.command or MASK in repr(safe.args) else ())
 
 

@@ -12,6 +12,7 @@ Difficulty = Literal["easy", "medium", "hard"]
 EndReason = Literal["solved", "submitted", "step_limit", "environment_error"]
 
 MAX_SEED = 2**63 - 1
+MAX_STEPS = 10_000
 MAX_ARGS_SIZE = 256_000
 MAX_ARGS_DEPTH = 16
 
@@ -247,3 +248,6 @@ class ResetOptions(Record):
     episode_id: str | None = Field(default=None, max_length=255)
     view: View | None = None
     backend: Backend | None = None
+    max_steps: int | None = Field(
+        default=None, ge=1, le=MAX_STEPS, strict=True, description="In place of the task's own."
+    )

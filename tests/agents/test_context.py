@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.actions import HOST_COMMANDS
 from linuxops_env.agents import context
-from linuxops_env.agents.chat import ContextFullError, Reply, ToolCall
+from linuxops_env.agents.chat import ContextFullError
+from linuxops_env.agents.completions import Reply, ToolCall
 from linuxops_env.agents.episodes import play
 from linuxops_env.agents.llm import LlmAgent
+from linuxops_env.agents.offers import Offer
 
 TICKET = {"role": "user", "content": "The ticket."}
 
@@ -31,6 +33,15 @@ def test_what_is_sent_fits_and_keeps_the_ticket_and_each_calls_answer(exchanges)
     assert sent == turns or context.size(turns) > 2000
 
 
+def test_plain_reasoning_is_shortened_and_signed_reasoning_is_not():
+    signed = [{"type": "reasoning.text", "text": "y" * 1000, "signature": "abc"}]
+    thought = {"reasoning_content": "x" * 9000, "reasoning_details": signed}
+    turns = [TICKET, {"role": "assistant", "content": None, **thought}]
+    sent = context.fitted([*turns, {"role": "user", "content": "Go on."}], 2000)
+    assert context.size(sent) <= 2000
+    assert sent[1]["reasoning_details"] == signed
+
+
 class Talkative:
     """Prints far more than its context holds, and then does the work."""
 
@@ -50,7 +61,7 @@ class Talkative:
 @pytest.mark.parametrize("context_tokens", [None, 4000])
 def test_a_long_episode_goes_on_and_is_recorded_whole(context_tokens):
     model, env = Talkative(), LinuxOpsEnv()
-    attempt = LlmAgent(model, context_tokens).solution(HOST_COMMANDS)
+    attempt = LlmAgent(model, context_tokens).solution(Offer(HOST_COMMANDS))
     assert len(list(play(env, "log-error-count", 0, attempt))) == 8
     assert env.grade().passed
     assert bool(model.refusals) == (context_tokens is None)

@@ -122,13 +122,13 @@ def test_the_model_is_never_shown_a_reward_or_a_grade(run, endpoint):
 
 def test_an_endpoint_that_refuses_tools_is_played_in_text(run, endpoint):
     result = run(
-        calls(FIXES[0]),
         refuses(400, '"auto" tool choice requires --enable-auto-tool-choice'),
+        calls(FIXES[0]),
         says(f"Next:\n```json\n{as_json(FIXES[1])}\n```"),
         says(f"And lastly {as_json(FIXES[2])}, I think."),
     )
     assert result.lines[-1] == SOLVED
-    assert ["tools" in request for request in endpoint.requests] == [True, True, False, False]
+    assert ["tools" in request for request in endpoint.requests] == [True, False, False, False]
     roles = [message["role"] for message in endpoint.requests[2]["messages"]]
     assert roles == ["system", "user", "assistant", "user"]
     assert json.loads(endpoint.requests[2]["messages"][2]["content"])["args"] == FIXES[0][1]
@@ -165,7 +165,7 @@ def test_it_retries_on_429_and_5xx(run):
         (refuses(400, "The model does not exist"), "check MODEL_NAME", 1),
         (refuses(400, "maximum context length is 8"), "too long for the model", 1),
         (refuses(503, "down"), "gave up after 6 retries", 7),
-        ((200, {"choices": []}), "did not answer with a chat completion", 1),
+        ((200, {"choices": []}), "did not answer with a chat completion", 7),
     ],
 )
 def test_a_refusal_stops_the_run_with_a_plain_message(run, endpoint, reply, message, requests):
@@ -174,6 +174,13 @@ def test_a_refusal_stops_the_run_with_a_plain_message(run, endpoint, reply, mess
     assert message in result.stderr
     assert "test-key" not in result.stderr
     assert len(endpoint.requests) == requests
+
+
+def test_a_ticket_that_moderation_blocks_does_not_stop_the_others(run):
+    blocked = refuses(403, "This model requires moderation. Your input was flagged")
+    result = run(blocked, calls(*FIXES), args=("log_audit", "security_audit"))
+    assert (result.exit_code, result.lines[1], result.lines[-1]) == (1, UNPLAYED, SOLVED)
+    assert "log_audit has no score" in result.stderr and "key" not in result.stderr
 
 
 def test_a_full_context_submits_the_work_so_far(run):
@@ -201,7 +208,7 @@ def test_the_default_endpoint_is_not_called_without_a_key(run, endpoint, monkeyp
     monkeypatch.delenv("API_KEY")
     result = run()
     assert (result.exit_code, endpoint.requests) == (2, [])
-    assert "set HF_TOKEN or API_KEY" in result.stderr
+    assert "set HF_TOKEN" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from inspect_ai.tool import Tool, ToolDef, ToolParams
 
 from linuxops_env.adapters.rollout import Rollout, instances
 from linuxops_env.agents import prompts, verdicts
-from linuxops_env.agents.chat import Reply
+from linuxops_env.agents.completions import Reply
 from linuxops_env.agents.conversation import MAX_UNUSABLE_REPLIES
 from linuxops_env.models import Backend, View
 from linuxops_env.tasks.catalog import Catalog, load_catalog

@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Final, Literal
+from typing import Literal
 
 from linuxops_env.actions import Submit
 from linuxops_env.agents import prompts, replies
-from linuxops_env.agents.chat import Message, Reply
+from linuxops_env.agents.completions import Message, Reply
 from linuxops_env.agents.conversation import Conversation
+from linuxops_env.agents.prompts import ENDED
 from linuxops_env.agents.selection import left_out_note, not_for_training, select
 from linuxops_env.evaluation.run import among, plan
 from linuxops_env.linux_env import LinuxOpsEnv
@@ -17,7 +18,6 @@ from linuxops_env.tasks.catalog import Catalog, built_in
 from linuxops_env.tasks.suites import Instance, load_suite
 
 logger = logging.getLogger(__name__)
-ENDED: Final = "The episode has ended."
 RewardKind = Literal["score", "return"]
 
 

@@ -10,7 +10,7 @@ import verifiers.v1 as vf
 
 from linuxops_env.adapters.rollout import RewardKind, Rollout, instances
 from linuxops_env.agents import prompts
-from linuxops_env.agents.chat import read_completion
+from linuxops_env.agents.completions import read_completion
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.evaluation.exports import prompt_row

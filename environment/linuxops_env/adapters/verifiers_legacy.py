@@ -11,7 +11,7 @@ import verifiers as vf
 from datasets import Dataset
 
 from linuxops_env.adapters.rollout import RewardKind, Rollout, UnscoredError, instances
-from linuxops_env.agents.chat import Reply, ToolCall
+from linuxops_env.agents.completions import Reply, ToolCall
 from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.models import Backend
 from linuxops_env.tasks.catalog import Catalog, load_catalog

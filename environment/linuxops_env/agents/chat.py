@@ -1,33 +1,41 @@
-"""A model behind an OpenAI-compatible endpoint."""
+"""A model behind an OpenAI-compatible endpoint: when to ask again, and when to give up."""
 
 import json
-import re
+import logging
+import random
 from collections.abc import Mapping, Sequence
-from typing import Any, Final, NamedTuple, Protocol
+from typing import Any, Final, Protocol
 
-from pydantic import BaseModel, Field
+import tenacity
 
-from linuxops_env.agents.remote import http_url, public_url
+from linuxops_env.agents import complaints, finishes
+from linuxops_env.agents.addresses import http_url, public_url
+from linuxops_env.agents.complaints import Cause
+from linuxops_env.agents.completions import Message, Reply, read_completion
+from linuxops_env.agents.transport import Answer, Transport
 
-# The client backs off exponentially on 408, 409, 429 and 5xx, and honours Retry-After.
+logger = logging.getLogger(__name__)
 RETRIES: Final = 6
-_TIMEOUT_SECONDS: Final = 300
+TIMEOUT_SECONDS: Final = 1800
+LONGEST_WAIT_SECONDS: Final = 900
+# Each try that times out may be paid for in full.
+_TIMEOUT_RETRIES: Final = 1
+_NOTICEABLE_SECONDS: Final = 30
 _SHORTEST_KEY: Final = 8
-_ABOUT_TOOLS: Final = re.compile(r"\btool|function.?call|\bfunctions\b", re.IGNORECASE)
-_ABOUT_CONTEXT: Final = re.compile(
-    r"context.(length|size|window)|prompt is too long|too many tokens|maximum.*tokens",
-    re.IGNORECASE,
-)
-
-Message = dict[str, Any]
+_LONGEST_WORD: Final = 15
+_NEEDED_FIELDS: Final = {"role", "content", "tool_calls", "tool_call_id", "id", "type", "function"}
 
 
 class ModelError(RuntimeError):
-    """The endpoint gave no reply, and trying again will not help."""
+    """The endpoint gave no reply, and trying again at once will not help."""
 
 
 class SetupError(ModelError):
     """The key, the model's name or the address is wrong, so no episode can be played."""
+
+
+class BlockedError(ModelError):
+    """The endpoint's moderation stopped this conversation, and may let others pass."""
 
 
 class ToolsRefusedError(ModelError):
@@ -38,144 +46,187 @@ class ContextFullError(ModelError):
     """The conversation no longer fits the model."""
 
 
-class ToolCall(NamedTuple):
-    id: str | None
-    name: str
-    arguments: object
+class _PassingError(Exception):
+    """Asking again may help. A cause of None is a timeout."""
 
-
-class Reply(NamedTuple):
-    text: str = ""
-    calls: Sequence[ToolCall] = ()
-    reasoning: str | None = None
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    def __init__(self, said: str, cause: Cause | None, retry_after: float | None = None) -> None:
+        super().__init__(said)
+        self.cause, self.retry_after = cause, retry_after
 
 
 class Model(Protocol):
     def reply(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply: ...
 
 
-# Compatible servers are loose about the format, so only what the loop needs is demanded.
-class _Function(BaseModel):
-    name: str
-    arguments: object = None
+def _fault_in(attempt: tenacity.RetryCallState) -> _PassingError:
+    fault = attempt.outcome and attempt.outcome.exception()
+    assert isinstance(fault, _PassingError)
+    return fault
 
 
-class _Call(BaseModel):
-    id: str | None = None
-    function: _Function
+def _wait(attempt: tenacity.RetryCallState) -> float:
+    fault = _fault_in(attempt)
+    if fault.retry_after is not None:
+        return fault.retry_after
+    # Rate limits count by the minute, so those waits add up to more than one.
+    first, longest = (1, 32) if fault.cause is Cause.RATE_LIMIT else (0.5, 8)
+    return tenacity.wait_exponential(first, longest)(attempt) * random.uniform(1, 1.25)
 
 
-class _Part(BaseModel):
-    text: str = ""
+def _announce(attempt: tenacity.RetryCallState) -> None:
+    if attempt.upcoming_sleep >= _NOTICEABLE_SECONDS:
+        logger.warning("waiting %.0f s, since %s", attempt.upcoming_sleep, _fault_in(attempt))
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
-    tool_calls: list[_Call] | None = None
-    reasoning_content: object = None
-    reasoning: object = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
-def read_completion(body: str) -> Reply:
-    """Raises ValueError if the body is not a chat completion."""
-    # Half an emoji is valid in JSON, but could be neither sent back nor stored.
-    whole = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
-    completion = _Completion.model_validate_json(whole)
-    message, usage = completion.choices[0].message, completion.usage or _Usage()
-    content, reasoning = message.content or "", message.reasoning_content or message.reasoning
-    return Reply(
-        content if isinstance(content, str) else "".join(part.text for part in content),
-        [ToolCall(c.id, c.function.name, c.function.arguments) for c in message.tool_calls or ()],
-        reasoning if isinstance(reasoning, str) else None,
-        usage.prompt_tokens,
-        usage.completion_tokens,
-    )
+def _without(fields: set[str], message: Message) -> Message:
+    kept = {name: value for name, value in message.items() if name not in fields}
+    if "tool_calls" in kept:
+        kept["tool_calls"] = [_without(fields, call) for call in kept["tool_calls"]]
+    return kept
 
 
 class ChatModel:
     """`options` are further fields of each request. Safe to share among threads."""
 
     def __init__(
-        self, base_url: str, name: str, key: str | None, options: Mapping[str, Any] | None = None
+        self,
+        base_url: str,
+        name: str,
+        key: str | None,
+        options: Mapping[str, Any] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
     ) -> None:
-        # Only now, since it takes longer to import than the whole simulation.
-        import openai
-
-        self._shown_url, self._name, self._options = public_url(base_url), name, options
+        self._shown_url, self._name, self._options = public_url(base_url), name, options or {}
+        self._transport, self._timeout = Transport(base_url, key, timeout), timeout
         url = http_url(base_url)
-        self._secrets = [s for s in (key, url.password, *url.params.values()) if s]
-        # With no key the client would send OPENAI_API_KEY to whichever endpoint this is.
-        self._client = openai.OpenAI(
-            base_url=str(url.copy_with(query=None)),
-            default_query=dict(url.params),
-            api_key=key or "none",
-            max_retries=RETRIES,
-            timeout=_TIMEOUT_SECONDS,
-        )
+        in_query = [value for field, value in url.params.items() if "version" not in field]
+        self._secrets = [s for s in (key, url.password, *in_query) if s]
+        self._unwanted: set[str] = set()
+        self._has_answered = False
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
 
     def reply(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply:
-        import openai
+        timeouts = 0
 
-        request: dict[str, Any] = {"model": self._name, "messages": messages}
-        if tools:
-            request["tools"] = tools
-        completions = self._client.chat.completions.with_raw_response
-        try:
-            body = completions.create(**request, extra_body=self._options).text
-        except openai.APIStatusError as error:
-            raise self._refusal(error.status_code, error.response.text, bool(tools)) from None
-        except openai.APIConnectionError as error:
-            cause = self._quote(str(error.__cause__ or error))
-            raise ModelError(f"cannot reach {self._shown_url}: {cause}") from None
-        try:
-            return read_completion(self._without_secrets(body))
-        except (ValueError, RecursionError):
-            raise ModelError(
-                f"{self._shown_url} did not answer with a chat completion: {self._quote(body)}"
-            ) from None
-
-    def _refusal(self, status: int, body: str, sent_tools: bool) -> ModelError:
-        said = f"{self._shown_url} answered {status}: {self._quote(body)}"
-        if status in (401, 403):
-            return SetupError(f"the key was refused; check API_KEY or HF_TOKEN. {said}")
-        if status == 413 or (status != 429 and _ABOUT_CONTEXT.search(body)):
-            return ContextFullError(f"the conversation is too long for the model. {said}")
-        if sent_tools and status != 429 and _ABOUT_TOOLS.search(body):
-            return ToolsRefusedError(said)
-        if status == 429 or status >= 500:
-            return ModelError(f"gave up after {RETRIES} retries. {said}")
-        if status == 404 or "model" in body.lower():
-            return (SetupError if status == 404 else ModelError)(
-                f"the model {self._name!r} was refused; check MODEL_NAME and API_BASE_URL. {said}"
+        def is_hopeless(attempt: tenacity.RetryCallState) -> bool:
+            nonlocal timeouts
+            timeouts += _fault_in(attempt).cause is None
+            return (
+                attempt.attempt_number > RETRIES
+                or attempt.upcoming_sleep > LONGEST_WAIT_SECONDS
+                or timeouts > _TIMEOUT_RETRIES
             )
-        return ModelError(said)
 
-    def _without_secrets(self, text: str) -> str:
-        """Some endpoints echo the key. A short one is a placeholder, and may be a plain word."""
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_KEY:
-                for spelling in (secret, json.dumps(secret)[1:-1], secret.replace("/", r"\/")):
-                    text = text.replace(spelling, "[key]")
-        return text
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingError),
+            wait=_wait,
+            stop=is_hopeless,
+            before_sleep=_announce,
+            retry_error_callback=_give_up,
+        )
+        return retrying(self._try, messages, tools)
+
+    def _try(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply:
+        unwanted, options = set(self._unwanted), dict(self._options)
+        if "max_tokens" in unwanted:
+            options.setdefault("max_completion_tokens", options.pop("max_tokens"))
+        sent = [_without(unwanted, message) for message in messages]
+        request = {"model": self._name, "messages": sent, **({"tools": tools} if tools else {})}
+        answer = self._send(request, options)
+        if answer.status < 300:
+            return self._read(answer)
+        cause = complaints.cause_of(answer.status, answer.body, sent_tools=bool(tools))
+        calls = [call for message in sent for call in message.get("tool_calls", ())]
+        optional = set().union(*sent, *calls, options.keys() & {"max_tokens"}) - _NEEDED_FIELDS
+        if cause is not Cause.CONTEXT and (
+            new := complaints.unwanted_fields(answer.body, optional)
+        ):
+            self._do_without(new)
+            return self._try(messages, tools)
+        raise self._refusal(cause, answer)
+
+    def _do_without(self, fields: set[str]) -> None:
+        for field in sorted(fields - self._unwanted - {"max_tokens"}):
+            logger.warning("%s refuses its own %s, so it is not sent back", self._shown_url, field)
+        self._unwanted |= fields
+
+    def _send(self, request: dict[str, Any], options: Mapping[str, Any]) -> Answer:
+        try:
+            return self._transport.send(request, options)
+        except TimeoutError:
+            said = f"{self._shown_url} gave no reply in {self._timeout:g} s; see --timeout"
+            raise _PassingError(said, None) from None
+        except ConnectionError as error:
+            said = f"cannot reach {self._shown_url}: {self._quote(str(error))}"
+            raise _PassingError(said, Cause.PASSING) from None
+
+    def _read(self, answer: Answer) -> Reply:
+        if error := complaints.error_within(answer.body):
+            cause = complaints.cause_of(answer.status, error, sent_tools=False)
+            raise self._refusal(cause, answer._replace(body=error))
+
+        def faulty(what: str) -> _PassingError:
+            said = f"{self._shown_url} {what}: {self._quote(answer.body)}"
+            return _PassingError(said, Cause.PASSING, answer.retry_after)
+
+        # A placeholder such as "password" must not be taken out of the model's commands.
+        secrets = [s for s in self._secrets if not s.isalpha() or len(s) > _LONGEST_WORD]
+        try:
+            reply = read_completion(_hidden(secrets, answer.body))
+        except (ValueError, RecursionError):
+            raise faulty("did not answer with a chat completion") from None
+        if finishes.is_fault(reply.finish_reason):
+            raise faulty(f"broke off its reply, with finish_reason {reply.finish_reason!r}")
+        is_empty = not (reply.text or reply.calls or reply.reasoning or reply.extras.get("refusal"))
+        if is_empty and (reply.completion_tokens == 0 or not reply.finish_reason):
+            if finishes.is_cut_off(reply.finish_reason):
+                raise self._refusal(Cause.CONTEXT, answer)
+            if not finishes.is_filtered(reply.finish_reason):
+                raise faulty("answered before the model wrote anything")
+        self._has_answered = True
+        return reply
+
+    def _refusal(self, cause: Cause, answer: Answer) -> Exception:
+        said = f"{self._shown_url} answered {answer.status}: {self._quote(answer.body)}"
+        wrong_model = f"the model {self._name!r} was refused; check MODEL_NAME and API_BASE_URL"
+        # A key that has been accepted is not what a 403 objects to.
+        if cause is Cause.KEY and (answer.status == 401 or not self._has_answered):
+            if not self._secrets:
+                return SetupError(f"the endpoint wants a key; set API_KEY. {said}")
+            return SetupError(f"the key was refused; check API_KEY or HF_TOKEN. {said}")
+        errors: dict[Cause, Exception] = {
+            Cause.KEY: BlockedError(f"the request was forbidden. {said}"),
+            Cause.BLOCKED: BlockedError(f"the request was blocked. {said}"),
+            Cause.CONTEXT: ContextFullError(f"the conversation is too long for the model. {said}"),
+            Cause.NO_TOOLS: ToolsRefusedError(said),
+            Cause.NOT_FOUND: SetupError(f"{wrong_model}. {said}"),
+            Cause.MODEL: ModelError(f"{wrong_model}. {said}"),
+            Cause.NO_CREDIT: ModelError(f"the account has no credit left. {said}"),
+            Cause.OTHER: ModelError(said),
+        }
+        return errors.get(cause) or _PassingError(said, cause, answer.retry_after)
 
     def _quote(self, body: str) -> str:
-        return " ".join(self._without_secrets(body).split())[:400]
+        return " ".join(_hidden(self._secrets, body).split())[:400]
+
+
+def _give_up(attempt: tenacity.RetryCallState) -> Reply:
+    fault, retries = _fault_in(attempt), attempt.attempt_number - 1
+    if attempt.upcoming_sleep > LONGEST_WAIT_SECONDS:
+        raise ModelError(
+            f"gave up, since the endpoint asks for a wait of {attempt.upcoming_sleep:.0f} s, "
+            f"and we wait {LONGEST_WAIT_SECONDS} s at most. {fault}"
+        )
+    kind = ToolsRefusedError if fault.cause is Cause.PERHAPS_NO_TOOLS else ModelError
+    raise kind(f"gave up after {retries} {'retry' if retries == 1 else 'retries'}. {fault}")
+
+
+def _hidden(secrets: Sequence[str], text: str) -> str:
+    """Some endpoints echo the key. A short one is a placeholder, and may be part of any word."""
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_KEY:
+            for spelling in (secret, json.dumps(secret)[1:-1], secret.replace("/", r"\/")):
+                text = text.replace(spelling, "[key]")
+    return text

@@ -4,9 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Final
 
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 
 _OLD_TEXT: Final = 300
+# Other forms of reasoning are signed, and an endpoint refuses them if they are changed.
+_TEXTS: Final = ("content", "reasoning_content", "reasoning")
 
 
 def size(turns: Sequence[Message]) -> int:
@@ -39,7 +41,7 @@ def fitted(turns: Sequence[Message], limit: int) -> list[Message]:
         ticket = {**ticket, "content": ticket["content"] + note}
     kept = [ticket, *older[starts[dropped] :]]
     room = limit - size(kept)
-    length = max(len(turn["content"] or "") for turn in last)
+    length = max((len(text) for turn in last for text in _texts(turn).values()), default=0)
     cut = last
     while size(cut) > room and length > _OLD_TEXT:
         length = max(length * 3 // 4, _OLD_TEXT)
@@ -47,7 +49,13 @@ def fitted(turns: Sequence[Message], limit: int) -> list[Message]:
     return [*kept, *cut]
 
 
+def _texts(turn: Message) -> dict[str, str]:
+    return {name: turn[name] for name in _TEXTS if isinstance(turn.get(name), str)}
+
+
 def _shortened(turn: Message, length: int) -> Message:
-    text, half = turn["content"] or "", length // 2
-    cut = f"{text[:half]}\n[{len(text) - 2 * half} characters are left out]\n{text[-half:]}"
-    return {**turn, "content": cut} if len(cut) < len(text) else turn
+    short, half = dict(turn), length // 2
+    for name, text in _texts(turn).items():
+        cut = f"{text[:half]}\n[{len(text) - 2 * half} characters are left out]\n{text[-half:]}"
+        short[name] = min(text, cut, key=len)
+    return short

@@ -1,23 +1,37 @@
 """What passes between a model and one episode. It calls neither, so any loop can drive it."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Collection, Generator
+from contextlib import suppress
 from functools import partial
 from typing import Final
 
 from linuxops_env.actions import CommandSet
-from linuxops_env.agents import context, prompts, replies
-from linuxops_env.agents.chat import Message, Reply
+from linuxops_env.agents import context, finishes, prompts, replies
+from linuxops_env.agents.completions import Message, Reply, text_of
 from linuxops_env.models import Action, Observation
 
 MAX_UNUSABLE_REPLIES: Final = 3
 
 
 class Conversation:
-    """`turns` is the whole of it, without the system prompt, whatever was cut from a request."""
+    """`turns` is the whole of it, without the system prompt, whatever was cut from a request.
 
-    def __init__(self, commands: CommandSet, first: Observation, *, with_tools: bool) -> None:
+    `system` stands in for our system prompt. `withheld` are the task's commands that are not
+    among `commands`, and must not run.
+    """
+
+    def __init__(
+        self,
+        commands: CommandSet,
+        first: Observation,
+        *,
+        with_tools: bool,
+        system: str | None = None,
+        withheld: Collection[str] = (),
+    ) -> None:
         self.commands, self.with_tools = commands, with_tools
+        self._system, self._withheld = system, withheld
         self.turns: list[Message] = [{"role": "user", "content": prompts.briefing(first)}]
         self.replies: list[Reply] = []
         self._unusable = 0
@@ -27,9 +41,14 @@ class Conversation:
     def is_stuck(self) -> bool:
         return self._unusable >= MAX_UNUSABLE_REPLIES
 
+    @property
+    def _calls_tools(self) -> bool:
+        """Such a model quotes commands in its prose, and does not mean them to be run."""
+        return self.with_tools and any(reply.calls for reply in self.replies)
+
     def opening(self) -> Message:
-        system = prompts.system_prompt(self.commands, with_tools=self.with_tools)
-        return {"role": "system", "content": system}
+        text = prompts.system_prompt(self.commands, with_tools=self.with_tools, own=self._system)
+        return {"role": "system", "content": text}
 
     def messages(self, limit: int | None = None) -> list[Message]:
         """What to send. `limit` counts the characters after the system prompt."""
@@ -44,10 +63,9 @@ class Conversation:
         self._unanswered = [head for head, _ in commands]
         for _, read in commands:
             try:
-                action = read()
+                action = replies.unless_withheld(read(), self._withheld)
             except replies.UnusableReplyError as error:
-                how = prompts.how_to_act(with_tools=self.with_tools)
-                self._answer(f"Nothing ran: {error}. {how}")
+                self._answer(f"Nothing ran: {error}. {self._advice(reply)}")
             else:
                 self._unusable = 0
                 self._answer(prompts.feedback((yield action)))
@@ -59,20 +77,32 @@ class Conversation:
         while self._unanswered:
             self._answer("Nothing ran: the episode has ended.")
 
+    def _advice(self, reply: Reply) -> str:
+        how = prompts.ONLY_TOOLS
+        if not self._calls_tools:
+            how = prompts.how_to_act(with_tools=self.with_tools)
+        return f"{prompts.CUT_OFF} {how}" if finishes.is_cut_off(reply.finish_reason) else how
+
     def _answer(self, text: str) -> None:
         self.turns.append({**self._unanswered.pop(0), "content": text})
 
     def _record(self, reply: Reply) -> list[tuple[Message, partial[Action]]]:
         """For each command in the reply, give the head of the answer, and its reader."""
+        # Endpoints refuse a turn that has neither text nor calls.
+        content = reply.text or (None if reply.calls else "(no reply)")
+        turn: Message = {"role": "assistant", "content": content, **reply.extras}
         if not reply.calls:
-            self.turns.append({"role": "assistant", "content": reply.text or "(no reply)"})
-            return [({"role": "user"}, partial(replies.from_text, reply.text, self.commands))]
+            self.turns.append(turn)
+            text = "" if self._calls_tools else reply.text
+            return [({"role": "user"}, partial(replies.from_text, text, self.commands))]
         calls = {}
         for index, call in enumerate(reply.calls):
             is_usable = call.id and call.id not in calls
             calls[call.id if is_usable else f"call{len(self.turns):03}{index:02}"] = call
-        made = [tool_call(str(key), c.name, c.arguments) for key, c in calls.items()]
-        self.turns.append({"role": "assistant", "content": reply.text or None, "tool_calls": made})
+        made = [
+            {**tool_call(str(key), c.name, c.arguments), **c.extras} for key, c in calls.items()
+        ]
+        self.turns.append({**turn, "tool_calls": made})
         return [
             ({"role": "tool", "tool_call_id": key}, partial(replies.from_call, c.name, c.arguments))
             for key, c in calls.items()
@@ -80,19 +110,31 @@ class Conversation:
 
 
 def tool_call(call_id: str, name: str, arguments: object) -> Message:
+    function = {"name": name, "arguments": _valid_json(arguments)}
+    return {"id": call_id, "type": "function", "function": function}
+
+
+def _valid_json(arguments: object) -> str:
     """Servers parse the calls in a history, and refuse the whole request if one is broken."""
     try:
-        text = json.dumps(replies.from_call("", arguments).args, ensure_ascii=False)
+        read = replies.from_call("", arguments).args
     except replies.UnusableReplyError:
-        text = "{}"
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
+        return "{}"
+    with suppress(ValueError):
+        if isinstance(arguments, str) and json.loads(arguments) == read:
+            return arguments
+    return json.dumps(read, ensure_ascii=False)
 
 
 def _as_text(turn: Message) -> Message:
-    """An endpoint may refuse tools halfway through an episode, after some calls were made."""
-    lines = [turn["content"]] if turn["content"] else []
-    for call in turn.get("tool_calls", ()):
+    """A model may call tools that it was never offered, to an endpoint that reads no calls."""
+    if turn["role"] == "tool":
+        return {"role": "user", "content": turn["content"]}
+    if "tool_calls" not in turn:
+        return turn
+    rest = dict(turn)
+    lines = [text_of(turn["content"])]
+    for call in rest.pop("tool_calls"):
         name, arguments = call["function"]["name"], call["function"]["arguments"]
         lines.append(f'{{"command": {json.dumps(name)}, "args": {arguments}}}')
-    role = "user" if turn["role"] == "tool" else turn["role"]
-    return {"role": role, "content": "\n".join(lines)}
+    return {**rest, "content": "\n".join(filter(None, lines))}

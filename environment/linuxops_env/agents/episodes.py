@@ -24,6 +24,16 @@ class Environment(Protocol):
     def close(self) -> None: ...
 
 
+def take_step(env: Environment, action: Action) -> Step:
+    result = env.step(action)
+    return Step(
+        action=as_recorded(action, result.observation),
+        observation=result.observation,
+        reward=result.reward or 0.0,
+        done=result.done,
+    )
+
+
 def play(env: Environment, task_id: str, seed: int, solution: Solution) -> Iterator[Step]:
     """Yield each step until the episode ends. A solution that stops early is submitted.
 
@@ -32,17 +42,11 @@ def play(env: Environment, task_id: str, seed: int, solution: Solution) -> Itera
     with closing(solution(env.reset(task_id, seed).observation)) as player:
         action = next(player, None)
         while True:
-            action = action or Submit().action()
-            result = env.step(action)
-            yield Step(
-                action=as_recorded(action, result.observation),
-                observation=result.observation,
-                reward=result.reward or 0.0,
-                done=result.done,
-            )
-            if result.done:
+            step = take_step(env, action or Submit().action())
+            yield step
+            if step.done:
                 return
             try:
-                action = player.send(result.observation)
+                action = player.send(step.observation)
             except StopIteration:
                 action = None

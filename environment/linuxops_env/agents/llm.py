@@ -5,10 +5,17 @@ import logging
 from collections.abc import Generator
 from typing import Final, Literal
 
-from linuxops_env.actions import CommandSet
-from linuxops_env.agents import context, prompts
-from linuxops_env.agents.chat import ContextFullError, Model, Reply, ToolsRefusedError
+from linuxops_env.agents import context, finishes, prompts
+from linuxops_env.agents.chat import (
+    BlockedError,
+    ContextFullError,
+    Model,
+    ModelError,
+    ToolsRefusedError,
+)
+from linuxops_env.agents.completions import Reply
 from linuxops_env.agents.conversation import MAX_UNUSABLE_REPLIES, Conversation
+from linuxops_env.agents.offers import Offer
 from linuxops_env.models import Action, Observation
 
 logger = logging.getLogger(__name__)
@@ -18,35 +25,47 @@ _CHARACTERS_IN_A_TOKEN: Final = 2.5
 GaveUp = Literal["no_command", "context_full"]
 
 
+def text_notice(refusal: str) -> str:
+    return f"playing in text, without tools, since the endpoint refuses them: {refusal}"
+
+
 class LlmAgent:
-    """Offers tools until the endpoint refuses them, and takes JSON in text at any time.
+    """Offers tools, and falls back to text only if the endpoint has never taken them.
 
     With `context_tokens`, requests are cut to about that size. Without it they are cut once the
     endpoint says that one is too long.
     """
 
-    def __init__(self, model: Model, context_tokens: int | None = None) -> None:
-        self.model, self.context_tokens = model, context_tokens
-        self.with_tools = True
+    def __init__(
+        self, model: Model, context_tokens: int | None = None, *, text_only: bool = False
+    ) -> None:
+        self.model, self.context_tokens, self.text_only = model, context_tokens, text_only
+        self.tools_worked = False
+        self.tools_refused: str | None = None
 
-    def solution(self, commands: CommandSet) -> "Attempt":
-        return Attempt(self, commands)
+    def solution(self, offer: Offer) -> "Attempt":
+        return Attempt(self, offer)
 
 
 class Attempt:
     """A solution for one episode, which keeps what was said."""
 
-    def __init__(self, agent: LlmAgent, commands: CommandSet) -> None:
-        self._agent, self._commands = agent, commands
+    def __init__(self, agent: LlmAgent, offer: Offer) -> None:
+        self._agent, self._offer = agent, offer
         self._limit: int | None = None
         self.conversation: Conversation | None = None
         self.gave_up: GaveUp | None = None
+        self.tools_refused = None if agent.tools_worked else agent.tools_refused
 
     def __call__(self, first: Observation) -> Generator[Action, Observation, None]:
-        talk = Conversation(self._commands, first, with_tools=self._agent.with_tools)
+        commands, withheld, system = self._offer
+        with_tools = not self._agent.text_only and self.tools_refused is None
+        talk = Conversation(
+            commands, first, with_tools=with_tools, system=system, withheld=withheld
+        )
         self.conversation = talk
         if self._agent.context_tokens is not None:
-            fixed = context.size([talk.opening()]) + len(json.dumps(prompts.tools(self._commands)))
+            fixed = context.size([talk.opening()]) + len(json.dumps(prompts.tools(commands)))
             self._limit = int(self._agent.context_tokens * _CHARACTERS_IN_A_TOKEN) - fixed
         while not talk.is_stuck:
             try:
@@ -57,9 +76,10 @@ class Attempt:
                 self._give_up(first, "context_full", str(error))
                 return
             yield from talk.hear(reply)
-        self._give_up(
-            first, "no_command", f"{MAX_UNUSABLE_REPLIES} replies in a row held no command"
-        )
+        why = f"{MAX_UNUSABLE_REPLIES} replies in a row held no command"
+        if any(finishes.is_filtered(r.finish_reason) for r in talk.replies[-MAX_UNUSABLE_REPLIES:]):
+            raise BlockedError(f"the endpoint filtered the model's words, and {why}")
+        self._give_up(first, "no_command", why)
 
     def _give_up(self, first: Observation, how: GaveUp, why: str) -> None:
         self.gave_up = how
@@ -68,14 +88,26 @@ class Attempt:
     def _ask(self, talk: Conversation) -> Reply:
         while True:
             messages = talk.messages(self._limit)
-            tools = prompts.tools(self._commands) if talk.with_tools else []
+            tools = prompts.tools(talk.commands) if talk.with_tools else []
             try:
-                return self._agent.model.reply(messages, tools)
+                reply = self._agent.model.reply(messages, tools)
             except ToolsRefusedError as error:
-                logger.warning("going on without tools: %s", error)
-                talk.with_tools = self._agent.with_tools = False
+                if self._agent.tools_worked:
+                    raise ModelError(f"tools worked before, and are now refused. {error}") from None
+                talk.with_tools, self.tools_refused = False, str(error)
             except ContextFullError:
                 sent = context.size(messages[1:])
                 self._limit = sent * 2 // 3
                 if context.size(talk.messages(self._limit)[1:]) >= sent:
                     raise
+            else:
+                self._learn(with_tools=talk.with_tools)
+                return reply
+
+    def _learn(self, *, with_tools: bool) -> None:
+        """Only a reply in text shows that it was the tools that the endpoint objected to."""
+        if with_tools:
+            self._agent.tools_worked = True
+        elif self.tools_refused is not None and self._agent.tools_refused is None:
+            self._agent.tools_refused = self.tools_refused
+            logger.warning("%s", text_notice(self.tools_refused))

@@ -11,6 +11,9 @@ ROLE: Final = """\
 You are an operations engineer working on a ticket. Act one command at a time; each command is \
 one step, and steps are limited. Look before you change anything, do no more than the ticket \
 asks, and use `submit` when the work is done."""
+ONLY_TOOLS: Final = "Only a tool call runs anything. Call one, or submit if the work is done."
+CUT_OFF: Final = "Your reply reached its limit in tokens, and was cut off."
+ENDED: Final = "The episode has ended."
 _WITH_TOOLS: Final = "Act by calling a tool. If you cannot call tools, reply"
 _JSON_FORM: Final = 'with one JSON object: {"command": NAME, "args": {ARGUMENT: VALUE}}'
 
@@ -81,10 +84,15 @@ def how_to_act(*, with_tools: bool) -> str:
     return f"{_WITH_TOOLS if with_tools else 'Reply'} {_JSON_FORM}"
 
 
-def system_prompt(commands: CommandSet, *, with_tools: bool) -> str:
-    """It lists the commands even beside tools, which some chat templates drop silently."""
+def system_prompt(commands: CommandSet, *, with_tools: bool, own: str | None = None) -> str:
+    """Ours lists the commands even beside tools, which some chat templates drop silently.
+
+    A user's `own` is added to only in text, where nothing else tells the model how to act.
+    """
+    if own is not None and with_tools:
+        return own
     reference = f"Commands (? marks an optional argument):\n{command_reference(commands)}"
-    return "\n\n".join([ROLE, reference, how_to_act(with_tools=with_tools)])
+    return "\n\n".join([own or ROLE, reference, how_to_act(with_tools=with_tools)])
 
 
 def briefing(first: Observation) -> str:

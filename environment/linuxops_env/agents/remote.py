@@ -1,14 +1,13 @@
 """An episode on a server, over REST."""
 
-import ssl
 from contextlib import closing, suppress
-from functools import cache
 from typing import Any, Final, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from linuxops_env.actions import CommandSet
+from linuxops_env.agents.addresses import certificates, http_url, is_loopback, public_url
 from linuxops_env.models import (
     Action,
     Backend,
@@ -22,7 +21,6 @@ from linuxops_env.models import (
 from linuxops_env.tasks.catalog import Catalog
 
 _TIMEOUT_SECONDS: Final = 120
-_LOOPBACK: Final = ("localhost", "127.0.0.1", "::1")
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
 
@@ -43,25 +41,6 @@ class _Opened(BaseModel):
     session_id: str
 
 
-def http_url(text: str, what: str = "the server's URL") -> httpx.URL:
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host:
-            return url
-    raise ValueError(f"{what} must start with http:// or https:// and a host, but is {text!r}")
-
-
-@cache
-def _certificates(trust_env: bool) -> ssl.SSLContext:
-    """Loading them for each client would take longer than the episode."""
-    return httpx.create_ssl_context(trust_env=trust_env)
-
-
-def public_url(text: str) -> str:
-    """Without the parts that may hold a key."""
-    return str(http_url(text).copy_with(username=None, password=None, query=None))
-
-
 def commands_of(task_id: str, family: Family, catalog: Catalog) -> CommandSet:
     """A task that only a server or a record knows takes the commands of its family."""
     known = {task.info.task_id: task for task in catalog}
@@ -72,10 +51,16 @@ class RemoteEnv:
     """Holds one session at a time. Like `LinuxOpsEnv`, it can be reset again after `close`."""
 
     def __init__(
-        self, url: str, *, view: View | None = None, backend: Backend | None = None
+        self,
+        url: str,
+        *,
+        view: View | None = None,
+        backend: Backend | None = None,
+        max_steps: int | None = None,
     ) -> None:
         self._url = http_url(url)
-        self._options = {"view": view, "backend": backend}
+        options = {"view": view, "backend": backend, "max_steps": max_steps}
+        self._options = {name: value for name, value in options.items() if value is not None}
         self._client: httpx.Client | None = None
         self._session: dict[str, str] = {}
 
@@ -110,13 +95,11 @@ class RemoteEnv:
         self, reply: type[_Reply], method: str, path: str, body: dict[str, Any] | None = None
     ) -> _Reply:
         if self._client is None:
-            # A proxy named in the environment could not reach this machine's loopback.
-            use_proxies = self._url.host not in _LOOPBACK
             self._client = httpx.Client(
                 base_url=self._url,
                 timeout=_TIMEOUT_SECONDS,
-                trust_env=use_proxies,
-                verify=_certificates(use_proxies),
+                trust_env=not is_loopback(self._url),
+                verify=certificates(),
             )
         server = f"the server at {public_url(str(self._url))}"
         try:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Final
 
 from pydantic import ValidationError
@@ -12,7 +12,8 @@ from linuxops_env.models import Action
 
 # Models put raw line breaks inside a script's string, which strict JSON forbids.
 _DECODER: Final = json.JSONDecoder(strict=False)
-_THINKING: Final = re.compile(r"\A.*</think>", re.DOTALL)
+# A reply that was cut off may never have closed its thoughts.
+_THINKING: Final = re.compile(r"\A.*</think>|\A\s*<think>.*", re.DOTALL)
 _OBJECT_START: Final = re.compile(r'\{\s*"')
 _FENCE: Final = re.compile(r"^```(\w*)[ \t]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _ARGUMENT_KEYS: Final = ("args", "arguments", "parameters")
@@ -32,6 +33,12 @@ def from_call(name: object, arguments: object) -> Action:
         return Action.model_validate({"command": name, "args": arguments or {}})
     except ValidationError as error:
         raise UnusableReplyError(explain(error)) from None
+
+
+def unless_withheld(action: Action, withheld: Collection[str]) -> Action:
+    if action.command in withheld:
+        raise UnusableReplyError(f"{action.command!r} is not among the commands on offer")
+    return action
 
 
 def from_text(text: str, commands: CommandSet) -> Action:

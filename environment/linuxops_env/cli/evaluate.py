@@ -1,31 +1,33 @@
 """`linuxops-env eval`: score an agent on a suite."""
 
 import json
-import logging
-import time
-from collections import Counter
+import os
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress
 
-from linuxops_env.agents import llm
-from linuxops_env.agents.chat import ModelError
-from linuxops_env.agents.remote import RemoteEnv, ServerError, public_url
+from linuxops_env.actions import Bash
+from linuxops_env.agents import own
+from linuxops_env.agents.addresses import public_url
+from linuxops_env.agents.chat import TIMEOUT_SECONDS, ModelError
+from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of
 from linuxops_env.agents.selection import select
 from linuxops_env.cli import common, endpoint
+from linuxops_env.cli.eval_progress import RunProgress, say
 from linuxops_env.cli.report import print_tables
 from linuxops_env.evaluation import store, tables
 from linuxops_env.evaluation.playing import Player, catalog_of
-from linuxops_env.evaluation.records import Line, Run
-from linuxops_env.evaluation.run import RunStoppedError, Tally, among, evaluate, plan
+from linuxops_env.evaluation.records import Job, Run
+from linuxops_env.evaluation.run import RunStoppedError, among, evaluate, plan
 from linuxops_env.evaluation.summary import summarise
 from linuxops_env.host.real import doctor
 from linuxops_env.masking import mask_text
-from linuxops_env.models import TaskInfo, View
+from linuxops_env.models import MAX_STEPS, TaskInfo, View
+from linuxops_env.tasks.catalog import Catalog
 from linuxops_env.tasks.suites import SUITE_NAMES, Instance, Suite, load_suite
 
 SUITE_HELP: Final = f"One of: {', '.join(SUITE_NAMES)}."
@@ -41,18 +43,23 @@ OnlyTasks = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N instances.")]
 Concurrency = Annotated[int | None, typer.Option(min=1, metavar="N", help="Episodes at once.")]
-_SECONDS_BETWEEN_LINES: Final = 10
-_ERRORS_SHOWN: Final = 5
+_SCRIPTED: Final = ("oracle", "random")
 
 
 def _of_model(text: str, metavar: str, **limits: Any) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="For --agent llm", **limits)
 
 
+def _of_any_model(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="For --agent llm, and your own", **settings)
+
+
 def eval_(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the records go.")],
     suite: Annotated[str | None, typer.Option(metavar="NAME", help=SUITE_HELP)] = None,
-    agent: Annotated[Literal["oracle", "random", "llm"], typer.Option(help="Who plays.")] = "llm",
+    agent: Annotated[
+        str, typer.Option(metavar="WHO", help="llm, oracle, random, or your own as MODULE:NAME.")
+    ] = "llm",
     salt: Salt = None,
     tasks: OnlyTasks = None,
     seeds: Annotated[
@@ -61,6 +68,10 @@ def eval_(
     ] = None,
     limit: Limit = None,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Tries at each instance.")] = 1,
+    max_steps: Annotated[
+        int | None,
+        typer.Option(min=1, max=MAX_STEPS, metavar="N", help="In place of each task's own budget."),
+    ] = None,
     concurrency: Concurrency = None,
     backend: common.BackendOption = None,
     view: Annotated[View | None, typer.Option(help="By default each task's own.")] = None,
@@ -69,7 +80,18 @@ def eval_(
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Ray cluster, or 'local'.")
     ] = None,
     task_dir: common.TaskDirs = None,
-    model: Annotated[str | None, _of_model("By default MODEL_NAME.", "NAME")] = None,
+    model: Annotated[
+        str | None, _of_any_model(metavar="NAME", help="For llm, by default MODEL_NAME.")
+    ] = None,
+    system_prompt: Annotated[
+        str | None, _of_any_model(metavar="TEXT", help="In place of ours.")
+    ] = None,
+    system_prompt_file: Annotated[
+        Path | None, _of_any_model(metavar="FILE", help="The same, from a file.")
+    ] = None,
+    bash_only: Annotated[
+        bool, _of_any_model("--bash-only", help="Offer no command but bash and submit.")
+    ] = False,
     base_url: Annotated[str | None, _of_model("By default API_BASE_URL.", "URL")] = None,
     api_key_var: Annotated[
         str | None, _of_model("The variable that holds the key; by default API_KEY.", "NAME")
@@ -82,19 +104,25 @@ def eval_(
     context_tokens: Annotated[
         int | None, _of_model("Cut requests to about this size.", "N", min=1)
     ] = None,
+    timeout: Annotated[
+        float | None,
+        _of_model(f"The longest wait for a reply; by default {TIMEOUT_SECONDS}.", "S", min=0.001),
+    ] = None,
+    text_only: Annotated[
+        bool,
+        typer.Option("--text-only", help="Offer no tools.", rich_help_panel="For --agent llm"),
+    ] = False,
 ) -> None:
     """Score an agent on a suite. The same command resumes a run, and retries its errors."""
     with common.plain_errors(ModelError, ServerError, RunStoppedError):
-        if suite is None and not tasks:
-            raise ValueError(f"name a --suite ({', '.join(SUITE_NAMES)}), or some --tasks")
-        if suite is not None and seeds is not None:
-            raise ValueError("a suite has its own seeds; leave out --seeds or --suite")
-        if suite is None and salt is not None:
-            raise ValueError("a salt needs a --suite")
-        chosen = None if suite is None else load_suite(suite, salt=salt)
+        chosen = _suite(suite, salt, tasks, seeds)
         options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
-        if agent != "llm" and any([model, base_url, api_key_var, options, context_tokens]):
-            raise ValueError(f"--agent {agent} uses no model; did you mean --agent llm?")
+        system = _system_prompt(system_prompt, system_prompt_file)
+        _check_agent(
+            agent,
+            calls_model=any([base_url, api_key_var, options, context_tokens, timeout, text_only]),
+            prompts_model=any([model, system, bash_only]),
+        )
         called = endpoint.choose(base_url, model, api_key_var) if agent == "llm" else None
         if called and called.key and len(called.key) >= 8 and called.key in json.dumps(options):
             raise ValueError("--extra-body is recorded, so it must not hold the key")
@@ -103,17 +131,21 @@ def eval_(
             suite_version=chosen.version if chosen else None,
             salted=salt is not None,
             agent=agent,
-            model=called.model if called else None,
+            model=called.model if called else model,
             base_url=public_url(called.base_url) if called else None,
             options=options,
             context_tokens=context_tokens,
+            system_prompt=system,
+            max_steps=max_steps,
+            bash_only=bash_only,
+            text_only=text_only,
             backend=backend or "sim",
             view=view,
             repeats=repeats,
             tasks=tuple(tasks or ()),
         )
         dirs = tuple(path.resolve() for path in task_dir or ())
-        catalog_of(dirs)
+        catalog = catalog_of(dirs)
         with closing(Player(run, dirs, url).environment()) as env:
             offered = env.tasks()
             if isinstance(env, RemoteEnv) and (release := env.release()) != run.release:
@@ -129,27 +161,79 @@ def eval_(
             elif backend == "real" and ray is None:
                 doctor.require()
         if left_out := len(instances) - len(jobs) // repeats:
-            _say(f"Leaving out {left_out} triage instances, which have no real back end.")
+            say(f"Leaving out {left_out} triage instances, which have no real back end.")
+        if bash_only:
+            jobs = _with_bash(jobs, catalog)
         run = run.model_copy(update={"planned": len(jobs)})
-        player = Player(run, dirs, url, *((called.base_url, called.key) if called else ()))
-        with closing(_Progress()) as shown:
+        player = Player(run, dirs, url, timeout=timeout or TIMEOUT_SECONDS)
+        if called:
+            player = replace(player, base_url=called.base_url, key=called.key)
+        with closing(RunProgress()) as shown:
             try:
                 tally = evaluate(
                     player, jobs, out, concurrency=concurrency, ray_address=ray, watch=shown.update
                 )
             except KeyboardInterrupt:
-                _say("Interrupted. The same command resumes the run.")
+                say("Interrupted. The same command resumes the run.")
                 raise typer.Exit(130) from None
         runs = summarise([store.load(out)])
         print_tables([tables.overview(runs), tables.breakdown(runs, "Family")])
         if tally.errors:
-            _say(f"{tally.errors} episodes ended in an error. The same command tries them again.")
-        _say(f"For the full report: linuxops-env report {out}")
+            say(f"{tally.errors} episodes ended in an error. The same command tries them again.")
+        say(f"For the full report: linuxops-env report {out}")
     raise typer.Exit(1 if tally.errors else 0)
 
 
-def _say(text: str) -> None:
-    common.write_lines(text, stderr=True)
+def _suite(
+    name: str | None, salt: str | None, tasks: list[str] | None, seeds: int | None
+) -> Suite | None:
+    if name is None and not tasks:
+        raise ValueError(f"name a --suite ({', '.join(SUITE_NAMES)}), or some --tasks")
+    if name is not None and seeds is not None:
+        raise ValueError("a suite has its own seeds; leave out --seeds or --suite")
+    if name is None and salt is not None:
+        raise ValueError("a salt needs a --suite")
+    return None if name is None else load_suite(name, salt=salt)
+
+
+def _check_agent(agent: str, *, calls_model: bool, prompts_model: bool) -> None:
+    if agent in _SCRIPTED:
+        if calls_model or prompts_model:
+            raise ValueError(f"--agent {agent} uses no model; did you mean --agent llm?")
+    elif agent != "llm":
+        own.load(agent, Path.cwd())
+        if calls_model:
+            raise ValueError(
+                f"{agent} calls its own model, so the options for --agent llm do not reach it"
+            )
+
+
+def _system_prompt(text: str | None, file: Path | None) -> str | None:
+    if text is not None and file is not None:
+        raise ValueError("give --system-prompt or --system-prompt-file, and not both")
+    if text is not None and os.path.isfile(text):
+        raise ValueError(f"{text} is a file; to send what it holds, use --system-prompt-file")
+    if file is not None:
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise ValueError(f"{file} is not UTF-8 text; save it as UTF-8") from None
+        except OSError as error:
+            raise ValueError(f"cannot read {file}: {error.strerror}") from None
+    if text is not None and (not text.strip() or "\0" in text):
+        raise ValueError("the system prompt must be UTF-8 text, and not empty")
+    return text and text.strip()
+
+
+def _with_bash(jobs: Sequence[Job], catalog: Catalog) -> list[Job]:
+    families = {job.info.task_id: job.info.family for job in jobs}
+    lacking = {t for t, of in families.items() if Bash.command not in commands_of(t, of, catalog)}
+    kept = [job for job in jobs if job.info.task_id not in lacking]
+    if not kept:
+        raise ValueError("--bash-only leaves no episode to play: triage tasks have no shell")
+    if left_out := sum(job.repeat == 0 and job.info.task_id in lacking for job in jobs):
+        say(f"Leaving out {left_out} triage instances, which have no shell.")
+    return kept
 
 
 def _options(extra_body: str | None, **named: float | None) -> dict[str, Any]:
@@ -171,48 +255,3 @@ def _instances(
         return among(suite.instances, offered, names)
     chosen = select(offered, names)
     return [Instance(task_id=info.task_id, seed=seed) for seed in range(seeds) for info in chosen]
-
-
-class _Progress:
-    """A bar on a terminal, and elsewhere a line now and then."""
-
-    def __init__(self) -> None:
-        self._console = common.console(stderr=True)
-        # With no thread of its own, so that workers can still be forked.
-        self._bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=self._console,
-            auto_refresh=False,
-            transient=True,
-            disable=not self._console.is_terminal,
-        )
-        self._task = self._bar.add_task("Playing")
-        self._shown, self._errors = time.monotonic(), Counter[str]()
-        # The records say when the loop gave up or went without tools.
-        self._level = llm.logger.level
-        llm.logger.setLevel(logging.ERROR)
-
-    def update(self, tally: Tally, line: Line | None) -> None:
-        done, now = tally.scored + tally.errors, time.monotonic()
-        text = f"{tally.passed} of {tally.played} passed, {tally.errors} errors"
-        self._bar.update(self._task, total=tally.planned, completed=done, description=text)
-        if line is None:
-            resumed = f"; {tally.scored} are already scored" if tally.scored else ""
-            _say(f"Playing {tally.planned - tally.scored} episodes{resumed}.")
-            self._bar.start()
-        elif line.error is not None:
-            self._errors[line.error] += 1
-            if self._errors[line.error] == 1 and len(self._errors) <= _ERRORS_SHOWN:
-                self._console.print(common.visible(f"{line.status}: {line.error}"))
-        if now - self._shown > (0.1 if self._console.is_terminal else _SECONDS_BETWEEN_LINES):
-            self._shown = now
-            if self._console.is_terminal:
-                self._bar.refresh()
-            else:
-                _say(f"{done}/{tally.planned}: {text}")
-
-    def close(self) -> None:
-        llm.logger.setLevel(self._level)
-        if self._console.is_terminal:
-            self._bar.stop()

@@ -7,10 +7,12 @@ from typing import Annotated
 
 import typer
 
-from linuxops_env.agents.chat import ChatModel, ModelError
+from linuxops_env.agents.addresses import http_url
+from linuxops_env.agents.chat import TIMEOUT_SECONDS, BlockedError, ChatModel, ModelError
 from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.llm import LlmAgent
-from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of, http_url
+from linuxops_env.agents.offers import Offer
+from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of
 from linuxops_env.agents.selection import select
 from linuxops_env.cli import common, endpoint
 from linuxops_env.models import Grade, Step
@@ -30,6 +32,9 @@ def inference(
             help="Print scores within 0.01 to 0.99, for judges that refuse 0 and 1.",
         ),
     ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=0.001, metavar="SECONDS", help="The longest wait for one reply.")
+    ] = TIMEOUT_SECONDS,
 ) -> None:
     """Let a language model play each task once.
 
@@ -38,17 +43,22 @@ def inference(
     """
     all_scored = True
     with common.plain_errors(ModelError, ServerError), ExitStack() as stack:
-        base_url, model_name, key = endpoint.choose()
-        agent = LlmAgent(stack.enter_context(closing(ChatModel(base_url, model_name, key))))
+        base_url, model_name, key = endpoint.choose(token_follows_url=True)
+        model = ChatModel(base_url, model_name, key, timeout=timeout)
+        agent = LlmAgent(stack.enter_context(closing(model)))
         catalog = load_catalog(task_dir or ())
         env = stack.enter_context(_environment(catalog))
         for info in select(env.tasks(), [*(tasks or ()), *(names or ())]):
-            solution = agent.solution(commands_of(info.task_id, info.family, catalog))
+            solution = agent.solution(Offer(commands_of(info.task_id, info.family, catalog)))
             _say(f"[START] task={info.task_id} env=linuxops model={model_name}")
-            if _report(env, info.task_id, seed, solution, clamp_score).score is None:
-                all_scored = False
-                message = f"error: {info.task_id} has no score, since the environment failed"
-                common.write_lines(message, stderr=True)
+            try:
+                if _report(env, info.task_id, seed, solution, clamp_score).score is not None:
+                    continue
+                why = "the environment failed"
+            except BlockedError as error:
+                why = str(error)
+            all_scored = False
+            common.write_lines(f"error: {info.task_id} has no score, since {why}", stderr=True)
     raise typer.Exit(0 if all_scored else 1)
 
 

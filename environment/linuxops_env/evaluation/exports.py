@@ -4,7 +4,7 @@ import json
 from typing import Any, Final
 
 from linuxops_env.agents import prompts
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 from linuxops_env.evaluation import transcripts
 from linuxops_env.evaluation.records import Episode, Run
 from linuxops_env.linux_env import LinuxOpsEnv

@@ -8,7 +8,7 @@ from typing import Final
 
 import jinja2
 
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 from linuxops_env.evaluation import tables, transcripts
 from linuxops_env.evaluation.summary import GROUPINGS, Figures, Summary, mixed_releases
 

@@ -1,8 +1,9 @@
 """Playing one episode of a run, in whichever thread, process or machine."""
 
-import json
 import random
+import threading
 import time
+import uuid
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -13,21 +14,25 @@ from typing import Any
 
 from linuxops_env._version import __version__
 from linuxops_env.actions import Bash, CommandSet
-from linuxops_env.agents.chat import ChatModel, Message, ModelError, SetupError
+from linuxops_env.agents import own
+from linuxops_env.agents.chat import TIMEOUT_SECONDS, ChatModel, ModelError, SetupError
 from linuxops_env.agents.conformance import solutions_of
-from linuxops_env.agents.conversation import tool_call
 from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.llm import Attempt, LlmAgent
+from linuxops_env.agents.offers import Offer
+from linuxops_env.agents.own_episode import Log
 from linuxops_env.agents.random_play import random_solution
 from linuxops_env.agents.remote import RemoteEnv, commands_of
-from linuxops_env.evaluation.records import Episode, Job, Line, ModelReply, Run
+from linuxops_env.evaluation import said, transcripts
+from linuxops_env.evaluation.records import Episode, Job, Line, Run
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.masking import WARNING, mask_text, masked
-from linuxops_env.models import Action, Grade, Observation, Step
+from linuxops_env.models import Action, Grade, Observation
 from linuxops_env.tasks.base import Solution
 from linuxops_env.tasks.catalog import Catalog, load_catalog
 from linuxops_env.tasks.triage.commands import SubmitDiagnosis
 from linuxops_env.tasks.triage.world import KNOWN_CAUSES
+
+_making_agent = threading.Lock()
 
 
 @cache
@@ -35,69 +40,112 @@ def catalog_of(task_dirs: tuple[Path, ...]) -> Catalog:
     return load_catalog(task_dirs)
 
 
-@lru_cache(maxsize=4)
-def _agent(settings: str, base_url: str, key: str | None) -> LlmAgent:
-    """One for each process, so that its episodes share connections."""
-    run = Run.model_validate_json(settings)
-    return LlmAgent(ChatModel(base_url, run.model or "", key, run.options), run.context_tokens)
-
-
 @dataclass(frozen=True)
 class Player:
-    """It can be sent to a worker. What may be secret is here, and not in `run`."""
+    """It can be sent to a worker. What may be secret is here, and not in `run`.
+
+    `tools_worked` and `tools_refused` are what the run's earlier sittings found.
+    """
 
     run: Run
     task_dirs: tuple[Path, ...] = ()
     url: str | None = field(default=None, repr=False)
     base_url: str = field(default="", repr=False)
     key: str | None = field(default=None, repr=False)
+    timeout: float = TIMEOUT_SECONDS
+    tools_worked: bool = False
+    tools_refused: str | None = None
+    directory: Path = field(default_factory=Path.cwd)
+    sitting: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    def __hash__(self) -> int:
+        return hash(self.sitting)
 
     def environment(self) -> Environment:
-        view, backend = self.run.view, self.run.backend
+        options = self.run.model_dump(include={"view", "backend", "max_steps"})
         if self.url is not None:
-            return RemoteEnv(self.url, view=view, backend=backend)
-        return LinuxOpsEnv(view=view, backend=backend, catalog=catalog_of(self.task_dirs))
+            return RemoteEnv(self.url, **options)
+        return LinuxOpsEnv(catalog=catalog_of(self.task_dirs), **options)
 
     def __call__(self, job: Job) -> Line:
         """An error becomes a record, unless it means that no episode can be played."""
         if self.run.release != __version__:
             raise ValueError(f"a worker has release {__version__}, not {self.run.release}")
         started, clock = datetime.now(UTC), time.monotonic()
-        steps: list[Step] = []
-        firsts: list[Observation] = []
-        solution = self._solution(job)
-
-        def watched(first: Observation) -> Generator[Action, Observation, None]:
-            firsts.append(first)
-            return solution(first)
-
+        offer = self._offer(job)
+        agent = own.load(self.run.agent, self.directory) if self.run.has_own_agent else None
+        # Filled as the episode goes, so that an error keeps what came before it.
+        fields: dict[str, Any] = {"offered": tuple(offer.commands) if offer.withheld else ()}
         try:
             with closing(self.environment()) as env:
-                for step in play(env, job.info.task_id, job.seed, watched):
-                    steps.append(step)
-                result = graded(env.grade())
+                if agent is None:
+                    self._play(env, job, offer, fields)
+                else:
+                    self._let_play(agent, env, job, offer, fields)
+                fields |= graded(env.grade())
         except SetupError:
             raise
         except ModelError as error:
-            result = {"status": "endpoint_error", "error": str(error)}
+            fields |= {"status": "endpoint_error", "error": str(error)}
+        except own.AgentError as error:
+            fields |= {"status": "agent_error", "error": str(error)}
         except Exception as error:
-            result = {"status": "environment_error", "error": f"{type(error).__name__}: {error}"}
-        if isinstance(solution, Attempt):
-            result |= _what_was_said(solution, steps)
-        result["seconds"] = round(time.monotonic() - clock, 4)
-        return Line.of(record(job, started, first=next(iter(firsts), None), steps=steps, **result))
+            fields |= {"status": "environment_error", "error": f"{type(error).__name__}: {error}"}
+        episode = record(job, started, seconds=round(time.monotonic() - clock, 4), **fields)
+        if agent is not None and offer.system is not None:
+            messages = ({"role": "system", "content": offer.system}, *transcripts.turns(episode))
+            episode = episode.model_copy(update={"messages": messages})
+        return Line.of(episode)
 
-    def _solution(self, job: Job) -> Solution:
-        catalog, task_id = catalog_of(self.task_dirs), job.info.task_id
+    def _offer(self, job: Job) -> Offer:
+        commands = commands_of(job.info.task_id, job.info.family, catalog_of(self.task_dirs))
+        offer = Offer(commands, system=self.run.system_prompt)
+        return offer.bash_only() if self.run.bash_only else offer
+
+    def _play(self, env: Environment, job: Job, offer: Offer, fields: dict[str, Any]) -> None:
+        solution, steps = self._solution(job, offer), fields.setdefault("steps", [])
+
+        def watched(first: Observation) -> Generator[Action, Observation, None]:
+            fields["first"] = first
+            return solution(first)
+
+        try:
+            for step in play(env, job.info.task_id, job.seed, watched):
+                steps.append(step)
+        finally:
+            if isinstance(solution, Attempt):
+                fields |= said.by_model(solution, steps)
+
+    def _let_play(
+        self, agent: own.Agent, env: Environment, job: Job, offer: Offer, fields: dict[str, Any]
+    ) -> None:
+        log = Log(env, env.reset(job.info.task_id, job.seed).observation)
+        fields["first"] = log.last
+        try:
+            own.run(agent, log, offer, self.run.model)
+        finally:
+            fields |= {"steps": log.steps, **said.by_own_agent(log)}
+
+    def _solution(self, job: Job, offer: Offer) -> Solution:
         if self.run.agent == "oracle":
-            return partial(_oracle, catalog, job)
-        commands = commands_of(task_id, job.info.family, catalog)
+            return partial(_oracle, catalog_of(self.task_dirs), job)
         if self.run.agent == "llm":
-            return _agent(self.run.model_dump_json(), self.base_url, self.key).solution(commands)
-        seed = f"{task_id} {job.seed} {job.repeat}"
-        return (
-            random_solution(seed) if Bash.command in commands else partial(_guess, seed, commands)
-        )
+            with _making_agent:
+                return _llm_agent(self).solution(offer)
+        seed = f"{job.info.task_id} {job.seed} {job.repeat}"
+        if Bash.command in offer.commands:
+            return random_solution(seed)
+        return partial(_guess, seed, offer.commands)
+
+
+@lru_cache(maxsize=4)
+def _llm_agent(player: Player) -> LlmAgent:
+    """One for each process, so that its episodes share connections and what they find out."""
+    run = player.run
+    model = ChatModel(player.base_url, run.model or "", player.key, run.options, player.timeout)
+    agent = LlmAgent(model, run.context_tokens, text_only=run.text_only)
+    agent.tools_worked, agent.tools_refused = player.tools_worked, player.tools_refused
+    return agent
 
 
 def record(job: Job, started: datetime, **fields: Any) -> Episode:
@@ -130,33 +178,3 @@ def _guess(seed: str, commands: CommandSet, _: Observation) -> Generator[Action,
     for name in rng.choices(lookups, k=rng.randint(1, 5)):
         yield Action(command=name)
     yield SubmitDiagnosis(cause=rng.choice([*KNOWN_CAUSES])).action()
-
-
-def _what_was_said(attempt: Attempt, steps: list[Step]) -> dict[str, Any]:
-    talk = attempt.conversation
-    if talk is None:
-        return {}
-    if steps and steps[-1].done:
-        talk.end(steps[-1].observation)
-    messages, thoughts = talk.messages(), [reply.reasoning for reply in talk.replies]
-    if any(WARNING in step.observation.warnings for step in steps):
-        messages = [_masked(m) if m["role"] == "assistant" else m for m in messages]
-        thoughts = [thought and mask_text(thought) for thought in thoughts]
-    replies = [
-        ModelReply(
-            prompt_tokens=r.prompt_tokens, completion_tokens=r.completion_tokens, reasoning=thought
-        )
-        for r, thought in zip(talk.replies, thoughts, strict=True)
-    ]
-    said = {"messages": messages, "replies": replies, "with_tools": talk.with_tools}
-    return {**said, "gave_up": attempt.gave_up}
-
-
-def _masked(message: Message) -> Message:
-    """A token that the environment kept out of the steps must not be stored beside them."""
-    safe = {**message, "content": message["content"] and mask_text(message["content"])}
-    for call in safe.pop("tool_calls", ()):
-        action = Action(command="", args=json.loads(call["function"]["arguments"]))
-        made = tool_call(call["id"], call["function"]["name"], masked(action)[0].args)
-        safe.setdefault("tool_calls", []).append(made)
-    return safe

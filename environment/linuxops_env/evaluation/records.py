@@ -7,7 +7,7 @@ from pydantic import Field
 
 from linuxops_env._version import __version__
 from linuxops_env.agents import finishes
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 from linuxops_env.agents.llm import GaveUp
 from linuxops_env.models import (
     Backend,
@@ -67,6 +67,10 @@ class Run(Record):
     repeats: int = 1
     planned: int = 0
     tasks: tuple[str, ...] = Field(default=(), description="As `--tasks` named them.")
+
+    @property
+    def has_own_agent(self) -> bool:
+        return ":" in self.agent
 
 
 class ModelReply(Record):
@@ -153,6 +157,7 @@ class Line(NamedTuple):
     status: Status
     passed: bool
     error: str | None
+    tools_refused: str | None
 
     @classmethod
     def of(cls, episode: Episode) -> "Line":
@@ -160,4 +165,5 @@ class Line(NamedTuple):
         # Some readers take these for line ends.
         for separator in "\x85\u2028\u2029":
             text = text.replace(separator, f"\\u{ord(separator):04x}")
-        return cls(f"{text}\n".encode(), episode.status, episode.passed, episode.error)
+        about = (episode.status, episode.passed, episode.error, episode.tools_refused)
+        return cls(f"{text}\n".encode(), *about)

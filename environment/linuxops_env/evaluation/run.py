@@ -96,6 +96,9 @@ def _lines(
     player: Player, jobs: Sequence[Job], count: int | None, ray_address: str | None
 ) -> Generator[Line, None, None]:
     run = player.run
+    if run.has_own_agent and ray_address is None:
+        # It may keep state, or a model in memory, so it runs beside itself only when asked to.
+        return workers.in_threads(player, jobs, count or 1)
     computes = run.agent != "llm" and run.backend == "sim" and player.url is None
     if ray_address is not None:
         cpus = 1 if computes else 0.25

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from linuxops_env.actions import CommandSet
 from linuxops_env.agents import prompts
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 from linuxops_env.agents.conversation import tool_call
 from linuxops_env.agents.remote import commands_of
 from linuxops_env.evaluation.records import Episode, ModelReply
@@ -28,7 +28,11 @@ def commands_in(episode: Episode) -> CommandSet:
 def turns(episode: Episode) -> list[Message]:
     """Without the system prompt. Where no model played, each step becomes a tool call."""
     if episode.messages or episode.first is None:
-        return list(episode.messages[1:])
+        replies = iter(episode.replies)
+        return [
+            _with_reasoning(m, next(replies, ModelReply())) if m["role"] == "assistant" else m
+            for m in episode.messages[1:]
+        ]
     made: list[Message] = [{"role": "user", "content": prompts.briefing(episode.first)}]
     for number, step in enumerate(episode.steps, 1):
         # Nine letters and digits, which is all that Mistral's chat templates accept.
@@ -37,6 +41,11 @@ def turns(episode: Episode) -> list[Message]:
         made.append({"role": "assistant", "content": None, "tool_calls": [call]})
         made.append({"role": "tool", "tool_call_id": call["id"], "content": answer})
     return made
+
+
+def _with_reasoning(message: Message, reply: ModelReply) -> Message:
+    """Under the name that chat templates read, whichever the endpoint gave it."""
+    return {**message, "reasoning_content": reply.reasoning} if reply.reasoning else message
 
 
 def system_prompt(episode: Episode) -> str:

@@ -53,7 +53,8 @@ def unsettled(marks: Mapping[str, Marks]) -> Grade:
 def settled(grade: Grade, steps: int, *, optimal: int, budget: int) -> Grade:
     diagnosis = next(part.score for part in grade.parts if part.name == "diagnosis")
     over = max(0, steps - optimal)
-    pace = 1 - over / (budget - optimal) if over else 1.0
+    # A reset may allow more steps than the task's own budget.
+    pace = max(0.0, 1 - over / (budget - optimal)) if over else 1.0
     parts = (*grade.parts, _part("efficiency", pace * diagnosis))
     counted = f"steps taken: {steps}, optimal: {optimal}, budget: {budget}"
     check = goal("efficiency", not over, f"{counted}; {pace:.2f} times the diagnosis")

@@ -1,0 +1,71 @@
+"""What `eval` shows while it plays."""
+
+import logging
+import time
+from typing import Final
+
+from rich.progress import MofNCompleteColumn, Progress
+
+from linuxops_env.agents import llm
+from linuxops_env.cli import common
+from linuxops_env.evaluation.records import Line
+from linuxops_env.evaluation.run import Tally
+
+_SECONDS_BETWEEN_LINES: Final = 10
+_ERRORS_SHOWN: Final = 5
+
+
+def say(text: str) -> None:
+    common.write_lines(text, stderr=True)
+
+
+class RunProgress:
+    """A bar on a terminal, and elsewhere a line now and then."""
+
+    def __init__(self) -> None:
+        self._console = common.console(stderr=True)
+        # With no thread of its own, so that workers can still be forked.
+        self._bar = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("Playing")
+        self._shown, self._errors = time.monotonic(), set[str]()
+        self._has_told_of_text = False
+        # What the loop logs is in the records too, which also come from other machines.
+        self._level = llm.logger.level
+        llm.logger.setLevel(logging.ERROR)
+
+    def update(self, tally: Tally, line: Line | None) -> None:
+        done, now = tally.scored + tally.errors, time.monotonic()
+        text = f"{tally.passed} of {tally.played} passed, {tally.errors} errors"
+        self._bar.update(self._task, total=tally.planned, completed=done, description=text)
+        if line is None:
+            resumed = f"; {tally.scored} are already scored" if tally.scored else ""
+            say(f"Playing {tally.planned - tally.scored} episodes{resumed}.")
+            self._bar.start()
+        else:
+            self._tell_of(line)
+        if now - self._shown > (0.1 if self._console.is_terminal else _SECONDS_BETWEEN_LINES):
+            self._shown = now
+            if self._console.is_terminal:
+                self._bar.refresh()
+            else:
+                say(f"{done}/{tally.planned}: {text}")
+
+    def _tell_of(self, line: Line) -> None:
+        if line.tools_refused is not None and not self._has_told_of_text:
+            self._has_told_of_text = True
+            self._console.print(common.visible(llm.text_notice(line.tools_refused)))
+        if line.error and line.error not in self._errors and len(self._errors) < _ERRORS_SHOWN:
+            self._errors.add(line.error)
+            self._console.print(common.visible(f"{line.status}: {line.error}"))
+
+    def close(self) -> None:
+        llm.logger.setLevel(self._level)
+        if self._console.is_terminal:
+            self._bar.stop()
