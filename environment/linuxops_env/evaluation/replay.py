@@ -61,7 +61,8 @@ def _replay(run: Run, backend: Backend, task_dirs: tuple[Path, ...], outline: Ou
             yield step.action
 
     try:
-        with LinuxOpsEnv(view=run.view, backend=backend, catalog=catalog_of(task_dirs)) as env:
+        options = run.model_dump(include={"view", "max_steps"})
+        with LinuxOpsEnv(**options, backend=backend, catalog=catalog_of(task_dirs)) as env:
             steps = list(play(env, episode.task_id, episode.seed, recorded))
             grade = env.grade()
     except Exception as error:
