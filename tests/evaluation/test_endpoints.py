@@ -7,7 +7,9 @@ import time
 import pytest
 
 from evaluation.support import FIXES, cli, lines_of
+from linuxops_env.adapters.rollout import Rollout
 from linuxops_env.agents import chat
+from linuxops_env.agents.completions import Reply
 from scripted_endpoint import by_turn, calls, refuses, says
 
 SOLVES = calls(*FIXES)
@@ -227,3 +229,8 @@ def test_text_can_be_asked_for(run, endpoint):
 def test_once_a_model_has_called_a_tool_its_prose_is_not_run(run, prose):
     (episode,) = run(calls(FIXES[0]), says(prose)).scored
     assert [step["action"]["command"] for step in episode["steps"]] == ["chmod", "submit"]
+    # Inspect runs the calls itself, and hands over only the prose.
+    rollout = Rollout("security_audit", 0)
+    rollout.call(*FIXES[0])
+    assert "Nothing ran" in rollout.answer(Reply(prose))[0]["content"]
+    rollout.close()

@@ -86,6 +86,7 @@ class Rollout:
     def call(self, name: str, arguments: object) -> str:
         """Run one tool call."""
         with self._lock:
+            self.conversation.has_called = True
             if self.last.done:
                 return f"Nothing ran. {ENDED}"
             try:

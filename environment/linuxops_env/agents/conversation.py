@@ -34,6 +34,7 @@ class Conversation:
         self._system, self._withheld = system, withheld
         self.turns: list[Message] = [{"role": "user", "content": prompts.briefing(first)}]
         self.replies: list[Reply] = []
+        self.has_called = False
         self._unusable = 0
         self._unanswered: list[Message] = []
 
@@ -44,7 +45,7 @@ class Conversation:
     @property
     def _calls_tools(self) -> bool:
         """Such a model quotes commands in its prose, and does not mean them to be run."""
-        return self.with_tools and any(reply.calls for reply in self.replies)
+        return self.with_tools and self.has_called
 
     def opening(self) -> Message:
         text = prompts.system_prompt(self.commands, with_tools=self.with_tools, own=self._system)
@@ -58,6 +59,7 @@ class Conversation:
     def hear(self, reply: Reply) -> Generator[Action, Observation, None]:
         """Yield each command of a reply, to be sent what it gave."""
         self.replies.append(reply)
+        self.has_called |= bool(reply.calls)
         self._unusable += 1
         commands = self._record(reply)
         self._unanswered = [head for head, _ in commands]
