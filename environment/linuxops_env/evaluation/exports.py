@@ -4,7 +4,7 @@ import json
 from typing import Any, Final
 
 from linuxops_env.agents import prompts
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents.completions import Message
 from linuxops_env.evaluation import transcripts
 from linuxops_env.evaluation.records import Episode, Run
 from linuxops_env.linux_env import LinuxOpsEnv
@@ -56,10 +56,11 @@ def atif(run: Run, episode: Episode) -> Json:
         step = {
             "source": "agent",
             "message": message["content"] or "",
+            "model_name": reply.model,
             "reasoning_content": reply.reasoning,
             "tool_calls": calls,
             "observation": _present({"results": results}),
-            "metrics": reply.model_dump(exclude={"reasoning"}, exclude_none=True),
+            "metrics": _present(reply.model_dump(include={"prompt_tokens", "completion_tokens"})),
         }
         steps.append(_present(step))
     agent = {"name": f"linuxops-env/{run.agent}", "version": run.release, "model_name": run.model}

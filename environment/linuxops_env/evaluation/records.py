@@ -6,7 +6,8 @@ from typing import Any, Final, Literal, NamedTuple
 from pydantic import Field
 
 from linuxops_env._version import __version__
-from linuxops_env.agents.chat import Message
+from linuxops_env.agents import finishes
+from linuxops_env.agents.completions import Message
 from linuxops_env.agents.llm import GaveUp
 from linuxops_env.models import (
     Backend,
@@ -22,7 +23,7 @@ from linuxops_env.models import (
 
 FORMAT_VERSION: Final = 1
 
-Status = Literal["scored", "endpoint_error", "environment_error"]
+Status = Literal["scored", "endpoint_error", "environment_error", "agent_error"]
 
 
 class Key(NamedTuple):
@@ -51,10 +52,14 @@ class Run(Record):
     suite: str | None = None
     suite_version: int | None = None
     salted: bool = False
-    agent: Literal["oracle", "random", "llm", "mcp"]
+    agent: str = Field(description="oracle, random, llm, mcp, or a user's MODULE:NAME.")
     model: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     context_tokens: int | None = None
+    system_prompt: str | None = Field(default=None, description="Null for our own.")
+    max_steps: int | None = Field(default=None, description="Null for each task's own.")
+    bash_only: bool = False
+    text_only: bool = False
     backend: Backend = "sim"
     view: View | None = None
     # These may change when a run is resumed.
@@ -63,6 +68,10 @@ class Run(Record):
     planned: int = 0
     tasks: tuple[str, ...] = Field(default=(), description="As `--tasks` named them.")
 
+    @property
+    def has_own_agent(self) -> bool:
+        return ":" in self.agent
+
 
 class ModelReply(Record):
     """What came with one assistant message."""
@@ -70,6 +79,17 @@ class ModelReply(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     reasoning: str | None = None
+    finish_reason: str | None = None
+    model: str | None = Field(default=None, description="As the reply names it.")
+    provider: str | None = None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return finishes.is_cut_off(self.finish_reason)
+
+    @property
+    def is_filtered(self) -> bool:
+        return finishes.is_filtered(self.finish_reason)
 
 
 class Episode(Record):
@@ -89,10 +109,15 @@ class Episode(Record):
     started_at: datetime
     seconds: float = 0.0
     grade: Grade | None = None
+    causes: dict[str, str] | None = Field(
+        default=None, description="Of a mixed task: each kind of fault, and the goal it breaks."
+    )
     first: Observation | None = None
     steps: tuple[Step, ...] = ()
     messages: tuple[Message, ...] = Field(default=(), description="Empty unless a model played.")
     with_tools: bool = True
+    tools_refused: str | None = Field(default=None, description="Why it was played in text.")
+    offered: tuple[str, ...] = Field(default=(), description="Empty if all commands were.")
     replies: tuple[ModelReply, ...] = ()
 
     @property
@@ -135,6 +160,7 @@ class Line(NamedTuple):
     status: Status
     passed: bool
     error: str | None
+    tools_refused: str | None
 
     @classmethod
     def of(cls, episode: Episode) -> "Line":
@@ -142,4 +168,5 @@ class Line(NamedTuple):
         # Some readers take these for line ends.
         for separator in "\x85\u2028\u2029":
             text = text.replace(separator, f"\\u{ord(separator):04x}")
-        return cls(f"{text}\n".encode(), episode.status, episode.passed, episode.error)
+        about = (episode.status, episode.passed, episode.error, episode.tools_refused)
+        return cls(f"{text}\n".encode(), *about)
