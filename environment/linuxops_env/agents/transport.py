@@ -19,6 +19,8 @@ _PLAIN_HEADERS: Final = {
     *("accept", "accept-encoding", "content-length", "content-type"),
     # The SDK reads this one back.
     "x-stainless-raw-response",
+    # By this one verifiers knows a repeated request from a new turn.
+    "x-stainless-retry-count",
 }
 
 
@@ -28,7 +30,7 @@ class Answer(NamedTuple):
     retry_after: float | None = None
 
 
-def _drop_ambient_headers(request: Any) -> None:
+def drop_ambient_headers(request: Any) -> None:
     """The SDK adds OPENAI_CUSTOM_HEADERS and the organisation and project, whatever the host."""
     for name in set(request.headers) - _PLAIN_HEADERS:
         del request.headers[name]
@@ -76,7 +78,7 @@ class Transport:
             http_client=openai.DefaultHttpxClient(
                 trust_env=not is_loopback(url),
                 verify=certificates(),
-                event_hooks={"request": [] if _is_openai(url) else [_drop_ambient_headers]},
+                event_hooks={"request": [] if _is_openai(url) else [drop_ambient_headers]},
             ),
         )
 
