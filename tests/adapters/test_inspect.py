@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from evaluation.support import BIN, FIXES, HIDDEN_TASK, assert_nothing_leaked, solver
-from scripted_endpoint import says
+from scripted_endpoint import by_turn, calls, says
 
 logs = pytest.importorskip("inspect_ai.log")
 
@@ -58,6 +58,24 @@ def test_the_stock_solver_can_play_the_shell_tasks(evaluate, endpoint):
     endpoint.replies.append(solver)
     log = evaluate("shell_ops", "--limit", "1", "--solver", "generate")
     assert scores(log) == [("log-error-count", 1)]
+
+
+def test_long_output_is_not_cut_again(evaluate, endpoint):
+    long = calls(("bash", {"script": "seq 10000 15000"}))
+    endpoint.replies.append(by_turn(long, calls(("submit", {}))))
+    evaluate("linuxops", "-T", "suite=null", "-T", 'tasks=["log-error-count"]')
+    shown = endpoint.requests[-1]["messages"][-1]["content"]
+    assert "\n".join(map(str, range(10000, 15001))) in shown
+
+
+def test_a_mistake_in_the_tasks_gives_no_traceback(tmp_path):
+    command = [BIN / "inspect", "eval", "linuxops_env/linuxops", "--model", "mockllm/model"]
+    env = {**os.environ, "HOME": str(tmp_path)}
+    done = subprocess.run(
+        [*command, "-T", "tasks=log_audi"], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    output = done.stdout + done.stderr
+    assert done.returncode and "unknown task 'log_audi'" in output and "Traceback" not in output
 
 
 def test_a_pattern_includes_the_held_out_kinds():

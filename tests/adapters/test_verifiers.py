@@ -9,7 +9,7 @@ import pytest
 
 from evaluation.support import BIN, COUNTS, HIDDEN_TASK, assert_nothing_leaked, lines_of, solver
 from linuxops_env import load_catalog
-from scripted_endpoint import by_turn, calls
+from scripted_endpoint import by_turn, calls, scripted_endpoint
 
 pytest.importorskip("verifiers")
 IS_LEGACY = metadata.version("verifiers").startswith("0.3.")
@@ -20,12 +20,13 @@ SHELL_TASKS = {task.info.task_id for task in load_catalog() if task.info.family 
 
 @pytest.fixture
 def run(tmp_path, endpoint):
-    def run(program, *args):
+    def run(program, *args, status=0):
         env = {**os.environ, "HOME": str(tmp_path), "PRIME_RUNS_MODE": "disabled"}
         done = subprocess.run(
             [BIN / program, *args], cwd=tmp_path, env=env, capture_output=True, text=True
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
 
     return run
 
@@ -64,11 +65,38 @@ def test_linuxops_runs_a_suite_and_grades_a_rollout_that_is_cut_short(traces, en
 
 
 @current
-def test_a_blind_task_keeps_its_id(traces, endpoint):
+def test_a_blind_task_named_in_a_json_list_keeps_its_id(traces, endpoint):
     endpoint.replies.append(by_turn(calls(("list_alerts", {})), calls(("submit", {}))))
-    options = ("--env.taskset.suite", "None", "--env.taskset.tasks", HIDDEN_TASK)
+    options = ("--env.taskset.suite", "None", "--env.taskset.tasks", json.dumps([HIDDEN_TASK]))
     assert rewards(traces("linuxops", *options)) == {HIDDEN_TASK: 0}
     assert_nothing_leaked(endpoint.requests)
+
+
+@current
+def test_a_mistake_in_the_tasks_gives_no_traceback(run, endpoint):
+    options = ("--env.taskset.tasks", '["log_audi"]', "--client.base-url", endpoint.url)
+    output = run("vf-eval", "shell-ops", *options, "--no-push", "--no-rich", status=1)
+    assert "unknown task 'log_audi'" in output and "Traceback" not in output
+
+
+@current
+def test_the_harness_sends_reasoning_back_and_nothing_astray(traces, endpoint, monkeypatch):
+    thoughts = {"reasoning_content": "Hm.", "reasoning_details": [{"type": "x", "data": "sealed"}]}
+    status, first = calls(COUNTS[0], **thoughts)
+    turn = first["choices"][0]["message"]
+    turn["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "signed"}}
+    endpoint.replies.append(by_turn((status, first), *map(calls, COUNTS[1:])))
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: ambient\nAuthorization: ambient")
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    with scripted_endpoint() as proxy:
+        # verifiers makes the request to the model itself, and that one may use a proxy.
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.setenv(name, endpoint.url.removesuffix("/v1"))
+        for name in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+        assert rewards(traces("shell-ops", "-n", "1")) == {"log-error-count": 1}
+    assert endpoint.requests[-1]["messages"][2] == turn
+    assert "ambient" not in str(endpoint.headers)
 
 
 @current
@@ -98,7 +126,7 @@ def test_the_old_hook_says_what_to_do():
     ("name", "options", "passes"),
     [
         ("shell-ops", {"docker_image": None, "max_turns": 2}, "log-error-count"),
-        ("linuxops", {"suite": None, "tasks": f"security_audit,{HIDDEN_TASK}"}, "security_audit"),
+        ("linuxops", {"suite": None, "tasks": ["security_audit", HIDDEN_TASK]}, "security_audit"),
     ],
 )
 def test_version_0_3_scores_rollouts(run, endpoint, tmp_path, name, options, passes):
@@ -112,6 +140,14 @@ def test_version_0_3_scores_rollouts(run, endpoint, tmp_path, name, options, pas
     assert [r["info"]["task_id"] for r in results if r["reward"] == 1] == [passes] * 2
     assert all(request["tools"] for request in endpoint.requests)
     assert_nothing_leaked(endpoint.requests)
+
+
+@legacy
+def test_version_0_3_refuses_a_reward_that_would_always_be_0():
+    import shell_ops
+
+    with pytest.raises(ValueError, match="reward must be"):
+        shell_ops.load_environment(reward="scores")
 
 
 @legacy

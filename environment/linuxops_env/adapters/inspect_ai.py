@@ -1,9 +1,11 @@
 """Inspect tasks: `inspect eval linuxops_env/linuxops` and `linuxops_env/shell_ops`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import click
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig
@@ -108,6 +110,18 @@ async def _close(state: TaskState) -> None:
         await asyncio.to_thread(rollout.close)
 
 
+class _Mistake(click.ClickException, ValueError):
+    """`inspect eval` prints it with no traceback, and a program may catch it as a ValueError."""
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise _Mistake(str(error)) from None
+
+
 def _task(catalog: Catalog, chosen: Sequence[Instance], **options: Any) -> Task:
     samples = []
     for each in chosen:
@@ -137,10 +151,11 @@ def linuxops(
     task_dirs: str | Sequence[str] = (),
 ) -> Task:
     """A suite's instances of `tasks`, or with no suite their first `seeds` seeds."""
-    catalog = load_catalog([task_dirs] if isinstance(task_dirs, str) else task_dirs)
-    chosen = instances(
-        catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend, for_training=False
-    )
+    with _plain_errors():
+        catalog = load_catalog(task_dirs)
+        chosen = instances(
+            catalog, suite, tasks, seeds=seeds, salt=salt, backend=backend, for_training=False
+        )
     return _task(catalog, chosen, backend=backend, view=view)
 
 
@@ -149,6 +164,7 @@ def shell_ops(
     seeds: int = 1, backend: Backend | None = None, docker_image: str | None = None
 ) -> Task:
     """The first `seeds` seeds of every shell task."""
-    catalog = load_catalog()
-    chosen = instances(catalog, None, "shell", seeds=seeds)
+    with _plain_errors():
+        catalog = load_catalog()
+        chosen = instances(catalog, None, "shell", seeds=seeds)
     return _task(catalog, chosen, backend=backend, docker_image=docker_image)

@@ -11,9 +11,11 @@ from pydantic import model_validator
 
 from linuxops_env.adapters.rollout import RewardKind, Rollout, instances
 from linuxops_env.agents import prompts
+from linuxops_env.agents.addresses import certificates, http_url, is_loopback
 from linuxops_env.agents.completions import read_completion
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
+from linuxops_env.agents.transport import drop_ambient_headers
 from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.evaluation.playing import catalog_of
 from linuxops_env.linux_env import LinuxOpsEnv
@@ -78,6 +80,25 @@ def _oracle_passes(data: TicketData) -> bool | None:
         return env.grade().passed
 
 
+def _client(endpoint: str, secret: str) -> openai.AsyncOpenAI:
+    """The endpoint is verifiers' own, which passes our headers on to the model's."""
+    return openai.AsyncOpenAI(
+        base_url=endpoint,
+        api_key=secret,
+        default_headers={"Authorization": f"Bearer {secret}"},
+        timeout=None,
+        http_client=openai.DefaultAsyncHttpxClient(
+            trust_env=not is_loopback(http_url(endpoint)),
+            verify=certificates(),
+            event_hooks={"request": [_before_sending]},
+        ),
+    )
+
+
+async def _before_sending(request: Any) -> None:
+    drop_ambient_headers(request)
+
+
 class TicketHarness(vf.Harness[vf.HarnessConfig]):
     """It cuts nothing from the conversation, so that a trainer gets one token sequence."""
 
@@ -98,7 +119,7 @@ class TicketHarness(vf.Harness[vf.HarnessConfig]):
         rollout = _rollouts[trace.id]
         talk, tools = rollout.conversation, prompts.tools(rollout.commands)
         system = {"role": "system", "content": data.system_prompt}
-        async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as client:
+        async with _client(endpoint, secret) as client:
             while not rollout.is_over:
                 request: dict[str, Any] = {"messages": [system, *talk.turns], "tools": tools}
                 try:
