@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final
 
@@ -77,6 +77,9 @@ def evaluate(
         watch(tally, None)
         if not todo:
             return tally
+        refusals = writer.done.values()
+        refusal = next(filter(None, refusals), None)
+        player = replace(player, tools_worked=None in refusals, tools_refused=refusal)
         with closing(_lines(player, todo, concurrency, ray_address)) as lines:
             for line in lines:
                 writer.add(line)

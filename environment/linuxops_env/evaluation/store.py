@@ -127,7 +127,9 @@ def _open_to_append(path: Path) -> BinaryIO:
 
 
 class Writer:
-    def __init__(self, directory: Path, files: ExitStack, done: set[Key]) -> None:
+    """`done` has each scored episode, and its `tools_refused`."""
+
+    def __init__(self, directory: Path, files: ExitStack, done: dict[Key, str | None]) -> None:
         self.done = done
         self._directory, self._files = directory, files
         self._open: dict[str, BinaryIO] = {}
@@ -163,9 +165,9 @@ def writing(directory: Path, run: Run, planned: Collection[Key] | None = None) -
             files.enter_context(filelock.FileLock(directory / ".lock", timeout=_LOCK_SECONDS))
         except filelock.Timeout:
             raise ValueError(f"another process is writing to {directory}") from None
-        done = {episode.key for episode, _ in _read(directory / _EPISODES)}
+        done = {each.key: each.tools_refused for each, _ in _read(directory / _EPISODES)}
         if done:
-            _require_same(directory, run, [] if planned is None else sorted(done - set(planned)))
+            _require_same(directory, run, [] if planned is None else sorted(done.keys() - planned))
         elif (directory / _RUN).exists():
             # Nothing was scored, so a mistyped model can be put right in the same directory.
             _read_run(directory)
