@@ -47,12 +47,17 @@ def test_each_providers_words_for_a_full_context(status):
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
     [
-        (413, "<html>413 Request Entity Too Large</html>", Cause.CONTEXT),
+        (413, "<html>413 Request Entity Too Large</html>", Cause.TOO_LARGE),
         (400, error("Provider error", metadata={"raw": TOO_LONG["Bedrock"]}), Cause.CONTEXT),
         (413, error("Request too large for m on tokens per minute (TPM)"), Cause.RATE_LIMIT),
         (413, error("Request too large", code="rate_limit_exceeded"), Cause.RATE_LIMIT),
         (400, error("Too many tokens, please wait before trying again."), Cause.RATE_LIMIT),
         (429, error("You exceeded your quota", code="insufficient_quota"), Cause.NO_CREDIT),
+        (400, error("Cannot truncate prompt with n_keep (9) >= n_ctx (8)"), Cause.CONTEXT),
+        (500, error("Context size has been exceeded."), Cause.PASSING),
+        (503, error("No healthy upstream for m (context window 131072)"), Cause.PASSING),
+        (500, error("Connection reset. context_window_fallbacks=None"), Cause.PASSING),
+        (400, error("API key not valid. Please pass a valid API key."), Cause.KEY),
         (504, error("context deadline exceeded"), Cause.PASSING),
         (400, error("max_tokens: 99 > 64, which is the maximum of output tokens"), Cause.OTHER),
         (400, error("'temperature' does not support 0 with this model."), Cause.OTHER),

@@ -2,6 +2,7 @@
 
 import email.utils
 import json
+import threading
 import time
 
 import pytest
@@ -58,6 +59,10 @@ def waits(monkeypatch):
         says("Let me", "insufficient_system_resource"),
         (200, b'{"choices": [{"mess'),
         empty("stop"),
+        empty("length"),
+        says("", None, reasoning="First I need to"),
+        says(None, "function_call_filter: MALFORMED_FUNCTION_CALL"),
+        broken_off(finish_reason="stop", native_finish_reason="MALFORMED_FUNCTION_CALL"),
         refuses(413, "Request too large on tokens per minute (TPM): Limit 6000"),
         BAD_CALL,
     ],
@@ -88,9 +93,16 @@ def test_moderation_costs_one_episode_its_score_and_the_run_goes_on(run, block):
 def test_a_context_that_a_gateway_or_old_vllm_reports_with_200_is_cut(run, endpoint):
     long = calls(("bash", {"script": "seq 2000"}))
     within = broken_off(error={"code": 400, "message": "Input is too long for requested model."})
-    assert run(long, within, empty("length"), SOLVES).scored[0]["score"] == 1
+    full = says("I", "model_context_window_exceeded")
+    empties = [empty("length")] * (1 + chat.RETRIES)
+    assert run(long, within, full, *empties, SOLVES).scored[0]["score"] == 1
     sizes = [len(json.dumps(request)) for request in endpoint.requests[1:]]
-    assert sizes[0] > sizes[1] > sizes[2]
+    assert sizes[0] > sizes[1] > sizes[2] == sizes[-2] > sizes[-1]
+
+
+def test_a_proxys_limit_in_bytes_is_not_the_models_context(run):
+    result = run(calls(FIXES[0]), (413, b"<html>Request Entity Too Large</html>"), status=1)
+    assert "too large for the endpoint" in result.errors[0]["error"]
 
 
 def test_how_each_reply_ended_and_who_gave_it_is_recorded(run, endpoint):
@@ -206,6 +218,23 @@ def test_tools_that_never_worked_give_way_to_text_and_that_is_said(run, endpoint
     endpoint.requests.clear()
     run(options=("--seeds", 3))
     assert not any("tools" in request for request in endpoint.requests)
+
+
+def test_a_refusal_waits_to_see_whether_a_request_beside_it_is_answered(run, endpoint):
+    first, refused = threading.Lock(), threading.Event()
+
+    def balanced(_request):
+        if first.acquire(blocking=False):
+            refused.wait(60)
+            # Time for a request in text to arrive, if one were to be made.
+            time.sleep(0.1)
+            return SOLVES
+        refused.set()
+        return NO_TOOLS
+
+    result = run(balanced, options=("--seeds", 2, "--concurrency", 2), status=1)
+    assert (len(result.scored), len(result.errors)) == (1, 1)
+    assert all("tools" in request for request in endpoint.requests)
 
 
 def test_a_refusal_that_text_does_not_cure_turns_nothing_off(run, endpoint):

@@ -14,7 +14,7 @@ from linuxops_env.tasks.repair.world import RepairWorld
 from scripted_endpoint import calls, says
 
 AGENTS = f"""
-import asyncio, os, sys
+import asyncio, os, sys, threading
 
 FIXES = {FIXES!r}
 loops = set()
@@ -44,7 +44,15 @@ def overruns(episode):
     while True:
         episode.step({{"command": "bash", "args": {{"script": "true"}}}})
 
+def babbles(episode):
+    while not episode.done:
+        episode.call("bash", "{{broken")
+
+def makes(config):
+    return steps
+
 def stops_early(episode):
+    assert threading.current_thread() is threading.main_thread()
     episode.call(*FIXES[0])
 
 def fails(episode):
@@ -89,7 +97,7 @@ def run(tmp_path, monkeypatch):
         return result
 
     yield run
-    for name in ("my_agents", "example"):
+    for name in ("my_agents", "example", "moves"):
         sys.modules.pop(name, None)
 
 
@@ -121,6 +129,16 @@ def test_an_agent_that_stops_early_or_runs_past_the_end_is_scored(run):
     assert (late["score"], len(late["steps"])) == (0, 10)
 
 
+def test_an_agent_whose_calls_are_never_readable_is_brought_to_an_end(run):
+    assert run("my_agents:babbles").scored[0]["gave_up"] == "no_command"
+
+
+def test_an_agent_may_change_the_working_directory(run, tmp_path):
+    Path("moves.py").write_text("import os\ndef play(episode): os.chdir('run')")
+    run("moves.py:play")
+    assert len(lines_of(tmp_path / "run/episodes.jsonl")) == 1
+
+
 def test_an_agents_crash_is_no_score_and_is_tried_again(run, monkeypatch):
     (error,) = run("my_agents:fails", status=1).errors
     assert (error["status"], error["score"], len(error["steps"])) == ("agent_error", None, 1)
@@ -130,7 +148,8 @@ def test_an_agents_crash_is_no_score_and_is_tried_again(run, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("agent", "message"), [("exits", "SystemExit: no key"), ("returns", "took no step")]
+    ("agent", "message"),
+    [("exits", "SystemExit: no key"), ("returns", "took no step"), ("makes", "took no step")],
 )
 def test_an_agent_that_cannot_have_meant_its_zero_gets_none(run, agent, message):
     assert message in run(f"my_agents:{agent}", status=1).errors[0]["error"]

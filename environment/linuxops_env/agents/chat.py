@@ -46,6 +46,10 @@ class ContextFullError(ModelError):
     """The conversation no longer fits the model."""
 
 
+class TooLargeError(ContextFullError):
+    """A shorter request may pass, but the limit may be the endpoint's and not the model's."""
+
+
 class _PassingError(Exception):
     """Asking again may help. A cause of None is a timeout."""
 
@@ -167,9 +171,9 @@ class ChatModel:
             cause = complaints.cause_of(answer.status, error, sent_tools=False)
             raise self._refusal(cause, answer._replace(body=error))
 
-        def faulty(what: str) -> _PassingError:
+        def faulty(what: str, cause: Cause = Cause.PASSING) -> _PassingError:
             said = f"{self._shown_url} {what}: {self._quote(answer.body)}"
-            return _PassingError(said, Cause.PASSING, answer.retry_after)
+            return _PassingError(said, cause, answer.retry_after)
 
         # A placeholder such as "password" must not be taken out of the model's commands.
         secrets = [s for s in self._secrets if not s.isalpha() or len(s) > _LONGEST_WORD]
@@ -179,12 +183,15 @@ class ChatModel:
             raise faulty("did not answer with a chat completion") from None
         if finishes.is_fault(reply.finish_reason):
             raise faulty(f"broke off its reply, with finish_reason {reply.finish_reason!r}")
-        is_empty = not (reply.text or reply.calls or reply.reasoning or reply.extras.get("refusal"))
-        if is_empty and (reply.completion_tokens == 0 or not reply.finish_reason):
+        if finishes.is_out_of_context(reply.finish_reason) and not reply.calls:
+            raise self._refusal(Cause.CONTEXT, answer)
+        is_empty = not (reply.text or reply.calls or reply.extras.get("refusal"))
+        never_began = reply.completion_tokens == 0 and not reply.reasoning
+        if is_empty and (never_began or not reply.finish_reason):
             if finishes.is_cut_off(reply.finish_reason):
-                raise self._refusal(Cause.CONTEXT, answer)
+                raise faulty("left the model no room to write", Cause.PERHAPS_CONTEXT)
             if not finishes.is_filtered(reply.finish_reason):
-                raise faulty("answered before the model wrote anything")
+                raise faulty("answered before the model had")
         self._has_answered = True
         return reply
 
@@ -192,7 +199,7 @@ class ChatModel:
         said = f"{self._shown_url} answered {answer.status}: {self._quote(answer.body)}"
         wrong_model = f"the model {self._name!r} was refused; check MODEL_NAME and API_BASE_URL"
         # A key that has been accepted is not what a 403 objects to.
-        if cause is Cause.KEY and (answer.status == 401 or not self._has_answered):
+        if cause is Cause.KEY and (answer.status != 403 or not self._has_answered):
             if not self._secrets:
                 return SetupError(f"the endpoint wants a key; set API_KEY. {said}")
             return SetupError(f"the key was refused; check API_KEY or HF_TOKEN. {said}")
@@ -200,6 +207,7 @@ class ChatModel:
             Cause.KEY: BlockedError(f"the request was forbidden. {said}"),
             Cause.BLOCKED: BlockedError(f"the request was blocked. {said}"),
             Cause.CONTEXT: ContextFullError(f"the conversation is too long for the model. {said}"),
+            Cause.TOO_LARGE: TooLargeError(f"the request is too large for the endpoint. {said}"),
             Cause.NO_TOOLS: ToolsRefusedError(said),
             Cause.NOT_FOUND: SetupError(f"{wrong_model}. {said}"),
             Cause.MODEL: ModelError(f"{wrong_model}. {said}"),
@@ -219,7 +227,11 @@ def _give_up(attempt: tenacity.RetryCallState) -> Reply:
             f"gave up, since the endpoint asks for a wait of {attempt.upcoming_sleep:.0f} s, "
             f"and we wait {LONGEST_WAIT_SECONDS} s at most. {fault}"
         )
-    kind = ToolsRefusedError if fault.cause is Cause.PERHAPS_NO_TOOLS else ModelError
+    confirmed: dict[Cause | None, type[ModelError]] = {
+        Cause.PERHAPS_NO_TOOLS: ToolsRefusedError,
+        Cause.PERHAPS_CONTEXT: TooLargeError,
+    }
+    kind = confirmed.get(fault.cause, ModelError)
     raise kind(f"gave up after {retries} {'retry' if retries == 1 else 'retries'}. {fault}")
 
 

@@ -15,6 +15,10 @@ class Cause(Enum):
     NO_CREDIT = auto()
     RATE_LIMIT = auto()
     CONTEXT = auto()
+    # An empty reply, which older vLLM gives for a prompt that is too long.
+    PERHAPS_CONTEXT = auto()
+    # In bytes, by a proxy's rule and not the model's.
+    TOO_LARGE = auto()
     NO_TOOLS = auto()
     # It speaks of tools, and does not say that it takes none.
     PERHAPS_NO_TOOLS = auto()
@@ -39,15 +43,23 @@ _NO_CREDIT: Final = _any_of("insufficient.(quota|credit|balance)|credit balance"
 _RATE_LIMIT: Final = _any_of(
     r"rate.?limit|too many requests|per.(min|hour|day)|\b[tr]p[md]\b|throttl|please wait|quota"
 )
-_CONTEXT: Final = _any_of(
-    "context.?(length|size|window|limit|overflow)",
-    r"(prompt|input|conversation|message|request)[^.]{0,40}\btoo.(long|large)",
+_BAD_KEY: Final = _any_of(
+    "api.key[^.]{0,12}(not valid|invalid|expired)|(invalid|incorrect).api.key"
+)
+_CONTEXT_NAMED: Final = _any_of(r"context.?(length|size|window|limit)|\bn_ctx\b")
+# The slots of llama.cpp share a cache, and all of them fail so when it fills.
+_SHARED_CACHE: Final = _any_of("context size has been exceeded")
+_TOO_LARGE: Final = _any_of("(request|payload|body)[^.]{0,20}too.large|payload size exceeds")
+_TOO_LONG: Final = _any_of(
+    r"(exceed|maximum|(long|larg|great)er than)[^.]{0,60}context.(length|size|window|limit)",
+    "context.(length|size|window|limit).?exceed|context.overflow",
+    r"(prompt|input|conversation|message)[^.]{0,40}\btoo.(long|large)|request is too long",
     r"(prompt|input|messages?)[ _](token|length|text)[^.]{0,60}(exceed|limit is|longer than)",
     r"too many (\w+ ){0,2}(tokens|bytes)",
     r"max(imum)?[ _](model|prompt|input|sequence|seq|allowed)[ _]len",
     r"(prompt|input|request)[^.]{0,40}exceed[^.]{0,40}(token.limit|max\w* (\w+ ){0,2}(len|tokens))",
     "reduce the length|range of input length|current length is|tokens_limit_reached",
-    "payload size exceeds|expected maxLength|length limit exceeded",
+    "expected maxLength|length limit exceeded",
     # TGI.
     r"inputs`? (tokens|must have less)|max_new_tokens`? must be <=",
     # vLLM, when the prompt leaves no room for a reply.
@@ -107,14 +119,17 @@ def cause_of(status: int, body: str, *, sent_tools: bool) -> Cause:
     words = _words(body)
     is_page = body.lstrip().startswith("<")
     about_tools = sent_tools and not is_page and _TOOLS.search(words)
+    # A server's own failure may name the context, among much else.
+    too_long = _TOO_LONG.search(words) or (400 <= status < 500 and _CONTEXT_NAMED.search(words))
     # The first that holds is the cause.
     causes = {
         Cause.NO_CREDIT: status == 402 or _NO_CREDIT.search(words),
         Cause.RATE_LIMIT: status == 429 or (status != 401 and _RATE_LIMIT.search(words)),
         # Firewalls answer with a web page when they take a command for an attack.
         Cause.BLOCKED: (status < 500 and _BLOCKED.search(words)) or (status == 403 and is_page),
-        Cause.CONTEXT: status == 413 or (status != 401 and _CONTEXT.search(words)),
-        Cause.KEY: status in (401, 403),
+        Cause.CONTEXT: too_long and status != 401 and not _SHARED_CACHE.search(words),
+        Cause.TOO_LARGE: status == 413 or _TOO_LARGE.search(words),
+        Cause.KEY: status in (401, 403) or (status == 400 and _BAD_KEY.search(words)),
         Cause.PASSING: _BAD_CALL.search(words) and about_tools,
         Cause.NO_TOOLS: about_tools and _UNWANTED.search(words),
         Cause.NOT_FOUND: status == 404,

@@ -7,6 +7,8 @@ from typing import Any, Final, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from linuxops_env.agents import finishes
+
 Message = dict[str, Any]
 _NOTHING: Final[Mapping[str, Any]] = MappingProxyType({})
 
@@ -36,7 +38,7 @@ class Reply(NamedTuple):
 
 # Compatible servers are loose about the format, so only what the loop needs is demanded.
 class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     def extras(self) -> dict[str, Any]:
         """Servers write null or [] for what a message lacks, and some refuse to read it."""
@@ -64,6 +66,13 @@ class _Choice(BaseModel):
     # A filter may leave no message.
     message: _Message | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None
+
+    def ending(self) -> str | None:
+        """A gateway says "stop" for reasons of its provider's that it does not know."""
+        native = self.native_finish_reason
+        is_hidden = finishes.is_fault(native) or finishes.is_filtered(native)
+        return native if self.finish_reason == "stop" and is_hidden else self.finish_reason
 
 
 class _Usage(BaseModel):
@@ -95,7 +104,7 @@ def read_completion(body: str) -> Reply:
         _reasoning_in(extras),
         usage.prompt_tokens,
         usage.completion_tokens,
-        choice.finish_reason,
+        choice.ending(),
         completion.model if isinstance(completion.model, str) else None,
         completion.provider if isinstance(completion.provider, str) else None,
         extras,

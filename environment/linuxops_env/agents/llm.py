@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Generator
-from typing import Final, Literal
+import threading
+from collections.abc import Generator, Sequence
+from typing import Any, Final, Literal
 
 from linuxops_env.agents import context, finishes, prompts
 from linuxops_env.agents.chat import (
@@ -11,9 +12,10 @@ from linuxops_env.agents.chat import (
     ContextFullError,
     Model,
     ModelError,
+    TooLargeError,
     ToolsRefusedError,
 )
-from linuxops_env.agents.completions import Reply
+from linuxops_env.agents.completions import Message, Reply
 from linuxops_env.agents.conversation import MAX_UNUSABLE_REPLIES, Conversation
 from linuxops_env.agents.offers import Offer
 from linuxops_env.models import Action, Observation
@@ -42,6 +44,36 @@ class LlmAgent:
         self.model, self.context_tokens, self.text_only = model, context_tokens, text_only
         self.tools_worked = False
         self.tools_refused: str | None = None
+        self._trying_tools = 0
+        self._settled = threading.Condition()
+
+    def ask_with_tools(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Reply:
+        """Raises ToolsRefusedError only if no request with tools has been or is being answered."""
+        with self._settled:
+            self._trying_tools += 1
+        try:
+            reply = self.model.reply(messages, tools)
+            self.tools_worked = True
+            return reply
+        except ToolsRefusedError as error:
+            refusal = error
+        finally:
+            with self._settled:
+                self._trying_tools -= 1
+                self._settled.notify_all()
+        with self._settled:
+            self._settled.wait_for(lambda: self.tools_worked or not self._trying_tools)
+        if self.tools_worked:
+            raise ModelError(f"tools have worked, and are now refused. {refusal}")
+        raise refusal
+
+    def ask_in_text(self, messages: Sequence[Message], refusal: str | None) -> Reply:
+        """Only a reply in text shows that it was the tools that the endpoint objected to."""
+        reply = self.model.reply(messages, [])
+        if refusal is not None and self.tools_refused is None:
+            self.tools_refused = refusal
+            logger.warning("%s", text_notice(refusal))
+        return reply
 
     def solution(self, offer: Offer) -> "Attempt":
         return Attempt(self, offer)
@@ -71,7 +103,7 @@ class Attempt:
             try:
                 reply = self._ask(talk)
             except ContextFullError as error:
-                if not talk.replies:
+                if not talk.replies or isinstance(error, TooLargeError):
                     raise
                 self._give_up(first, "context_full", str(error))
                 return
@@ -88,26 +120,14 @@ class Attempt:
     def _ask(self, talk: Conversation) -> Reply:
         while True:
             messages = talk.messages(self._limit)
-            tools = prompts.tools(talk.commands) if talk.with_tools else []
             try:
-                reply = self._agent.model.reply(messages, tools)
+                if talk.with_tools:
+                    return self._agent.ask_with_tools(messages, prompts.tools(talk.commands))
+                return self._agent.ask_in_text(messages, self.tools_refused)
             except ToolsRefusedError as error:
-                if self._agent.tools_worked:
-                    raise ModelError(f"tools worked before, and are now refused. {error}") from None
                 talk.with_tools, self.tools_refused = False, str(error)
             except ContextFullError:
                 sent = context.size(messages[1:])
                 self._limit = sent * 2 // 3
                 if context.size(talk.messages(self._limit)[1:]) >= sent:
                     raise
-            else:
-                self._learn(with_tools=talk.with_tools)
-                return reply
-
-    def _learn(self, *, with_tools: bool) -> None:
-        """Only a reply in text shows that it was the tools that the endpoint objected to."""
-        if with_tools:
-            self._agent.tools_worked = True
-        elif self.tools_refused is not None and self._agent.tools_refused is None:
-            self._agent.tools_refused = self.tools_refused
-            logger.warning("%s", text_notice(self.tools_refused))

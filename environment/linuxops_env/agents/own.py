@@ -79,16 +79,17 @@ def run(agent: Agent, log: Log, offer: Offer, model: str | None) -> None:
         if log.failure is None and not log.last.done:
             raise AgentError(_described(error)) from None
     else:
-        # One that hands its action back would otherwise score 0 everywhere, and not know why.
-        if not log.steps and (inspect.isgenerator(result) or _is_action(result)):
+        # A policy or a factory would otherwise score 0 everywhere, and not know why.
+        if not log.steps and _is_work_undone(result):
             raise AgentError(
                 f"it returned a {type(result).__name__}, and took no step. {_PROTOCOL}"
             )
     log.finish()
 
 
-def _is_action(result: object) -> bool:
-    return isinstance(result, Action) or (isinstance(result, dict) and "command" in result)
+def _is_work_undone(result: object) -> bool:
+    is_action = isinstance(result, Action) or (isinstance(result, dict) and "command" in result)
+    return is_action or callable(result) or inspect.isgenerator(result)
 
 
 def _described(error: BaseException) -> str:

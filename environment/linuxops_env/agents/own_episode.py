@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from linuxops_env.actions import Submit
 from linuxops_env.agents import prompts, replies
 from linuxops_env.agents.episodes import Environment, take_step
 from linuxops_env.agents.offers import Offer
 from linuxops_env.models import Action, EpisodeError, Observation, Step
+
+# They cost no step, so nothing else would end a loop that waits for `done`.
+MAX_UNREADABLE_CALLS: Final = 10
 
 
 class AgentEpisode:
@@ -46,13 +49,16 @@ class AgentEpisode:
         """Run a model's tool call, and give the text to show it. A bad call raises nothing."""
         try:
             seen = self.step(replies.from_call(name, arguments))
-        except (replies.UnusableReplyError, EpisodeError) as error:
+        except EpisodeError as error:
             return f"Nothing ran: {error}."
+        except replies.UnusableReplyError as error:
+            self._log.note_unreadable_call()
+            return f"Nothing ran: {error}." + f"\n{prompts.ENDED}" * self.done
         return prompts.feedback(seen) + f"\n{prompts.ENDED}" * seen.done
 
-    def count_tokens(self, prompt_tokens: int, completion_tokens: int) -> None:
+    def count_tokens(self, prompt_tokens: int | None, completion_tokens: int | None) -> None:
         """Add to the tokens that the record and the report show."""
-        self._log.count(Tokens(int(prompt_tokens), int(completion_tokens)))
+        self._log.count(Tokens(int(prompt_tokens or 0), int(completion_tokens or 0)))
 
 
 class Tokens(NamedTuple):
@@ -69,6 +75,7 @@ class Log:
         # By the step that they led to, which is the last for those that came after the end.
         self.tokens: dict[int, Tokens] = {}
         self.failure: Exception | None = None
+        self._unreadable, self.gave_up = 0, False
 
     def step(self, action: Action) -> Observation:
         with self._lock:
@@ -81,8 +88,15 @@ class Log:
             except Exception as error:
                 self.failure = error
                 raise
-            self.last = self.steps[-1].observation
+            self.last, self._unreadable = self.steps[-1].observation, 0
             return self.last
+
+    def note_unreadable_call(self) -> None:
+        with self._lock:
+            self._unreadable += 1
+            if self._unreadable >= MAX_UNREADABLE_CALLS and not self.last.done:
+                self.gave_up = True
+                self.finish()
 
     def count(self, more: Tokens) -> None:
         with self._lock:

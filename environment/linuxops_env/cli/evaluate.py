@@ -115,6 +115,8 @@ def eval_(
 ) -> None:
     """Score an agent on a suite. The same command resumes a run, and retries its errors."""
     with common.plain_errors(ModelError, ServerError, RunStoppedError):
+        # An agent may change the working directory.
+        directory, start = out.absolute(), Path.cwd()
         chosen = _suite(suite, salt, tasks, seeds)
         options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
         system = _system_prompt(system_prompt, system_prompt_file)
@@ -144,7 +146,7 @@ def eval_(
             repeats=repeats,
             tasks=tuple(tasks or ()),
         )
-        dirs = tuple(path.resolve() for path in task_dir or ())
+        dirs = tuple((start / path).resolve() for path in task_dir or ())
         catalog = catalog_of(dirs)
         with closing(Player(run, dirs, url).environment()) as env:
             offered = env.tasks()
@@ -165,18 +167,23 @@ def eval_(
         if bash_only:
             jobs = _with_bash(jobs, catalog)
         run = run.model_copy(update={"planned": len(jobs)})
-        player = Player(run, dirs, url, timeout=timeout or TIMEOUT_SECONDS)
+        player = Player(run, dirs, url, timeout=timeout or TIMEOUT_SECONDS, directory=start)
         if called:
             player = replace(player, base_url=called.base_url, key=called.key)
         with closing(RunProgress()) as shown:
             try:
                 tally = evaluate(
-                    player, jobs, out, concurrency=concurrency, ray_address=ray, watch=shown.update
+                    player,
+                    jobs,
+                    directory,
+                    concurrency=concurrency,
+                    ray_address=ray,
+                    watch=shown.update,
                 )
             except KeyboardInterrupt:
                 say("Interrupted. The same command resumes the run.")
                 raise typer.Exit(130) from None
-        runs = summarise([store.load(out)])
+        runs = summarise([store.load(directory)])
         print_tables(
             [tables.overview(runs), *tables.of_endpoint(runs), tables.breakdown(runs, "Family")]
         )

@@ -101,7 +101,8 @@ def _lines(
     run = player.run
     if run.has_own_agent and ray_address is None:
         # It may keep state, or a model in memory, so it runs beside itself only when asked to.
-        return workers.in_threads(player, jobs, count or 1)
+        alone = (player(job) for job in jobs)
+        return workers.in_threads(player, jobs, count) if count and count > 1 else alone
     computes = run.agent != "llm" and run.backend == "sim" and player.url is None
     if ray_address is not None:
         cpus = 1 if computes else 0.25

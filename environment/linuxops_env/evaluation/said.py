@@ -38,7 +38,7 @@ def by_own_agent(log: Log) -> dict[str, Any]:
     replies = [ModelReply()] * (max(log.tokens, default=-1) + 1)
     for index, (prompt, completion) in log.tokens.items():
         replies[index] = ModelReply(prompt_tokens=prompt, completion_tokens=completion)
-    return {"replies": replies}
+    return {"replies": replies, "gave_up": "no_command" if log.gave_up else None}
 
 
 def _with_plain_content(message: Message) -> Message:
