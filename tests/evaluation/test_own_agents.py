@@ -2,12 +2,13 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from evaluation.support import FIXES, cli, lines_of, timeless
+from evaluation.support import BIN, FIXES, cli, lines_of, timeless
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.server.run import running_in_background
 from linuxops_env.tasks.repair.world import RepairWorld
@@ -137,6 +138,17 @@ def test_an_agent_may_change_the_working_directory(run, tmp_path):
     Path("moves.py").write_text("import os\ndef play(episode): os.chdir('run')")
     run("moves.py:play")
     assert len(lines_of(tmp_path / "run/episodes.jsonl")) == 1
+
+
+def test_ctrl_c_is_no_score_even_if_the_agent_catches_it(run):
+    Path("catches.py").write_text(
+        "import signal\ndef play(episode):\n"
+        "    try: signal.raise_signal(signal.SIGINT)\n    except BaseException: pass"
+    )
+    command = [BIN / "linuxops-env", "eval", "--agent", "catches:play", *AUDIT, "--out", "run"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, Path("run/episodes.jsonl").exists()) == (130, False)
+    assert "resumes the run" in done.stderr
 
 
 def test_an_agents_crash_is_no_score_and_is_tried_again(run, monkeypatch):

@@ -1,9 +1,14 @@
 """What `eval` shows while it plays."""
 
 import logging
+import os
+import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Final
 
+import typer
 from rich.progress import MofNCompleteColumn, Progress
 
 from linuxops_env.agents import llm
@@ -13,6 +18,7 @@ from linuxops_env.evaluation.run import Tally
 
 _SECONDS_BETWEEN_LINES: Final = 10
 _ERRORS_SHOWN: Final = 5
+_INTERRUPTED: Final = "Interrupted. The same command resumes the run."
 
 
 def say(text: str) -> None:
@@ -69,3 +75,26 @@ class RunProgress:
         llm.logger.setLevel(self._level)
         if self._console.is_terminal:
             self._bar.stop()
+
+
+@contextmanager
+def watching(*, own_agent: bool) -> Iterator[RunProgress]:
+    """Ctrl-C ends the command with status 130. What was scored is already on disk."""
+    shown = RunProgress()
+
+    def leave_at_once(*_: object) -> None:
+        """A user's agent may catch the interrupt and return, which would be scored."""
+        shown.close()
+        say(_INTERRUPTED)
+        os._exit(130)
+
+    before = signal.signal(signal.SIGINT, leave_at_once) if own_agent else None
+    try:
+        yield shown
+    except KeyboardInterrupt:
+        say(_INTERRUPTED)
+        raise typer.Exit(130) from None
+    finally:
+        shown.close()
+        if before is not None:
+            signal.signal(signal.SIGINT, before)

@@ -17,7 +17,7 @@ from linuxops_env.agents.chat import TIMEOUT_SECONDS, ModelError
 from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of
 from linuxops_env.agents.selection import select
 from linuxops_env.cli import common, endpoint
-from linuxops_env.cli.eval_progress import RunProgress, say
+from linuxops_env.cli.eval_progress import say, watching
 from linuxops_env.cli.report import print_tables
 from linuxops_env.evaluation import store, tables
 from linuxops_env.evaluation.playing import Player, catalog_of
@@ -170,19 +170,15 @@ def eval_(
         player = Player(run, dirs, url, timeout=timeout or TIMEOUT_SECONDS, directory=start)
         if called:
             player = replace(player, base_url=called.base_url, key=called.key)
-        with closing(RunProgress()) as shown:
-            try:
-                tally = evaluate(
-                    player,
-                    jobs,
-                    directory,
-                    concurrency=concurrency,
-                    ray_address=ray,
-                    watch=shown.update,
-                )
-            except KeyboardInterrupt:
-                say("Interrupted. The same command resumes the run.")
-                raise typer.Exit(130) from None
+        with watching(own_agent=run.has_own_agent) as shown:
+            tally = evaluate(
+                player,
+                jobs,
+                directory,
+                concurrency=concurrency,
+                ray_address=ray,
+                watch=shown.update,
+            )
         runs = summarise([store.load(directory)])
         print_tables(
             [tables.overview(runs), *tables.of_endpoint(runs), tables.breakdown(runs, "Family")]
