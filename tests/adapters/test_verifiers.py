@@ -9,7 +9,7 @@ import pytest
 
 from evaluation.support import BIN, COUNTS, HIDDEN_TASK, assert_nothing_leaked, lines_of, solver
 from linuxops_env import load_catalog
-from scripted_endpoint import by_turn, calls, scripted_endpoint
+from scripted_endpoint import by_turn, calls, says, scripted_endpoint
 
 pytest.importorskip("verifiers")
 IS_LEGACY = metadata.version("verifiers").startswith("0.3.")
@@ -97,6 +97,14 @@ def test_the_harness_sends_reasoning_back_and_nothing_astray(traces, endpoint, m
         assert rewards(traces("shell-ops", "-n", "1")) == {"log-error-count": 1}
     assert endpoint.requests[-1]["messages"][2] == turn
     assert "ambient" not in str(endpoint.headers)
+
+
+@current
+@pytest.mark.parametrize("finish_reason", ["error", "content_filter"])
+def test_an_endpoints_fault_fails_the_trace_and_is_no_reward(traces, endpoint, finish_reason):
+    endpoint.replies.append(says("Let me", finish_reason))
+    (trace,) = traces("shell-ops", "-n", "1")
+    assert not trace["ok"] and not trace["rewards"].get("graded")
 
 
 @current

@@ -132,6 +132,7 @@ class TicketHarness(vf.Harness[vf.HarnessConfig]):
                     # A limit on turns or tokens was reached, and the work so far is graded.
                     break
                 await asyncio.to_thread(rollout.answer, read_completion(response.text))
+        talk.require_unfiltered()
         return vf.ProgramResult(0, "", "")
 
     async def cleanup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:

@@ -8,6 +8,7 @@ from typing import Final
 
 from linuxops_env.actions import CommandSet
 from linuxops_env.agents import context, finishes, prompts, replies
+from linuxops_env.agents.chat import BlockedError
 from linuxops_env.agents.completions import Message, Reply, text_of
 from linuxops_env.models import Action, Observation
 
@@ -41,6 +42,12 @@ class Conversation:
     @property
     def is_stuck(self) -> bool:
         return self._unusable >= MAX_UNUSABLE_REPLIES
+
+    def require_unfiltered(self) -> None:
+        """A model that is stuck because its words were held back has not earned a low score."""
+        last = self.replies[-MAX_UNUSABLE_REPLIES:]
+        if self.is_stuck and any(finishes.is_filtered(reply.finish_reason) for reply in last):
+            raise BlockedError("the endpoint filtered the model's replies, and left no command")
 
     @property
     def _calls_tools(self) -> bool:

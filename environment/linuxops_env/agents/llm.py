@@ -6,9 +6,8 @@ import threading
 from collections.abc import Generator, Sequence
 from typing import Any, Final, Literal
 
-from linuxops_env.agents import context, finishes, prompts
+from linuxops_env.agents import context, prompts
 from linuxops_env.agents.chat import (
-    BlockedError,
     ContextFullError,
     Model,
     ModelError,
@@ -108,9 +107,8 @@ class Attempt:
                 self._give_up(first, "context_full", str(error))
                 return
             yield from talk.hear(reply)
+        talk.require_unfiltered()
         why = f"{MAX_UNUSABLE_REPLIES} replies in a row held no command"
-        if any(finishes.is_filtered(r.finish_reason) for r in talk.replies[-MAX_UNUSABLE_REPLIES:]):
-            raise BlockedError(f"the endpoint filtered the model's words, and {why}")
         self._give_up(first, "no_command", why)
 
     def _give_up(self, first: Observation, how: GaveUp, why: str) -> None:
