@@ -8,8 +8,8 @@ from linuxops_env.tasks.faults.kinds import FAULTS
 
 TASKS = [task for task in built_in() if task.info.family != "scratch"]
 every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.info.task_id)
-# Days of nightly jobs are dear, so `make test` leaves all but one of these kinds to `.ci/run`.
-SLOW = [f"fault/{fault.kind}" for fault in FAULTS if fault.nightly][1:]
+# Each takes seconds, so `make test` plays a sample of them and leaves the rest to `.ci/run`.
+SLOW = ["mixed/hard", *(f"fault/{fault.kind}" for n, fault in enumerate(FAULTS) if n % 6)]
 
 
 @pytest.mark.parametrize(
