@@ -1,8 +1,10 @@
 import asyncio
 
+import httpx
 import pytest
 
 from evaluation.support import BIN, FIXES, HIDDEN_TASK, cli, lines_of
+from linuxops_env.server.run import running_in_background
 
 mcp = pytest.importorskip("mcp")
 
@@ -40,3 +42,20 @@ def test_a_blind_task_keeps_its_id_and_unfinished_work_is_graded(tmp_path):
     assert HIDDEN_TASK.partition("/")[2] not in str(said)
     (record,) = lines_of(tmp_path / "run/episodes.jsonl")
     assert (record["task_id"], record["score"], len(record["steps"])) == (HIDDEN_TASK, 0, 2)
+
+
+@pytest.mark.skipif(not hasattr(mcp, "Client"), reason="version 1 of the SDK is in tests/server")
+@pytest.mark.parametrize(("named", "version"), [(True, "2026-07-28"), (False, "2025-11-25")])
+def test_the_newer_sdk_finds_a_version_and_plays_over_http(named, version):
+    async def play(url):
+        async with mcp.Client(url) as client:
+            tools = (await client.list_tools()).tools
+            results = [await client.call_tool(*fix) for fix in FIXES]
+            return client.protocol_version, client.instructions, tools[0].name, results[-1]
+
+    with running_in_background() as url:
+        session_id = httpx.post(f"{url}/reset", trust_env=False).json()["session_id"]
+        query = f"session_id={session_id}" if named else "task_id=security_audit"
+        spoken, ticket, tool, last = asyncio.run(play(f"{url}/mcp?{query}"))
+    assert (spoken, tool, last.structured_content["score"]) == (version, "chmod", 1)
+    assert ticket.startswith(last.structured_content["message"])

@@ -5,15 +5,18 @@ from typing import Final
 from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import Receive, Scope, Send
 
 from linuxops_env.models import EpisodeError
 from linuxops_env.server.clients import Clients
+from linuxops_env.server.connections import close_idle_connections
 from linuxops_env.server.console import console_routes
 from linuxops_env.server.discovery import DESCRIPTION, discovery_routes
 from linuxops_env.server.episodes import Episodes
 from linuxops_env.server.gate import Gate
 from linuxops_env.server.logs import hide_queries
-from linuxops_env.server.mcp import MCP_HEADER, Mcp, mcp_routes
+from linuxops_env.server.mcp import Mcp
+from linuxops_env.server.mcp_http import MCP_HEADER, mcp_routes
 from linuxops_env.server.naming import HEADER
 from linuxops_env.server.openapi import DescribedApp
 from linuxops_env.server.oracle import oracle_routes
@@ -39,6 +42,14 @@ OpenEnv clients use the WebSocket at `/ws`, where one socket is one session. It 
 """
 
 
+class _App(DescribedApp):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Middleware would be too late: FastAPI gives it a `receive` of its own.
+        if scope["type"] == "lifespan":
+            close_idle_connections(receive)
+        await super().__call__(scope, receive, send)
+
+
 async def _refuse(_request: Request, error: Exception) -> Reply:
     return refused(refusal_for(error))
 
@@ -59,7 +70,7 @@ def create_app(settings: Settings | None = None, catalog: Catalog | None = None)
     episodes = Episodes(settings, catalog)
     mcp, clients = Mcp(episodes), Clients(settings)
     hide_queries()
-    app = DescribedApp(
+    app = _App(
         title="linuxops-env",
         version=OPENENV_PROTOCOL,
         description=GUIDE,
@@ -80,7 +91,7 @@ def create_app(settings: Settings | None = None, catalog: Catalog | None = None)
             expose_headers=[HEADER, MCP_HEADER, "Retry-After"],
         )
     app.include_router(rest_routes(episodes))
-    app.include_router(discovery_routes(catalog))
+    app.include_router(discovery_routes(episodes))
     app.include_router(oracle_routes(settings, catalog))
     app.include_router(console_routes())
     app.include_router(mcp_routes(episodes, mcp))

@@ -58,6 +58,9 @@ class Clients:
             return str(IPv6Network((int(address), 64), strict=False))
         return UNKNOWN if address is None else str(address)
 
+    def is_proxy(self, connection: HTTPConnection) -> bool:
+        return connection.client is not None and self._trusts(_address(connection.client.host))
+
     async def admit(self, client: str | None) -> None:
         """Count one request or frame."""
         if client is not None and not await self._limiter.hit(self._rate, client):

@@ -8,9 +8,10 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 from linuxops_env._version import __version__
 from linuxops_env.models import Record, TaskInfo
 from linuxops_env.server import metrics
+from linuxops_env.server.episodes import Episodes
+from linuxops_env.server.refusals import Busy
 from linuxops_env.server.schemas import protocol_schemas
 from linuxops_env.server.wire import Json, Reply
-from linuxops_env.tasks.catalog import Catalog
 
 ENV_NAME: Final = "linuxops_env"
 DESCRIPTION: Final = (
@@ -20,6 +21,12 @@ DESCRIPTION: Final = (
 
 class Health(Record):
     status: Literal["healthy"] = "healthy"
+
+
+class Unhealthy(Record):
+    status: Literal["unhealthy"] = "unhealthy"
+    detail: str = "the store is away, or is read-only"
+    code: str = Busy.code
 
 
 class Metadata(Record):
@@ -35,23 +42,25 @@ class TaskList(Record):
     tasks: list[TaskInfo]
 
 
-def discovery_routes(catalog: Catalog) -> APIRouter:
-    router = APIRouter(tags=["Discovery"])
+def discovery_routes(episodes: Episodes) -> APIRouter:
+    router, catalog = APIRouter(tags=["Discovery"]), episodes.catalog
     schemas = protocol_schemas(catalog)
 
     @router.get("/", response_model=Health, responses={307: {"description": "For a browser."}})
     async def root(request: Request) -> Response:
-        """Health as JSON. A browser is sent to /web."""
+        """Says that the process is up, whatever its store does. A browser is sent to /web."""
         vary = {"Vary": "Accept"}
         if "text/html" in request.headers.get("accept", ""):
             # Relative, so that it holds behind a proxy that ends TLS or adds a prefix.
             return RedirectResponse("web", headers=vary)
         return Reply(Health(), headers=vary)
 
-    @router.get("/health")
-    async def health() -> Health:
-        """Answers whenever the server is up, full or not."""
-        return Health()
+    @router.get("/health", response_model=Health, responses={503: {"model": Unhealthy}})
+    async def health() -> Reply:
+        """Healthy, full or not, unless the store cannot be written."""
+        if await episodes.is_healthy():
+            return Reply(Health())
+        return Reply(Unhealthy(), Busy.status, {"Retry-After": str(Busy.retry_seconds)})
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:

@@ -76,6 +76,9 @@ class Episodes:
             if self._stored:
                 await self._stored.store.close()
 
+    async def is_healthy(self) -> bool:
+        return self._stored is None or await self._stored.is_usable()
+
     async def find(self, session_id: str) -> Session:
         if self._stored is None:
             return self.sessions.find(session_id)

@@ -12,7 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from linuxops_env.server import metrics
 from linuxops_env.server.clients import Clients
-from linuxops_env.server.refusals import ForeignPage, Refusal, Unauthorized, refusal_for
+from linuxops_env.server.origins import Pages, is_visit
+from linuxops_env.server.refusals import Refusal, Unauthorized, refusal_for
 from linuxops_env.server.settings import Settings
 from linuxops_env.server.wire import refused
 
@@ -25,15 +26,6 @@ _CLIENT: Final = "linuxops.client"
 def client_of(connection: HTTPConnection) -> str | None:
     client: str | None = connection.scope[_CLIENT]
     return client
-
-
-def is_foreign(connection: HTTPConnection) -> bool:
-    """Whether a browser sent this for a page on another origin. Another port is one too."""
-    headers = connection.headers
-    if site := headers.get("sec-fetch-site"):
-        return site not in ("same-origin", "none")
-    origin = headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != headers.get("host")
 
 
 def _presented_token(connection: HTTPConnection) -> bytes:
@@ -49,7 +41,7 @@ def _presented_token(connection: HTTPConnection) -> bytes:
 
 class Gate:
     def __init__(self, app: ASGIApp, settings: Settings, clients: Clients) -> None:
-        self._app, self._clients, self._origins = app, clients, settings.allowed_origins
+        self._app, self._clients, self._pages = app, clients, Pages(settings, clients)
         self._token = settings.token and settings.token.get_secret_value().encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -91,17 +83,10 @@ class Gate:
                 await self._app(scope, receive, send)
 
     def _check(self, connection: HTTPConnection) -> None:
-        # A link or a frame may lead here from anywhere. Those are GETs, and change nothing.
-        is_visit = connection.scope.get("method") in ("GET", "HEAD")
-        origin = connection.headers.get("origin")
-        if is_foreign(connection) and origin not in self._origins and (origin or not is_visit):
-            raise ForeignPage(
-                "this request comes from a page on another origin; to let that page in, add it "
-                "to LINUXOPS_ALLOWED_ORIGINS"
-            )
+        self._pages.check(connection)
         # The console's files are the same for everyone, and it asks for the token itself.
         path = connection.scope["path"].removeprefix(connection.scope.get("root_path", ""))
-        if is_visit and f"{path}/".startswith("/web/"):
+        if is_visit(connection) and f"{path}/".startswith("/web/"):
             return
         if self._token and not hmac.compare_digest(_presented_token(connection), self._token):
             raise Unauthorized(

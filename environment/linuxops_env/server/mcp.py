@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Final, Literal
 
-from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, StrictInt, StrictStr
 
 from linuxops_env._version import __version__
@@ -15,17 +14,28 @@ from linuxops_env.models import Action, Observation, ResetOptions, StepResult
 from linuxops_env.server.callers import Caller
 from linuxops_env.server.discovery import ENV_NAME
 from linuxops_env.server.episodes import Episodes
-from linuxops_env.server.gate import client_of
-from linuxops_env.server.naming import HEADER, named_session
-from linuxops_env.server.openapi import described, errors
-from linuxops_env.server.refusals import Invalid, NotRpc, Refusal, UnknownType, Unnamed, refusal_for
+from linuxops_env.server.naming import HEADER
+from linuxops_env.server.refusals import (
+    Invalid,
+    NotRpc,
+    Refusal,
+    UnknownType,
+    Unnamed,
+    UnsupportedVersion,
+    refusal_for,
+)
 from linuxops_env.server.schemas import all_commands
 from linuxops_env.server.sessions import Session
-from linuxops_env.server.wire import Json, Reply, decode, encode, read_body, validated
+from linuxops_env.server.wire import Json, encode, validated
 
-MCP_HEADER: Final = "Mcp-Session-Id"
-# Newest first. The versions before these require batches, which are not offered.
-PROTOCOL_VERSIONS: Final = ("2025-11-25", "2025-06-18")
+# It has no sessions of its own, so it is offered only where the request names one of ours.
+CURRENT_VERSION: Final = "2026-07-28"
+# Newest first. The version before these requires batches, which are not offered.
+HANDSHAKE_VERSIONS: Final = ("2025-11-25", "2025-06-18")
+_META: Final = "io.modelcontextprotocol/"
+_SERVER: Final = {"name": ENV_NAME, "version": __version__}
+_CAPABILITIES: Final[Json] = {"tools": {}}
+_NOT_TO_BE_CACHED: Final = {"ttlMs": 0, "cacheScope": "private"}
 
 
 class RpcRequest(BaseModel):
@@ -35,6 +45,27 @@ class RpcRequest(BaseModel):
     method: str = Field(max_length=200)
     params: dict[str, Any] | None = None
     id: Annotated[StrictStr, Field(max_length=1024)] | StrictInt | None = None
+
+    @property
+    def is_notification(self) -> bool:
+        return self.id is None and self.method.startswith("notifications/")
+
+    @property
+    def version(self) -> object:
+        """None before 2026-07-28, when `initialize` settled it for the whole session."""
+        return self._meta("protocolVersion")
+
+    def check_meta(self) -> None:
+        if not (
+            isinstance(self.version, str) and isinstance(self._meta("clientCapabilities"), dict)
+        ):
+            raise Invalid(
+                f"params._meta needs {_META}protocolVersion and {_META}clientCapabilities"
+            )
+
+    def _meta(self, name: str) -> object:
+        meta = (self.params or {}).get("_meta")
+        return meta.get(_META + name) if isinstance(meta, dict) else None
 
 
 class ToolCall(BaseModel):
@@ -63,6 +94,22 @@ def rpc_error(refusal: Refusal, request_id: str | int | None = None) -> Json:
     data = {"code": refusal.code, **refusal.details}
     error = {"code": refusal.rpc_code, "message": str(refusal), "data": data}
     return {"jsonrpc": "2.0", "id": request_id, "error": error}
+
+
+def rpc_request(message: object) -> RpcRequest:
+    try:
+        return validated(RpcRequest, message)
+    except Invalid as invalid:
+        raise NotRpc(f"not a JSON-RPC 2.0 request: {invalid}") from None
+
+
+def unsupported_version(requested: str, *, named: bool) -> UnsupportedVersion:
+    supported = [CURRENT_VERSION] * named + [*HANDSHAKE_VERSIONS]
+    return UnsupportedVersion(
+        f"this server offers MCP {' and '.join(HANDSHAKE_VERSIONS)} through initialize, and "
+        f"{CURRENT_VERSION} at /mcp?session_id=ID, with an id from POST /reset",
+        {"supported": supported, "requested": requested[:200]},
+    )
 
 
 def _options_in(query: Mapping[str, str]) -> ResetOptions:
@@ -94,27 +141,50 @@ class Mcp:
         self, message: object, caller: Caller, query: Mapping[str, str]
     ) -> Json | None:
         """The response to one message, or None for a notification."""
+        request = None
         try:
-            request = validated(RpcRequest, message)
-        except Invalid as invalid:
-            return rpc_error(NotRpc(f"not a JSON-RPC 2.0 request: {invalid}"))
-        if request.id is None and request.method.startswith("notifications/"):
-            return None
-        try:
-            result = await self._perform(request.method, dict(request.params or {}), caller, query)
+            request = rpc_request(message)
+            return None if request.is_notification else await self.perform(request, caller, query)
         except Exception as error:
-            return rpc_error(refusal_for(error), request.id)
-        return {"jsonrpc": "2.0", "id": request.id, "result": result}
+            return rpc_error(refusal_for(error), request.id if request else None)
 
-    async def _perform(
-        self, method: str, params: Json, caller: Caller, query: Mapping[str, str]
-    ) -> Json:
+    async def perform(self, request: RpcRequest, caller: Caller, query: Mapping[str, str]) -> Json:
+        params = dict(request.params or {})
         session_id = params.pop("session_id", None)
         if not isinstance(session_id, str | None):
             raise Invalid("session_id must be a string")
         await caller.join(session_id)
         if caller.session and session_id not in (None, caller.session.id):
             raise Unnamed("the request names more than one session")
+        if request.version is None or request.version in HANDSHAKE_VERSIONS:
+            result = await self._result(request.method, params, caller, query)
+        else:
+            result = await self._current_result(request, params, caller)
+        return {"jsonrpc": "2.0", "id": request.id, "result": result}
+
+    async def _current_result(self, request: RpcRequest, params: Json, caller: Caller) -> Json:
+        """A client that is told the versions on offer goes back to `initialize` by itself."""
+        request.check_meta()
+        if request.version != CURRENT_VERSION or caller.session is None:
+            raise unsupported_version(str(request.version), named=caller.session is not None)
+        match request.method:
+            case "server/discover":
+                result = _NOT_TO_BE_CACHED | {
+                    "supportedVersions": [CURRENT_VERSION, *HANDSHAKE_VERSIONS],
+                    "capabilities": _CAPABILITIES,
+                    "instructions": await self._instructions(caller.session),
+                }
+            case "tools/list":
+                result = _NOT_TO_BE_CACHED | {"tools": await self.tools(caller.session)}
+            case "tools/call":
+                result = await self._result(request.method, params, caller, {})
+            case method:
+                raise _unknown(method)
+        return result | {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+
+    async def _result(
+        self, method: str, params: Json, caller: Caller, query: Mapping[str, str]
+    ) -> Json:
         match method:
             case "initialize":
                 return await self._initialize(params, caller, query)
@@ -134,21 +204,27 @@ class Mcp:
             case "openenv/session/close":
                 await self._episodes.close(_named(caller))
                 return {"session_id": caller.current().id, "closed": True}
-        raise UnknownType(f"unknown method {method!r}; tools/list and tools/call are offered")
+        raise _unknown(method)
 
     async def _initialize(self, params: Json, caller: Caller, query: Mapping[str, str]) -> Json:
         """A standard client cannot reset, so its URL chooses the episode or names a session."""
         if caller.session is None:
             await caller.reset(_options_in(query))
-        state = await self._episodes.read(caller.current(), LinuxOpsEnv.state)
         asked = params.get("protocolVersion")
         return {
-            "protocolVersion": asked if asked in PROTOCOL_VERSIONS else PROTOCOL_VERSIONS[0],
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": ENV_NAME, "version": __version__},
-            "instructions": f"{state.observation.message}\n\nEach tool call is one step, and "
-            f"{state.observation.steps_remaining} are left.",
+            "protocolVersion": asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0],
+            "capabilities": _CAPABILITIES,
+            "serverInfo": _SERVER,
+            "instructions": await self._instructions(caller.current()),
         }
+
+    async def _instructions(self, session: Session) -> str:
+        seen = (await self._episodes.read(session, LinuxOpsEnv.state)).observation
+        return f"{seen.message}\n\nEach tool call is one step, and {seen.steps_remaining} are left."
+
+
+def _unknown(method: str) -> UnknownType:
+    return UnknownType(f"unknown method {method!r}; tools/list and tools/call are offered")
 
 
 def _named(caller: Caller) -> Session:
@@ -158,59 +234,3 @@ def _named(caller: Caller) -> Session:
             f"task_id, and send it as params.session_id or the {HEADER} header"
         )
     return caller.session
-
-
-def mcp_routes(episodes: Episodes, mcp: Mcp) -> APIRouter:
-    router = APIRouter(tags=["MCP"])
-    limit = episodes.settings.max_request_bytes
-    examples: dict[str, Json] = {
-        "list": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
-        "call": {
-            "jsonrpc": "2.0",
-            "id": 2,
-            "method": "tools/call",
-            "params": {"name": "stat", "arguments": {"path": "/etc/shadow"}},
-        },
-    }
-
-    @router.post(
-        "/mcp",
-        response_model=Json,
-        responses={
-            202: {"description": "A notification was accepted."},
-            404: {"description": f"The session in `{MCP_HEADER}` is gone; initialize again."},
-        },
-        openapi_extra=described(RpcRequest, examples=examples, session=True),
-    )
-    async def call_mcp(request: Request) -> Response:
-        """One JSON-RPC message. Errors come as JSON-RPC errors, with status 200.
-
-        Methods: `initialize`, `ping`, `tools/list`, `tools/call`, `openenv/session/create` and
-        `openenv/session/close`. A tool call is a step; its result has no reward.
-        """
-        standard_id = request.headers.get(MCP_HEADER)
-        async with Caller(episodes, client_of(request), owns=False) as caller:
-            try:
-                message = decode(await read_body(request, limit), limit)
-                named = named_session(request, standard_id)
-            except Refusal as refusal:
-                return Reply(rpc_error(refusal_for(refusal)))
-            try:
-                await caller.join(named)
-            except Refusal as refusal:
-                status = refusal.status if standard_id else 200
-                return Reply(rpc_error(refusal_for(refusal)), status)
-            answer = await mcp.answer(message, caller, request.query_params)
-            # A standard client deletes the session that it is given, so not one that it joined.
-            opened = caller.session if named is None else None
-        headers = {MCP_HEADER: opened.id} if opened else None
-        return Response(status_code=202) if answer is None else Reply(answer, headers=headers)
-
-    @router.delete("/mcp", status_code=204, responses=errors(400, 404, 503))
-    async def close_mcp_session(request: Request) -> None:
-        """Free the session in the `Mcp-Session-Id` header, as standard clients do on leaving."""
-        if MCP_HEADER not in request.headers:
-            raise Unnamed(f"no session is named: send the {MCP_HEADER} header")
-        await episodes.close(await episodes.find(request.headers[MCP_HEADER]))
-
-    return router

@@ -22,7 +22,7 @@ _MEANINGS: Final = {
 }
 _AT_THE_GATE: Final = {
     "401": "The server has a token, and the request does not carry it.",
-    "403": "The request comes from a page on another origin.",
+    "403": "A browser sent the request for another origin's page, or to an unknown name.",
     "429": "The client is past its rate or its sessions. `Retry-After` says when to try again.",
 }
 SESSION_PARAMETERS: Final = [

@@ -59,6 +59,14 @@ class NotRpc(Invalid):
     rpc_code = -32600
 
 
+class Mismatch(Invalid):
+    status, rpc_code = 400, -32020
+
+
+class UnsupportedVersion(Invalid):
+    status, rpc_code = 400, -32022
+
+
 class UnknownType(Refusal):
     code, rpc_code = "UNKNOWN_TYPE", -32601
 

@@ -8,9 +8,10 @@ from pydantic import Field
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Grade, Record, ResetOptions, State, Step, StepResult
 from linuxops_env.server.episodes import Episodes
-from linuxops_env.server.gate import client_of, is_foreign
+from linuxops_env.server.gate import client_of
 from linuxops_env.server.naming import COOKIE, HEADER, Retriable, named_session
 from linuxops_env.server.openapi import described, errors
+from linuxops_env.server.origins import is_foreign
 from linuxops_env.server.refusals import Invalid, Unnamed
 from linuxops_env.server.sessions import Session
 from linuxops_env.server.wire import Json, Reply, read_object, validated

@@ -25,6 +25,7 @@ MEMORY: Final = "memory"
 SQLITE: Final = "sqlite:///"
 _STORE_SCHEMES: Final = (SQLITE, "redis://", "rediss://", "valkey://", "valkeys://", "unix://")
 _SECRETS: Final = ("store", "token")
+_PRIVATE_NETWORKS: Final = "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,fc00::/7"
 
 
 def _split_on(separator: str) -> BeforeValidator:
@@ -78,6 +79,24 @@ def _origin(text: str) -> str:
     return text.lower().removesuffix("/")
 
 
+def _host_name(text: str) -> str:
+    if not re.fullmatch(r"\*|(\*\.)?[\w-]+(\.[\w-]+)*", text):
+        raise ValueError("must be a name with no scheme or port, such as example.org or *.corp.org")
+    return text.lower()
+
+
+def _space_hosts() -> Any:
+    """Hugging Face lists a Space's custom domain here too."""
+    return os.environ.get("SPACE_HOST", "")
+
+
+def _space_proxies() -> Any:
+    """Only Hugging Face's proxies reach a Space, from private addresses that vary."""
+    on_a_space = os.environ.get("SPACE_ID") or os.environ.get("SPACE_HOST")
+    return f"{_PRIVATE_NETWORKS},127.0.0.0/8,::1" if on_a_space else ""
+
+
+HostName = Annotated[str, AfterValidator(_host_name)]
 Origin = Annotated[str, AfterValidator(_origin)]
 ExistingPath = Annotated[Path, AfterValidator(_existing)]
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -100,7 +119,12 @@ class Settings(BaseSettings):
     max_real_sessions: int = Field(default=16, ge=1)
     max_history_bytes: int = Field(default=64 * 2**20, ge=1024)
     rate_limit: Annotated[str, AfterValidator(_rate)] = "10000/10 seconds"
-    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, _split_on(",")] = ()
+    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, _split_on(",")] = Field(
+        default_factory=_space_proxies
+    )
+    allowed_hosts: Annotated[tuple[HostName, ...], NoDecode, _split_on(",")] = Field(
+        default_factory=_space_hosts
+    )
     allowed_origins: Annotated[tuple[Origin, ...], NoDecode, _split_on(",")] = ()
     token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     # A URL may hold a password.

@@ -4,6 +4,7 @@ No lock is taken, so a process that is killed holds nobody up. A step counts onl
 is the log's next; a process that loses that race takes its step back and catches up.
 """
 
+import asyncio
 from functools import partial
 from typing import Final
 
@@ -11,13 +12,15 @@ from linuxops_env.actions import Bash
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import ResetOptions, Step, StepResult, UnknownTaskError
 from linuxops_env.server import logbook, metrics
-from linuxops_env.server.refusals import UnknownSession, Unreplayable
+from linuxops_env.server.refusals import StoreDown, UnknownSession, Unreplayable
 from linuxops_env.server.runner import Runner, is_quick
 from linuxops_env.server.sessions import Session, SessionTable, key_of
 from linuxops_env.server.stores.base import Store
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 
 SWEEP_BATCH: Final = 500
+# Less than the image's health check waits.
+PROBE_SECONDS: Final = 3
 
 
 class StoredSessions:
@@ -25,6 +28,22 @@ class StoredSessions:
 
     def __init__(self, store: Store, table: SessionTable, runner: Runner, catalog: Catalog) -> None:
         self.store, self._table, self._runner, self._catalog = store, table, runner, catalog
+        self._probe: asyncio.Task[bool] | None = None
+
+    async def is_usable(self) -> bool:
+        """Anyone may ask, at any rate, so those who ask at once share one call to the store."""
+
+        async def probe() -> bool:
+            try:
+                await self.store.touch([])
+            except StoreDown:
+                return False
+            return True
+
+        if self._probe is None or self._probe.done():
+            self._probe = asyncio.create_task(probe())
+        done, _ = await asyncio.wait([self._probe], timeout=PROBE_SECONDS)
+        return any(task.result() for task in done)
 
     async def adopt(self, session_id: str) -> Session:
         """An empty copy of a session that another process made."""

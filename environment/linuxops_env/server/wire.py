@@ -97,8 +97,10 @@ class Reply(Response):
         return encode(content)
 
 
-def refused(refusal: Refusal) -> Reply:
-    reply = Reply({"detail": str(refusal), "code": refusal.code}, refusal.status)
+def refused(refusal: Refusal, body: Json | None = None) -> Reply:
+    reply = Reply(body or {"detail": str(refusal), "code": refusal.code}, refusal.status)
+    if isinstance(refusal, TooSlow):
+        reply.headers["Connection"] = "close"
     if refusal.retry_seconds is not None:
         reply.headers["Retry-After"] = str(refusal.retry_seconds)
     if isinstance(refusal, Unauthorized):

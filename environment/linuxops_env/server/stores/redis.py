@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import ConnectionError as ConnectionLost
+from redis.exceptions import MasterDownError, ReadOnlyError, RedisError
+from redis.exceptions import TimeoutError as NoAnswer
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
 from linuxops_env.server.stores.base import LAYOUT, Room, other_layout
@@ -96,8 +98,12 @@ end
 return gone
 """,
 }
-# The line makes Redis refuse a script at its start when memory is full, never half way.
-_MAY_GROW: Final = {"put": "#!lua\n", "append": "#!lua\n"}
+# Either line declares a script that writes, which a replica refuses: its data may be stale. The
+# first also makes Redis refuse it at its start when memory is full, never half way.
+_GROWS, _NEEDS_NO_ROOM = "#!lua\n", "#!lua flags=allow-oom\n"
+_MAY_GROW: Final = ("put", "append")
+# A demoted primary keeps its connections, and only a new one finds where the address leads now.
+_RECONNECT_ON: Final = (ConnectionLost, NoAnswer, ReadOnlyError, MasterDownError)
 
 
 class RedisStore:
@@ -114,14 +120,16 @@ class RedisStore:
                 socket_timeout=TIMEOUT_SECONDS,
                 socket_connect_timeout=TIMEOUT_SECONDS,
                 # For a connection that went stale in the pool. Every script is safe to repeat.
-                retry=Retry(NoBackoff(), 1),
+                retry=Retry(NoBackoff(), 1, _RECONNECT_ON),
                 decode_responses=True,
             )
         except ValueError as error:
             raise ValueError(f"LINUXOPS_STORE: {error}") from None
         self._redis = Redis.from_pool(pool)
         self._scripts = {
-            name: self._redis.register_script(_MAY_GROW.get(name, "") + _COMMON + body)
+            name: self._redis.register_script(
+                (_GROWS if name in _MAY_GROW else _NEEDS_NO_ROOM) + _COMMON + body
+            )
             for name, body in _SCRIPTS.items()
         }
 
