@@ -40,7 +40,7 @@ from linuxops_env.shell.process import Output, Process
 from linuxops_env.shell.sessions import Foreground, Trusted
 from linuxops_env.shell.terminal import Terminal
 from linuxops_env.shell.verification import mount_copy
-from linuxops_env.shell.watchdog import BACKSTOP_SECONDS, TimedOut
+from linuxops_env.shell.watchdog import BACKSTOP_SECONDS, TimedOut, second_try
 
 RUNAWAY_STATUS: Final = 137
 # The time that an agent takes between two commands.
@@ -207,6 +207,8 @@ class SimHost:
         except TimedOut:
             self.close()
             self._take(before, terminal)
+            if seconds is None and (longer := second_try.get()() * BACKSTOP_SECONDS):
+                return self._perform(argv, work, session=session, seconds=longer)
             message = "bash: killed: the step ran out of time, and was undone\n"
             return Completed(RUNAWAY_STATUS, "", message, timed_out=True)
         finally:
