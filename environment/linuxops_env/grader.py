@@ -10,8 +10,9 @@ from linuxops_env.host.protocol import FileInfo, Host, OverloadedError
 from linuxops_env.models import CheckResult, Grade, Penalty
 
 # "step" follows every action and leaves out what only counts at the end. "report" is a trainer's
-# look at a running episode. Only "final" may give reasons that hold expected values.
-Stage = Literal["step", "report", "final"]
+# look at a running episode. "glance" is "report" while that is cheap, and otherwise "step". Only
+# "final" may give reasons that hold expected values.
+Stage = Literal["step", "glance", "report", "final"]
 
 GUARD_COST: Final = 0.2
 WIDE_OPEN_COST: Final = 0.3

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from linuxops_env.actions import ActionError, parse
+from linuxops_env.grader import Stage
 from linuxops_env.masking import masked
 from linuxops_env.models import (
     Action,
@@ -165,10 +166,17 @@ class LinuxOpsEnv:
 
     def grade(self) -> Grade:
         """Before the end it holds no expected value, and in the blind view nothing at all."""
+        return self._grade("report")
+
+    def glance(self) -> Grade:
+        """`grade`, but a running episode that has written much is spared the survey of its host."""
+        return self._grade("glance")
+
+    def _grade(self, stage: Stage) -> Grade:
         episode = self._running()
         if episode.observation.done:
             return episode.grade.model_copy(update={"task_id": episode.task.info.task_id})
-        return episode.world.grade("report") if episode.guided else _UNSCORED
+        return episode.world.grade(stage) if episode.guided else _UNSCORED
 
     def fault(self) -> str | None:
         """The cause of an `environment_error`. It may quote a verifier, so it is not for agents."""

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Check, Examiner, Grader, ServiceTrap, Stage, printable
@@ -13,6 +13,9 @@ from linuxops_env.models import FileRow, Grade, ServiceRow
 from linuxops_env.tasks.base import Guidance, Outcome
 from linuxops_env.tasks.changes import host_changes
 from linuxops_env.tasks.hosts import perform
+
+# A report searches all that the agent wrote for secrets.
+GLANCE_BYTES: Final = 2**16
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class RepairWorld:
 
     def grade(self, stage: Stage) -> Grade:
         host = self._host
+        if stage == "glance":
+            stage = "report" if _bytes_added(host) <= GLANCE_BYTES else "step"
         if stage == "step":
             self._standing = self._standing or self._grader.grade(host, stage)
             return self._standing
@@ -94,6 +99,11 @@ class RepairWorld:
 
     def close(self) -> None:
         self._host.close()
+
+
+def _bytes_added(host: Host) -> int:
+    sizes = ((was.size if was else 0, now.size) for _, was, now in host.changes() if now)
+    return sum(max(256, now - was) for was, now in sizes)
 
 
 def _access(info: FileInfo | None) -> tuple[int, str, str] | None:
