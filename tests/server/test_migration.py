@@ -1,5 +1,6 @@
-"""What release 0.1.0 stored opens under today's rules, and a real mismatch is still refused."""
+"""What any release stored opens, and only an episode that still replays goes on."""
 
+import asyncio
 import json
 import shutil
 import sqlite3
@@ -8,11 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from pydantic_core import to_json
 
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.server.sessions import key_of
+from linuxops_env.server.settings import Settings
+from linuxops_env.server.stores import store_for
 from linuxops_env.shell.host import SimHost
-from linuxops_env.tasks.catalog import Catalog
+from linuxops_env.tasks.catalog import Catalog, built_in
+from linuxops_env.tasks.repair.examination import Examination
 
 SAMPLE = Path(__file__).with_name("stored") / "release-0.1.0.sql"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -37,26 +42,48 @@ DISK_FULL = [
 ]
 
 
-class Stored:
-    """The released store, whose logs a test may change."""
+def logs_in(sample):
+    logs = {}
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(sample.read_text())
+        query = "SELECT key, line, ended FROM lines JOIN sessions USING (key) ORDER BY position"
+        for key, line, ended in db.execute(query):
+            logs.setdefault((key, bool(ended)), []).append(line)
+    return logs
 
-    def __init__(self, file):
-        self.file, self.url = file, f"sqlite:///{file}"
-        with closing(sqlite3.connect(file)) as db:
-            db.executescript(SAMPLE.read_text())
+
+class Stored:
+    """The released logs, which a test may change, in either kind of store."""
+
+    def __init__(self, url):
+        self.url = url
+        self.load(SAMPLE)
+
+    def _do(self, work):
+        async def session():
+            store = store_for(Settings(store=self.url))
+            await store.open()
+            try:
+                return await work(store)
+            finally:
+                await store.close()
+
+        return asyncio.run(session())
+
+    def load(self, sample):
+        async def work(store):
+            for (key, ended), lines in logs_in(sample).items():
+                await store.put(key, lines, None, ended=ended, new=True)
+
+        self._do(work)
 
     def read(self, session):
-        query = "SELECT line FROM lines WHERE key = ? ORDER BY position"
-        with closing(sqlite3.connect(self.file)) as db:
-            return [json.loads(line) for (line,) in db.execute(query, [key_of(session)])]
+        found = self._do(lambda store: store.read(key_of(session), "", 0))
+        return [*map(json.loads, found.lines)]
 
-    def write(self, session, log):
-        key = key_of(session)
-        with closing(sqlite3.connect(self.file)) as db, db:
-            db.execute("DELETE FROM lines WHERE key = ?", [key])
-            rows = [(key, position, json.dumps(line)) for position, line in enumerate(log)]
-            db.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
-            db.execute("UPDATE sessions SET length = ? WHERE key = ?", [len(log), key])
+    def write(self, session, log, ended=False):
+        lines = [*map(json.dumps, log)]
+        self._do(lambda store: store.put(key_of(session), lines, None, ended=ended, new=False))
 
     def spoil(self, session, *positions):
         """As if other rules had made these lines. By default, all of them."""
@@ -67,8 +94,8 @@ class Stored:
 
 
 @pytest.fixture
-def stored(tmp_path):
-    return Stored(tmp_path / "sessions.db")
+def stored(store):
+    return Stored(store)
 
 
 def entry(action):
@@ -82,7 +109,7 @@ def history(api, session):
 
 
 def refusal(api, session):
-    reply = api.state(session)
+    reply = api.step(session, "submit")
     assert reply.status_code == 409
     return reply.json()["detail"]
 
@@ -125,30 +152,124 @@ def test_an_episode_that_had_ended_and_now_has_not_goes_on(server_with, stored):
     assert other.state(LOCK).json()["observation"]["score"] == 1
 
 
-def test_later_steps_and_forks_open_and_are_held_to_their_digests(server_with, stored):
+def without_tasks():
+    """A later release, in which no stored episode replays."""
+    return Catalog([built_in().get("scratch")])
+
+
+def shown(api, session):
+    replies = [api.on(session, "GET", path) for path in ("/state", "/grader", "/history")]
+    assert [reply.status_code for reply in replies] == [200] * 3
+    return [reply.json() for reply in replies]
+
+
+def test_a_step_or_a_fork_rewrites_format_1_with_its_results(server_with, stored):
     stored.spoil(AUDIT)
-    one, other, third = (server_with(store=stored.url) for _ in range(3))
+    one, other = (server_with(store=stored.url) for _ in range(2))
+    later = server_with(without_tasks(), store=stored.url)
+    before = history(other, AUDIT)
+    early = other.on(AUDIT, "POST", "/fork").json()["session_id"]
+    assert history(later, early) == before
     one.step(AUDIT, "bash", script="y=later")
+    assert stored.read(AUDIT)[0]["format"] == 2
     twin = other.on(AUDIT, "POST", "/fork").json()["session_id"]
     for session in AUDIT, twin:
         reply = other.step(session, "bash", script="echo $x $y")
         assert reply.json()["observation"]["stdout"] == "kept later\n"
-        assert history(one, session) == history(other, session)
-        stored.spoil(session, 3)
-        assert "step 3 comes out differently" in refusal(third, session)
+        assert history(one, session)[:2] == before
+        assert shown(one, session) == shown(other, session) == shown(later, session)
 
 
-@pytest.mark.parametrize(("position", "what"), [(0, "its ticket"), (1, "step 1")])
-def test_a_shell_task_and_the_present_release_are_held_to_theirs(
+@pytest.mark.parametrize(("position", "what"), [(0, "its ticket"), (2, "step 2"), (3, "its task")])
+def test_format_1_that_no_longer_replays_opens_with_its_actions_and_says_why(
     server_with, stored, position, what
 ):
+    # As a release that shares today's rules wrote it, so that every digest counts.
+    opening, *entries = stored.read(AUDIT)
+    log = [opening | {"release": "0.2.0"}, *entries, entry({"command": "submit", "args": {}})]
+    log[position]["digest"] = "0" * 16
+    stored.write(AUDIT, log, ended=True)
+    api = server_with(without_tasks() if what == "its task" else None, store=stored.url)
+    state, grade, steps = shown(api, AUDIT)
+    assert [step["action"] for step in steps] == [
+        {"command": line["command"], "args": line["args"]} for line in log[1:]
+    ]
+    assert [step["reward"] is None for step in steps] == [what != "step 2", True, True]
+    assert (state["step_count"], state["done"], grade["score"]) == (3, True, None)
+    reasons = [state["observation"]["error"], grade["checks"][0]["reason"], refusal(api, AUDIT)]
+    assert [what in reason and "cannot go on" in reason for reason in reasons] == [True] * 3
+    assert api.on(AUDIT, "POST", "/fork").status_code == 409
+    assert stored.read(AUDIT) == log
+    assert api.reset(session_id=AUDIT, task_id="scratch") == AUDIT
+
+
+def test_a_shell_task_of_0_1_0_is_held_to_its_digests(server_with, stored):
+    stored.spoil(COUNT, 1)
+    assert "step 1 comes out differently" in refusal(server_with(store=stored.url), COUNT)
+
+
+def test_a_hidden_id_stays_hidden_when_its_episode_cannot_go_on(server_with, stored):
+    running = stored.read(LOCK)[:-1]
+    stored.write(LOCK, [running[0] | {"release": "0.2.0", "digest": ""}, *running[1:]])
+    for catalog in None, without_tasks():
+        api = server_with(catalog, store=stored.url)
+        assert "stale-lock" not in str([shown(api, LOCK), refusal(api, LOCK)])
+
+
+@pytest.mark.parametrize("ends", [False, True])
+@pytest.mark.parametrize("task_id", ["security_audit", "fault/stale-lock", "triage_easy"])
+def test_format_2_shows_history_and_grade_with_no_task_to_replay(server_with, store, task_id, ends):
+    api, later = server_with(store=store), server_with(without_tasks(), store=store)
+    actions = [{"command": "bash", "args": {"script": "chmod 640 /etc/shadow; echo é"}}]
+    actions += [{"command": "list_alerts"}, *[{"command": "submit"}] * ends]
+    with LinuxOpsEnv() as env:
+        env.reset(task_id, episode_id="mine")
+        session = api.reset(task_id=task_id, episode_id="mine")
+        for action in [None, *actions]:
+            if action:
+                env.step(action)
+                api.on(session, "POST", "/step", json={"action": action})
+            truth = json.loads(to_json([env.state(), env.grade(), env.history()]))
+            assert shown(later, session) == truth
+        ticket = json.dumps(env.state().observation.message)
+    assert json.dumps(Stored(store).read(session)).count(ticket) == 1
+    assert ("has ended" if ends else "does not have its task") in refusal(later, session)
+
+
+def test_a_large_file_is_searched_for_secrets_when_asked_and_not_at_each_step(
+    server_with, store, monkeypatch
+):
+    api, later = server_with(store=store), server_with(without_tasks(), store=store)
+    session, surveys, survey = api.reset(), [], Examination.survey
+    monkeypatch.setattr(Examination, "survey", lambda *a: surveys.append(1) or survey(*a))
+    api.step(session, "bash", script="cat /etc/shadow > /tmp/a; truncate -s 70000 /tmp/a")
+    api.step(session, "chmod", path="/etc/shadow", mode="640")
+    assert surveys == []
+    asked, kept = (shown(server, session)[1] for server in (api, later))
+    assert (len(surveys), asked["progress"]) == (1, kept["progress"])
+    assert len(asked["checks"]) > len(kept["checks"])
+
+
+def test_the_sample_of_format_2_opens_as_it_was_shown(server_with, stored):
+    stored.load(SAMPLE.with_name("format-2.sql"))
+    session = "0123456789abcdef0123456789abcdef"
+    state, grade, steps = shown(server_with(without_tasks(), store=stored.url), session)
+    assert [step["observation"]["stdout"] for step in steps] == ["", "kept\n"]
+    assert [step["observation"]["files"][1]["permissions"] for step in steps] == ["640", "640"]
+    assert (state["max_steps"], round(grade["progress"], 2)) == (10, 0.33)
+
+
+def test_format_2_that_comes_out_otherwise_keeps_what_it_showed(server_with, stored):
     one, other = (server_with(store=stored.url) for _ in range(2))
-    present = [one.reset(task_id=task_id) for task_id in ("security_audit", "triage_easy")]
-    for session in present:
-        one.step(session, "submit")
-    for session in (COUNT, *present):
-        stored.spoil(session, position)
-        assert f"{what} comes out differently" in refusal(other, session)
+    session = one.reset(task_id="scratch")
+    body = {"command": "bash", "args": {"script": "echo now"}, "request_id": "a"}
+    one.on(session, "POST", "/step", json=body)
+    log = stored.read(session)
+    log[1]["seen"] |= {"stdout": "then\n", "withdrawn_since": 1}
+    stored.write(session, log)
+    assert "step 1 comes out differently" in refusal(other, session)
+    assert history(other, session)[0]["observation"]["stdout"] == "then\n"
+    assert other.on(session, "POST", "/step", json=body).json()["observation"]["stdout"] == "then\n"
 
 
 @pytest.mark.logs_errors

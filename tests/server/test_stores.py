@@ -143,7 +143,8 @@ def test_a_replay_that_runs_out_of_time_loses_nothing(server_with, file, monkeyp
     bash(one, session, "touch /tmp/made")
     with monkeypatch.context() as patch:
         patch.setattr("linuxops_env.shell.host.BACKSTOP_SECONDS", 1e-9)
-        reply = other.state(session)
+        reply = bash(other, session, "true")
+        assert other.state(session).json()["step_count"] == 1
     assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
     assert stdout(bash(other, session, "ls /tmp/made")) == "/tmp/made\n"
 
@@ -203,13 +204,11 @@ def test_the_sample_of_format_1_opens_and_goes_on(server_with, file):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format":1', '"format":2', "stored in format 2"),
-        ("security_audit", "withdrawn", "does not have its task"),
-        ('kept; echo $x"}', 'other; echo $x"},"release":"0.2.0"', "step 2 comes out differently"),
+        ('"format":1', '"format":3', "stored in format 3"),
         ('{"request_id":"second"', "", "damaged"),
     ],
 )
-def test_a_log_that_cannot_be_replayed_is_refused_and_kept(server_with, file, old, new, cause):
+def test_a_log_that_cannot_be_read_is_refused_and_kept(server_with, file, old, new, cause):
     sql(file, SAMPLE.read_text().replace(old, new))
     api = server_with(store=f"sqlite:///{file}")
     for reply in api.state(SAMPLE_SESSION), api.step(SAMPLE_SESSION, "submit"):
@@ -251,7 +250,7 @@ def test_redis_is_left_clean_and_its_layout_is_checked(server_with, redis_url):
     api.step(sessions[0], "submit")
     with redis.Redis.from_url(redis_url) as client:
         [first, *_] = (client.lindex(key, 0) for key in client.keys("linuxops:log:*"))
-        assert json.loads(first)["format"] == 1
+        assert json.loads(first)["format"] == 2
         # As a restart of Redis would.
         client.script_flush()
         client.client_kill_filter(_type="normal")

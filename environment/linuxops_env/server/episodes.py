@@ -4,15 +4,25 @@ import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 from typing import Final, TypeVar
 
 from linuxops_env.actions import Bash, CommandSet, Submit
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.masking import as_recorded
-from linuxops_env.models import Action, ResetOptions, Step, StepResult, UnknownTaskError
-from linuxops_env.server import metrics
+from linuxops_env.models import (
+    Action,
+    Grade,
+    ResetOptions,
+    State,
+    Step,
+    StepResult,
+    UnknownTaskError,
+)
+from linuxops_env.server import allocator, metrics
+from linuxops_env.server.budget import MemoryBudget
+from linuxops_env.server.logbook import FORMAT, Logbook, LostStep
 from linuxops_env.server.refusals import (
     Busy,
     Invalid,
@@ -22,7 +32,9 @@ from linuxops_env.server.refusals import (
     StoreDown,
     TooLarge,
     UnknownSession,
+    Unreplayable,
 )
+from linuxops_env.server.replay import grade_to_store, rebuild
 from linuxops_env.server.runner import Runner, is_quick
 from linuxops_env.server.sessions import Session, SessionTable
 from linuxops_env.server.settings import Settings
@@ -54,6 +66,7 @@ class Episodes:
             per_client=settings.max_sessions_per_client,
         )
         self._runner, self._real = Runner(settings.threads), set[Session]()
+        self._budget = MemoryBudget(settings, self.sessions, self._runner)
         store = store_for(settings)
         self._stored = (
             StoredSessions(store, self.sessions, self._runner, catalog) if store else None
@@ -61,6 +74,7 @@ class Episodes:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        allocator.tune()
         if self._stored:
             await self._stored.store.open()
         if "real" in self.settings.backends:
@@ -68,10 +82,10 @@ class Episodes:
         await self._runner.warm_up()
         sweeper = asyncio.create_task(self._sweep())
         try:
-            yield
+            async with self._budget.running():
+                yield
         finally:
             sweeper.cancel()
-            self.sessions.close_all()
             await self._runner.settle()
             if self._stored:
                 await self._stored.store.close()
@@ -86,26 +100,18 @@ class Episodes:
 
     async def open(self, client: str | None, *, private: bool = False) -> Session:
         """A session with no episode yet."""
-        stored = None if private else self._stored
-        session = self.sessions.open(Session(log=[] if stored else None), client)
-        if stored:
-            try:
-                async with self._turn(session):
-                    await stored.begin(session, client, None)
-            except BaseException:
-                self.sessions.close(session)
-                raise
-        return session
+        await self._budget.admit()
+        return await self._open(client, private=private)
 
     async def start(
         self, options: ResetOptions, client: str | None, *, private: bool = False
     ) -> tuple[Session, StepResult]:
         """Reset in a new session. A failure leaves none behind."""
-        self._task_for(options, stored=bool(self._stored) and not private)
+        task = self._task_for(options, stored=bool(self._stored) and not private)
         self._check_real_room(options, None)
         session = await self.open(client, private=private)
         try:
-            return session, await self.reset(session, options, client)
+            return session, await self._reset(session, task, options, client)
         except BaseException:
             await self._abandon(session)
             raise
@@ -113,77 +119,83 @@ class Episodes:
     async def reset(
         self, session: Session, options: ResetOptions, client: str | None
     ) -> StepResult:
-        task = self._task_for(options, stored=session.log is not None)
-        env, quick = LinuxOpsEnv(task.info.task_id, catalog=self.catalog), is_quick(task, options)
-        async with self._turn(session):
-            self._check_real_room(options, session)
-            was_real, charged = session in self._real, session.client
-            self.sessions.charge(session, client)
-            self._recount(session, was_real or options.backend == "real")
-            try:
-                result = await self._runner.run(lambda: _reset(env, options), inline=quick)
-                if stored := self._keeper_of(session):
-                    chosen = {"task_id": task.info.task_id, "episode_id": env.state().episode_id}
-                    await stored.begin(session, client, (options.model_copy(update=chosen), result))
-            except BaseException:
-                self._runner.discard(env, inline=quick)
-                self._recount(session, was_real)
-                if charged is None:
-                    self.sessions.charge(session, None)
-                raise
-            self._runner.install(session, env, task, quick=quick)
-            self._recount(session, options.backend == "real")
-        metrics.STARTED.labels(task.info.family, options.backend or "sim").inc()
-        return result
+        """An episode that takes another's place needs no room of its own."""
+        task = self._task_for(options, stored=session.stored)
+        if not session.begun:
+            await self._budget.admit()
+        return await self._reset(session, task, options, client)
 
     async def step(
         self, session: Session, action: Action, request_id: str | None = None
     ) -> StepResult:
         """A `request_id` that this episode has answered gets the same answer, and takes no step."""
-        async with self._turn(session):
-            if stored := self._keeper_of(session):
+        async with self._turn(session), self._working_on(session, action):
+            if session.stored:
                 # With an id, a line that the store took but failed to confirm is recognised.
-                step = await self._step_stored(
-                    stored, session, action, request_id or secrets.token_hex(8)
-                )
-            elif request_id in session.answered:
-                step = _answered(session.answered[request_id], action)
-            else:
-                step = await self._attempt(session, action)
-                self._commit(session, step, request_id)
+                request_id = request_id or secrets.token_hex(8)
+            deadline, step = time.monotonic() + CONTENTION_SECONDS, None
+            while step is None:
+                book = await self._book_of(session)
+                if request_id in book.answered:
+                    step = _answered(book.steps[book.answered[request_id]], action)
+                elif time.monotonic() > deadline and session.stored:
+                    raise Busy("other processes kept stepping this session first")
+                else:
+                    step = await self._attempt(session, book, action, request_id)
         return StepResult(observation=step.observation, reward=step.reward, done=step.done)
 
-    async def read(self, session: Session, query: Callable[[LinuxOpsEnv], T]) -> T:
-        async with self._turn(session):
-            await self._catch_up(session)
-            env = _env_of(session)
-            return await self._runner.run(lambda: query(env), inline=session.quick)
+    async def state(self, session: Session) -> State:
+        return await self._read(session, Logbook.state)
+
+    async def history(self, session: Session) -> list[Step | LostStep]:
+        return await self._read(session, Logbook.history)
+
+    async def grade(self, session: Session) -> Grade:
+        """A running episode is asked itself, unless it no longer replays."""
+        if grade := await self._read(session, _settled_grade):
+            return grade
+        async with self._turn(session), self._working_on(session):
+            book = await self._book_of(session)
+            if grade := _settled_grade(book):
+                return grade
+            try:
+                env = await self._env_of(session, book)
+            except Unreplayable:
+                if book.grade is None:
+                    raise
+                return book.grade
+            return await self._runner.run(env.grade, inline=session.quick)
 
     async def commands(self, session: Session) -> CommandSet | None:
-        async with self._turn(session):
-            await self._catch_up(session)
-            return session.commands
+        with suppress(NotRunning, UnknownTaskError):
+            task_id = await self._read(session, lambda book: book.options.task_id)
+            return self.catalog.get(task_id or DEFAULT_TASK_ID).commands
+        return None
 
     async def fork(self, session: Session, client: str | None) -> tuple[Session, StepResult]:
-        async with self._turn(session):
-            await self._catch_up(session)
-            env = _env_of(session)
-            twin = await self.open(client, private=session.log is None)
-            twin.commands, twin.quick, twin.ended = session.commands, session.quick, session.ended
-            twin.steps, twin.history_size = session.steps, session.history_size
-            twin.answered = dict(session.answered)
+        await self._budget.admit()
+        async with self._turn(session), self._working_on(session):
+            book = await self._book_of(session)
+            is_over = book.last.done and book.problem is None
+            env = None if is_over else await self._env_of(session, book)
+            twin, copy = await self._open(client, private=not session.stored), book.fork()
+            copy.format = FORMAT
             try:
                 async with self._turn(twin):
-                    twin.env = await self._runner.run(env.fork, inline=session.quick)
-                    state = twin.env.state()
+                    if env is not None:
+                        forked = await self._runner.run(env.fork, inline=session.quick)
+                        self._runner.install(twin, forked, quick=session.quick)
                     if stored := self._keeper_of(twin):
-                        await stored.copy(session, twin, client, state.episode_id)
+                        await stored.write(twin, copy, client)
+                    twin.book, twin.begun, twin.ended = copy, True, is_over
+                    # They share their files, so either may be the one that keeps them.
+                    twin.grown = session.grown
             except BaseException:
                 await self._abandon(twin)
                 raise
-        if twin.ended:
+        if is_over:
             self.sessions.charge(twin, None)
-        return twin, StepResult(observation=state.observation, reward=None, done=state.done)
+        return twin, StepResult(observation=copy.last, reward=None, done=is_over)
 
     async def close(self, session: Session) -> None:
         """Waits for the calls that came before it."""
@@ -198,57 +210,136 @@ class Episodes:
         if was_real:
             await self._runner.settle()
 
-    async def _step_stored(
-        self, stored: StoredSessions, session: Session, action: Action, request_id: str
-    ) -> Step:
-        deadline = time.monotonic() + CONTENTION_SECONDS
-        while True:
-            await stored.catch_up(session)
-            if request_id in session.answered:
-                return _answered(session.answered[request_id], action)
-            if time.monotonic() > deadline:
-                raise Busy("other processes kept stepping this session first")
-            env = _env_of(session)
-            copy = partial(env.fork, env.state().episode_id)
-            spare = await self._runner.run(copy, inline=session.quick)
-            recorded = False
+    async def _open(self, client: str | None, *, private: bool) -> Session:
+        stored = None if private else self._stored
+        session = self.sessions.open(Session(stored=stored is not None), client)
+        if stored:
             try:
-                step = await self._attempt(session, action)
-                recorded = await stored.record(session, step, request_id)
-            finally:
-                if not recorded:
-                    session.env, spare = spare, env
-                self._runner.discard(spare, inline=session.quick)
-            if recorded:
-                self._commit(session, step, request_id)
-                return step
+                async with self._turn(session):
+                    await stored.write(session, None, client)
+            except BaseException:
+                self.sessions.close(session)
+                raise
+        return session
 
-    async def _attempt(self, session: Session, action: Action) -> Step:
-        env, limit = _env_of(session), self.settings.max_history_bytes
-        if session.history_size > limit and action.command != Submit.command:
+    async def _reset(
+        self, session: Session, task: Task, options: ResetOptions, client: str | None
+    ) -> StepResult:
+        env, quick = LinuxOpsEnv(task.info.task_id, catalog=self.catalog), is_quick(task, options)
+        is_real, stored = options.backend == "real", self._keeper_of(session)
+        async with self._turn(session), self._budget.working(session, light=quick or is_real):
+            self._check_real_room(options, session)
+            was_real, charged = session in self._real, session.client
+            self.sessions.charge(session, client)
+            self._recount(session, was_real or is_real)
+            try:
+                begin = partial(_begin, env, task, options, graded=session.stored)
+                book = await self._runner.run(begin, inline=quick)
+                if stored:
+                    await stored.write(session, book, client)
+            except BaseException:
+                self._runner.discard(env, inline=quick)
+                self._recount(session, was_real)
+                if charged is None:
+                    self.sessions.charge(session, None)
+                raise
+            if session.env is not None:
+                self._budget.release(session)
+            self._runner.install(session, env, quick=quick)
+            session.book, session.begun, session.ended = book, True, False
+            self._recount(session, is_real)
+        metrics.STARTED.labels(task.info.family, options.backend or "sim").inc()
+        return StepResult(observation=book.first, reward=None, done=False)
+
+    async def _attempt(
+        self, session: Session, book: Logbook, action: Action, request_id: str | None
+    ) -> Step | None:
+        """None if another process took a step first."""
+        if book.last.done and book.problem is None:
+            raise NotRunning("the episode has ended; reset to start another")
+        limit = self.settings.max_history_bytes
+        if book.size > limit and action.command != Submit.command:
             raise TooLarge(
                 f"this episode's actions and output have passed {limit} bytes "
                 "(LINUXOPS_MAX_HISTORY_BYTES); submit or reset"
             )
-        session.quick &= action.command != Bash.command
-        started = time.perf_counter()
-        await self._runner.run(lambda: env.step(action), inline=session.quick)
-        metrics.STEP_SECONDS.observe(time.perf_counter() - started)
-        return env.history(session.steps)[0]
-
-    def _commit(self, session: Session, step: Step, request_id: str | None) -> None:
-        session.note(step, request_id)
+        env, stored = await self._env_of(session, book), self._keeper_of(session)
+        if stored is None:
+            step, grade = await self._take(session, env, action)
+        else:
+            spare, recorded = await self._runner.run(env.fork, inline=session.quick), False
+            try:
+                step, grade = await self._take(session, env, action)
+                assert request_id is not None and grade is not None
+                recorded = await stored.record(session, step, request_id, grade)
+            finally:
+                if not recorded:
+                    session.env, spare = spare, env
+                self._runner.discard(spare, inline=session.quick)
+            if not recorded:
+                return None
+        book.add(step, request_id, grade)
         metrics.count_step(step)
         if step.done:
-            self.sessions.charge(session, None)
-            self._recount(session, False)
+            self._end(session)
+        return step
 
-    def _keeper_of(self, session: Session) -> StoredSessions | None:
-        return None if session.log is None else self._stored
+    async def _take(
+        self, session: Session, env: LinuxOpsEnv, action: Action
+    ) -> tuple[Step, Grade | None]:
+        """With its grade, if there may be no episode to ask later."""
 
-    async def _catch_up(self, session: Session) -> None:
+        def work() -> tuple[Step, Grade | None]:
+            result = env.step(action)
+            step = env.history(result.observation.step_count - 1)[0]
+            return step, grade_to_store(env) if result.done or session.stored else None
+
+        session.quick &= action.command != Bash.command
+        started = time.perf_counter()
+        taken = await self._runner.run(work, inline=session.quick)
+        metrics.STEP_SECONDS.observe(time.perf_counter() - started)
+        return taken
+
+    def _end(self, session: Session) -> None:
+        """The logbook has all that can still be asked."""
+        session.ended = True
+        self.sessions.charge(session, None)
+        self._free(session)
+
+    async def _read(self, session: Session, query: Callable[[Logbook], T]) -> T:
+        async with self._turn(session):
+            if session.book is not None and not session.stored:
+                return query(session.book)
+            is_read = session.book is not None and session.book.problem is None
+            async with self._budget.working(session, light=is_read):
+                return query(await self._book_of(session))
+
+    def _working_on(
+        self, session: Session, action: Action | None = None
+    ) -> AbstractAsyncContextManager[None]:
+        """A real episode's scripts run in its guest, which has a limit of its own."""
+        may_script = (
+            session.stored or not session.quick or (action and action.command == Bash.command)
+        )
+        return self._budget.working(session, light=not may_script or session in self._real)
+
+    async def _book_of(self, session: Session) -> Logbook:
         if stored := self._keeper_of(session):
             await stored.catch_up(session)
+        if session.book is None:
+            raise NotRunning("there is no episode yet; reset first")
+        session.begun, session.ended = True, session.book.last.done
+        if session.ended and session.env is not None:
+            self._end(session)
+        return session.book
+
+    async def _env_of(self, session: Session, book: Logbook) -> LinuxOpsEnv:
+        if session.env is not None and not session.stored:
+            return session.env
+        return await rebuild(session, book, self.catalog, self._runner)
+
+    def _keeper_of(self, session: Session) -> StoredSessions | None:
+        return self._stored if session.stored else None
 
     async def _abandon(self, session: Session) -> None:
         self.sessions.close(session)
@@ -294,7 +385,10 @@ class Episodes:
 
     def _free(self, session: Session) -> None:
         self._runner.install(session, None)
+        self._budget.release(session)
         self._recount(session, False)
+        if session.closed:
+            session.book = None
 
     async def _sweep(self) -> None:
         """Frees expired sessions and unused interpreters, when no request comes to do it."""
@@ -308,17 +402,21 @@ class Episodes:
                     await self._stored.sweep()
 
 
-def _env_of(session: Session) -> LinuxOpsEnv:
-    if session.env is None:
-        raise NotRunning("there is no episode yet; reset first")
-    return session.env
-
-
-def _reset(env: LinuxOpsEnv, options: ResetOptions) -> StepResult:
+def _begin(env: LinuxOpsEnv, task: Task, options: ResetOptions, *, graded: bool) -> Logbook:
     try:
-        return env.reset(**dict(options))
+        first = env.reset(**dict(options)).observation
     except ValueError as error:
         raise Invalid(str(error)) from None
+    chosen = {"task_id": task.info.task_id, "episode_id": env.state().episode_id}
+    return Logbook(
+        options.model_copy(update=chosen), first, grade_to_store(env) if graded else None
+    )
+
+
+def _settled_grade(book: Logbook) -> Grade | None:
+    """Without a score it is blind or lost, and a replay would add nothing."""
+    is_settled = book.last.done or (book.grade is not None and book.grade.score is None)
+    return book.grade if is_settled else None
 
 
 def _answered(step: Step, action: Action) -> Step:

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, StrictInt, StrictStr
 
 from linuxops_env._version import __version__
 from linuxops_env.actions import Command
-from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Observation, ResetOptions, StepResult
 from linuxops_env.server.callers import Caller
 from linuxops_env.server.discovery import ENV_NAME
@@ -219,7 +218,7 @@ class Mcp:
         }
 
     async def _instructions(self, session: Session) -> str:
-        seen = (await self._episodes.read(session, LinuxOpsEnv.state)).observation
+        seen = (await self._episodes.state(session)).observation
         return f"{seen.message}\n\nEach tool call is one step, and {seen.steps_remaining} are left."
 
 

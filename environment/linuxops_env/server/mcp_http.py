@@ -28,6 +28,7 @@ from linuxops_env.server.openapi import described, errors
 from linuxops_env.server.refusals import (
     Invalid,
     Mismatch,
+    NoMemory,
     NotRpc,
     Refusal,
     TooSlow,
@@ -157,8 +158,9 @@ def mcp_routes(episodes: Episodes, mcp: Mcp) -> APIRouter:
                 answer = await mcp.perform(request, caller, http.query_params)
             except Exception as error:
                 refusal = refusal_for(error)
-                status = _status_of_failed_call(refusal, request)
-                return _failed(refusal, request, status if is_standard else 200)
+                is_told = is_standard or isinstance(refusal, NoMemory)
+                status = _status_of_failed_call(refusal, request) if is_told else 200
+                return _failed(refusal, request, status)
             # A standard client deletes the session that it is given, so not one that it joined.
             opened = caller.session if named is None else None
         return Reply(answer, headers={MCP_HEADER: opened.id} if opened else None)

@@ -18,7 +18,7 @@ _MEANINGS: Final = {
     409: "No episode is running, it cannot be rebuilt, or the `request_id` was another action's.",
     413: "The request is past a size limit.",
     422: "A field is missing, unknown or invalid. No step was taken.",
-    503: "Every session is live, or the store is away. `Retry-After` says when to try again.",
+    503: "The server is full, or the store is away. `Retry-After` says when to try again.",
 }
 _AT_THE_GATE: Final = {
     "401": "The server has a token, and the request does not carry it.",

@@ -93,7 +93,8 @@ class Unreplayable(Refusal):
     status, code, rpc_code = 409, "SESSION_ERROR", -32000
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"this process cannot rebuild the episode: {cause}; its log is untouched")
+        super().__init__(f"this episode cannot go on here: {cause}; its log is untouched")
+        self.cause = cause
 
 
 class Busy(Refusal):
@@ -162,6 +163,15 @@ class Full(NoRoom):
             f"the server is full: all {limit} sessions are live; close one, retry later, "
             "or raise LINUXOPS_MAX_SESSIONS",
             {"active_sessions": limit, "max_sessions": limit},
+        )
+
+
+class NoMemory(NoRoom):
+    def __init__(self) -> None:
+        super().__init__(
+            "the server's memory budget is spent; close an episode, retry later, or raise "
+            "LINUXOPS_MAX_MEMORY_BYTES",
+            {"retry_after": self.retry_seconds},
         )
 
 

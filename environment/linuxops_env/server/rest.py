@@ -5,10 +5,10 @@ from typing import Final
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Grade, Record, ResetOptions, State, Step, StepResult
 from linuxops_env.server.episodes import Episodes
 from linuxops_env.server.gate import client_of
+from linuxops_env.server.logbook import LostStep
 from linuxops_env.server.naming import COOKIE, HEADER, Retriable, named_session
 from linuxops_env.server.openapi import described, errors
 from linuxops_env.server.origins import is_foreign
@@ -135,7 +135,7 @@ def rest_routes(episodes: Episodes) -> APIRouter:
     @router.get("/state", response_model=State, **_on_session(409))
     async def state(request: Request) -> Reply:
         """Where the episode stands, with its latest observation. Costs no step."""
-        return Reply(await episodes.read(await session_of(request), LinuxOpsEnv.state))
+        return Reply(await episodes.state(await session_of(request)))
 
     @router.get("/grader", response_model=Grade, **_on_session(409))
     async def grader(request: Request) -> Reply:
@@ -143,12 +143,12 @@ def rest_routes(episodes: Episodes) -> APIRouter:
 
         Before the end it holds no expected value, and in the blind view no score and no checks.
         """
-        return Reply(await episodes.read(await session_of(request), LinuxOpsEnv.grade))
+        return Reply(await episodes.grade(await session_of(request)))
 
-    @router.get("/history", response_model=list[Step], **_on_session(409))
+    @router.get("/history", response_model=list[Step | LostStep], **_on_session(409))
     async def history(request: Request) -> Reply:
         """The steps so far, oldest first."""
-        return Reply(await episodes.read(await session_of(request), LinuxOpsEnv.history))
+        return Reply(await episodes.history(await session_of(request)))
 
     @router.post("/fork", response_model=Started, **_on_session(409))
     async def fork(request: Request) -> Reply:

@@ -15,7 +15,6 @@ from typing import Any, Final
 
 import uvicorn
 
-from linuxops_env.server.allocator import give_back_freed_memory
 from linuxops_env.server.app import create_app
 from linuxops_env.server.logs import log_to_stderr
 from linuxops_env.server.settings import MEMORY, Settings, load_settings
@@ -72,8 +71,6 @@ class _Server(uvicorn.Server):
             sys.setswitchinterval(SWITCH_SECONDS)
             # Modules and base images last, and a full collection stops every session.
             gc.freeze()
-            # Kept, since the loop holds only a weak reference. It is cancelled when the loop ends.
-            self._trimming = asyncio.create_task(give_back_freed_memory())
         logger.info("started")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -8,9 +8,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from linuxops_env.actions import CommandSet
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.models import Step
+from linuxops_env.server.logbook import Logbook
 from linuxops_env.server.refusals import Crowded, Full, UnknownSession
 
 
@@ -23,17 +22,23 @@ def key_of(session_id: str) -> str:
 class Session:
     id: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # None before the first reset, and while the episode is set aside.
+    book: Logbook | None = None
+    # Needed only to go on, and rebuilt from the logbook when it is missing or behind.
     env: LinuxOpsEnv | None = None
-    commands: CommandSet | None = None
-    # The lines of the stored log that `env` has been through. None if the session is not stored.
-    log: list[str] | None = None
-    answered: dict[str, Step] = field(default_factory=dict)
-    steps: int = 0
-    history_size: int = 0
+    # Whether no call on `env` can run a script, so that none needs a thread.
+    quick: bool = False
+    stored: bool = False
+    # The first line and the length of the stored log, as far as `book` has read it.
+    head: str = ""
+    length: int = 0
+    shelved: bool = False
+    # By how many bytes the process has grown during calls on this episode.
+    grown: int = 0
+    last_used: float = field(default_factory=time.monotonic)
     # Whom the session counts against while it runs.
     client: str | None = None
-    # Whether no call on this episode can run a script, so that none needs a thread.
-    quick: bool = False
+    begun: bool = False
     ended: bool = False
     closed: bool = False
     holders: int = 0
@@ -41,13 +46,6 @@ class Session:
     @property
     def key(self) -> str:
         return key_of(self.id)
-
-    def note(self, step: Step, request_id: str | None) -> None:
-        seen = step.observation
-        self.steps, self.ended = seen.step_count, step.done
-        self.history_size += len(str(step.action.args)) + len(seen.stdout) + len(seen.stderr)
-        if request_id is not None:
-            self.answered[request_id] = step
 
 
 class SessionTable:
@@ -93,7 +91,7 @@ class SessionTable:
 
     def charge(self, session: Session, client: str | None) -> None:
         """Count the session against this client and no other. The store counts stored ones."""
-        if client == session.client or session.log is not None:
+        if client == session.client or session.stored:
             return
         if client is not None:
             if self._running[client] >= self._per_client:
@@ -146,7 +144,7 @@ class SessionTable:
 
     def _rest(self, session: Session) -> None:
         self._deadlines[session] = self._clock() + self._idle_seconds
-        if session.ended or session.log is not None:
+        if session.ended or session.stored:
             self._spare[session] = None
 
     def _wake(self, session: Session) -> None:

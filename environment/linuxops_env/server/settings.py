@@ -9,6 +9,7 @@ from limits import parse_many
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ByteSize,
     Field,
     IPvAnyNetwork,
     SecretStr,
@@ -117,6 +118,7 @@ class Settings(BaseSettings):
     max_sessions: int = Field(default=10_000, ge=1)
     max_sessions_per_client: int = Field(default=2500, ge=1)
     max_real_sessions: int = Field(default=16, ge=1)
+    max_memory_bytes: Annotated[ByteSize, Field(gt=0)] | None = None
     max_history_bytes: int = Field(default=64 * 2**20, ge=1024)
     rate_limit: Annotated[str, AfterValidator(_rate)] = "10000/10 seconds"
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, _split_on(",")] = Field(

@@ -10,7 +10,6 @@ from typing import Final, NamedTuple
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, ResetOptions
 from linuxops_env.server.callers import Caller
 from linuxops_env.server.clients import Clients
@@ -141,7 +140,7 @@ class _Conversation:
             case "step":
                 return {"type": "observation", "data": await self._step(data, request_id)}
             case "state":
-                state = await self._episodes.read(caller.current(), LinuxOpsEnv.state)
+                state = await self._episodes.state(caller.current())
                 return {"type": "state", "data": state}
             case "mcp":
                 answer = await self._mcp.answer(data, caller, self._socket.query_params)

@@ -5,18 +5,17 @@ is the log's next; a process that loses that race takes its step back and catche
 """
 
 import asyncio
-from functools import partial
 from typing import Final
 
-from linuxops_env.actions import Bash
-from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.models import ResetOptions, Step, StepResult, UnknownTaskError
-from linuxops_env.server import logbook, metrics
-from linuxops_env.server.refusals import StoreDown, UnknownSession, Unreplayable
-from linuxops_env.server.runner import Runner, is_quick
+from linuxops_env.models import Grade, Step
+from linuxops_env.server import metrics
+from linuxops_env.server.format_1 import open_format_1
+from linuxops_env.server.logbook import FORMAT, Logbook, format_of, opening_line, read_logbook
+from linuxops_env.server.refusals import StoreDown, UnknownSession
+from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session, SessionTable, key_of
-from linuxops_env.server.stores.base import Store
-from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
+from linuxops_env.server.stores.base import Found, Store
+from linuxops_env.tasks.catalog import Catalog
 
 SWEEP_BATCH: Final = 500
 # Less than the image's health check waits.
@@ -49,86 +48,72 @@ class StoredSessions:
         """An empty copy of a session that another process made."""
         if await self.store.missing([key_of(session_id)]):
             raise UnknownSession
-        return self._table.get(session_id) or self._table.open(Session(session_id, log=[]))
+        return self._table.get(session_id) or self._table.open(Session(session_id, stored=True))
 
-    async def begin(
-        self, session: Session, client: str | None, start: tuple[ResetOptions, StepResult] | None
-    ) -> None:
-        """Write the log of a new session, or over that of one that has been reset."""
-        opening = logbook.Opening()
-        if start is not None:
-            opening = logbook.Opening(options=start[0], digest=logbook.digest(start[1]))
-        lines = [logbook.line_of(opening)]
-        await self.store.put(session.key, lines, client, ended=False, new=start is None)
-        session.log = lines
+    async def write(self, session: Session, book: Logbook | None, client: str | None) -> None:
+        """Write the log of a new session, which has no logbook, or else over the present one."""
+        lines = [*book.lines()] if book else [opening_line()]
+        ended = book is not None and book.last.done
+        await self.store.put(session.key, lines, client, ended=ended, new=book is None)
+        session.head, session.length = lines[0], len(lines)
 
-    async def copy(self, session: Session, twin: Session, client: str | None, name: str) -> None:
-        """Write the log of a fork, whose episode id is `name`."""
-        assert session.log
-        old = logbook.read_opening(session.log[0])
-        assert old.options is not None
-        options = old.options.model_copy(update={"episode_id": name})
-        opening = logbook.Opening(release=old.release, options=options, digest=old.digest)
-        lines = [logbook.line_of(opening), *session.log[1:]]
-        await self.store.put(twin.key, lines, client, ended=session.ended, new=False)
-        twin.log = lines
+    async def record(self, session: Session, step: Step, request_id: str, grade: Grade) -> bool:
+        """False if another process has changed the log since this one caught up.
 
-    async def record(self, session: Session, step: Step, request_id: str) -> bool:
-        """False if another process has changed the log since this one caught up."""
-        log = session.log
-        assert log
-        line = logbook.line_of(logbook.entry_for(logbook.read_opening(log[0]), step, request_id))
-        if not await self.store.append(session.key, log[0], len(log), line, ended=step.done):
+        The first step that is added to a log of format 1 rewrites it in the present format.
+        """
+        book = session.book
+        assert book is not None
+        is_old = book.format != FORMAT
+        lines = [*(book.lines() if is_old else ()), book.line_for(step, request_id, grade)]
+        start = 0 if is_old else session.length
+        log = (session.key, session.head, session.length)
+        if not await self.store.append(*log, start, lines, ended=step.done):
             metrics.CONFLICTS.inc()
             return False
-        log.append(line)
+        book.format, session.length = FORMAT, start + len(lines)
+        session.head = lines[0] if is_old else session.head
         return True
 
     async def catch_up(self, session: Session) -> None:
-        log = session.log or []
-        found = await self.store.read(session.key, log[0] if log else "", len(log))
+        """Reads the logbook. Only one of format 1 needs a replay for that."""
+        book = session.book
+        # A replay that failed may work now, so it is tried again.
+        found = await self._read(session, whole=book is None or book.problem is not None)
+        if not found.lines:
+            return
+        try:
+            if found.start and book and book.format == FORMAT:
+                book.read(found.lines)
+            else:
+                found = await self._read(session, whole=True) if found.start else found
+                self._runner.install(session, None)
+                session.book, session.head = await self._open(session, found), found.lines[0]
+        except BaseException:
+            self._runner.install(session, None)
+            session.book = None
+            raise
+        session.length = found.start + len(found.lines)
+
+    async def _read(self, session: Session, *, whole: bool) -> Found:
+        found = await self.store.read(session.key, "" if whole else session.head, session.length)
         if found is None:
             self._table.close(session)
             raise UnknownSession
-        start, lines = found
-        if not lines:
-            return
-        log = log[:start] + lines
-        try:
-            await self._replay(session, log, start)
-        except BaseException:
-            self._runner.install(session, None)
-            session.log = []
-            raise
-        session.log = log
+        return found
 
-    async def _replay(self, session: Session, log: list[str], start: int) -> None:
-        opening = logbook.read_opening(log[0])
-        if opening.options is None:
-            self._runner.install(session, None)
-            return
-        try:
-            task = self._catalog.get(opening.options.task_id or DEFAULT_TASK_ID)
-        except UnknownTaskError:
-            raise Unreplayable("this server does not have its task") from None
-        if start == 0:
-            fresh = LinuxOpsEnv(task.info.task_id, catalog=self._catalog)
-            self._runner.install(session, fresh, task, quick=is_quick(task, opening.options))
-            reopen = partial(logbook.reopen, fresh, task, opening)
-            await self._runner.run(reopen, inline=session.quick)
-        env = session.env
-        assert env is not None
-        # One hop a step, so that a long log takes its turns in the pool as live steps do.
-        for entry in map(logbook.read_entry, log[max(start, 1) :]):
-            session.quick &= entry.command != Bash.command
-            work = partial(logbook.replay, env, task, opening, entry)
-            if step := await self._runner.run(work, inline=session.quick):
-                session.note(step, entry.request_id)
-                metrics.REPLAYED.inc()
+    async def _open(self, session: Session, found: Found) -> Logbook | None:
+        if format_of(found.lines[0]) == 1:
+            return await open_format_1(
+                session, found.lines, found.ended, self._catalog, self._runner
+            )
+        return await self._runner.run(
+            lambda: read_logbook(found.lines), inline=len(found.lines) == 1
+        )
 
     async def sweep(self) -> None:
         """Keep alive the sessions that sockets hold, and drop copies of those that are gone."""
-        copies = [session for session in self._table if session.log is not None]
+        copies = [session for session in self._table if session.stored]
         for at in range(0, len(copies), SWEEP_BATCH):
             batch = {session.key: session for session in copies[at : at + SWEEP_BATCH]}
             if held := [key for key, session in batch.items() if session.holders]:

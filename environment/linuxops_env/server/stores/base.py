@@ -13,6 +13,12 @@ class Room(NamedTuple):
     idle_seconds: float
 
 
+class Found(NamedTuple):
+    start: int
+    lines: list[str]
+    ended: bool
+
+
 class Store(Protocol):
     """Keeps logs: lists of lines, the first of which is unique to one run of an episode.
 
@@ -33,11 +39,16 @@ class Store(Protocol):
         A new log may take the room of an ended one. `client` is None for one without limits.
         """
 
-    async def read(self, key: str, first: str, known: int) -> tuple[int, list[str]] | None:
+    async def read(self, key: str, first: str, known: int) -> Found | None:
         """A position and the lines from it on: `known` if the log starts with `first`, else 0."""
 
-    async def append(self, key: str, first: str, known: int, line: str, *, ended: bool) -> bool:
-        """Add a line, but only if the log starts with `first` and has `known` lines."""
+    async def append(
+        self, key: str, first: str, known: int, start: int, lines: Sequence[str], *, ended: bool
+    ) -> bool:
+        """Write lines from `start` on, which is `known` or else 0, in place of all that were there.
+
+        But only if the log starts with `first` and has `known` lines.
+        """
 
     async def delete(self, key: str) -> None: ...
 

@@ -12,7 +12,7 @@ from redis.exceptions import MasterDownError, ReadOnlyError, RedisError
 from redis.exceptions import TimeoutError as NoAnswer
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
-from linuxops_env.server.stores.base import LAYOUT, Room, other_layout
+from linuxops_env.server.stores.base import LAYOUT, Found, Room, other_layout
 
 TIMEOUT_SECONDS: Final = 5
 CONNECTIONS: Final = 16
@@ -78,12 +78,13 @@ if not first then return false end
 if first ~= ARGV[3] or redis.call('LLEN', log(key)) < start then start = 0 end
 local lines = redis.call('LRANGE', log(key), start, -1)
 touch(key)
-return {start, lines}
+return {start, lines, redis.call('ZSCORE', ended, key) and 1 or 0}
 """,
     "append": """
 if redis.call('LINDEX', log(key), 0) ~= ARGV[3]
     or redis.call('LLEN', log(key)) ~= tonumber(ARGV[4]) then return 0 end
-redis.call('RPUSH', log(key), ARGV[5])
+if ARGV[5] == '0' then redis.call('DEL', log(key)) end
+for i = 7, #ARGV do redis.call('RPUSH', log(key), ARGV[i]) end
 if ARGV[6] == '1' then finish(key) end
 touch(key)
 return 1
@@ -162,12 +163,14 @@ class RedisStore:
             case "full":
                 raise Full(sessions)
 
-    async def read(self, key: str, first: str, known: int) -> tuple[int, list[str]] | None:
+    async def read(self, key: str, first: str, known: int) -> Found | None:
         found = await self._run("read", key, first, known)
-        return (found[0], found[1]) if found else None
+        return Found(found[0], found[1], bool(found[2])) if found else None
 
-    async def append(self, key: str, first: str, known: int, line: str, *, ended: bool) -> bool:
-        return bool(await self._run("append", key, first, known, line, int(ended)))
+    async def append(
+        self, key: str, first: str, known: int, start: int, lines: Sequence[str], *, ended: bool
+    ) -> bool:
+        return bool(await self._run("append", key, first, known, start, int(ended), *lines))
 
     async def delete(self, key: str) -> None:
         await self._run("delete", key)

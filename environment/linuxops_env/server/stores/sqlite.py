@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final, TypeVar
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
-from linuxops_env.server.stores.base import LAYOUT, Room, other_layout
+from linuxops_env.server.stores.base import LAYOUT, Found, Room, other_layout
 
 T = TypeVar("T")
 BUSY_SECONDS: Final = 10
@@ -25,7 +25,7 @@ _SCHEMA: Final = (
     f"PRAGMA user_version = {LAYOUT}",
 )
 _HEAD: Final = (
-    "SELECT line, length, deadline FROM sessions JOIN lines USING (key)"
+    "SELECT line, length, deadline, ended FROM sessions JOIN lines USING (key)"
     " WHERE key = ? AND position = 0 AND deadline > ?"
 )
 
@@ -91,14 +91,12 @@ class SqliteStore:
                     raise Full(room.sessions)
             row = (key, client, ended, len(lines), self._deadline())
             db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", row)
-            db.executemany(
-                "INSERT INTO lines VALUES (?, ?, ?)", [(key, *each) for each in enumerate(lines)]
-            )
+            self._insert(key, lines, 0)
 
         await self._write(work)
 
-    async def read(self, key: str, first: str, known: int) -> tuple[int, list[str]] | None:
-        def work() -> tuple[int, list[str]] | None:
+    async def read(self, key: str, first: str, known: int) -> Found | None:
+        def work() -> Found | None:
             with self._db as db:
                 db.execute("BEGIN")
                 head = db.execute(_HEAD, [key, time.time()]).fetchone()
@@ -110,19 +108,22 @@ class SqliteStore:
             # Most reads come soon after a write, and need not queue for the write lock.
             if self._deadline() - head[2] > self._room.idle_seconds / 1000:
                 self._touch([key])
-            return start, lines
+            return Found(start, lines, bool(head[3]))
 
         return await self._call(work)
 
-    async def append(self, key: str, first: str, known: int, line: str, *, ended: bool) -> bool:
+    async def append(
+        self, key: str, first: str, known: int, start: int, lines: Sequence[str], *, ended: bool
+    ) -> bool:
         def work() -> bool:
             head = self._db.execute(_HEAD, [key, time.time()]).fetchone()
             if head is None or head[:2] != (first, known):
                 return False
-            self._db.execute("INSERT INTO lines VALUES (?, ?, ?)", [key, known, line])
+            self._db.execute("DELETE FROM lines WHERE key = ? AND position >= ?", [key, start])
+            self._insert(key, lines, start)
             self._db.execute(
-                "UPDATE sessions SET length = length + 1, ended = ?, deadline = ? WHERE key = ?",
-                [ended, self._deadline(), key],
+                "UPDATE sessions SET length = ?, ended = ?, deadline = ? WHERE key = ?",
+                [start + len(lines), ended, self._deadline(), key],
             )
             return True
 
@@ -137,6 +138,10 @@ class SqliteStore:
     async def missing(self, keys: Sequence[str]) -> list[str]:
         query = "SELECT count(*) FROM sessions WHERE key = ? AND deadline > ?"
         return await self._call(lambda: [k for k in keys if not self._value(query, k, time.time())])
+
+    def _insert(self, key: str, lines: Sequence[str], start: int) -> None:
+        rows = [(key, *each) for each in enumerate(lines, start)]
+        self._db.executemany("INSERT INTO lines VALUES (?, ?, ?)", rows)
 
     def _touch(self, keys: Sequence[str]) -> None:
         self._db.executemany(

@@ -1,7 +1,7 @@
-"""Opening the logs of release 0.1.0, which graded repair and triage by other rules.
+"""The logs of release 0.1.0, which graded repair and triage by other rules.
 
 Their actions are replayed as ever, and graded by today's rules. This says which of their digests
-can no longer match. Nothing stored is rewritten, so processes cannot race to migrate a log.
+can no longer match.
 """
 
 import re
