@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Final
 
+from linuxops_env.host.sim.inodes import MAX_STORED_BYTES
 from linuxops_env.server import allocator, metrics
 from linuxops_env.server.memory import Memory, Reading
 from linuxops_env.server.refusals import NoMemory
@@ -26,6 +27,8 @@ from linuxops_env.shell.terminal import close_unused_interpreters
 logger = logging.getLogger(__name__)
 # Kept free for each call that may run a script: the disk, its former self, and buffers.
 STEP_BYTES: Final = 256 * 2**20
+# Grading a repair searches the agent's files for secrets, in this many forms at once.
+SURVEY_COPIES: Final = 10
 SMALL_EPISODE_BYTES: Final = 2**16
 WORTH_COLLECTING_BYTES: Final = 2**24
 TEND_SECONDS: Final = 1.0
@@ -34,7 +37,7 @@ TRIM_SECONDS: Final = 15
 STALE_SECONDS: Final = 60
 CACHE_SECONDS: Final = 60
 DISK_RETRY_SECONDS: Final = 10
-HUNG_SECONDS: Final = 40
+HUNG_SECONDS: Final = 90
 
 
 def _weight(session: Session) -> int:
@@ -45,9 +48,9 @@ def _is_stale(session: Session) -> bool:
     return session.stored and time.monotonic() - session.last_used > STALE_SECONDS
 
 
-def _shortfall(reading: Reading) -> float:
+def _shortfall(reading: Reading, extra: float = 0) -> float:
     """What must be freed before one more call can run by itself."""
-    return min(STEP_BYTES, reading.budget / 4) - reading.spare
+    return max(min(STEP_BYTES, reading.budget / 4), extra) - reading.spare
 
 
 class MemoryBudget:
@@ -58,8 +61,8 @@ class MemoryBudget:
         self._memory, self._shelf = Memory(settings), Shelf()
         self._door, self._one_left = asyncio.Lock(), asyncio.Event()
         self._working: set[Session] = set()
-        # When each call that may run a script began.
-        self._heavy: dict[Session, float] = {}
+        # When each call that may run a script began, and what is kept free for it.
+        self._heavy: dict[Session, tuple[float, float]] = {}
         # What the running episodes that are set aside will take when they come back.
         self._owed: dict[Session, float] = {}
         self._freed_count = self._freed_bytes = 0
@@ -94,16 +97,20 @@ class MemoryBudget:
                 raise NoMemory
 
     @asynccontextmanager
-    async def working(self, session: Session, *, light: bool) -> AsyncIterator[None]:
+    async def working(
+        self, session: Session, *, light: bool, may_survey: bool = False
+    ) -> AsyncIterator[None]:
         """A call that is not `light` may run a script here. Those wait for each other's memory."""
         light = light and not session.shelved
+        size = min(MAX_STORED_BYTES, max(session.grown, self._owed.get(session, 0)))
+        extra = SURVEY_COPIES * size if may_survey else 0
         if not light or _shortfall(self._memory.recent()) > 0:
             async with self._door:
-                await self._wait_for_room(session)
+                await self._wait_for_room(session, extra)
         before = self._memory.last.used
         self._working.add(session)
         if not light:
-            self._heavy[session] = time.monotonic()
+            self._heavy[session] = time.monotonic(), max(STEP_BYTES, extra)
         try:
             if session.shelved:
                 session.book = await self._shelf.get(session.key)
@@ -141,30 +148,32 @@ class MemoryBudget:
         owed = sum(size for session, size in self._owed.items() if not _is_stale(session))
         return reading.budget > 0 and reading.spare - owed >= reading.budget / 4
 
-    async def _wait_for_room(self, session: Session) -> None:
-        while (others := self._growing()) and self._memory.read().spare < (others + 1) * STEP_BYTES:
+    async def _wait_for_room(self, session: Session, extra: float) -> None:
+        while (kept := self._kept_free()) and self._memory.read().spare < kept + max(
+            STEP_BYTES, extra
+        ):
             self._one_left.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(TEND_SECONDS):
                     await self._one_left.wait()
-        if _shortfall(self._memory.read()) <= 0:
+        if _shortfall(self._memory.read(), extra) <= 0:
             return
         await self._collect()
-        await self._make_room(session)
+        await self._make_room(session, extra)
         is_arriving = session.stored and session.book is None and session not in self._owed
         if self._memory.last.spare < 0 and (is_arriving or self._disk_is_failing()):
             raise NoMemory
 
-    def _growing(self) -> int:
+    def _kept_free(self) -> float:
         """A call that hangs must not hold up the others for ever."""
         since = time.monotonic() - HUNG_SECONDS
-        return sum(began > since for began in self._heavy.values())
+        return sum(size for began, size in self._heavy.values() if began > since)
 
-    async def _make_room(self, caller: Session) -> None:
+    async def _make_room(self, caller: Session, extra: float) -> None:
         """Ended episodes go first, and then the largest."""
         queue = [session for session in self._idle() if session is not caller]
         queue.sort(key=lambda session: (session.ended, _weight(session)))
-        while queue and (wanted := _shortfall(before := self._memory.last)) > 0:
+        while queue and (wanted := _shortfall(before := self._memory.last, extra)) > 0:
             batch, weighed = dict[Session, int](), 0
             # A little more than is needed, since each round costs a collection.
             while queue and weighed < wanted + before.budget / 16:

@@ -1,16 +1,13 @@
 """The engine behind the event loop: every transport acts on episodes through this class."""
 
 import asyncio
-import secrets
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 from typing import Final, TypeVar
 
-from linuxops_env.actions import Bash, CommandSet, Submit
+from linuxops_env.actions import Bash, CommandSet
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.masking import as_recorded
 from linuxops_env.models import (
     Action,
     Grade,
@@ -24,20 +21,18 @@ from linuxops_env.server import allocator, metrics
 from linuxops_env.server.budget import MemoryBudget
 from linuxops_env.server.logbook import FORMAT, Logbook, LostStep
 from linuxops_env.server.refusals import (
-    Busy,
     Invalid,
     NoRealRoom,
     NotRunning,
-    Reused,
     StoreDown,
-    TooLarge,
     UnknownSession,
     Unreplayable,
 )
-from linuxops_env.server.replay import grade_to_store, rebuild
+from linuxops_env.server.replay import grade_to_store, task_of
 from linuxops_env.server.runner import Runner, is_quick
 from linuxops_env.server.sessions import Session, SessionTable
 from linuxops_env.server.settings import Settings
+from linuxops_env.server.stepping import Stepper
 from linuxops_env.server.stored import StoredSessions
 from linuxops_env.server.stores import store_for
 from linuxops_env.shell.terminal import close_unused_interpreters
@@ -47,7 +42,6 @@ from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 T = TypeVar("T")
 SWEEP_SECONDS: Final = 10
 UNUSED_SHELL_SECONDS: Final = 5
-CONTENTION_SECONDS: Final = 30
 
 
 class Episodes:
@@ -71,6 +65,7 @@ class Episodes:
         self._stored = (
             StoredSessions(store, self.sessions, self._runner, catalog) if store else None
         )
+        self._stepper = Stepper(settings, catalog, self._runner, self._stored, self._end)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -130,18 +125,7 @@ class Episodes:
     ) -> StepResult:
         """A `request_id` that this episode has answered gets the same answer, and takes no step."""
         async with self._turn(session), self._working_on(session, action):
-            if session.stored:
-                # With an id, a line that the store took but failed to confirm is recognised.
-                request_id = request_id or secrets.token_hex(8)
-            deadline, step = time.monotonic() + CONTENTION_SECONDS, None
-            while step is None:
-                book = await self._book_of(session)
-                if request_id in book.answered:
-                    step = _answered(book.steps[book.answered[request_id]], action)
-                elif time.monotonic() > deadline and session.stored:
-                    raise Busy("other processes kept stepping this session first")
-                else:
-                    step = await self._attempt(session, book, action, request_id)
+            step = await self._stepper.step(session, action, request_id)
         return StepResult(observation=step.observation, reward=step.reward, done=step.done)
 
     async def state(self, session: Session) -> State:
@@ -155,11 +139,11 @@ class Episodes:
         if grade := await self._read(session, _settled_grade):
             return grade
         async with self._turn(session), self._working_on(session):
-            book = await self._book_of(session)
+            book = await self._stepper.book_of(session)
             if grade := _settled_grade(book):
                 return grade
             try:
-                env = await self._env_of(session, book)
+                env = await self._stepper.env_of(session, book)
             except Unreplayable:
                 if book.grade is None:
                     raise
@@ -167,17 +151,17 @@ class Episodes:
             return await self._runner.run(env.grade, inline=session.quick)
 
     async def commands(self, session: Session) -> CommandSet | None:
-        with suppress(NotRunning, UnknownTaskError):
-            task_id = await self._read(session, lambda book: book.options.task_id)
-            return self.catalog.get(task_id or DEFAULT_TASK_ID).commands
+        with suppress(NotRunning, Unreplayable):
+            options = await self._read(session, lambda book: book.options)
+            return task_of(options, self.catalog).commands
         return None
 
     async def fork(self, session: Session, client: str | None) -> tuple[Session, StepResult]:
         await self._budget.admit()
         async with self._turn(session), self._working_on(session):
-            book = await self._book_of(session)
+            book = await self._stepper.book_of(session)
             is_over = book.last.done and book.problem is None
-            env = None if is_over else await self._env_of(session, book)
+            env = None if is_over else await self._stepper.env_of(session, book)
             twin, copy = await self._open(client, private=not session.stored), book.fork()
             copy.format = FORMAT
             try:
@@ -251,55 +235,6 @@ class Episodes:
         metrics.STARTED.labels(task.info.family, options.backend or "sim").inc()
         return StepResult(observation=book.first, reward=None, done=False)
 
-    async def _attempt(
-        self, session: Session, book: Logbook, action: Action, request_id: str | None
-    ) -> Step | None:
-        """None if another process took a step first."""
-        if book.last.done and book.problem is None:
-            raise NotRunning("the episode has ended; reset to start another")
-        limit = self.settings.max_history_bytes
-        if book.size > limit and action.command != Submit.command:
-            raise TooLarge(
-                f"this episode's actions and output have passed {limit} bytes "
-                "(LINUXOPS_MAX_HISTORY_BYTES); submit or reset"
-            )
-        env, stored = await self._env_of(session, book), self._keeper_of(session)
-        if stored is None:
-            step, grade = await self._take(session, env, action)
-        else:
-            spare, recorded = await self._runner.run(env.fork, inline=session.quick), False
-            try:
-                step, grade = await self._take(session, env, action)
-                assert request_id is not None and grade is not None
-                recorded = await stored.record(session, step, request_id, grade)
-            finally:
-                if not recorded:
-                    session.env, spare = spare, env
-                self._runner.discard(spare, inline=session.quick)
-            if not recorded:
-                return None
-        book.add(step, request_id, grade)
-        metrics.count_step(step)
-        if step.done:
-            self._end(session)
-        return step
-
-    async def _take(
-        self, session: Session, env: LinuxOpsEnv, action: Action
-    ) -> tuple[Step, Grade | None]:
-        """With its grade, if there may be no episode to ask later."""
-
-        def work() -> tuple[Step, Grade | None]:
-            result = env.step(action)
-            step = env.history(result.observation.step_count - 1)[0]
-            return step, grade_to_store(env) if result.done or session.stored else None
-
-        session.quick &= action.command != Bash.command
-        started = time.perf_counter()
-        taken = await self._runner.run(work, inline=session.quick)
-        metrics.STEP_SECONDS.observe(time.perf_counter() - started)
-        return taken
-
     def _end(self, session: Session) -> None:
         """The logbook has all that can still be asked."""
         session.ended = True
@@ -312,31 +247,21 @@ class Episodes:
                 return query(session.book)
             is_read = session.book is not None and session.book.problem is None
             async with self._budget.working(session, light=is_read):
-                return query(await self._book_of(session))
+                return query(await self._stepper.book_of(session))
 
     def _working_on(
         self, session: Session, action: Action | None = None
     ) -> AbstractAsyncContextManager[None]:
-        """A real episode's scripts run in its guest, which has a limit of its own."""
-        may_script = (
-            session.stored or not session.quick or (action and action.command == Bash.command)
-        )
-        return self._budget.working(session, light=not may_script or session in self._real)
+        is_script = action is not None and action.command == Bash.command
+        # Another process may have added scripts to a stored log. A guest has a limit of its own.
+        light = (session.quick and not is_script and not session.stored) or session in self._real
+        may_survey = not light and (session.book is None or self._is_repair(session.book))
+        return self._budget.working(session, light=light, may_survey=may_survey)
 
-    async def _book_of(self, session: Session) -> Logbook:
-        if stored := self._keeper_of(session):
-            await stored.catch_up(session)
-        if session.book is None:
-            raise NotRunning("there is no episode yet; reset first")
-        session.begun, session.ended = True, session.book.last.done
-        if session.ended and session.env is not None:
-            self._end(session)
-        return session.book
-
-    async def _env_of(self, session: Session, book: Logbook) -> LinuxOpsEnv:
-        if session.env is not None and not session.stored:
-            return session.env
-        return await rebuild(session, book, self.catalog, self._runner)
+    def _is_repair(self, book: Logbook) -> bool:
+        with suppress(Unreplayable):
+            return task_of(book.options, self.catalog).info.family == "repair"
+        return False
 
     def _keeper_of(self, session: Session) -> StoredSessions | None:
         return self._stored if session.stored else None
@@ -417,13 +342,6 @@ def _settled_grade(book: Logbook) -> Grade | None:
     """Without a score it is blind or lost, and a replay would add nothing."""
     is_settled = book.last.done or (book.grade is not None and book.grade.score is None)
     return book.grade if is_settled else None
-
-
-def _answered(step: Step, action: Action) -> Step:
-    again = as_recorded(action, step.observation)
-    if (again.command, again.args) != (step.action.command, step.action.args):
-        raise Reused(step.observation.step_count)
-    return step
 
 
 def _remove_leftover_guests() -> None:
