@@ -8,6 +8,7 @@ import threading
 from functools import cache, lru_cache
 from typing import Final
 
+_M_TRIM_THRESHOLD: Final = -1
 _M_MMAP_THRESHOLD: Final = -3
 _M_ARENA_MAX: Final = -8
 
@@ -24,6 +25,8 @@ def tune() -> None:
         libc.mallopt(_M_ARENA_MAX, 2)
         # Left alone, this rises to 32 MiB, and large files are then kept in the heap.
         libc.mallopt(_M_MMAP_THRESHOLD, 2**20)
+        # That fixes this too, by default so low that every step would shrink the heap.
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**23)
 
 
 def trim() -> None:

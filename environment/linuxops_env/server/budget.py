@@ -156,7 +156,7 @@ class MemoryBudget:
             with suppress(TimeoutError):
                 async with asyncio.timeout(TEND_SECONDS):
                     await self._one_left.wait()
-        if _shortfall(self._memory.read(), extra) <= 0:
+        if _shortfall(self._memory.recent(), extra) <= 0:
             return
         await self._collect()
         await self._make_room(session, extra)
