@@ -18,11 +18,11 @@ _MEANINGS: Final = {
     409: "No episode is running, it cannot be rebuilt, or the `request_id` was another action's.",
     413: "The request is past a size limit.",
     422: "A field is missing, unknown or invalid. No step was taken.",
-    503: "Every session is live, or the store is away. `Retry-After` says when to try again.",
+    503: "The server is full, or the store is away. `Retry-After` says when to try again.",
 }
 _AT_THE_GATE: Final = {
     "401": "The server has a token, and the request does not carry it.",
-    "403": "The request comes from a page on another origin.",
+    "403": "A browser sent the request for another origin's page, or to an unknown name.",
     "429": "The client is past its rate or its sessions. `Retry-After` says when to try again.",
 }
 SESSION_PARAMETERS: Final = [

@@ -7,10 +7,12 @@ from urllib.parse import urlsplit
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import ConnectionError as ConnectionLost
+from redis.exceptions import MasterDownError, ReadOnlyError, RedisError
+from redis.exceptions import TimeoutError as NoAnswer
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
-from linuxops_env.server.stores.base import LAYOUT, Room, other_layout
+from linuxops_env.server.stores.base import LAYOUT, Found, Room, other_layout
 
 TIMEOUT_SECONDS: Final = 5
 CONNECTIONS: Final = 16
@@ -76,12 +78,13 @@ if not first then return false end
 if first ~= ARGV[3] or redis.call('LLEN', log(key)) < start then start = 0 end
 local lines = redis.call('LRANGE', log(key), start, -1)
 touch(key)
-return {start, lines}
+return {start, lines, redis.call('ZSCORE', ended, key) and 1 or 0}
 """,
     "append": """
 if redis.call('LINDEX', log(key), 0) ~= ARGV[3]
     or redis.call('LLEN', log(key)) ~= tonumber(ARGV[4]) then return 0 end
-redis.call('RPUSH', log(key), ARGV[5])
+if ARGV[5] == '0' then redis.call('DEL', log(key)) end
+for i = 7, #ARGV do redis.call('RPUSH', log(key), ARGV[i]) end
 if ARGV[6] == '1' then finish(key) end
 touch(key)
 return 1
@@ -96,8 +99,12 @@ end
 return gone
 """,
 }
-# The line makes Redis refuse a script at its start when memory is full, never half way.
-_MAY_GROW: Final = {"put": "#!lua\n", "append": "#!lua\n"}
+# Either line declares a script that writes, which a replica refuses: its data may be stale. The
+# first also makes Redis refuse it at its start when memory is full, never half way.
+_GROWS, _NEEDS_NO_ROOM = "#!lua\n", "#!lua flags=allow-oom\n"
+_MAY_GROW: Final = ("put", "append")
+# A demoted primary keeps its connections, and only a new one finds where the address leads now.
+_RECONNECT_ON: Final = (ConnectionLost, NoAnswer, ReadOnlyError, MasterDownError)
 
 
 class RedisStore:
@@ -114,14 +121,16 @@ class RedisStore:
                 socket_timeout=TIMEOUT_SECONDS,
                 socket_connect_timeout=TIMEOUT_SECONDS,
                 # For a connection that went stale in the pool. Every script is safe to repeat.
-                retry=Retry(NoBackoff(), 1),
+                retry=Retry(NoBackoff(), 1, _RECONNECT_ON),
                 decode_responses=True,
             )
         except ValueError as error:
             raise ValueError(f"LINUXOPS_STORE: {error}") from None
         self._redis = Redis.from_pool(pool)
         self._scripts = {
-            name: self._redis.register_script(_MAY_GROW.get(name, "") + _COMMON + body)
+            name: self._redis.register_script(
+                (_GROWS if name in _MAY_GROW else _NEEDS_NO_ROOM) + _COMMON + body
+            )
             for name, body in _SCRIPTS.items()
         }
 
@@ -154,12 +163,14 @@ class RedisStore:
             case "full":
                 raise Full(sessions)
 
-    async def read(self, key: str, first: str, known: int) -> tuple[int, list[str]] | None:
+    async def read(self, key: str, first: str, known: int) -> Found | None:
         found = await self._run("read", key, first, known)
-        return (found[0], found[1]) if found else None
+        return Found(found[0], found[1], bool(found[2])) if found else None
 
-    async def append(self, key: str, first: str, known: int, line: str, *, ended: bool) -> bool:
-        return bool(await self._run("append", key, first, known, line, int(ended)))
+    async def append(
+        self, key: str, first: str, known: int, start: int, lines: Sequence[str], *, ended: bool
+    ) -> bool:
+        return bool(await self._run("append", key, first, known, start, int(ended), *lines))
 
     async def delete(self, key: str) -> None:
         await self._run("delete", key)
