@@ -17,6 +17,7 @@ from linuxops_env import load_catalog
 from linuxops_env.agents import chat
 from linuxops_env.evaluation import store
 from linuxops_env.evaluation.records import Run
+from linuxops_env.server.budget import MemoryBudget
 from linuxops_env.server.run import running_in_background
 from linuxops_env.tasks.repair.world import RepairWorld
 from scripted_endpoint import by_turn, calls, refuses, says
@@ -47,6 +48,15 @@ def test_a_server_gives_the_same_records_and_repeats_of_random_play_differ(tmp_p
     assert timeless(tmp_path / "here") == timeless(tmp_path / "there")
     records = lines_of(tmp_path / "here/episodes.jsonl")
     assert len({json.dumps(record["steps"]) for record in records}) == 4
+
+
+def test_a_server_with_no_room_is_asked_again(tmp_path, monkeypatch):
+    waits = []
+    monkeypatch.setattr(MemoryBudget, "_has_room", lambda _: bool(waits))
+    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": waits.append}))
+    with running_in_background(load_catalog()) as url:
+        assert "Episodes scored 1" in cli(*ORACLE, *AUDIT, "--url", url, "--out", tmp_path).text
+    assert len(waits) == 1
 
 
 def test_a_model_is_scored_with_its_tokens_and_never_told_the_answer(tmp_path, endpoint):

@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 from typing import Any, Final, TypeVar
 
 import httpx
+import tenacity
 from pydantic import BaseModel, ValidationError
 
 from linuxops_env.actions import CommandSet
@@ -21,11 +22,16 @@ from linuxops_env.models import (
 from linuxops_env.tasks.catalog import Catalog
 
 _TIMEOUT_SECONDS: Final = 120
+_BUSY_RETRIES: Final = 6
 _Reply = TypeVar("_Reply", bound=BaseModel)
 
 
 class ServerError(RuntimeError):
     """The server could not be reached, refused the call, or is not one of ours."""
+
+
+class _BusyError(ServerError):
+    """The server has no room now, and will have when other episodes end."""
 
 
 class _Tasks(BaseModel):
@@ -70,6 +76,12 @@ class RemoteEnv:
     def release(self) -> str:
         return self._call(_Metadata, "GET", "/metadata").version
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(_BusyError),
+        wait=tenacity.wait_exponential_jitter(),
+        stop=tenacity.stop_after_attempt(1 + _BUSY_RETRIES),
+        reraise=True,
+    )
     def reset(self, task_id: str, seed: int) -> StepResult:
         request = {"task_id": task_id, "seed": seed, **self._options}
         opened = self._call(_Opened, "POST", "/reset", request)
@@ -108,7 +120,8 @@ class RemoteEnv:
             raise ServerError(f"cannot reach {server}: {error or type(error).__name__}") from None
         if not response.is_success:
             said = " ".join(response.text.split())[:500]
-            raise ServerError(f"{server} answered {path} with {response.status_code}: {said}")
+            kind = _BusyError if response.status_code in (429, 503) else ServerError
+            raise kind(f"{server} answered {path} with {response.status_code}: {said}")
         try:
             return reply.model_validate_json(response.content)
         except ValidationError:

@@ -113,8 +113,9 @@ def unsupported_version(requested: str, *, named: bool) -> UnsupportedVersion:
 
 def _options_in(query: Mapping[str, str]) -> ResetOptions:
     given: Json = {name: query[name] for name in ResetOptions.model_fields if name in query}
-    if "seed" in given and given["seed"].isdecimal() and len(given["seed"]) < 20:
-        given["seed"] = int(given["seed"])
+    for name in given.keys() & {"seed", "max_steps"}:
+        if given[name].isdecimal() and len(given[name]) < 20:
+            given[name] = int(given[name])
     return validated(ResetOptions, given)
 
 
