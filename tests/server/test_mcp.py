@@ -60,7 +60,7 @@ def test_a_lost_standard_session_is_a_404(api):
 
 
 def test_the_mcp_socket_is_one_session(api):
-    socket = api.socket("/mcp?task_id=log_audit&seed=3")
+    socket = api.socket("/mcp?task_id=log_audit&seed=3&max_steps=7")
     ticket = api.state(api.reset(task_id="log_audit", seed=3)).json()["observation"]["message"]
     assert socket.rpc("initialize")["result"]["instructions"].startswith(ticket)
     socket.connection.send('{"jsonrpc": "2.0", "method": "notifications/initialized"}')
