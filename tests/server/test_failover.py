@@ -82,6 +82,15 @@ def test_after_redis_fails_over_the_server_follows_its_address(
     assert health(api) == (503, "unhealthy")
 
 
+def test_a_full_redis_is_not_healthy(start_redis, server_with):
+    redis = start_redis()
+    api = server_with(store=f"redis://127.0.0.1:{redis.port}")
+    redis.config_set("maxmemory", 1000)
+    assert health(api) == (503, "unhealthy")
+    redis.config_set("maxmemory", 0)
+    assert health(api) == (200, "healthy")
+
+
 def test_a_locked_database_is_not_healthy(server_with, tmp_path, monkeypatch):
     api = server_with(store=f"sqlite:///{tmp_path}/db")
     with monkeypatch.context() as patch, closing(sqlite3.connect(tmp_path / "db")) as db:

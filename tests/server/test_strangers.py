@@ -38,7 +38,8 @@ def test_a_rebound_page_is_refused_on_every_transport(api, forged):
         reply = api.request(method, path, headers=rebound)
         assert (reply.status_code, "LINUXOPS_ALLOWED_HOSTS" in reply.text) == (403, True)
     for path in ("/web", "/tasks", "/metrics"):
-        assert api.get(path, headers=BROWSER | {"Host": "evil.example:7860"}).status_code == 403
+        looks = BROWSER | forged | {"Host": "evil.example:7860"}
+        assert api.get(path, headers=looks).status_code == 403
     for path in ("/ws", "/mcp"):
         with (
             socket.create_connection((api.base_url.host, api.base_url.port)) as local,

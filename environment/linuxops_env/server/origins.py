@@ -93,14 +93,16 @@ class Pages:
         """A page can forge forwarding headers, so they count only beside what it cannot."""
         headers = connection.headers
         is_forwarded = any(name in headers for name in _FORWARDING)
+        by_proxy = is_forwarded and self._clients.is_proxy(connection)
         if origin := headers.get("origin"):
             is_secure = origin.startswith("https://")
         else:
-            is_secure = "sec-fetch-site" in headers or headers.get("x-forwarded-proto") == "https"
+            # Browsers send the first only over HTTPS, and a page cannot add it.
+            is_told = headers.get("x-forwarded-proto") == "https"
+            is_secure = "sec-fetch-site" in headers or (is_told and by_proxy)
         if is_secure:
             # Whoever ended TLS had a certificate for the name.
             return is_forwarded or connection.scope["scheme"] in ("https", "wss")
         # A named proxy on port 80 chooses its own names. Compose's, on a local port, does not.
         on_port_80 = ":" not in headers.get("host", "") + (origin or "").partition("://")[2]
-        is_proxied = is_forwarded and self._clients.is_proxy(connection)
-        return is_proxied and on_port_80 and not self._settings.allowed_hosts
+        return by_proxy and on_port_80 and not self._settings.allowed_hosts

@@ -34,7 +34,8 @@ class StoredSessions:
 
         async def probe() -> bool:
             try:
-                await self.store.touch([])
+                # To a log that is not there: it changes nothing, and is refused as a step would be.
+                await self.store.append("", "", 0, 0, [], ended=False)
             except StoreDown:
                 return False
             return True
