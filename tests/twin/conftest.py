@@ -7,7 +7,7 @@ from linuxops_env.tasks.hosts import open_host
 
 @pytest.fixture(scope="session", autouse=True)
 def twin_is_available():
-    if lacking := [finding.need for finding in doctor.examine() if finding.problem]:
+    if lacking := [finding.need for finding in doctor.for_guests() if finding.problem]:
         pytest.skip(f"the real twin lacks {', '.join(lacking)}; see `linuxops-env doctor`")
 
 

@@ -18,13 +18,17 @@ def _group() -> None:
 
 
 def doctor() -> None:
-    """Say what this machine lacks for the real back end, and how to get it."""
-    table = common.table("Needed", "Found", "Remedy")
+    """Boot a guest of the real back end, or say what this machine lacks and how to get it."""
+    table = common.table("Needed", "Found")
     findings = list(needs.examine())
-    for need, problem, remedy in findings:
+    for need, problem, _ in findings:
         found = Text("ok", "green") if problem is None else Text(common.visible(problem), "red")
-        table.add_row(need, found, remedy if problem else "")
+        table.add_row(need, found)
     common.console().print(table)
+    # Not in the table, which would break a command across lines.
+    for need, problem, remedy in findings:
+        if problem and remedy:
+            common.write_lines(f"\nFor {need}:\n  {common.visible(remedy)}")
     ready = not any(finding.problem for finding in findings)
     verdict = (
         "can run here." if ready else "cannot run here yet. The simulation needs none of this."
@@ -43,7 +47,7 @@ def build(
 ) -> None:
     """Make the Debian 12 root in the cache, or take a root from a local OCI image."""
     with common.plain_errors(GuestError):
-        needs.require(debian_root=False)
+        needs.insist(needs.for_images())
         from linuxops_env.host.real import image
 
         def progress(line: str) -> None:
@@ -57,7 +61,7 @@ def build(
 def remove(from_image: common.FromImage = None) -> None:
     """Delete a root from the cache. Its files belong to the guest's ids, so rm may not."""
     with common.plain_errors(GuestError):
-        needs.require(debian_root=False)
+        needs.insist(needs.for_images())
         from linuxops_env.host.real import image
 
         common.write_lines("Removed." if image.remove(from_image) else "There is no such root.")

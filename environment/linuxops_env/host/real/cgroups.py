@@ -1,57 +1,48 @@
-"""The control groups that cap a guest's memory and processes, on cgroup v2 and hybrid hosts."""
+"""The control groups that cap a guest's memory, processes and CPU, in v2 and v1 trees."""
 
+import errno
 import itertools
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final
 
-from linuxops_env.host.real.errors import UnavailableError
+from linuxops_env.host.real.connection import Connection
+from linuxops_env.host.real.delegation import Parents
+from linuxops_env.host.real.delegation import find_parents as find_parents
+from linuxops_env.host.real.errors import GuestError, UnavailableError
 
 # Above the disk's size, since the disk is a tmpfs and counts as memory.
 MEMORY_BYTES: Final = 1024 * 2**20
 MAX_PROCESSES: Final = 512
 PREFIX: Final = "linuxops-"
-MOUNT: Final = Path("/sys/fs/cgroup")
+# One core: this many microseconds of CPU in each period, which by default is as long.
+_CPU_QUOTA: Final = 100_000
 _LIMITS: Final = {
     "memory": {"memory.max": MEMORY_BYTES, "memory.swap.max": 0},
     "pids": {"pids.max": MAX_PROCESSES},
+    "cpu": {"cpu.max": _CPU_QUOTA},
 }
-_V1_LIMITS: Final = _LIMITS | {"memory": {"memory.limit_in_bytes": MEMORY_BYTES}}
+_V1_LIMITS: Final = _LIMITS | {
+    "memory": dict.fromkeys(("memory.limit_in_bytes", "memory.memsw.limit_in_bytes"), MEMORY_BYTES),
+    "cpu": {"cpu.cfs_quota_us": _CPU_QUOTA},
+}
+# A kernel may be built without these.
+_OPTIONAL: Final = ("memory.swap.max", "memory.memsw.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us")
+# So that whatever tree a guest makes can be walked and removed.
+_TREE_LIMITS: Final = {"cgroup.max.depth": 12, "cgroup.max.descendants": 1000}
 _serial = itertools.count()
 
 
-class Parents(NamedTuple):
-    """Where guests' groups go: the v2 tree, and each v1 tree that has a controller we need."""
-
-    unified: Path
-    legacy: dict[str, Path]
-
-
-def find_parents(mount: Path = MOUNT, membership: Path = Path("/proc/self/cgroup")) -> Parents:
-    own = {
-        controller: path.lstrip("/")
-        for _, controllers, path in (
-            line.split(":", 2) for line in membership.read_text().splitlines()
-        )
-        for controller in controllers.split(",")
-    }
-    top = mount if (mount / "cgroup.controllers").exists() else mount / "unified"
-    if "" not in own or not top.exists():
-        raise UnavailableError("this machine has no cgroup v2 tree")
-    legacy = {name: mount / name / own[name] for name in _LIMITS if name in own}
-    for path in legacy.values():
-        if not os.access(path, os.W_OK):
-            raise UnavailableError(f"this user may not make control groups in {path}")
-    needed = _LIMITS.keys() - legacy.keys()
-    # A v2 group that holds processes cannot hand controllers down, so an ancestor may have to.
-    for group in (top / own[""], *(top / own[""]).parents):
-        if not group.is_relative_to(top) or not os.access(group / "cgroup.procs", os.W_OK):
-            break
-        if needed <= set((group / "cgroup.subtree_control").read_text().split()):
-            return Parents(group, legacy)
-    raise UnavailableError("no control group with the memory and pids controllers is this user's")
+@contextmanager
+def opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
+    descriptor = os.open(path, flags)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _started(pid: int) -> str:
@@ -66,6 +57,16 @@ def _started(pid: int) -> str:
 def _remove(group: Path) -> None:
     with suppress(OSError):
         (group / "cgroup.kill").write_text("1")
+    _prune(group)
+    # After a keeper was killed there are groups that only the guest's root may remove.
+    with suppress(OSError, GuestError, UnavailableError), opened(group / "guest") as guest:
+        with closing(Connection(Path("/"), [guest])) as keeper:
+            keeper.call("remove_groups", guest)
+        _prune(group)
+
+
+def _prune(group: Path) -> None:
+    """Waits up to a second for its processes to end."""
     for _ in range(200):
         for directory, _, _ in os.walk(group, topdown=False):
             with suppress(OSError):
@@ -85,7 +86,10 @@ def sweep(parents: Parents) -> None:
 
 
 class Cgroups:
-    """One guest's groups. Its systemd manages `guest`, which lies below the limits."""
+    """One guest's groups. Its systemd manages `guest`, which lies below the limits.
+
+    `guest` is the top of the guest's cgroup namespace, so it sees neither the limits nor a way out.
+    """
 
     def __init__(self, parents: Parents) -> None:
         name = f"{PREFIX}{os.getpid()}-{_started(os.getpid())}-{next(_serial)}"
@@ -93,30 +97,47 @@ class Cgroups:
         self._legacy = {controller: path / name for controller, path in parents.legacy.items()}
         self.guest = self._outer / "guest"
         try:
-            self._create()
+            self._create(parents.controllers())
         except OSError as error:
             self.remove()
             raise UnavailableError(f"could not make a control group: {error}") from error
 
-    def _create(self) -> None:
-        # Anyone may write the inner group, and only the guest can reach it.
+    def _create(self, controllers: list[str]) -> None:
         self._outer.mkdir(0o700)
-        self.guest.mkdir()
-        self.guest.chmod(0o777)
-        for name in ("cgroup.procs", "cgroup.subtree_control"):
-            (self.guest / name).chmod(0o666)
-        for controller in _LIMITS:
-            group = self._legacy.get(controller, self._outer)
-            group.mkdir(exist_ok=True)
+        self.guest.mkdir(0o700)
+        for group in self._legacy.values():
+            group.mkdir(0o700, exist_ok=True)
+            group.chmod(0o755)
+        for name, value in _TREE_LIMITS.items():
+            _limit(self._outer / name, value)
+        for controller in controllers:
             limits = (_V1_LIMITS if controller in self._legacy else _LIMITS)[controller]
             for name, value in limits.items():
-                if "swap" not in name or (group / name).exists():
-                    (group / name).write_text(str(value))
+                _limit(self._legacy.get(controller, self._outer) / name, value)
+
+    def shared(self) -> dict[Path, int]:
+        """What the guest's root group gets, by mode. All of it stays the caller's.
+
+        runc must pass through the outer group. No other user can, whatever the guest does within.
+        """
+        files = (*self.entrances(), self.guest / "cgroup.subtree_control")
+        return {self._outer: 0o710, self.guest: 0o775} | dict.fromkeys(files, 0o664)
 
     def entrances(self) -> list[Path]:
-        """The files that a process writes to, to join."""
+        """The files that a process writes to, to join: first in the v2 tree, then in the others."""
         return [group / "cgroup.procs" for group in (self.guest, *self._legacy.values())]
 
     def remove(self) -> None:
         for group in (self._outer, *self._legacy.values()):
             _remove(group)
+
+
+def _limit(file: Path, value: int) -> None:
+    if file.name in _OPTIONAL and not file.exists():
+        return
+    try:
+        file.write_text(str(value))
+    except OSError as error:
+        # v1 refuses a quota above the parent's, which then is the tighter cap.
+        if (file.name, error.errno) != ("cpu.cfs_quota_us", errno.EINVAL):
+            raise

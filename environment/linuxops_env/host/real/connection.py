@@ -5,7 +5,7 @@ import os
 import select
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Final, cast
@@ -32,9 +32,14 @@ def search_path() -> str:
 
 
 class Connection:
-    """`directory` and the descriptors are all that the keeper gets beyond its own ids' reach."""
+    """`directory` and the descriptors are all that the keeper gets beyond its own ids' reach.
 
-    def __init__(self, directory: Path, descriptors: Sequence[int] = ()) -> None:
+    Each file in `shared` is given to the group of the guest's root, with the mode beside it.
+    """
+
+    def __init__(
+        self, directory: Path, descriptors: Sequence[int] = (), shared: Mapping[int, int] = {}
+    ) -> None:
         self._process = subprocess.Popen(
             [
                 *UNSHARE,
@@ -51,7 +56,7 @@ class Connection:
             stderr=subprocess.STDOUT,
             cwd=directory,
             env={"PATH": search_path(), "LANG": "C.UTF-8"},
-            pass_fds=descriptors,
+            pass_fds=[*descriptors, *shared],
             # Ctrl-C is for the caller, which then closes its episodes.
             start_new_session=True,
         )
@@ -60,7 +65,7 @@ class Connection:
         try:
             self._reply(30)
             map_ids(self._process.pid)
-            self.call("become_root")
+            self.call("become_root", list(shared.items()))
         except (GuestError, OSError, UnavailableError) as error:
             self.close()
             raise UnavailableError(f"could not make a user namespace: {error}") from error

@@ -52,13 +52,18 @@ class RealHost(_Files):
         with ExitStack() as cleanup, ExitStack() as descriptors:
             groups = cgroups.Cgroups(parents)
             cleanup.callback(groups.remove)
-            opened = []
-            for path in (groups.guest, *groups.entrances()):
-                opened.append(os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY))
-                descriptors.callback(os.close, opened[-1])
-            super().__init__(Connection(root, opened), initial=False)
+            guest = descriptors.enter_context(cgroups.opened(groups.guest))
+            entrances = [
+                descriptors.enter_context(cgroups.opened(path, os.O_WRONLY))
+                for path in groups.entrances()
+            ]
+            shared = {
+                descriptors.enter_context(cgroups.opened(path)): mode
+                for path, mode in groups.shared().items()
+            }
+            super().__init__(Connection(root, [guest, *entrances], shared), initial=False)
             cleanup.callback(self._keeper.close)
-            self._keeper.call("boot", opened[0], opened[1:], oci_image is None, off)
+            self._keeper.call("boot", guest, entrances, oci_image is None, off)
             self._finalise = weakref.finalize(self, _clean_up, cleanup.pop_all(), os.getpid())
 
     @classmethod

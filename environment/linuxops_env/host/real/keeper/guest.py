@@ -86,10 +86,7 @@ class Guest:
         if self._init:
             os.close(self._init_ended)
         self._init = 0
-        # They belong to the guest's root, so the caller may be unable to remove them.
-        for group, _, _ in os.walk(f"/proc/self/fd/{self._cgroup_fd}/", topdown=False):
-            with suppress(OSError):
-                os.rmdir(group)
+        running.remove_groups(self._cgroup_fd)
 
     def _revive(self) -> str | None:
         """A guest that has shut down starts again on the same disk."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
+from linuxops_env.host.real.keeper import running
 from linuxops_env.host.real.keeper.disk import must_run
 from linuxops_env.host.real.keeper.guest import Guest
 
@@ -33,11 +34,16 @@ class Keeper:
     def __init__(self) -> None:
         self.guest: Guest | None = None
 
-    def become_root(self) -> None:
+    def become_root(self, shared: Sequence[tuple[int, int]]) -> None:
         """Leave the caller's ids for the guest's root, once the caller has mapped it."""
         _leave_keyring()
         os.setgroups([])
         os.setresgid(0, 0, 0)
+        # Only now is one process both their owner and in the guest's group, as chgrp requires.
+        for descriptor, mode in shared:
+            os.fchown(descriptor, -1, 0)
+            os.fchmod(descriptor, mode)
+            os.close(descriptor)
         os.setresuid(0, 0, 0)
         os.umask(0o022)
         # Directories that are closed to the new ids would only slow each search.
@@ -51,8 +57,14 @@ class Keeper:
             unpack = ("tar", "-xpf", "-", "--numeric-owner", "-C", "rootfs")
             must_run(*unpack, "--anchored", "--exclude=./dev/*", "--exclude=dev/*", stdin=archive)
 
+    def remove_groups(self, cgroup_fd: int) -> None:
+        running.remove_groups(cgroup_fd)
+
     def boot(self, cgroup_fd: int, entrances: Sequence[int], has_systemd: bool, off: bool) -> None:
-        self.guest = Guest(cgroup_fd, entrances, has_systemd)
+        # v2 lets in by the rights of whoever opened the entrance, and v1 only by the same uid.
+        unified, *legacy = entrances
+        reopened = [os.open(f"/proc/self/fd/{entrance}", os.O_WRONLY) for entrance in legacy]
+        self.guest = Guest(cgroup_fd, [unified, *reopened], has_systemd)
         if not off and (problem := self.guest.reboot()) is not None:
             raise RuntimeError(f"the guest did not boot: {problem}")
 

@@ -22,12 +22,16 @@ class Mounted(NamedTuple):
     options: str
 
 
+def unescaped(path: str) -> str:
+    """The kernel's tables of mounts spell blanks in octal."""
+    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), path)
+
+
 def mounted(init: int) -> list[Mounted]:
     found = []
     with suppress(OSError), open(f"/proc/{init}/mounts", "rb") as file:
         for _, path, kind, options, *_ in (os.fsdecode(line).split(" ") for line in file):
-            plain = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), path)
-            found.append(Mounted(plain, kind, options))
+            found.append(Mounted(unescaped(path), kind, options))
     return found
 
 
@@ -49,6 +53,13 @@ def _members(cgroup_fd: int) -> Iterator[tuple[str, int]]:
     for directory, _, _ in os.walk(f"/proc/self/fd/{cgroup_fd}/"):
         with suppress(OSError), open(f"{directory}/cgroup.procs", "rb") as file:
             yield from ((directory.rstrip("/"), int(pid)) for pid in file.read().split())
+
+
+def remove_groups(cgroup_fd: int) -> None:
+    """Those that the guest made. They belong to its root, so an ordinary user cannot."""
+    for group, _, _ in os.walk(f"/proc/self/fd/{cgroup_fd}/", topdown=False):
+        with suppress(OSError):
+            os.rmdir(group)
 
 
 def _sockets(pid: int, listeners: dict[str, tuple[str, int]]) -> tuple[tuple[str, int], ...]:
