@@ -19,8 +19,6 @@ services:
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
-    ulimits:
-      nofile: 65536
     restart: unless-stopped
     stop_grace_period: 30s
 
@@ -70,6 +68,8 @@ configs:
             proxy_set_header X-Forwarded-For $$remote_addr;
             proxy_set_header Upgrade $$http_upgrade;
             proxy_set_header Connection $$upgrade;
+            # A dead replica's address answers nothing. After this long, the next one is tried.
+            proxy_connect_timeout 2s;
             proxy_read_timeout 1h;
           }
         }
