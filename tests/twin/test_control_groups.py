@@ -60,7 +60,7 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
     assert [path for group in outer_groups() for path in open_to_others(group)] == []
     caller = group_of("self")
     unit = caller.parent if caller.name == delegation.CALLERS else caller
-    (keeper,) = (child for unshare in psutil.Process().children() for child in unshare.children())
+    (keeper,) = (child for waiter in psutil.Process().children() for child in waiter.children())
     inside = [group_of(process.pid) for process in keeper.children(recursive=True)]
     assert len(inside) > 5
     assert all(group.is_relative_to(unit / outer.name / "guest") for group in inside)
@@ -69,8 +69,8 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
 def test_the_groups_of_a_killed_keeper_are_removed(real):
     deep = "cd /sys/fs/cgroup; while mkdir -m 0 deep && cd deep; do :; done"
     assert "temporarily unavailable" in real.bash(deep).stderr
-    (unshare,) = psutil.Process().children()
-    unshare.children()[0].send_signal(signal.SIGKILL)
+    (waiter,) = psutil.Process().children()
+    waiter.children()[0].send_signal(signal.SIGKILL)
     real.close()
     assert outer_groups() == []
 

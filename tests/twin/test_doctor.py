@@ -1,24 +1,14 @@
 """`doctor` believes only a guest that boots, and names the setting that stands in the way."""
 
 import os
+import sys
 
 import pytest
 
 from evaluation.support import cli
-from linuxops_env.host.real import delegation, doctor, identity, image
+from linuxops_env.host.real import connection, delegation, doctor, identity, image
 
 APPARMOR = "kernel.apparmor_restrict_unprivileged_userns"
-
-
-@pytest.fixture
-def break_program(tmp_path_factory, monkeypatch):
-    def install(name, message):
-        directory = tmp_path_factory.mktemp("bin")
-        (directory / name).write_text(f"#!/bin/sh\necho '{name}: {message}' >&2; exit 1\n")
-        (directory / name).chmod(0o755)
-        monkeypatch.setenv("PATH", f"{directory}{os.pathsep}{os.environ['PATH']}")
-
-    return install
 
 
 def test_a_root_that_cannot_boot_is_found_out(tmp_path, monkeypatch):
@@ -33,10 +23,8 @@ def test_a_root_that_cannot_boot_is_found_out(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("uid", "value", "blamed"), [(1000, 1, True), (1000, 0, False), (0, 1, False)]
 )
-def test_ubuntus_rule_is_named_where_it_applies(
-    break_program, tmp_path, monkeypatch, uid, value, blamed
-):
-    break_program("unshare", "cannot change root filesystem propagation: Permission denied")
+def test_ubuntus_rule_is_named_where_it_applies(tmp_path, monkeypatch, uid, value, blamed):
+    monkeypatch.setattr(connection, "_BOOTSTRAP", "print('mount: Permission denied')")
     (tmp_path / "kernel").mkdir()
     (tmp_path / APPARMOR.replace(".", "/")).write_text(f"{value}\n")
     monkeypatch.setattr(doctor, "SETTINGS", tmp_path)
@@ -53,3 +41,13 @@ def test_a_root_can_be_managed_without_a_delegated_group(tmp_path, monkeypatch):
     monkeypatch.setattr(delegation, "find_parents", (tmp_path / "missing").stat)
     assert "no such root" in cli("image", "remove").text
     assert "control groups" in {f.need for f in doctor.for_guests() if f.problem}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root")
+def test_root_can_use_an_installation_in_a_users_closed_home(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir(0o700)
+    (home / "python").symlink_to(sys.executable)
+    os.chown(home, 65534, 65534)
+    monkeypatch.setattr(sys, "executable", str(home / "python"))
+    assert [finding for finding in doctor.for_images() if finding.problem] == []

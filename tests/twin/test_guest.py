@@ -90,6 +90,10 @@ def test_elapsed_time_fires_the_same_jobs_as_in_the_simulation(real, host):
         assert done.stdout == "daily\npersonal\nsoon\nann /home/ann /usr/bin:/bin\ninput\n"
 
 
+# They count as processes, and even an emulated machine starts enough of them within a step.
+THREADS = "import _thread, time\nfor _ in range(512): _thread.start_new_thread(time.sleep, (60,))"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "sign"),
@@ -99,8 +103,9 @@ def test_elapsed_time_fires_the_same_jobs_as_in_the_simulation(real, host):
         ("head -c 600M /dev/zero > /big; s=$?; rm /big; exit $s", "No space left on device"),
         ("python3 -c 'b\"x\" * 2**31'", "Killed"),
         ("python3 -c 'import os, time\nwhile os.fork(): pass\ntime.sleep(1)'; sleep 2", "Errno 11"),
+        (f"python3 -c '{THREADS}'", "can't start new thread"),
     ],
-    ids=["output", "time", "disk", "memory", "processes"],
+    ids=["output", "time", "disk", "memory", "processes", "threads"],
 )
 def test_each_cap_ends_a_runaway_and_the_episode_goes_on(real, script, sign):
     assert sign in real.bash(script).stderr

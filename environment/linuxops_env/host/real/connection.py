@@ -14,11 +14,6 @@ from linuxops_env.host.protocol import ROOT_ENV
 from linuxops_env.host.real.errors import GuestError, UnavailableError
 from linuxops_env.host.real.identity import map_ids
 
-# The keeper is process 1 of its own pid namespace, so the kernel ends the guest when it ends.
-UNSHARE: Final = (
-    "unshare", "--user", "--keep-caps", "--mount", "--net", "--pid", "--fork", "--kill-child",
-    "--mount-proc",
-)  # fmt: skip
 # Skips the package's __init__, which would load the whole engine into every keeper.
 _BOOTSTRAP: Final = (
     "import sys, types; package = sys.modules['linuxops_env'] = types.ModuleType('linuxops_env');"
@@ -41,16 +36,7 @@ class Connection:
         self, directory: Path, descriptors: Sequence[int] = (), shared: Mapping[int, int] = {}
     ) -> None:
         self._process = subprocess.Popen(
-            [
-                *UNSHARE,
-                sys.executable,
-                "-I",
-                "-S",
-                "-B",
-                "-c",
-                _BOOTSTRAP,
-                Path(__file__).parents[2],
-            ],
+            [sys.executable, "-I", "-S", "-B", "-c", _BOOTSTRAP, Path(__file__).parents[2]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

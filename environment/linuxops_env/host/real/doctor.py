@@ -16,7 +16,6 @@ from linuxops_env.host.real.errors import GuestError, UnavailableError
 # An overlay in a user namespace needs user xattrs, which tmpfs has had since this version.
 OLDEST_KERNEL: Final = (6, 6)
 _PROGRAMS: Final = {
-    "unshare": "util-linux",
     "nsenter": "util-linux",
     "mount": "mount",
     "runc": "runc",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.real.keeper import running
+from linuxops_env.host.real.keeper import namespaces, running
 from linuxops_env.host.real.keeper.disk import must_run
 from linuxops_env.host.real.keeper.guest import Guest
 
@@ -45,6 +45,7 @@ class Keeper:
             os.fchmod(descriptor, mode)
             os.close(descriptor)
         os.setresuid(0, 0, 0)
+        namespaces.end_with_parent()
         os.umask(0o022)
         # Directories that are closed to the new ids would only slow each search.
         path = os.environ["PATH"].split(":")
@@ -82,6 +83,11 @@ def _continue_children(*_signal: object) -> None:
 
 
 def main() -> None:
+    try:
+        namespaces.enter()
+    except OSError as error:
+        _reply(None, str(error))
+        return
     signal.signal(signal.SIGCHLD, _continue_children)
     keeper = Keeper()
     _reply("ready", None)
