@@ -5,7 +5,7 @@ import os
 import select
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Final, cast
@@ -14,11 +14,6 @@ from linuxops_env.host.protocol import ROOT_ENV
 from linuxops_env.host.real.errors import GuestError, UnavailableError
 from linuxops_env.host.real.identity import map_ids
 
-# The keeper is process 1 of its own pid namespace, so the kernel ends the guest when it ends.
-UNSHARE: Final = (
-    "unshare", "--user", "--keep-caps", "--mount", "--net", "--pid", "--fork", "--kill-child",
-    "--mount-proc",
-)  # fmt: skip
 # Skips the package's __init__, which would load the whole engine into every keeper.
 _BOOTSTRAP: Final = (
     "import sys, types; package = sys.modules['linuxops_env'] = types.ModuleType('linuxops_env');"
@@ -32,26 +27,22 @@ def search_path() -> str:
 
 
 class Connection:
-    """`directory` and the descriptors are all that the keeper gets beyond its own ids' reach."""
+    """`directory` and the descriptors are all that the keeper gets beyond its own ids' reach.
 
-    def __init__(self, directory: Path, descriptors: Sequence[int] = ()) -> None:
+    Each file in `shared` is given to the group of the guest's root, with the mode beside it.
+    """
+
+    def __init__(
+        self, directory: Path, descriptors: Sequence[int] = (), shared: Mapping[int, int] = {}
+    ) -> None:
         self._process = subprocess.Popen(
-            [
-                *UNSHARE,
-                sys.executable,
-                "-I",
-                "-S",
-                "-B",
-                "-c",
-                _BOOTSTRAP,
-                Path(__file__).parents[2],
-            ],
+            [sys.executable, "-I", "-S", "-B", "-c", _BOOTSTRAP, Path(__file__).parents[2]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=directory,
             env={"PATH": search_path(), "LANG": "C.UTF-8"},
-            pass_fds=descriptors,
+            pass_fds=[*descriptors, *shared],
             # Ctrl-C is for the caller, which then closes its episodes.
             start_new_session=True,
         )
@@ -60,7 +51,7 @@ class Connection:
         try:
             self._reply(30)
             map_ids(self._process.pid)
-            self.call("become_root")
+            self.call("become_root", list(shared.items()))
         except (GuestError, OSError, UnavailableError) as error:
             self.close()
             raise UnavailableError(f"could not make a user namespace: {error}") from error
