@@ -5,7 +5,9 @@ import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
+from subprocess import DEVNULL, PIPE
 from typing import Final, NamedTuple
 
 from linuxops_env.host.real.errors import UnavailableError
@@ -34,17 +36,16 @@ class Parents(NamedTuple):
 
 def find_parents(mount: Path = MOUNT, process: Path = PROCESS) -> Parents:
     """Also makes the v2 group hand its controllers down, if it does not yet."""
-    own = {
-        controller: PurePosixPath(path)
-        for _, controllers, path in (
-            line.split(":", 2) for line in (process / "cgroup").read_text().splitlines()
-        )
-        for controller in controllers.split(",")
-    }
+    trees = dict(line.split(":", 2)[1:] for line in (process / "cgroup").read_text().splitlines())
+    own = {name: PurePosixPath(path) for tree, path in trees.items() for name in tree.split(",")}
     top = mount if (mount / "cgroup.controllers").exists() else mount / "unified"
     if "" not in own or not top.exists():
         raise UnavailableError("this machine has no cgroup v2 tree", remedy=_ONLY_V2)
     legacy = _legacy_groups(own, process)
+    for tree, path_in_tree in trees.items() if top == mount else ():
+        unseen = set(tree.split(",")).intersection(WANTED) - legacy.keys()
+        if unseen and (root := _unmounted_tree(tree)):
+            legacy |= dict.fromkeys(unseen, root / path_in_tree.lstrip("/"))
     if closed := [name for name in NEEDED if name in own and name not in legacy]:
         problem = f"the {closed[0]} controller is in a v1 tree that this user cannot write to"
         raise UnavailableError(problem, remedy=f"run as root, or {_ONLY_V2}")
@@ -79,6 +80,24 @@ def _legacy_groups(own: Mapping[str, PurePosixPath], process: Path) -> dict[str,
                 if os.access(group / "tasks", os.W_OK):
                     found[name] = Path(group)
     return found
+
+
+@cache
+def _unmounted_tree(controllers: str) -> Path | None:
+    """A kernel may keep a controller in v1 where only v2 is mounted, and only v1 can then cap.
+
+    Root may mount it. That is done in a namespace of its own, so only this descriptor remains.
+    """
+    script = 'mount -t cgroup -o "$1" cgroup "$2" && echo && read -r _'
+    command = ["unshare", "--mount", "sh", "-c", script, "sh", controllers, str(MOUNT)]
+    with (
+        suppress(OSError),
+        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as mounter,
+    ):
+        if mounter.stdout and mounter.stdout.readline():
+            descriptor = os.open(f"/proc/{mounter.pid}/root{MOUNT}", os.O_PATH)
+            return Path(f"/proc/self/fd/{descriptor}")
+    return None
 
 
 def _units(path: PurePosixPath) -> list[str]:
