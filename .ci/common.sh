@@ -10,6 +10,8 @@ build_wheel() {
     "$bin/uv" build --quiet --wheel --python "$bin/python" --out-dir "$1" . && echo "$1"/*.whl
 }
 
+free_port() { "$bin/python" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+
 apt_install() {
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")

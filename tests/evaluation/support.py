@@ -54,6 +54,11 @@ def lines_of(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def scored_and_errors(directory):
+    files = (directory / name for name in ("episodes.jsonl", "errors.jsonl"))
+    return [lines_of(path) if path.exists() else [] for path in files]
+
+
 def keys_in(directory):
     return [(r["task_id"], r["seed"], r["repeat"]) for r in lines_of(directory / "episodes.jsonl")]
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from evaluation.support import FIXES, cli, lines_of
+from evaluation.support import FIXES, cli, scored_and_errors
 from linuxops_env.adapters.rollout import Rollout
 from linuxops_env.agents import chat
 from linuxops_env.agents.completions import Reply
@@ -36,8 +36,7 @@ def run(endpoint, tmp_path):
         endpoint.replies += replies
         command = ("eval", *endpoint.options, "--tasks", "security_audit", "--concurrency", 1)
         result = cli(*command, *options, "--out", tmp_path, status=status)
-        files = (tmp_path / name for name in ("episodes.jsonl", "errors.jsonl"))
-        result.scored, result.errors = (lines_of(path) if path.exists() else [] for path in files)
+        result.scored, result.errors = scored_and_errors(tmp_path)
         return result
 
     return run

@@ -64,7 +64,7 @@ def test_a_model_is_scored_with_its_tokens_and_never_told_the_answer(tmp_path, e
     tasks = f"security_audit,log-error-count,{HIDDEN_TASK}"
     options = ("--temperature", 0, "--extra-body", '{"top_k": 5}')
     cli("eval", *endpoint.options, *options, "--tasks", tasks, "--out", tmp_path)
-    episodes = {episode.task_id: episode for episode in store.load(tmp_path).episodes}
+    episodes = {each.key.task_id: store.read(each) for each in store.load(tmp_path).outlines}
     assert {task_id: (e.score, e.ending) for task_id, e in episodes.items()} == {
         "security_audit": (1, "solved"),
         "log-error-count": (1, "submitted"),

@@ -126,7 +126,7 @@ def test_a_run_may_grow_while_it_is_read_but_not_be_rewritten(tmp_path):
     results = store.load(run)
     with (run / "episodes.jsonl").open("a") as file:
         file.write(f"{json.dumps(a_record(seed=0))}\n")
-    assert [episode.seed for episode in results.episodes] == [1, 2]
+    assert [episode.seed for episode in map(store.read, results.outlines)] == [1, 2]
     rewrite(run, list.reverse)
     with pytest.raises(ValueError, match="was rewritten"):
-        list(results.episodes)
+        list(map(store.read, results.outlines))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from evaluation.support import BIN, FIXES, cli, lines_of, timeless
+from evaluation.support import BIN, FIXES, cli, lines_of, scored_and_errors, timeless
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.server.run import running_in_background
 from linuxops_env.tasks.repair.world import RepairWorld
@@ -93,8 +93,7 @@ def run(tmp_path, monkeypatch):
 
     def run(agent, *options, status=0, out="run"):
         result = cli("eval", "--agent", agent, *AUDIT, *options, "--out", out, status=status)
-        files = (Path(out, name) for name in ("episodes.jsonl", "errors.jsonl"))
-        result.scored, result.errors = (lines_of(path) if path.exists() else [] for path in files)
+        result.scored, result.errors = scored_and_errors(Path(out))
         return result
 
     yield run

@@ -120,10 +120,10 @@ def test_sigterm_answers_the_steps_in_hand_and_the_log_has_no_secret(launch):
 def test_real_sessions_are_capped_and_a_killed_server_leaves_none_behind(launch):
     if lacking := [finding.need for finding in doctor.examine() if finding.problem]:
         pytest.skip(f"the real twin lacks {', '.join(lacking)}; see `linuxops-env doctor`")
-    from linuxops_env.host.real import cgroups
+    from linuxops_env.host.real import delegation
 
     api = launch(backends="sim,real", max_real_sessions=2)
-    real, parents = {"backend": "real", "task_id": "scratch"}, cgroups.find_parents()
+    real, parents = {"backend": "real", "task_id": "scratch"}, delegation.find_parents()
 
     def groups():
         places = (parents.unified, *parents.legacy.values())

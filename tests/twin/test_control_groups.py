@@ -24,7 +24,7 @@ done
 
 
 def outer_groups():
-    parents = cgroups.find_parents()
+    parents = delegation.find_parents()
     trees = (parents.unified, *parents.legacy.values())
     return [group for tree in trees for group in tree.glob(f"{cgroups.PREFIX}{os.getpid()}-*")]
 
@@ -53,7 +53,7 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
     assert real.bash("stat -c %a /sys/fs/cgroup/system.slice").stdout == "777\n"
     assert values("memory.max", "memory.limit_in_bytes") == {str(2**30)}
     assert values("pids.max") == {"512"}
-    if "cpu" in cgroups.find_parents().controllers():
+    if "cpu" in delegation.find_parents().controllers():
         assert values("cpu.max", "cpu.cfs_quota_us") == {"100000"}
     outer = outer_groups()[0]
     assert outer.stat().st_gid == identity.first_id("gid")
@@ -77,7 +77,7 @@ def test_the_groups_of_a_killed_keeper_are_removed(real):
 
 @pytest.mark.slow
 def test_a_guest_gets_one_core(real):
-    if "cpu" not in cgroups.find_parents().controllers() or len(os.sched_getaffinity(0)) < 2:
+    if "cpu" not in delegation.find_parents().controllers() or len(os.sched_getaffinity(0)) < 2:
         pytest.skip("it takes the cpu controller and two cores")
     spin = "for n in $(seq 16); do timeout 3 sh -c 'while :; do :; done' & done; wait"
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from linuxops_env.host.real import cgroups, delegation
+from linuxops_env.host.real import delegation
 from linuxops_env.host.real.errors import UnavailableError
 
 APPS = "user.slice/user-1000.slice/user@1000.service/app.slice"
@@ -29,7 +29,7 @@ def find_from(tmp_path, monkeypatch):
             (group / "cgroup.subtree_control").write_text("" if group == own else controllers)
         (tmp_path / "cgroup").write_text(f"0::/{path}\n")
         (tmp_path / "mountinfo").touch()
-        return cgroups.find_parents(tmp_path / "tree", tmp_path).unified
+        return delegation.find_parents(tmp_path / "tree", tmp_path).unified
 
     return find
 

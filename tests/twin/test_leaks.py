@@ -29,9 +29,9 @@ step("sleep 20") if sys.argv[1] == "busy" else sys.stdin.read()
 
 
 def groups_of(pid):
-    from linuxops_env.host.real import cgroups
+    from linuxops_env.host.real import cgroups, delegation
 
-    parents = cgroups.find_parents()
+    parents = delegation.find_parents()
     trees = (parents.unified, *parents.legacy.values())
     return [group for tree in trees for group in tree.glob(f"{cgroups.PREFIX}{pid}-*")]
 

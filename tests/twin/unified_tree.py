@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import linuxops_env
-from linuxops_env.host.real import cgroups, identity, image
+from linuxops_env.host.real import cgroups, delegation, identity, image
 
 
 def mount(*arguments, **options):
@@ -53,7 +53,7 @@ def main(scratch, uid, command):
         lend_ids(scratch, uid)
         needed = (sys.prefix, sys.base_prefix, *linuxops_env.__path__, image.location(), scratch)
         reveal({Path(__file__).parents[2], *map(Path, needed)})
-    parents = cgroups.find_parents()
+    parents = delegation.find_parents()
     with ExitStack() as cleanup:
         units = {
             tree / f"test-{os.getpid()}" for tree in (parents.unified, *parents.legacy.values())

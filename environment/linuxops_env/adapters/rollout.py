@@ -12,6 +12,7 @@ from linuxops_env.actions import Submit
 from linuxops_env.agents import prompts, replies
 from linuxops_env.agents.completions import Message, Reply
 from linuxops_env.agents.conversation import Conversation
+from linuxops_env.agents.offers import Offer
 from linuxops_env.agents.prompts import ENDED
 from linuxops_env.agents.selection import left_out_note, not_for_training, select
 from linuxops_env.evaluation.run import among, plan
@@ -105,7 +106,7 @@ class Rollout:
             task_id, view=view, backend=backend, docker_image=docker_image, catalog=catalog
         )
         self.first = self.last = self.env.reset(seed=seed).observation
-        self.conversation = Conversation(self.commands, self.first, with_tools=True)
+        self.conversation = Conversation(Offer(self.commands), self.first, with_tools=True)
         self._lock = threading.RLock()
 
     @property

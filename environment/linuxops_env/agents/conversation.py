@@ -1,38 +1,26 @@
 """What passes between a model and one episode. It calls neither, so any loop can drive it."""
 
 import json
-from collections.abc import Collection, Generator
+from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from linuxops_env.actions import CommandSet
 from linuxops_env.agents import context, finishes, prompts, replies
 from linuxops_env.agents.chat import BlockedError
 from linuxops_env.agents.completions import Message, Reply, text_of
+from linuxops_env.agents.offers import Offer
 from linuxops_env.models import Action, Observation
 
 MAX_UNUSABLE_REPLIES: Final = 3
 
 
 class Conversation:
-    """`turns` is the whole of it, without the system prompt, whatever was cut from a request.
+    """`turns` is the whole of it, without the system prompt, whatever was cut from a request."""
 
-    `system` stands in for our system prompt. `withheld` are the task's commands that are not
-    among `commands`, and must not run.
-    """
-
-    def __init__(
-        self,
-        commands: CommandSet,
-        first: Observation,
-        *,
-        with_tools: bool,
-        system: str | None = None,
-        withheld: Collection[str] = (),
-    ) -> None:
-        self.commands, self.with_tools = commands, with_tools
-        self._system, self._withheld = system, withheld
+    def __init__(self, offer: Offer, first: Observation, *, with_tools: bool) -> None:
+        self.commands, self._withheld, self._system = offer
+        self.with_tools = with_tools
         self.turns: list[Message] = [{"role": "user", "content": prompts.briefing(first)}]
         self.replies: list[Reply] = []
         self.has_called = False

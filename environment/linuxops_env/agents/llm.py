@@ -89,14 +89,11 @@ class Attempt:
         self.tools_refused = None if agent.tools_worked else agent.tools_refused
 
     def __call__(self, first: Observation) -> Generator[Action, Observation, None]:
-        commands, withheld, system = self._offer
         with_tools = not self._agent.text_only and self.tools_refused is None
-        talk = Conversation(
-            commands, first, with_tools=with_tools, system=system, withheld=withheld
-        )
+        talk = Conversation(self._offer, first, with_tools=with_tools)
         self.conversation = talk
         if self._agent.context_tokens is not None:
-            fixed = context.size([talk.opening()]) + len(json.dumps(prompts.tools(commands)))
+            fixed = context.size([talk.opening()]) + len(json.dumps(prompts.tools(talk.commands)))
             self._limit = int(self._agent.context_tokens * _CHARACTERS_IN_A_TOKEN) - fixed
         while not talk.is_stuck:
             try:

@@ -29,10 +29,6 @@ class Results(NamedTuple):
     run: Run
     outlines: Sequence[Outline]
 
-    @property
-    def episodes(self) -> Iterator[Episode]:
-        return map(read, self.outlines)
-
 
 def load(directory: Path) -> Results:
     """Checks every record, and keeps no transcript. Safe while the run is being written."""

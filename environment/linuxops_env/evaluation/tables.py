@@ -99,7 +99,7 @@ def _agent_errors(summary: Summary) -> int:
 
 
 def _may_have_agent_errors(summary: Summary) -> bool:
-    return ":" in summary.results.run.agent or _agent_errors(summary) > 0
+    return summary.results.run.has_own_agent or _agent_errors(summary) > 0
 
 
 def _settings(runs: Sequence[Summary]) -> _Rows:

@@ -160,7 +160,7 @@ class Episodes:
         await self._budget.admit()
         async with self._turn(session), self._working_on(session):
             book = await self._stepper.book_of(session)
-            is_over = book.last.done and book.problem is None
+            is_over = book.is_over
             env = None if is_over else await self._stepper.env_of(session, book)
             twin, copy = await self._open(client, private=not session.stored), book.fork()
             copy.format = FORMAT
@@ -346,8 +346,8 @@ def _settled_grade(book: Logbook) -> Grade | None:
 
 def _remove_leftover_guests() -> None:
     """A guest ends with the process that made it, but a killed one leaves its control groups."""
-    from linuxops_env.host.real import cgroups
+    from linuxops_env.host.real import cgroups, delegation
 
     # Where the twin cannot run there are none, and a reset says what is lacking.
     with suppress(ValueError, OSError):
-        cgroups.sweep(cgroups.find_parents())
+        cgroups.sweep(delegation.find_parents())

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 from linuxops_env.actions import Bash
-from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import (
     CheckResult,
     Grade,
@@ -24,7 +23,7 @@ from linuxops_env.models import (
 from linuxops_env.server import regrading, replay
 from linuxops_env.server.logbook import Logbook, LostStep, damage_noticed, stored_action
 from linuxops_env.server.refusals import Unreplayable
-from linuxops_env.server.runner import Runner, is_quick
+from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import Catalog
@@ -76,9 +75,7 @@ async def _replay(
     runner: Runner,
 ) -> None:
     task = replay.task_of(book.options, catalog)
-    env = LinuxOpsEnv(task.info.task_id, catalog=catalog)
-    runner.install(session, env, quick=is_quick(task, book.options))
-    first = await runner.run(partial(replay.reset_again, env, book.options), inline=session.quick)
+    env, first = await replay.reset_again(session, task, book.options, catalog, runner)
     book.first, release = first.observation, opening.release
     if not (regrading.is_trusted(task, release) or _matches(first, opening.digest, task, release)):
         book.first = _emptied(book.first, message="")

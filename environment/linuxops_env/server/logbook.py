@@ -50,6 +50,11 @@ class Logbook:
     def last(self) -> Observation:
         return self.steps[-1].observation if self.steps else self.first
 
+    @property
+    def is_over(self) -> bool:
+        """One that no longer replays may have gone on past its last known step."""
+        return self.last.done and self.problem is None
+
     def history(self) -> list[Step | LostStep]:
         return [*self.steps, *self.lost]
 

@@ -61,11 +61,20 @@ def grade_to_store(env: LinuxOpsEnv) -> Grade:
         return Grade(score=None, passed=False)
 
 
-def reset_again(env: LinuxOpsEnv, options: ResetOptions) -> StepResult:
+def _reset(env: LinuxOpsEnv, options: ResetOptions) -> StepResult:
     try:
         return env.reset(**dict(options))
     except Exception as error:
         raise Unreplayable("its task no longer starts; the server's log has the cause") from error
+
+
+async def reset_again(
+    session: Session, task: Task, options: ResetOptions, catalog: Catalog, runner: Runner
+) -> tuple[LinuxOpsEnv, StepResult]:
+    """Puts a new episode in the session, in place of any that it had."""
+    env = LinuxOpsEnv(task.info.task_id, catalog=catalog)
+    runner.install(session, env, quick=is_quick(task, options))
+    return env, await runner.run(partial(_reset, env, options), inline=session.quick)
 
 
 def step_again(env: LinuxOpsEnv, action: Action, by_chance: Observation | None) -> Step:
@@ -84,9 +93,7 @@ async def rebuild(session: Session, book: Logbook, catalog: Catalog, runner: Run
     try:
         if env is None:
             task = task_of(book.options, catalog)
-            env = LinuxOpsEnv(task.info.task_id, catalog=catalog)
-            runner.install(session, env, quick=is_quick(task, book.options))
-            first = await runner.run(partial(reset_again, env, book.options), inline=session.quick)
+            env, first = await reset_again(session, task, book.options, catalog, runner)
             if first.observation.message != book.first.message:
                 raise differs("its ticket", book.release)
         # One hop a step, so that a long log takes its turns in the pool as live steps do.

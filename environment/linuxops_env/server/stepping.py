@@ -69,7 +69,7 @@ class Stepper:
         self, session: Session, book: Logbook, action: Action, request_id: str | None
     ) -> Step | None:
         """None if another process took a step first."""
-        if book.last.done and book.problem is None:
+        if book.is_over:
             raise NotRunning("the episode has ended; reset to start another")
         limit = self._settings.max_history_bytes
         if book.size > limit and action.command != Submit.command:

@@ -11,7 +11,6 @@ from typing import Final
 
 from linuxops_env.host.real.connection import Connection
 from linuxops_env.host.real.delegation import Parents
-from linuxops_env.host.real.delegation import find_parents as find_parents
 from linuxops_env.host.real.errors import GuestError, UnavailableError
 
 # Above the disk's size, since the disk is a tmpfs and counts as memory.

@@ -19,7 +19,7 @@ from linuxops_env.host.protocol import (
     Running,
     UnitInfo,
 )
-from linuxops_env.host.real import cgroups, image
+from linuxops_env.host.real import cgroups, delegation, image
 from linuxops_env.host.real.connection import Connection
 from linuxops_env.host.real.due_jobs import fire_due_jobs
 from linuxops_env.models import EpisodeError
@@ -47,7 +47,7 @@ class RealHost(_Files):
     def __init__(self, oci_image: str | None = None, *, off: bool = False) -> None:
         self._elapsed_until = 0.0
         root = image.build(oci_image) if oci_image else image.location()
-        parents = cgroups.find_parents()
+        parents = delegation.find_parents()
         cgroups.sweep(parents)
         with ExitStack() as cleanup, ExitStack() as descriptors:
             groups = cgroups.Cgroups(parents)

@@ -52,8 +52,7 @@ class Store(Protocol):
 
     async def delete(self, key: str) -> None: ...
 
-    async def touch(self, keys: Sequence[str]) -> None:
-        """With no keys, it still fails unless the store can be written."""
+    async def touch(self, keys: Sequence[str]) -> None: ...
 
     async def missing(self, keys: Sequence[str]) -> list[str]:
         """Those of the keys that have no log. It puts off nobody's expiry."""

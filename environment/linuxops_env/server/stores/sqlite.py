@@ -119,7 +119,8 @@ class SqliteStore:
             head = self._db.execute(_HEAD, [key, time.time()]).fetchone()
             if head is None or head[:2] != (first, known):
                 return False
-            self._db.execute("DELETE FROM lines WHERE key = ? AND position >= ?", [key, start])
+            if start == 0:
+                self._db.execute("DELETE FROM lines WHERE key = ?", [key])
             self._insert(key, lines, start)
             self._db.execute(
                 "UPDATE sessions SET length = ?, ended = ?, deadline = ? WHERE key = ?",
