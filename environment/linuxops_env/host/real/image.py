@@ -18,9 +18,10 @@ from linuxops_env.host.real.identity import first_id
 Progress = Callable[[str], None]
 
 _PACKAGES: Final = """
-acl bash bc bsdextrautils bzip2 ca-certificates coreutils cron curl dbus file gawk git iproute2 jq
-less logrotate lsof netbase nginx openssh-server openssl procps psmisc python3 rsyslog sudo systemd
-systemd-sysv tzdata unzip xxd xz-utils zip
+acl bash bc binutils bsdextrautils bzip2 ca-certificates coreutils cron curl dbus file gawk git
+iproute2 jq less logrotate lsof net-tools netbase netcat-openbsd nginx openssh-server openssl patch
+procps psmisc python3 rsync rsyslog sudo systemd systemd-sysv tree tzdata unzip wget xxd
+xz-utils zip
 """
 # Run in the new root. Beyond adding syslog, it stops the builder and the hour from showing.
 _CUSTOMISE: Final = r"""
