@@ -21,7 +21,7 @@ from pathlib import Path
 from speed import FAULTS, command_cases, oracle_episode
 
 from linuxops_env import LinuxOpsEnv
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
 from server import classic_episodes
 
 # The first prefix that fits a file names its layer.

@@ -26,8 +26,8 @@ from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.host.real import doctor
+from linuxops_env.host.sim.host import SimHost
 from linuxops_env.models import Backend
-from linuxops_env.shell.host import SimHost
 from linuxops_env.tasks.catalog import built_in
 
 FAULTS = [task.info.task_id for task in built_in() if task.info.task_id.startswith("fault/")][::7]

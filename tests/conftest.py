@@ -3,7 +3,7 @@ import logging
 import pytest
 from hypothesis import settings
 
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 import transcript_files
-from linuxops_env.shell.registry import programs
+from linuxops_env.host.sim.kernel.registry import programs
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
 from linuxops_env.tasks.faults.parts import PARTS
 

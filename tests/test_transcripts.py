@@ -3,7 +3,7 @@
 import pytest
 
 import transcript_files
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
 
 LISTED = pytest.mark.xfail(reason="listed in docs/shell.md", raises=AssertionError)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
 
 
 def python(code):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from linuxops_env.shell import host as host_module
-from linuxops_env.shell.commands.network.openssl import primes
+from linuxops_env.host.sim import host as host_module
+from linuxops_env.host.sim.programs.network.openssl import primes
 
 STATUS = "curl -so /dev/null -w '%{http_code}' "
 CERTIFICATE = "openssl req -x509 -newkey rsa:2048 -nodes -keyout k -out c -subj /CN=localhost"

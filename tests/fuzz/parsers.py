@@ -23,8 +23,8 @@ from typing import NamedTuple
 
 import linuxops_env
 from linuxops_env import LinuxOpsEnv
-from linuxops_env.host.sim.files import encode
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
+from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.tasks.catalog import load_catalog
 
 SOURCE = Path(linuxops_env.__file__).parent

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.parsers import SAMPLES, TARGETS, finding
-from linuxops_env.host.sim.files import Files
+from linuxops_env.host.sim.kernel.files import Files
 
 FINDINGS = [
     json.loads(line) for line in Path(__file__).with_name("findings.jsonl").read_text().splitlines()

@@ -14,13 +14,13 @@ import psutil
 import pytest
 
 from linuxops_env import LinuxOpsEnv
-from linuxops_env.host.sim.inodes import InodeTable
+from linuxops_env.host.sim.bash.terminal import Terminal
+from linuxops_env.host.sim.bash.watchdog import TimedOut
+from linuxops_env.host.sim.kernel.inodes import InodeTable
 from linuxops_env.server import memory
 from linuxops_env.server.memory import Memory, Reading
 from linuxops_env.server.settings import Settings, load_settings
 from linuxops_env.server.shelf import Shelf
-from linuxops_env.shell.terminal import Terminal
-from linuxops_env.shell.watchdog import TimedOut
 
 MB = 10**6
 INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}

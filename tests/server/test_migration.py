@@ -12,10 +12,10 @@ import pytest
 from pydantic_core import to_json
 
 from linuxops_env import LinuxOpsEnv, load_catalog
+from linuxops_env.host.sim.host import SimHost
 from linuxops_env.server.sessions import key_of
 from linuxops_env.server.settings import Settings
 from linuxops_env.server.stores import store_for
-from linuxops_env.shell.host import SimHost
 from linuxops_env.tasks.catalog import Catalog, built_in
 from linuxops_env.tasks.repair.examination import Examination
 
@@ -276,7 +276,7 @@ def test_format_2_that_comes_out_otherwise_keeps_what_it_showed(server_with, sto
 def test_a_fault_or_a_slow_machine_is_not_put_down_to_the_rules(server_with, stored, monkeypatch):
     api = server_with(store=stored.url)
     with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.shell.host.BACKSTOP_SECONDS", 1e-9)
+        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
         assert api.state(AUDIT).status_code == 503
     with monkeypatch.context() as patch:
         patch.setattr(SimHost, "bash", lambda *_: 1 / 0)

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from linuxops_env import LinuxOpsEnv
+from linuxops_env.host.sim.host import SimHost
 from linuxops_env.server.refusals import StoreDown
 from linuxops_env.server.run import serve
 from linuxops_env.server.stores.sqlite import SqliteStore
-from linuxops_env.shell.host import SimHost
 
 SAMPLE = Path(__file__).with_name("stored") / "format-1.sql"
 SAMPLE_SESSION = "0123456789abcdef0123456789abcdef"
@@ -130,7 +130,7 @@ def test_an_undone_step_is_replayed_as_undone(pair, monkeypatch):
     one, other = pair
     session = one.reset(task_id="scratch")
     with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.shell.host.BACKSTOP_SECONDS", 1e-9)
+        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
         undone = bash(one, session, "touch /tmp/made").json()["observation"]
     assert "undone" in undone["warnings"][0]
     assert other.state(session).json()["observation"] == undone
@@ -142,7 +142,7 @@ def test_a_replay_that_runs_out_of_time_loses_nothing(server_with, file, monkeyp
     session = one.reset(task_id="scratch")
     bash(one, session, "touch /tmp/made")
     with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.shell.host.BACKSTOP_SECONDS", 1e-9)
+        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
         reply = bash(other, session, "true")
         assert other.state(session).json()["step_count"] == 1
     assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")

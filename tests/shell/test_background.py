@@ -1,6 +1,6 @@
 import threading
 
-from linuxops_env.shell import background
+from linuxops_env.host.sim.bash import background
 
 COUNTER = "n=0; while :; do n=$((n + $(cat step))); echo $n; sleep 10; done > log &"
 

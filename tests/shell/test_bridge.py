@@ -7,7 +7,7 @@ import stat
 import pytest
 from bashkit import Bash
 
-from linuxops_env.shell import bridge
+from linuxops_env.host.sim.bash import bridge
 
 
 class Directory:

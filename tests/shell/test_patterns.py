@@ -1,6 +1,6 @@
 import pytest
 
-from linuxops_env.shell.patterns import glob_match
+from linuxops_env.host.sim.libc.patterns import glob_match
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from linuxops_env.shell import host as host_module
+from linuxops_env.host.sim import host as host_module
 
 
 @pytest.fixture

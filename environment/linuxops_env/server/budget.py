@@ -14,7 +14,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Final
 
-from linuxops_env.host.sim.inodes import MAX_STORED_BYTES
+from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
+from linuxops_env.host.sim.kernel.inodes import MAX_STORED_BYTES
 from linuxops_env.server import allocator, metrics
 from linuxops_env.server.memory import Memory, Reading
 from linuxops_env.server.refusals import NoMemory
@@ -22,7 +23,6 @@ from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session, SessionTable
 from linuxops_env.server.settings import Settings
 from linuxops_env.server.shelf import Shelf
-from linuxops_env.shell.terminal import close_unused_interpreters
 
 logger = logging.getLogger(__name__)
 # Kept free for each call that may run a script: the disk, its former self, and buffers.

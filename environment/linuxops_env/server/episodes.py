@@ -7,6 +7,7 @@ from functools import partial
 from typing import Final, TypeVar
 
 from linuxops_env.actions import Bash, CommandSet
+from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import (
     Action,
@@ -35,7 +36,6 @@ from linuxops_env.server.settings import Settings
 from linuxops_env.server.stepping import Stepper
 from linuxops_env.server.stored import StoredSessions
 from linuxops_env.server.stores import store_for
-from linuxops_env.shell.terminal import close_unused_interpreters
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 

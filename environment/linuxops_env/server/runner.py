@@ -7,10 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Final, TypeVar
 
+from linuxops_env.host.sim.bash.watchdog import second_try
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import ResetOptions
 from linuxops_env.server.sessions import Session
-from linuxops_env.shell.watchdog import second_try
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.repair import CLASSIC
 

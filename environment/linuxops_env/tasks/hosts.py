@@ -3,7 +3,7 @@
 from linuxops_env.actions import Bash, Chmod, Chown, Command, DisableService, Ls, Stat
 from linuxops_env.host.protocol import Host, Role
 from linuxops_env.host.real import doctor
-from linuxops_env.shell.host import SimHost
+from linuxops_env.host.sim.host import SimHost
 from linuxops_env.tasks.base import Outcome, Platform
 
 

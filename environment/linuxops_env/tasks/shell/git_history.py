@@ -3,10 +3,10 @@
 import posixpath
 from collections.abc import Mapping
 
-from linuxops_env.host.sim.budget import Budget
-from linuxops_env.shell.commands.git.creating import new_repository_files
-from linuxops_env.shell.commands.git.index import Index
-from linuxops_env.shell.commands.git.objects import (
+from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.host.sim.programs.git.creating import new_repository_files
+from linuxops_env.host.sim.programs.git.index import Index
+from linuxops_env.host.sim.programs.git.objects import (
     FILE,
     NO_ID,
     Commit,
@@ -18,8 +18,8 @@ from linuxops_env.shell.commands.git.objects import (
     loose_path,
     object_id,
 )
-from linuxops_env.shell.commands.git.refs import HEADS, Move, Refs
-from linuxops_env.shell.commands.git.store import Store
+from linuxops_env.host.sim.programs.git.refs import HEADS, Move, Refs
+from linuxops_env.host.sim.programs.git.store import Store
 from linuxops_env.tasks.shell.workspace import Workspace
 
 

@@ -3,9 +3,9 @@
 from datetime import UTC
 from typing import Final
 
-from linuxops_env.host.sim.budget import Runaway
-from linuxops_env.shell.commands.git.errors import GitError
-from linuxops_env.shell.commands.git.objects import Person
+from linuxops_env.host.sim.kernel.budget import Runaway
+from linuxops_env.host.sim.programs.git.errors import GitError
+from linuxops_env.host.sim.programs.git.objects import Person
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.shell.git_history import History, read_back
 from linuxops_env.tasks.shell.job import Job, shell_task

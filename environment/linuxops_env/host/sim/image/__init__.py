@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linuxops_env.host.sim.clock import BOOT_TIME
-from linuxops_env.host.sim.image import accounts, base, history, scheduling, servers, systemd
-from linuxops_env.host.sim.image.build import put
-from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.image import accounts, base, history, servers, systemd
+from linuxops_env.host.sim.kernel.clock import BOOT_TIME
+from linuxops_env.host.sim.kernel.installing import put
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.services.cron import stock as cron
+from linuxops_env.host.sim.services.logrotate import stock as logrotate
+from linuxops_env.host.sim.services.rsyslog import stock as rsyslog
 
 __all__ = ["installing", "put", "rename_host"]
 
@@ -22,7 +25,7 @@ _NAMES_THE_HOST = (
 def installing(machine: Machine) -> Iterator[None]:
     """Lay down the image. What is added inside the block gets the same old timestamps."""
     machine.clock.now = INSTALL_TIME
-    for subject in (base, accounts, systemd, scheduling, servers, history):
+    for subject in (base, accounts, systemd, cron, rsyslog, logrotate, servers, history):
         subject.install(machine)
     yield
     machine.clock.now = BOOT_TIME

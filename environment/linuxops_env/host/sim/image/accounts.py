@@ -1,7 +1,7 @@
 """Debian's standard accounts and their settings, plus `syslog`, the classic tasks' log owner."""
 
-from linuxops_env.host.sim.image.build import directory, put
-from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.kernel.installing import directory, put
+from linuxops_env.host.sim.kernel.machine import Machine
 
 _PASSWD = """\
 root:x:0:0:root:/root:/bin/bash

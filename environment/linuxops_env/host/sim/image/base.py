@@ -2,10 +2,10 @@
 
 import stat
 
-from linuxops_env.host.sim import fstab
-from linuxops_env.host.sim.image.build import directory, link, put
-from linuxops_env.host.sim.machine import Machine
-from linuxops_env.host.sim.mounts import add_volume
+from linuxops_env.host.sim.kernel import fstab
+from linuxops_env.host.sim.kernel.installing import directory, link, put
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.mounts import add_volume
 
 _DIRECTORIES = """
 /boot /dev /etc/default /etc/opt /etc/profile.d /etc/ssl/certs /home /media /mnt /opt /proc /run

@@ -5,10 +5,10 @@ import time
 from typing import Final
 
 from linuxops_env.host.formats.spans import DAY, WEEK
-from linuxops_env.host.sim.clock import BOOT_TIME
-from linuxops_env.host.sim.image.build import put
-from linuxops_env.host.sim.journal_entries import rfc3339_time, spread
-from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.kernel.clock import BOOT_TIME
+from linuxops_env.host.sim.kernel.installing import put
+from linuxops_env.host.sim.kernel.journal_entries import rfc3339_time, spread
+from linuxops_env.host.sim.kernel.machine import Machine
 
 _WEEKS: Final = 3
 _HOURLY: Final = "(root) CMD (cd / && run-parts --report /etc/cron.hourly)"

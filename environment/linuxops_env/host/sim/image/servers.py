@@ -2,9 +2,10 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.image import nginx, openssh
-from linuxops_env.host.sim.image.build import directory, put
-from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.kernel.installing import directory, put
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.services.nginx import stock as nginx
+from linuxops_env.host.sim.services.ssh import stock as openssh
 
 _TCP_SERVICES: Final = """
 echo:7 discard:9 daytime:13 ftp-data:20 ftp:21 ssh:22 telnet:23 smtp:25 time:37 whois:43 domain:53

@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.image.build import directory, install_unit, link, put
-from linuxops_env.host.sim.machine import Machine
+from linuxops_env.host.sim.kernel.installing import directory, install_unit, link, put
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.systemd.timer import STAMPS
 from linuxops_env.host.sim.systemd.unit_files import CONFIG, VENDOR
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
-from linuxops_env.host.sim import fstab
-from linuxops_env.host.sim.journal_entries import ERROR
-from linuxops_env.host.sim.processes import SIGKILL, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel import fstab
+from linuxops_env.host.sim.kernel.journal_entries import ERROR
+from linuxops_env.host.sim.kernel.processes import SIGKILL, Exit, ProcessRecord
 from linuxops_env.host.sim.systemd.manager import UnitManager
 from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.host.sim.systemd.unit_files import RUNTIME
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.machine import Machine
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 FIRMWARE_SECONDS: Final = 8
 # Longer than a default timeout. A job that outlasts it goes on while the agent logs in.

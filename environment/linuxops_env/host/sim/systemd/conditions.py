@@ -5,13 +5,13 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.formats.unit_syntax import parse_boolean
-from linuxops_env.host.sim.files import Files
-from linuxops_env.host.sim.fstab import volume_at
-from linuxops_env.host.sim.inodes import Inode
+from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.fstab import volume_at
+from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.machine import Machine
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 _OF_INODE: Final[dict[str, Callable[[Inode], object]]] = {
     "PathExists": lambda inode: True,

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from linuxops_env.host.sim.journal_entries import ERROR, INFO, WARNING
+from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO, WARNING
 from linuxops_env.host.sim.systemd import conditions
 from linuxops_env.host.sim.systemd.transaction import JOB_WORK, Refused, Transaction, waits
 from linuxops_env.host.sim.systemd.unit import Unit

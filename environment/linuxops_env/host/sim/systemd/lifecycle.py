@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from linuxops_env.host.sim.journal_entries import ERROR, INFO, WARNING
+from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO, WARNING
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:

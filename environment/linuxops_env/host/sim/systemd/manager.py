@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
-from linuxops_env.host.sim.budget import STEP_WORK
-from linuxops_env.host.sim.clock import END_OF_TIME
-from linuxops_env.host.sim.journal_entries import INFO, WARNING
-from linuxops_env.host.sim.processes import Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.budget import STEP_WORK
+from linuxops_env.host.sim.kernel.clock import END_OF_TIME
+from linuxops_env.host.sim.kernel.journal_entries import INFO, WARNING
+from linuxops_env.host.sim.kernel.processes import Exit, ProcessRecord
 from linuxops_env.host.sim.systemd.jobs import JobQueue
 from linuxops_env.host.sim.systemd.lifecycle import Lifecycle, SyslogSocket
 from linuxops_env.host.sim.systemd.service import Service
@@ -19,7 +19,7 @@ from linuxops_env.host.sim.systemd.unit import Unit
 from linuxops_env.host.sim.systemd.unit_files import TRANSIENT, UnitFiles
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.machine import Machine
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 SYSLOG_SOCKET: Final = "syslog.socket"
 MAX_UNITS: Final = 1000

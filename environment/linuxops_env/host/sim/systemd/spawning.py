@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats import unit_syntax
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
-from linuxops_env.host.sim.files import Files
-from linuxops_env.host.sim.inodes import fail
-from linuxops_env.host.sim.journal import JournalSink
-from linuxops_env.host.sim.journal_entries import DAEMON, ERROR, FACILITIES, INFO, PRIORITIES
-from linuxops_env.host.sim.paths import ROOT
-from linuxops_env.host.sim.processes import DEFAULT_PATH, ProcessRecord, Sink
+from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.inodes import fail
+from linuxops_env.host.sim.kernel.journal import JournalSink
+from linuxops_env.host.sim.kernel.journal_entries import DAEMON, ERROR, FACILITIES, INFO, PRIORITIES
+from linuxops_env.host.sim.kernel.paths import ROOT
+from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH, ProcessRecord, Sink
 from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.conditions import matching_paths
 from linuxops_env.host.sim.systemd.state import STATUSES
 from linuxops_env.host.sim.systemd.unit import Command, Unit
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.machine import Machine
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 _STATUS_OF: Final = {name: status for status, name in STATUSES.items()}
 

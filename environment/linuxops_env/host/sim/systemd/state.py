@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.processes import Exit
+from linuxops_env.host.sim.kernel.processes import Exit
 
 _ACTIVE_STATES: Final = {
     sub: active

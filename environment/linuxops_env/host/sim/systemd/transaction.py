@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.formats.unit_syntax import Name
-from linuxops_env.host.sim.journal_entries import ERROR
+from linuxops_env.host.sim.kernel.journal_entries import ERROR
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:

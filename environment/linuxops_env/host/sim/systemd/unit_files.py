@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name
-from linuxops_env.host.sim.files import Files, decode
-from linuxops_env.host.sim.inodes import Inode
-from linuxops_env.host.sim.journal_files import machine_id
+from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.sim.kernel.journal_files import machine_id
 from linuxops_env.host.sim.systemd.unit import Unit, parse_unit
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.machine import Machine
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 TRANSIENT: Final = "/run/systemd/transient"
 CONFIG: Final = "/etc/systemd/system"

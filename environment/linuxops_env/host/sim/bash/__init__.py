@@ -1,0 +1,1 @@
+"""bash and dash: the parser, expansion, execution and builtins."""

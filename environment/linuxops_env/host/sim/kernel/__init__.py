@@ -1,0 +1,1 @@
+"""The kernel: the cluster, its machines, and their files, descriptors and processes."""

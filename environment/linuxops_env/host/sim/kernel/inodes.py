@@ -1,0 +1,273 @@
+"""The inode table: copy-on-write over a shared base, with the space that each volume uses."""
+
+import errno
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Iterator
+from typing import Final, NamedTuple
+
+from linuxops_env.host.formats.acl import Acl
+from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.host.sim.kernel.clock import Clock
+
+BLOCK: Final = 4096
+ROOT_INO: Final = 2
+# Real memory that one episode's files may take. Zeros at the end of a file take none.
+MAX_STORED_BYTES: Final = 64 * 2**20
+INODE_OVERHEAD: Final = 512
+# What each entry, `.` and `..` included, adds to the size of a directory in memory.
+TMPFS_ENTRY_SIZE: Final = 20
+_EMPTY_DIRECTORY_SIZES: Final = {"tmpfs": 2 * TMPFS_ENTRY_SIZE, "devtmpfs": 2 * TMPFS_ENTRY_SIZE}
+# Shared by all that are not directories, and never added to.
+_NO_ENTRIES: Final[dict[str, int]] = {}
+
+
+def fail(code: int, path: str = "") -> OSError:
+    return OSError(code, os.strerror(code), path)
+
+
+class Inode:
+    """A file. Read its fields freely, but change it only through `Files`.
+
+    `data` is the start of the content, and the rest up to `size` is zeros, of which `hole` bytes
+    take no blocks. For a symbolic link it is the target. `links` names each entry that leads here.
+    `acl` is None unless it says more than the mode. `flags` holds chattr's letters.
+    """
+
+    __slots__ = (
+        "acl", "atime", "btime", "ctime", "data", "default_acl", "dev", "entries", "flags", "gid",
+        "holders", "hole", "ino", "is_dir", "is_file", "is_link", "links", "mode", "mtime",
+        "owner_token", "rdev", "size", "subdirectories", "uid",
+    )  # fmt: skip
+
+    def __init__(self, ino: int, dev: int, mode: int, uid: int, gid: int, now: float) -> None:
+        self.ino, self.dev, self.mode, self.uid, self.gid = ino, dev, mode, uid, gid
+        kind = mode & 0o170000
+        self.is_dir, self.is_file = kind == stat.S_IFDIR, kind == stat.S_IFREG
+        self.is_link = kind == stat.S_IFLNK
+        self.atime = self.mtime = self.ctime = self.btime = now
+        self.data: bytes | bytearray = b""
+        self.entries: dict[str, int] = {} if self.is_dir else _NO_ENTRIES
+        self.links: tuple[tuple[int, str], ...] = ()
+        self.size = BLOCK if self.is_dir else 0
+        self.hole = self.holders = self.subdirectories = 0
+        self.rdev = (0, 0)
+        self.acl: Acl | None = None
+        self.default_acl: Acl | None = None
+        self.flags = ""
+        self.owner_token: object = None
+
+    def copy(self) -> "Inode":
+        twin = Inode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
+        twin.atime, twin.mtime, twin.ctime = self.atime, self.mtime, self.ctime
+        twin.data = self.data if isinstance(self.data, bytes) else self.data.copy()
+        twin.links, twin.size = self.links, self.size
+        if self.entries:
+            twin.entries = self.entries.copy()
+        twin.hole, twin.holders, twin.rdev = self.hole, self.holders, self.rdev
+        twin.subdirectories, twin.flags = self.subdirectories, self.flags
+        twin.acl, twin.default_acl = self.acl, self.default_acl
+        return twin
+
+    @property
+    def permissions(self) -> int:
+        return self.mode & 0o7777
+
+    @property
+    def is_protected(self) -> bool:
+        """Immutable or append-only, so that not even root may cut, rename or remove it."""
+        return "i" in self.flags or "a" in self.flags
+
+    @property
+    def nlink(self) -> int:
+        return 2 + self.subdirectories if self.is_dir else len(self.links)
+
+    @property
+    def blocks(self) -> int:
+        """In units of BLOCK. A short link lives in its inode, as on ext4."""
+        return 0 if self.is_link and self.size < 60 else -((self.hole - self.size) // BLOCK)
+
+    @property
+    def target(self) -> str:
+        return self.data.decode(errors="surrogateescape")
+
+
+class Volume(NamedTuple):
+    """A mounted file system. `root` is its top inode, and `covers` the directory that it hides."""
+
+    dev: int
+    source: str
+    type: str
+    options: str
+    root: int
+    covers: int
+    blocks: int
+    inodes: int
+    used_blocks: int = 0
+    used_inodes: int = 0
+
+    @property
+    def free_blocks(self) -> int:
+        return max(0, self.blocks - self.used_blocks)
+
+    @property
+    def read_only(self) -> bool:
+        return self.options[:2] == "ro"
+
+    def has_option(self, name: str) -> bool:
+        return name in self.options and name in self.options.split(",")
+
+
+class Watch:
+    """Calls `record` once a change to any of `inodes` is complete."""
+
+    def __init__(self, record: Callable[[], None]) -> None:
+        self.record, self.inodes, self.disturbed = record, set[int](), False
+
+    def settle(self) -> None:
+        if self.disturbed:
+            self.disturbed = False
+            self.record()
+
+
+class InodeTable:
+    """Forks share inodes until one of them edits one, so a fork costs what has changed."""
+
+    def __init__(self, clock: Clock, budget: Budget) -> None:
+        self.clock, self.budget = clock, budget
+        self._base: dict[int, Inode] = {}
+        self.changed: dict[int, Inode | None] = {}
+        self._token = object()
+        self._next_ino = ROOT_INO
+        self.volumes: dict[int, Volume] = {}
+        self.mounted_on: dict[int, int] = {}
+        self.world_writable: frozenset[int] = frozenset()
+        self.stored_bytes = 0
+        self.entropy = b""
+        # Absolute path -> inode, for root. Replaced, never cleared, because forks share it.
+        self.resolved: dict[str, int] = {}
+        self._paths_token: object = None
+        # Called before a path enters the volume, so that /proc is built only when it is read.
+        self.on_enter: dict[int, Callable[[], None]] = {}
+        # Forks are not watched.
+        self.watch: Watch | None = None
+
+    def fork(self, clock: Clock, budget: Budget) -> "InodeTable":
+        twin = InodeTable(clock, budget)
+        twin._base, twin.changed, twin._next_ino = self._base, self.changed.copy(), self._next_ino
+        twin.volumes, twin.mounted_on = self.volumes.copy(), self.mounted_on.copy()
+        twin.world_writable, twin.stored_bytes = self.world_writable, self.stored_bytes
+        twin.resolved, twin.entropy = self.resolved, self.entropy
+        self._token = object()
+        return twin
+
+    def seal(self) -> None:
+        """Fold the changes into a new base, which forks then share at no cost."""
+        merged = {**self._base, **self.changed}
+        self._base = {ino: inode for ino, inode in merged.items() if inode is not None}
+        self.changed, self._token, self.stored_bytes = {}, object(), 0
+
+    def get(self, ino: int) -> Inode | None:
+        return self.changed[ino] if ino in self.changed else self._base.get(ino)
+
+    def __getitem__(self, ino: int) -> Inode:
+        inode = self.changed[ino] if ino in self.changed else self._base[ino]
+        if inode is None:
+            raise KeyError(ino)
+        return inode
+
+    def children(self, directory: Inode) -> list[tuple[str, Inode]]:
+        """A mount point gives the root of what is mounted on it."""
+        changed, base, mounted_on = self.changed, self._base, self.mounted_on
+        found = []
+        for name, ino in directory.entries.items():
+            while ino in mounted_on:
+                ino = self.volumes[mounted_on[ino]].root
+            found.append((name, changed.get(ino) or base[ino]))
+        return found
+
+    def volume_of(self, inode: Inode) -> Volume:
+        return self.volumes[inode.dev]
+
+    def may_edit(self, inode: Inode) -> bool:
+        """Whether this very object can still change, being ours alone."""
+        return inode.owner_token is self._token
+
+    def edit(self, inode: Inode) -> Inode:
+        """This table's own copy of an inode, safe to change."""
+        inode = self[inode.ino]
+        if self.watch is not None and inode.ino in self.watch.inodes:
+            self.watch.disturbed = True
+        if inode.owner_token is not self._token:
+            inode = self.changed[inode.ino] = inode.copy()
+            inode.owner_token = self._token
+        return inode
+
+    def create(self, dev: int, mode: int, uid: int, gid: int) -> Inode:
+        inode = Inode(self._next_ino, dev, mode, uid, gid, self.clock.now)
+        if inode.size and (kind := self.volumes[dev].type) != "ext4":
+            inode.size = inode.hole = _EMPTY_DIRECTORY_SIZES.get(kind, 0)
+        self.charge(dev, inode.blocks, 1, INODE_OVERHEAD)
+        self._next_ino += 1
+        inode.owner_token = self._token
+        self.changed[inode.ino] = inode
+        self.note_mode(inode)
+        return inode
+
+    def free_if_unused(self, inode: Inode) -> None:
+        if inode.links or inode.holders:
+            return
+        self.charge(inode.dev, -inode.blocks, -1, -len(inode.data) - INODE_OVERHEAD)
+        if inode.ino in self.world_writable:
+            self.world_writable -= {inode.ino}
+        if inode.ino in self._base:
+            self.changed[inode.ino] = None
+        else:
+            del self.changed[inode.ino]
+
+    def note_mode(self, inode: Inode) -> None:
+        writable = bool(inode.mode & 0o002) and (inode.is_file or inode.is_dir)
+        if writable != (inode.ino in self.world_writable):
+            self.budget.spend(len(self.world_writable) >> 5)
+            self.world_writable ^= {inode.ino}
+
+    def charge(self, dev: int, blocks: int, inodes: int, stored: int) -> None:
+        """Take space from a volume, or give it back. ENOSPC leaves everything as it was."""
+        if stored > 0 and self.stored_bytes + stored > MAX_STORED_BYTES:
+            raise fail(errno.ENOSPC)
+        if blocks or inodes:
+            volume = self.volumes[dev]
+            used_blocks, used_inodes = volume.used_blocks + blocks, volume.used_inodes + inodes
+            if (blocks > 0 and used_blocks > volume.blocks) or (
+                inodes > 0 and used_inodes > volume.inodes
+            ):
+                raise fail(errno.ENOSPC)
+            self.volumes[dev] = Volume(*volume[:8], used_blocks, used_inodes)
+        self.stored_bytes += stored
+
+    def draw_entropy(self) -> bytes:
+        """32 bytes that look random and are the same in every replay."""
+        self.entropy = hashlib.sha256(self.entropy).digest()
+        return self.entropy
+
+    def forget_paths(self) -> None:
+        """Call after any change to which path leads where."""
+        self.resolved = {}
+
+    def unshare_paths(self) -> None:
+        """Call after adding a name. What was known still holds, but new answers are ours alone."""
+        if self._paths_token is not self._token:
+            self.resolved, self._paths_token = self.resolved.copy(), self._token
+
+    def paths(self, inode: Inode) -> Iterator[str]:
+        """Every path of an inode: none once it is deleted, several if it has hard links."""
+        if inode.ino == ROOT_INO:
+            yield "/"
+            return
+        for parent, name in inode.links:
+            names = [name]
+            while parent != ROOT_INO:
+                parent, name = self[parent].links[0]
+                names.append(name)
+            yield "/" + "/".join(reversed(names))

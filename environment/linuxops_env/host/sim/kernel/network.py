@@ -1,0 +1,192 @@
+"""The sockets that processes listen on. Loopback is the host's only interface."""
+
+import errno
+import stat
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.inodes import fail
+from linuxops_env.host.sim.kernel.paths import permits
+
+ANY_ADDRESSES: Final = ("0.0.0.0", "::")
+FIRST_UNPRIVILEGED_PORT: Final = 1024
+MAX_LISTENERS: Final = 1024
+MAX_SERVICES_BYTES: Final = 2**16
+
+
+class Listener(NamedTuple):
+    """`heirs` are the children that inherited the socket. It closes when its last holder ends.
+
+    The protocol is "tcp" or "unix". A Unix socket's address is its path, and its port its inode.
+    """
+
+    address: str
+    port: int
+    pid: int
+    backlog: int = 128
+    protocol: str = "tcp"
+    fd: int = 3
+    heirs: tuple[int, ...] = ()
+    dual_stack: bool = False
+
+    @property
+    def holders(self) -> tuple[int, ...]:
+        return (self.pid, *self.heirs)
+
+    def accepts(self, address: str) -> bool:
+        if (":" in address) != (":" in self.address):
+            return self.dual_stack
+        return self.address == address or self.address in ANY_ADDRESSES
+
+
+class Connection(NamedTuple):
+    """`number` counts the host's connections; `address` is the one that the client dialled."""
+
+    listener: Listener
+    address: str
+    number: int
+
+    @property
+    def port(self) -> int:
+        """0 for a Unix socket."""
+        return self.listener.port if self.listener.protocol == "tcp" else 0
+
+    @property
+    def client(self) -> str:
+        if self.listener.protocol == "unix":
+            return "unix:"
+        return "::1" if ":" in self.address else "127.0.0.1"
+
+    @property
+    def client_port(self) -> int:
+        return 32768 + 2 * ((4219 + 7 * self.number) % 14116)
+
+
+def is_local(address: str) -> bool:
+    return address.startswith("127.") or address == "::1" or address in ANY_ADDRESSES
+
+
+def endpoint(address: str, port: int | str) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+def parse_port(text: str) -> int | None:
+    valid = text.isascii() and text.isdigit() and len(text) <= 5 and 0 < int(text) < 65536
+    return int(text) if valid else None
+
+
+def split_endpoint(text: str) -> tuple[str, str]:
+    """`host`, `host:port` or `[address]:port`, as host and port. The port may be empty."""
+    if text.startswith("["):
+        host, _, rest = text[1:].partition("]")
+        return host, rest.removeprefix(":")
+    host, _, port = text.partition(":")
+    return (text, "") if ":" in port else (host, port)
+
+
+@lru_cache(maxsize=8)
+def _services(content: bytes) -> dict[int, str]:
+    rows = (line.partition("#")[0].split() for line in reversed(decode(content).split("\n")))
+    return {
+        port: row[0]
+        for row in rows
+        if len(row) > 1 and (port := parse_port(row[1].removesuffix("/tcp")))
+    }
+
+
+def service_names(files: Files) -> dict[int, str]:
+    """The TCP ports that /etc/services names."""
+    try:
+        return _services(files.read("/etc/services", 0, MAX_SERVICES_BYTES))
+    except OSError:
+        return {}
+
+
+def service_name(files: Files, port: int) -> str:
+    return service_names(files).get(port) or str(port)
+
+
+class Network:
+    def __init__(self, listeners: tuple[Listener, ...] = (), connections: int = 0) -> None:
+        self.listeners, self._connections = listeners, connections
+
+    def fork(self) -> "Network":
+        return Network(self.listeners, self._connections)
+
+    def check_bind(self, listener: Listener, uid: int = 0) -> None:
+        """Raise what bind(2) would."""
+        if not is_local(listener.address):
+            raise fail(errno.EADDRNOTAVAIL)
+        if uid and listener.port < FIRST_UNPRIVILEGED_PORT:
+            raise fail(errno.EACCES)
+        if len(self.listeners) >= MAX_LISTENERS:
+            raise fail(errno.EMFILE)
+        for other in self.listeners:
+            if (other.port, other.protocol) == (listener.port, listener.protocol) and (
+                other.accepts(listener.address) or listener.accepts(other.address)
+            ):
+                raise fail(errno.EADDRINUSE)
+
+    def listen(self, listener: Listener, uid: int = 0) -> None:
+        self.check_bind(listener, uid)
+        self.listeners += (listener,)
+
+    def check_bind_unix(self, files: Files, path: str) -> None:
+        if files.find(path, follow=False):
+            raise fail(errno.EADDRINUSE)
+        directory = files.stat(files.absolute(path).rpartition("/")[0] + "/.")
+        if not files.allows(directory, WRITE):
+            raise fail(errno.EACCES)
+
+    def listen_unix(self, files: Files, listener: Listener) -> None:
+        """Create the socket's file too. It outlasts the listener, as on Linux."""
+        if len(self.listeners) >= MAX_LISTENERS:
+            raise fail(errno.EMFILE)
+        try:
+            inode = files.mknod(listener.address, stat.S_IFSOCK | 0o777)
+        except FileExistsError:
+            raise fail(errno.EADDRINUSE) from None
+        self.listeners += (listener._replace(port=inode.ino, protocol="unix"),)
+
+    def close(self, listener: Listener) -> None:
+        self.listeners = tuple(other for other in self.listeners if other != listener)
+
+    def inherit(self, parent: int, child: int) -> None:
+        self.listeners = tuple(
+            listener._replace(heirs=(*listener.heirs, child))
+            if listener.pid == parent
+            else listener
+            for listener in self.listeners
+        )
+
+    def release(self, pid: int) -> None:
+        kept = []
+        for listener in self.listeners:
+            if listener.pid != pid and pid not in listener.heirs:
+                kept.append(listener)
+            elif left := [holder for holder in listener.holders if holder != pid]:
+                kept.append(listener._replace(pid=left[0], heirs=tuple(left[1:])))
+        self.listeners = tuple(kept)
+
+    def connect(self, address: str, port: int) -> Connection:
+        """Raises what connect(2) would."""
+        if not is_local(address):
+            raise fail(errno.ENETUNREACH)
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        for listener in self.listeners:
+            if (listener.port, listener.protocol) == (port, "tcp") and listener.accepts(address):
+                self._connections += 1
+                return Connection(listener, address, self._connections)
+        raise fail(errno.ECONNREFUSED)
+
+    def connect_unix(self, files: Files, path: str) -> Connection:
+        inode = files.stat(path)
+        if not permits(files.cred, inode, WRITE):
+            raise fail(errno.EACCES, path)
+        for listener in self.listeners if stat.S_ISSOCK(inode.mode) else ():
+            if (listener.port, listener.protocol) == (inode.ino, "unix"):
+                self._connections += 1
+                return Connection(listener, listener.address, self._connections)
+        raise fail(errno.ECONNREFUSED, path)

@@ -1,0 +1,117 @@
+"""Path resolution and permission checks, as the kernel does them."""
+
+import errno
+from typing import Final, NamedTuple
+
+from linuxops_env.host.formats.acl import EXECUTE, Credentials, allows
+from linuxops_env.host.sim.kernel.inodes import ROOT_INO, Inode, InodeTable, fail
+
+MAX_LINK_HOPS: Final = 40
+NAME_MAX: Final = 255
+PATH_MAX: Final = 4096
+MAX_REMEMBERED_PATHS: Final = 4096
+# A path with more parts pays for each, on every lookup: making one costs their square.
+DEEP: Final = 64
+LOOKUP_WORK: Final = 4
+
+
+ROOT: Final = Credentials(0, 0, frozenset({0}))
+
+
+class Place(NamedTuple):
+    """Where a path leads. `inode` is None if only the last component is missing."""
+
+    directory: Inode
+    name: str
+    inode: Inode | None
+
+
+def permits(cred: Credentials, inode: Inode, want: int) -> bool:
+    if cred.uid == 0:
+        return not want & EXECUTE or inode.is_dir or bool(inode.mode & 0o111)
+    return allows(cred, inode, want)
+
+
+def _child(table: InodeTable, directory: Inode, name: str) -> Inode | None:
+    if name == ".":
+        return directory
+    if name == "..":
+        return table[directory.links[0][0]] if directory.ino != ROOT_INO else directory
+    ino = directory.entries.get(name)
+    if ino is None:
+        return None
+    while ino in table.mounted_on:
+        ino = table.volumes[table.mounted_on[ino]].root
+    return table[ino]
+
+
+def walk(
+    table: InodeTable, cred: Credentials, path: str, *, follow: bool, creating: bool = False
+) -> Place:
+    """Resolve an absolute path. `follow` says whether a link in the last component is followed.
+
+    A final slash, in the path or in the target of its last link, asks for a directory. So when
+    `creating` a file it is refused, whatever has the name.
+    """
+    if len(path) >= PATH_MAX:
+        raise fail(errno.ENAMETOOLONG, path)
+    pending = [*filter(None, reversed(path.split("/")))]
+    table.budget.spend(LOOKUP_WORK + (len(pending) >> 2) + max(0, len(pending) - DEEP))
+    wants_directory = path.endswith("/")
+    directory = current = table[ROOT_INO]
+    name, hops, entered = ".", 0, 0
+    while pending:
+        if not current.is_dir:
+            raise fail(errno.ENOTDIR, path)
+        if current.dev != entered and current.dev in table.on_enter:
+            entered = current.dev
+            table.on_enter[entered]()
+            current = table[current.ino]
+        if cred.uid and not permits(cred, current, EXECUTE):
+            raise fail(errno.EACCES, path)
+        directory, name = current, pending.pop()
+        if wants_directory and creating and not pending:
+            raise fail(errno.EISDIR, path)
+        found = _child(table, directory, name)
+        if found is None:
+            if len(name.encode(errors="replace")) > NAME_MAX:
+                raise fail(errno.ENAMETOOLONG, path)
+            if pending:
+                raise fail(errno.ENOENT, path)
+            return Place(directory, name, None)
+        if found.is_link and (pending or follow or wants_directory):
+            hops += 1
+            if hops > MAX_LINK_HOPS:
+                raise fail(errno.ELOOP, path)
+            target = found.target
+            if not pending and target.endswith("/"):
+                wants_directory = True
+            pending += [part for part in reversed(target.split("/")) if part]
+            table.budget.spend(len(target) >> 4)
+            current, name = (table[ROOT_INO] if target.startswith("/") else directory), "."
+        else:
+            current = found
+    if wants_directory and not current.is_dir:
+        raise fail(errno.ENOTDIR, path)
+    if current.dev != entered and current.dev in table.on_enter:
+        table.on_enter[current.dev]()
+        current = table[current.ino]
+    return Place(directory, name, current)
+
+
+def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Inode:
+    """The inode at an absolute path. Root needs no search permission, so its answers are kept."""
+    remember = follow and cred.uid == 0
+    if remember and (ino := table.resolved.get(path)) is not None:
+        # The same charge as a walk, or a replay would depend on what happens to be remembered.
+        table.budget.spend(LOOKUP_WORK)
+        return table[ino]
+    remember, left = remember and path.count("/") <= DEEP, table.budget.left
+    inode = walk(table, cred, path, follow=follow).inode
+    if inode is None:
+        raise fail(errno.ENOENT, path)
+    if remember and inode.dev not in table.on_enter and "proc" not in path:
+        table.budget.left = left - LOOKUP_WORK
+        if len(table.resolved) < MAX_REMEMBERED_PATHS:
+            table.resolved[path] = inode.ino
+    return inode

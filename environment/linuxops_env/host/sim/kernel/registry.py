@@ -1,0 +1,81 @@
+"""Which programs the host has, and how an executable file names its program."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.sim.kernel.routines import Routine
+
+if TYPE_CHECKING:
+    from linuxops_env.host.sim.kernel.process import Process
+
+Main = Callable[["Process"], int | Routine | None]
+# An executable is a real file, so copying, deleting or replacing one has its usual effect.
+ELF_HEADER: Final = b"\x7fELF\x02\x01\x01" + bytes(9)
+
+
+class Program(NamedTuple):
+    path: str
+    main: Main
+    mode: int
+    group: str
+    binary: bool
+    bundled: bool
+
+
+_programs: dict[str, Program] = {}
+
+
+def command(
+    *paths: str,
+    mode: int = 0o755,
+    group: str = "root",
+    binary: bool = False,
+    bundled: bool = False,
+) -> Callable[[Main], Main]:
+    """Install a function as the program at each path. Returning None means status 0.
+
+    `binary` marks one that commonly pipes bytes that are not text. `bundled` leaves plain calls to
+    the interpreter's own utility of that name; the function serves when another program runs it.
+    """
+
+    def register(main: Main) -> Main:
+        for path in paths:
+            name = path.rpartition("/")[2]
+            if name in _programs:
+                raise ValueError(f"the program {name} is defined twice")
+            _programs[name] = Program(path, main, mode, group, binary, bundled)
+        return main
+
+    return register
+
+
+@cache
+def programs() -> Mapping[str, Program]:
+    for layer in ("programs", "services"):
+        package = importlib.import_module(f"linuxops_env.host.sim.{layer}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    return dict(sorted(_programs.items()))
+
+
+@cache
+def debian_programs() -> Mapping[str, str]:
+    """Each program of real Debian with our packages, and its path; modelled or not."""
+    paths = resources.files(__package__).joinpath("debian_programs.txt").read_text().split()
+    return {path.rpartition("/")[2]: path for path in paths}
+
+
+def executable_for(name: str) -> bytes:
+    return ELF_HEADER + name.encode() + b"\n"
+
+
+def program_name(inode: Inode) -> str | None:
+    """The program that an executable holds, or None for a script or any other file."""
+    if not inode.data.startswith(ELF_HEADER):
+        return None
+    return inode.data[len(ELF_HEADER) : 128].partition(b"\n")[0].decode(errors="replace")

@@ -1,0 +1,1 @@
+"""What programs share: options, patterns, dates and stream filters."""

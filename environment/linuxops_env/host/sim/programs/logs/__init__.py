@@ -1,0 +1,1 @@
+"""The journal: its daemon, and the programs that read and write it."""

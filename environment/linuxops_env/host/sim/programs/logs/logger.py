@@ -1,0 +1,94 @@
+"""logger, systemd-cat and dmesg."""
+
+import time
+
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel.journal_entries import FACILITIES, INFO, USER, short_time
+from linuxops_env.host.sim.kernel.journal_files import parse_priority
+from linuxops_env.host.sim.kernel.process import Output, Process, text_lines
+from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.libc.options import Options
+
+_LOGGER = Options("t|tag= p|priority= i id=? s|stderr f|file= e|skip-empty no-act")
+_SYSTEMD_CAT = Options("t|identifier= p|priority=", permute=False)
+_DMESG = Options("T|ctime t|notime l|level= k|kernel P|nopager")
+_OLD_NAMES = {"warn": "warning", "error": "err", "panic": "emerg"}
+MAX_MESSAGE = 1024
+
+
+def _priority(process: Process, text: str) -> int:
+    priority = parse_priority(_OLD_NAMES.get(text.lower(), text.lower()))
+    if priority is None:
+        process.die(f"unknown priority name: {text}")
+    return priority
+
+
+def _own_unit(process: Process) -> str | None:
+    record = process.machine.processes.get(process.pid)
+    return record.unit if record else None
+
+
+@command("/usr/bin/logger")
+def logger(process: Process) -> None:
+    options, machine = _LOGGER.parse(process), process.machine
+    source, _, level = (options.get("p") or "notice").rpartition(".")
+    if source and source.lower() not in FACILITIES:
+        process.die(f"unknown facility name: {source}")
+    # Only the kernel may use facility 0.
+    facility, priority = (
+        FACILITIES.index(source.lower() or "user") or USER,
+        _priority(process, level),
+    )
+    tag, path = options.get("t") or machine.accounts.user_name(process.cred.uid), options.get("f")
+    with process.reporting(f"file {path}"):
+        lines = (
+            [" ".join(options.operands)]
+            if options.operands
+            else text_lines(process.read_operand(path or "-"))
+        )
+    pid = parse_id(options.get("id") or "") or machine.processes.next_pid()
+    tags_pid = bool(options.last_of("i", "id"))
+    for line in filter(None, lines) if "e" in options else lines:
+        for message in (
+            line[at : at + MAX_MESSAGE] for at in range(0, len(line) or 1, MAX_MESSAGE)
+        ):
+            if "s" in options:
+                stamp, sender = short_time(int(process.now * 1e6), " "), tag + f"[{pid}]" * tags_pid
+                process.eprint(f"<{facility * 8 + priority}>{stamp} {sender}: {message}")
+            if "no-act" not in options:
+                machine.journal.log(
+                    tag, message.rstrip(), pid=pid, unit=_own_unit(process), priority=priority,
+                    facility=facility, uid=process.cred.uid, program="logger", tags_pid=tags_pid,
+                )  # fmt: skip
+
+
+@command("/usr/bin/systemd-cat")
+def systemd_cat(process: Process) -> int:
+    options, output = _SYSTEMD_CAT.parse(process), Output()
+    priority = _priority(process, options.get("p") or str(INFO))
+    argv, pid = options.operands or ["cat"], process.machine.processes.next_pid()
+    status = process.run(argv, output=output)
+    for line in filter(None, text_lines(b"".join(data for _, data in output.chunks))):
+        process.machine.journal.log(
+            options.get("t") or "", line, pid=pid, unit=_own_unit(process), priority=priority,
+            facility=USER, uid=process.cred.uid, transport="stdout",
+            program=argv[0].rpartition("/")[2],
+        )  # fmt: skip
+    return status
+
+
+@command("/usr/bin/dmesg")
+def dmesg(process: Process) -> None:
+    options, journal = _DMESG.parse(process), process.machine.journal
+    if process.cred.uid:
+        process.die("read kernel buffer failed: Operation not permitted")
+    levels = [_priority(process, name) for value in options.all("l") for name in value.split(",")]
+    for entry in reversed(list(journal.newest_first())):
+        if (
+            entry.transport == "kernel"
+            and entry.boot == journal.boot
+            and entry.priority in (levels or range(8))
+        ):
+            stamp = f"[{entry.micros / 1e6 - entry.boot.started:12.6f}] "
+            stamp = f"[{time.asctime(time.gmtime(entry.time))}] " if "T" in options else stamp
+            process.print(stamp * ("t" not in options) + entry.message)

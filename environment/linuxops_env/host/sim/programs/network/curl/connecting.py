@@ -1,0 +1,103 @@
+"""Reaching a server: its address, and whether its certificate is trusted."""
+
+from collections.abc import Callable
+
+from linuxops_env.host.sim.kernel.network import Connection, endpoint
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.resolver import parse_address, resolve_to_dial
+from linuxops_env.host.sim.libc.options import Parsed
+from linuxops_env.host.sim.programs.network import tls
+from linuxops_env.host.sim.programs.network.curl.urls import TransferError, Url
+from linuxops_env.host.sim.programs.network.http import TlsOffer, server_of
+
+Trace = Callable[[str], None]
+_LIBRARY = "/".join(tls.OPENSSL_VERSION.split()[:2])
+
+
+def _addresses(process: Process, options: Parsed, url: Url) -> list[str]:
+    name = url.host.lower()
+    for entry in reversed(options.all("resolve")):
+        host, port, listed, *_ = [*entry.split(":", 2), "", ""]
+        addresses = [parse_address(text.strip("[]")) or "" for text in listed.split(",")]
+        if not all(addresses):
+            raise TransferError(49, f"Couldn't parse CURLOPT_RESOLVE entry '{entry}'")
+        if host.lower() in (name, "*") and port == str(url.port):
+            return addresses
+    # curl knows this name itself, whatever /etc/hosts says.
+    if name == "localhost" or name.endswith(".localhost"):
+        return ["127.0.0.1", "::1"]
+    return resolve_to_dial(process.files, name)
+
+
+def connect(process: Process, options: Parsed, url: Url, trace: Trace) -> Connection:
+    network = process.machine.network
+    refused = TransferError(
+        7, f"Failed to connect to {url.host} port {url.port} after 0 ms: Couldn't connect to server"
+    )
+    if path := options.get("unix-socket"):
+        try:
+            return network.connect_unix(process.files, path)
+        except OSError:
+            raise refused from None
+    family = options.last_of("4", "6")
+    addresses = [a for a in _addresses(process, options, url) if family in (None, "46"[":" in a])]
+    if not addresses:
+        raise TransferError(6, f"Could not resolve host: {url.host}")
+    for address in addresses:
+        trace(f"*   Trying {endpoint(address, url.port)}...")
+        try:
+            connection = network.connect(address, url.port)
+        except ConnectionRefusedError:
+            trace(f"* connect to {address} port {url.port} failed: Connection refused")
+        except OSError as error:
+            trace(f"* Immediate connect fail for {address}: {error.strerror}")
+        else:
+            trace(f"* Connected to {url.host} ({address}) port {url.port} (#0)")
+            return connection
+    raise refused
+
+
+def handshake(
+    process: Process, options: Parsed, url: Url, connection: Connection, trace: Trace
+) -> TlsOffer:
+    budget, trusted = process.machine.budget, None if "k" in options else _trusted(process, options)
+    name = "" if parse_address(url.host) else url.host
+    offer = server_of(process, connection)[0].handshake(budget, connection, name)
+    if offer is None:
+        raise TransferError(35, f"{_LIBRARY}: error:0A00010B:SSL routines::wrong version number")
+    most = 2 if options.get("tls-max") == "1.2" else 3
+    if options.get("tls-max") not in (None, "1.2", "1.3"):
+        process.unsupported("TLS before 1.2")
+    common = [v for v in offer.versions if (3 if "tlsv1.3" in options else 2) <= v <= most]
+    if not common:
+        raise TransferError(
+            35, f"{_LIBRARY}: error:0A00042E:SSL routines::tlsv1 alert protocol version"
+        )
+    leaf = offer.chain[0]
+    if trusted is not None and (distrust := tls.verify(budget, offer.chain, trusted, process.now)):
+        raise TransferError(60, f"SSL certificate problem: {distrust.reason}")
+    trace(f"* SSL connection using TLSv1.{max(common)}")
+    trace("* Server certificate:")
+    trace(f"*  subject: {'; '.join(map('='.join, leaf.subject))}")
+    trace(f"*  start date: {tls.date_text(leaf.not_before)}")
+    trace(f"*  expire date: {tls.date_text(leaf.not_after)}")
+    trace(f"*  issuer: {'; '.join(map('='.join, leaf.issuer))}")
+    if trusted is not None:
+        if not leaf.names_host(url.host):
+            problem = (
+                "no alternative certificate subject name matches"
+                if leaf.alternative_names
+                else f"certificate subject name '{leaf.common_name}' does not match"
+            )
+            raise TransferError(60, f"SSL: {problem} target host name '{url.host}'")
+        trace("*  SSL certificate verify ok.")
+    return offer
+
+
+def _trusted(process: Process, options: Parsed) -> tuple[tls.Certificate, ...]:
+    chosen = options.get("cacert") or process.env.get("CURL_CA_BUNDLE")
+    found = tls.read_certificates(process.files, chosen) if chosen else ()
+    if chosen and not found:
+        raise TransferError(77, f"error setting certificate file: {chosen}")
+    # Debian's curl also looks in /etc/ssl/certs, whichever file it is given.
+    return found + tls.read_certificates(process.files, tls.CA_BUNDLE)

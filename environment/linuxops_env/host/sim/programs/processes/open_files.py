@@ -1,0 +1,289 @@
+"""lsof and fuser: what each process holds open."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Final, NamedTuple
+
+from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.network import ANY_ADDRESSES, Listener, endpoint, service_name
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH, SIGKILL, ProcessRecord
+from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.libc.options import Options, Parsed
+from linuxops_env.host.sim.programs.processes.signals import (
+    everyone,
+    owns,
+    send,
+    take_signal_option,
+)
+
+_LSOF = Options("a b n P t w l i=? p= u= c= s=? d= D= directory= links=")
+_FUSER = Options("v|verbose k|kill m|mount c s|silent u|user n|namespace=")
+_PROGRAM_DIRECTORIES: Final = (*DEFAULT_PATH.split(":"), "/usr/lib/systemd")
+_ADDRESS: Final = re.compile(r"([46]?)(tcp|udp)?(?:@([^:]+))?(?::([\w,-]+))?", re.IGNORECASE)
+
+
+class _Held(NamedTuple):
+    """`fd` is cwd, rtd, txt, or a number and an access letter."""
+
+    record: ProcessRecord
+    fd: str
+    name: str
+    inode: Inode | None = None
+    listener: Listener | None = None
+
+
+_Test = Callable[[_Held], object]
+
+
+def _held_by(machine: Machine, record: ProcessRecord) -> Iterator[_Held]:
+    files = machine.files
+    machine.budget.spend(30)
+    program = next(filter(files.find, (f"{top}/{record.name}" for top in _PROGRAM_DIRECTORIES)), "")
+    for fd, path in (("cwd", record.cwd), ("rtd", "/"), ("txt", program)):
+        if path and (inode := files.find(path)):
+            yield _Held(record, fd, files.realpath(path), inode)
+    for file in sorted(record.open_files):
+        inode = machine.table[file.ino]
+        name = next(machine.table.paths(inode), f"{file.path} (deleted)")
+        yield _Held(record, f"{file.fd}{file.access}{file.lock}", name, inode)
+    for listener in machine.network.listeners:
+        if record.pid in listener.holders:
+            inode = machine.table.get(listener.port) if listener.protocol == "unix" else None
+            yield _Held(record, f"{listener.fd}u", listener.address, inode, listener)
+
+
+def _visible(process: Process) -> list[_Held]:
+    records = (record for record in everyone(process) if owns(process, record))
+    own = process.pid
+    records = (r if r.pid != own else _at(r, process.cwd) for r in records)
+    return [held for record in records for held in _held_by(process.machine, record)]
+
+
+def _at(record: ProcessRecord, cwd: str) -> ProcessRecord:
+    """The table does not follow a shell's `cd`."""
+    return record._replace(cwd=cwd)
+
+
+def _lsof_arguments(args: list[str]) -> list[str]:
+    """Rewrite lsof's own syntax, with its `+` options and loose values, as ordinary options."""
+    plain: list[str] = []
+    for arg in args:
+        follows = plain[-1] if plain else ""
+        if (re.fullmatch("-[abnPtwl]*i", follows) and _ADDRESS.fullmatch(arg)) or (
+            follows == "-s" and ":" in arg
+        ):
+            plain[-1] += arg
+        elif links := re.fullmatch(r"\+(a?)L([0-9]{1,4})", arg):
+            plain += [*["-a"] * len(links[1]), f"--links={links[2]}"]
+        else:
+            plain.append({"+D": "-D", "+d": "--directory"}.get(arg, arg))
+    return plain
+
+
+def _socket_test(process: Process, text: str) -> _Test:
+    parts = _ADDRESS.fullmatch(text)
+    if parts is None:
+        process.die(f"unknown protocol name ({text}) in: -i {text}")
+    version, protocol, host, ports = parts.groups()
+
+    def has_port(port: int, wanted: str) -> bool:
+        ends = re.fullmatch("([0-9]{1,5})(?:-([0-9]{1,5}))?", wanted)
+        if ends is None:
+            return wanted == service_name(process.files, port)
+        return int(ends[1]) <= port <= int(ends[2] or ends[1])
+
+    return lambda held: (
+        (listener := held.listener) is not None
+        and listener.protocol == "tcp" == (protocol or "tcp").lower()
+        and version in ("", "6" if ":" in listener.address else "4")
+        and host in (None, listener.address)
+        and (not ports or any(has_port(listener.port, port) for port in ports.split(",")))
+    )
+
+
+def _path_test(process: Process, path: str, how: str) -> _Test:
+    files = process.files
+    try:
+        top = files.stat(path)
+    except OSError as error:
+        process.die(f"status error on {path}: {error.strerror}")
+    if not how and files.table.volume_of(top).root == top.ino:
+        return lambda held: held.inode and held.inode.dev == top.dev
+    below = files.tree(path) if how == "D" else files.scandir(path) if how and top.is_dir else ()
+    inos = {top.ino, *(inode.ino for _, inode in below)}
+    return lambda held: held.inode and held.inode.ino in inos
+
+
+def _lsof_test(process: Process, key: str, value: str) -> _Test:
+    items, accounts = value.split(","), process.machine.accounts
+    if value.startswith(("^", "/")) and key in ("p", "u", "c", "d"):
+        process.unsupported(f"-{key} {value}")
+    if key == "i":
+        return _socket_test(process, value)
+    if key in ("", "D", "directory"):
+        return _path_test(process, value, key)
+    tests: dict[str, _Test] = {
+        "p": lambda held: str(held.record.pid) in items,
+        "u": lambda held: held.record.cred.uid in map(accounts.uid, items),
+        "c": lambda held: held.record.name.startswith(value),
+        "d": lambda held: held.fd in items or held.fd.rstrip("rwuRW") in items,
+        "links": lambda held: held.inode and held.inode.nlink < int(value),
+    }
+    return tests[key]
+
+
+def _lsof_row(process: Process, options: Parsed, held: _Held) -> list[str]:
+    record, inode, listener, name = held.record, held.inode, held.listener, held.name
+    user = (
+        str(record.cred.uid)
+        if "l" in options
+        else process.machine.accounts.user_name(record.cred.uid)
+    )
+    number = re.fullmatch("([0-9]*)(.*)", held.fd) or ["", "", ""]
+    fd = f"{number[1]:>4}{number[2]:2}" if number[1] else f"{held.fd:>4}  "
+    if listener is not None and listener.protocol == "tcp":
+        port = str(listener.port) if "P" in options else service_name(process.files, listener.port)
+        local = listener.address in ("127.0.0.1", "::1") and "n" not in options
+        host = (
+            "*" if listener.address in ANY_ADDRESSES else "localhost" if local else listener.address
+        )
+        kind, name = (
+            "IPv6" if ":" in listener.address else "IPv4",
+            f"{endpoint(host, port)} (LISTEN)",
+        )
+        cells = [kind, str(10000 + listener.pid * 16 + listener.fd), "0t0", "", "TCP"]
+    elif inode is not None:
+        kind = "unix" if listener else "DIR" if inode.is_dir else "REG" if inode.is_file else "CHR"
+        size = str(inode.size) if kind in ("DIR", "REG") else "0t0"
+        cells = [
+            kind,
+            f"{254 if inode.dev == 1 else 0},{inode.dev}",
+            size,
+            str(inode.nlink),
+            str(inode.ino),
+        ]
+    else:
+        cells = ["unix", "0", "0t0", "", "0"]
+    for operand in options.operands:
+        name = operand if inode is not None and process.files.find(operand) is inode else name
+    return [record.name[:9], str(record.pid), user, fd, *cells, name]
+
+
+@command("/usr/bin/lsof")
+def lsof(process: Process) -> int:
+    options = _LSOF.parse(process, _lsof_arguments(process.args))
+    chosen = [
+        (k, v)
+        for k, v in options.given
+        if k in ("i", "p", "u", "c", "d", "D", "directory", "links")
+    ]
+    kinds: dict[str, list[_Test]] = {}
+    for key, value in chosen + [("", path) for path in options.operands]:
+        kinds.setdefault("" if key in ("D", "directory") else key, []).append(
+            _lsof_test(process, key, value)
+        )
+    combine, state = (
+        all if "a" in options or not kinds else any,
+        (options.get("s") or ":LISTEN").upper(),
+    )
+    found = [
+        held
+        for held in _visible(process)
+        if combine(any(test(held) for test in tests) for tests in kinds.values())
+        and (held.listener is None or state.endswith(":LISTEN"))
+    ]
+    if "t" in options:
+        process.write(
+            "".join(f"{pid}\n" for pid in dict.fromkeys(held.record.pid for held in found))
+        )
+    elif found:
+        heading = [
+            "COMMAND",
+            "PID",
+            "USER",
+            "  FD  ",
+            "TYPE",
+            "DEVICE",
+            "SIZE/OFF",
+            "NLINK",
+            "NODE",
+            "NAME",
+        ]
+        rows = [heading, *(_lsof_row(process, options, held) for held in found)]
+        rows = rows if "links" in options else [row[:7] + row[8:] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            middle = map(str.rjust, row[1:-1], widths[1:])
+            process.print(" ".join([row[0].ljust(widths[0]), *middle, row[-1]]))
+    return int(not found)
+
+
+def _fuser_test(process: Process, options: Parsed, name: str) -> tuple[str, _Test] | None:
+    port, _, space = (
+        name.partition("/") if name.endswith(("/tcp", "/udp")) else (name, "", options.get("n"))
+    )
+    if space in ("tcp", "udp"):
+        return f"{port}/{space}", _socket_test(process, f"{space}:{port}")
+    top = process.files.find(name)
+    if top is None:
+        process.eprint(f"Specified filename {name} does not exist.")
+        return None
+    whole = bool(options.last_of("m", "c"))
+    return (
+        process.files.realpath(name),
+        lambda held: (
+            held.inode and (held.inode.dev == top.dev if whole else held.inode.ino == top.ino)
+        ),
+    )
+
+
+def _access(uses: list[_Held]) -> str:
+    numbered = [held.fd for held in uses if held.fd[0].isdigit()]
+    opened = "." if not numbered else "f" if all(fd.endswith("r") for fd in numbered) else "F"
+    fds = {held.fd for held in uses}
+    return (
+        opened
+        + "".join(c if fd in fds else "." for c, fd in (("r", "rtd"), ("c", "cwd"), ("e", "txt")))
+        + "."
+    )
+
+
+@command("/usr/bin/fuser", binary=True)
+def fuser(process: Process) -> int:
+    signal, args = take_signal_option(process.args)
+    options, used = _FUSER.parse(process, args), False
+    if not options.operands:
+        process.eprint("No process specification given")
+    for label, test in filter(
+        None, [_fuser_test(process, options, name) for name in options.operands]
+    ):
+        users: dict[int, list[_Held]] = {}
+        for held in filter(test, _visible(process)):
+            users.setdefault(held.record.pid, []).append(held)
+        if users and "s" not in options:
+            process.write(
+                f"{'USER':>25}{'PID':>11} ACCESS COMMAND\n" * ("v" in options and not used), 2
+            )
+            _print_users(process, options, label, users)
+        for pid in users if "k" in options else ():
+            send(process, pid, SIGKILL if signal is None else signal)
+        used |= bool(users)
+    return int(not used)
+
+
+def _print_users(
+    process: Process, options: Parsed, label: str, users: dict[int, list[_Held]]
+) -> None:
+    """Only the pids go to standard output."""
+    lead = f"{label + ':':20}"
+    for pid, uses in users.items():
+        record, access = uses[0].record, _access(uses)
+        user = process.machine.accounts.user_name(record.cred.uid)
+        process.write(f"{lead} {user:9}" if "v" in options else lead, 2)
+        process.write(f"{pid:6}")
+        brief = access[1:].replace(".", "") + f"({user})" * ("u" in options)
+        process.write(f" {access} {record.name}\n" if "v" in options else brief, 2)
+        lead = " " * 20 * ("v" in options)
+    process.write("" if "v" in options else "\n", 2)

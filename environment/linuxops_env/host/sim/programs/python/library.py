@@ -1,0 +1,88 @@
+"""Work of the standard library that the host does for a script, on plain values and at a price."""
+
+import difflib
+import pprint
+import shlex
+from collections.abc import Callable
+from typing import Any, Final
+
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.programs.archives import tar_format
+from linuxops_env.host.sim.programs.archives.tar_format import Member
+
+_MAX_DEPTH: Final = 40
+_MAX_INDENT: Final = 16
+
+
+class Library:
+    def __init__(self, process: Process) -> None:
+        self._process, self._budget = process, process.machine.budget
+        self.calls: dict[str, Callable[..., Any]] = {
+            "pformat": self._pformat,
+            "shell_words": self._shell_words,
+            "unified_diff": self._unified_diff,
+            "owner_names": self._owner_names,
+            "tar": self._tar,
+            "untar": self._untar,
+        }
+
+    def _charge(self, value: object, depth: int = 1) -> None:
+        """pprint goes over a value once for each container that it is in."""
+        plain = isinstance(value, str | bytes | int | float | list | tuple | dict | None)
+        if depth > _MAX_DEPTH or not plain:
+            self._process.unsupported("pprint of this value")
+        self._budget.spend(depth * (4 + (len(value) if isinstance(value, str | bytes) else 0)))
+        if isinstance(value, list | tuple | dict):
+            for item in value.items() if isinstance(value, dict) else value:
+                self._charge(item, depth + 1)
+
+    def _pformat(
+        self, value: object, indent: int, width: int, depth: int | None, compact: bool, sort: bool
+    ) -> str:
+        self._charge(value)
+        if indent > _MAX_INDENT:
+            self._process.unsupported("pprint with this much indentation")
+        return pprint.pformat(value, indent, width, depth, compact=compact, sort_dicts=sort)
+
+    def _shell_words(self, text: object, comments: bool) -> list[str]:
+        # Given anything else, shlex would read from it, or from the real standard input.
+        if not isinstance(text, str):
+            raise TypeError("shlex.split() needs a string")
+        self._budget.spend(2 * len(text) + (len(text) ** 2 >> 14))
+        return shlex.split(text, comments)
+
+    def _unified_diff(
+        self, old: list[str], new: list[str], source: str, target: str, context: int, end: str
+    ) -> list[str]:
+        if not all(isinstance(text, str) for text in (*old, *new, source, target, end)):
+            raise TypeError("lines to compare must be str")
+        # The matcher is cubic at worst, which takes many equal lines.
+        repeats = len(old) - len(set(old)) + len(new) - len(set(new))
+        self._budget.spend(len(old) * len(new) * (2 + repeats // 8) >> 4)
+        self._budget.spend_bytes(len(end) * len(old))
+        return list(difflib.unified_diff(old, new, source, target, n=context, lineterm=end))
+
+    def _owner_names(self, uid: int, gid: int) -> tuple[str, str]:
+        accounts = self._process.machine.accounts
+        user, group = accounts.user_name(uid), accounts.group_name(gid)
+        return user * (user != str(uid)), group * (group != str(gid))
+
+    def _tar(self, rows: list[tuple[Any, ...]]) -> bytes:
+        kinds = (str, str, int, int, int, str, str, int, str, bytes)
+        parts, size = [], 0
+        for row in rows:
+            if tuple(map(type, row)) != kinds:
+                raise TypeError("a field of a TarInfo has the wrong type")
+            self._budget.spend(tar_format.HEADER_WORK)
+            parts.append(tar_format.pack(Member._make((*row[:9], (0, 0), row[9])), "posix"))
+            size += len(parts[-1])
+        self._budget.spend_bytes(size)
+        return tar_format.finish(b"".join(parts))
+
+    def _untar(self, archive: bytes) -> list[tuple[object, ...]] | None:
+        """None if it is damaged."""
+        self._budget.spend_bytes(len(archive))
+        try:
+            return [(*m[:9], m.data) for m, _ in tar_format.unpack(self._budget, bytes(archive))]
+        except tar_format.BadArchiveError:
+            return None

@@ -1,0 +1,60 @@
+"""The commands from before systemd, which Debian passes on to systemctl."""
+
+from typing import Final
+
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.registry import command
+
+_SCRIPTS: Final = "/etc/init.d"
+_PASSED_ON: Final = ("start", "stop", "restart", "try-restart", "status", "reload", "force-reload")
+
+
+def _act(process: Process, name: str, action: str, rest: list[str]) -> int:
+    units = process.machine.units
+    if action in ("reload", "force-reload"):
+        with units.acting():
+            can_reload = bool(units.load(f"{name}.service").commands.get("ExecReload"))
+        if not can_reload and action == "force-reload":
+            action = "restart"
+        elif not can_reload and process.files.find(f"{_SCRIPTS}/{name}"):
+            return process.run([f"{_SCRIPTS}/{name}", action])
+        else:
+            action = "reload"
+    if action in _PASSED_ON:
+        return process.run(["systemctl", action, f"{name}.service"])
+    if not process.files.find(f"{_SCRIPTS}/{name}"):
+        process.eprint(f"{name}: unrecognized service")
+        return 1
+    return process.run([f"{_SCRIPTS}/{name}", *filter(None, [action]), *rest])
+
+
+@command("/usr/sbin/service")
+def service(process: Process) -> int:
+    if process.args == ["--status-all"]:
+        for name in sorted(process.files.listdir(_SCRIPTS)):
+            running = process.machine.units.state(f"{name}.service").is_up
+            process.print(f" [ {'+' if running else '-'} ]  {name}")
+        return 0
+    if not process.args or process.args[0].startswith("-"):
+        usage = "< option > | --status-all | [ service_name [ command | --full-restart ] ]"
+        process.eprint(f"Usage: service {usage}")
+        return 1
+    name, action, *rest = [*process.args, ""][: max(2, len(process.args))]
+    return _act(process, name, "restart" if action == "--full-restart" else action, rest)
+
+
+@command("/usr/sbin/invoke-rc.d")
+def invoke_rc_d(process: Process) -> int:
+    words = [
+        arg for arg in process.args if arg not in ("--quiet", "--force", "--skip-systemd-native")
+    ]
+    if len(words) < 2 or words[0].startswith("-"):
+        process.unsupported("this form of the command")
+    return _act(process, words[0], words[1], words[2:])
+
+
+@command("/usr/sbin/update-rc.d")
+def update_rc_d(process: Process) -> int:
+    if len(process.args) != 2 or process.args[1] not in ("enable", "disable"):
+        process.unsupported("anything but enable and disable")
+    return process.run(["systemctl", "--quiet", process.args[1], f"{process.args[0]}.service"])

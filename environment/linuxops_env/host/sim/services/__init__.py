@@ -1,0 +1,1 @@
+"""One package for each service: its daemon, configuration, tools and stock files."""

@@ -1,0 +1,1 @@
+"""cron, and the crontabs that it runs."""

@@ -1,0 +1,273 @@
+"""Reads the files of a configuration into blocks, stopping at the mistake that nginx stops at."""
+
+from collections.abc import Callable, Iterator
+from typing import Final
+
+from linuxops_env.host.formats.nginx_syntax import (
+    END_OF_FILE,
+    ConfigError,
+    Directive,
+    Statement,
+    UnmodelledError,
+    reason,
+    statements,
+)
+from linuxops_env.host.sim.kernel.accounts import read_accounts
+from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.programs.network.config_files import (
+    MAX_INCLUDE_DEPTH,
+    expand_glob,
+    is_glob,
+)
+from linuxops_env.host.sim.services.nginx import addresses, arguments, directives
+from linuxops_env.host.sim.services.nginx.config import (
+    COMBINED,
+    STREAMS,
+    Block,
+    Config,
+    Map,
+    from_prefix,
+)
+from linuxops_env.host.sim.services.nginx.regexes import Pattern, compile_pattern
+from linuxops_env.host.sim.services.nginx.variables import names_in
+
+COMMAND_LINE: Final = "command line"
+PROCESSORS: Final = 2
+MAX_WORKERS: Final = 64
+MAX_NESTING: Final = 24
+STATEMENT_WORK: Final = 15
+_CONTEXTS: Final = {
+    "events": "e", "http": "h", "server": "s", "location": "l", "upstream": "u", "limit_except": "x"
+}  # fmt: skip
+_MODIFIERS: Final = ("=", "^~", "~*", "~")
+
+Source = tuple[str, Iterator[Statement]]
+
+
+class Reader:
+    """`used` and `defined` are names of variables, which can be compared only at the end."""
+
+    def __init__(self, files: Files, path: str, warn: Callable[[str], None]) -> None:
+        self.files, self.budget, self.warn = files, files.table.budget, warn
+        self.config = Config(path, Block("m", Directive("", (), path)))
+        self.config.log_formats["combined"] = (COMBINED, "default")
+        self.used: dict[str, None] = {}
+        self.defined: set[str] = set()
+        self.passes: list[Directive] = []
+        self._includes = self._depth = 0
+
+    def read(self, preamble: str) -> None:
+        self._read_block((COMMAND_LINE, statements(preamble)), self.config.main, False)
+        self._read_file(self.config.path, self.config.main, None)
+
+    def pattern(self, directive: Directive, source: str, ignore_case: bool = False) -> Pattern:
+        pattern = compile_pattern(self.budget, directive, source, ignore_case)
+        self.defined.update(pattern.names)
+        return pattern
+
+    def _read_file(self, path: str, block: Block, include: Directive | None) -> None:
+        try:
+            text = self.files.read_text(path)
+        except IsADirectoryError as error:
+            raise ConfigError(f'pread() "{path}" failed {reason(error)}') from None
+        except OSError as error:
+            message = f'open() "{path}" failed {reason(error)}'
+            raise include.error(message) if include else ConfigError(message) from None
+        self.budget.spend(len(text))
+        self.config.sources[path] = text
+        self._read_block((path, statements(text)), block, False)
+
+    def _read_block(self, source: Source, block: Block, in_braces: bool) -> None:
+        path, pending = source
+        for words, end, line in pending:
+            self.budget.spend(STATEMENT_WORK)
+            place = path if path == COMMAND_LINE else f"{path}:{line}"
+            if end == ("}" if in_braces else END_OF_FILE):
+                return
+            if not words:
+                if path == COMMAND_LINE and "end of file" in end:
+                    end = 'unexpected end of parameter, expecting ";"'
+                known = {
+                    "}": 'unexpected "}"',
+                    END_OF_FILE: 'unexpected end of file, expecting "}"',
+                }
+                raise ConfigError(f"{known.get(end, end)} in {place}")
+            directive = Directive(words[0], words[1:], place)
+            if block.context not in ("types", "map"):
+                self._take(source, block, directive, end == "{")
+            elif end == "{":
+                raise directive.error('unexpected "{"')
+            elif directive.name == "include" and len(words) == 2:
+                self._include(block, directive)
+            elif block.types is not None:
+                block.types.update(dict.fromkeys(map(str.lower, directive.args), directive.name))
+            else:
+                self._map_entry(self.config.maps[block.path], directive)
+
+    def _take(self, source: Source, block: Block, directive: Directive, opens: bool) -> None:
+        name = directive.name
+        rule = directives.rule_for(directive, block.context, opens)
+        directives.check_value(directive, rule, name in block.own)
+        if not directives.is_modelled(name):
+            raise UnmodelledError(f"the directive {name}")
+        if name == "include":
+            return self._include(block, directive)
+        arguments.check(directive, block)
+        self.used.update(dict.fromkeys(names_in(" ".join(arguments.templates(directive)))))
+        # One list holds both kinds of rule, since their order decides.
+        block.own.setdefault("allow" if name == "deny" else name, []).append(directive)
+        if not opens:
+            return self._note(block, directive)
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise UnmodelledError(f"blocks nested more than {MAX_NESTING} deep")
+        inner = self._open(block, directive)
+        self._read_block(source, inner, True)
+        self._depth -= 1
+        return self._close(inner, source[0])
+
+    def _include(self, block: Block, directive: Directive) -> None:
+        self._includes += 1
+        if self._includes > MAX_INCLUDE_DEPTH:
+            raise UnmodelledError("files that include each other without end")
+        pattern = self.config.beside(directive.args[0])
+        for path in expand_glob(self.files, pattern) if is_glob(pattern) else [pattern]:
+            self._read_file(path, block, directive)
+        self._includes -= 1
+
+    def _open(self, outer: Block, directive: Directive) -> Block:
+        name, args = directive.name, directive.args
+        block = Block(_CONTEXTS.get(name, name), directive, outer)
+        if name == "server":
+            self.config.servers.append(block)
+        elif name == "location":
+            self._location(outer, block)
+        elif name == "if":
+            block.context = "i" if outer.context == "s" else "f"
+            block.opener = directive._replace(args=arguments.condition(directive))
+            if len(test := block.opener.args) == 3 and "~" in test[1]:
+                block.pattern = self.pattern(directive, test[2], "*" in test[1])
+            outer.script.append(block)
+        elif name == "limit_except":
+            outer.limited = block
+        elif name == "types":
+            block.types = outer.types = outer.types or {}
+        elif name == "upstream":
+            block.path = args[0].lower()
+            if block.path in self.config.upstreams:
+                raise directive.error(f'duplicate upstream "{args[0]}"')
+            self.config.upstreams[block.path] = []
+        elif name == "map":
+            block.path = arguments.variable_name(directive, args[1])
+            self.defined.add(block.path)
+            self.config.maps[block.path] = Map(args[0])
+        return block
+
+    def _close(self, block: Block, path: str) -> None:
+        if block.context == "u" and not self.config.upstreams[block.path]:
+            raise block.opener.error("no servers are inside upstream")
+        if block.context == "s" and "listen" not in block.own:
+            port = "8000" if self.files.cred.uid else "80"
+            listen = Directive("listen", (port,), path)
+            addresses.add_listen(self.config, self.files, block, listen)
+
+    def _location(self, outer: Block, block: Block) -> None:
+        directive = block.opener
+        *given, path = directive.args
+        if given and given[0] not in _MODIFIERS:
+            raise directive.error(f'invalid location modifier "{given[0]}"')
+        attached = next((m for m in ("=", "~*", "~") if path.startswith(m) and not given), "")
+        block.modifier, block.path = given[0] if given else attached, path.removeprefix(attached)
+        if not block.modifier and path.startswith("@"):
+            block.modifier = "@"
+        if block.modifier.startswith("~"):
+            block.pattern = self.pattern(directive, block.path, block.modifier == "~*")
+        if outer.context == "l":
+            arguments.check_nesting(outer, block)
+        outer.locations.append(block)
+
+    def _map_entry(self, table: Map, entry: Directive) -> None:
+        if entry.name == "hostnames" and not entry.args:
+            raise UnmodelledError("hostnames in a map")
+        if entry.name == "volatile" and not entry.args:
+            return
+        if len(entry.args) != 1:
+            raise entry.error("invalid number of the map parameters")
+        key, value = entry.name, entry.args[0]
+        self.used.update(dict.fromkeys(names_in(value)))
+        if key == "default":
+            table.default = value
+        elif key.startswith("~"):
+            pattern = self.pattern(entry, key[1:].removeprefix("*"), key.startswith("~*"))
+            table.patterns.append((pattern, value))
+        elif (literal := key.removeprefix("\\").lower()) in table.exact:
+            raise entry.error(f'conflicting parameter "{key}"')
+        else:
+            table.exact[literal] = value
+
+    def _note(self, block: Block, directive: Directive) -> None:
+        """What a simple directive adds beyond its own block's settings."""
+        name, args, config = directive.name, directive.args, self.config
+        if name in ("return", "rewrite", "set", "break"):
+            pattern = self.pattern(directive, args[0]) if name == "rewrite" else None
+            block.script.append(Block(name, directive, pattern=pattern))
+            if name == "set":
+                self.defined.add(arguments.variable_name(directive, args[0]))
+        elif name == "listen":
+            addresses.add_listen(config, self.files, block, directive)
+        elif name == "server":
+            config.upstreams[block.path] += addresses.parse_peers(self.files, directive)
+        elif name in addresses.PASSES:
+            self.passes.append(directive)
+        elif name in ("access_log", "error_log"):
+            self._log(directive)
+        elif name == "log_format":
+            if args[0] in config.log_formats:
+                raise directive.error(f'duplicate "log_format" name "{args[0]}"')
+            escape = args[1][7:] if args[1].startswith("escape=") else ""
+            config.log_formats[args[0]] = ("".join(args[1 + bool(escape) :]), escape or "default")
+        elif name == "user":
+            self._user(directive)
+        elif name == "worker_processes":
+            config.workers = PROCESSORS if args[0] == "auto" else int(args[0])
+            if not 0 < config.workers <= MAX_WORKERS:
+                raise UnmodelledError(f"worker_processes outside 1 to {MAX_WORKERS}")
+        elif name == "worker_connections":
+            config.connections = int(args[0])
+        elif name == "load_module":
+            self._module(directive)
+
+    def _log(self, directive: Directive) -> None:
+        target, *rest = directive.args
+        if directive.name == "access_log":
+            if target == "off":
+                return
+            if rest and rest[0] not in self.config.log_formats:
+                raise directive.error(f'unknown log format "{rest[0]}"')
+        if "$" in target or target.startswith(("syslog:", "memory:")):
+            raise UnmodelledError(f"logging to {target}")
+        if target not in STREAMS and from_prefix(target) not in self.config.log_paths:
+            self.config.log_paths.append(from_prefix(target))
+
+    def _user(self, directive: Directive) -> None:
+        if self.files.cred.uid:
+            self.warn(
+                'the "user" directive makes sense only if the master process runs with '
+                f"super-user privileges, ignored in {directive.place}"
+            )
+            return
+        accounts, user, group = read_accounts(self.files), directive.args[0], directive.args[-1]
+        if user not in accounts.user_by_name:
+            raise directive.error(f'getpwnam("{user}") failed')
+        if group not in accounts.group_by_name:
+            raise directive.error(f'getgrnam("{group}") failed')
+        self.config.user = (user, accounts.group_by_name[group].gid)
+
+    def _module(self, directive: Directive) -> None:
+        path = from_prefix(directive.args[0])
+        if self.files.find(path):
+            raise UnmodelledError("loading a module")
+        raise directive.error(
+            f'dlopen() "{path}" failed ({path}: cannot open shared object file: '
+            "No such file or directory)"
+        )

@@ -1,0 +1,197 @@
+"""From a reply to what goes on the wire: nginx's own pages, and the headers that it adds."""
+
+import re
+import zlib
+from email.utils import parsedate_to_datetime
+from typing import Final
+
+from linuxops_env.host.sim.kernel.files import encode
+from linuxops_env.host.sim.programs.network.http import (
+    Headers,
+    Response,
+    header,
+    http_date,
+    without,
+)
+from linuxops_env.host.sim.services.nginx.config import VERSION
+from linuxops_env.host.sim.services.nginx.directives import parse_size, parse_time
+from linuxops_env.host.sim.services.nginx.variables import expand
+from linuxops_env.host.sim.services.nginx.visit import Refusal, Reply, Visit
+
+PLAIN_TO_HTTPS: Final = 497
+HEADER_TOO_LARGE: Final = 494
+_REASONS: Final = {
+    200: "OK", 201: "Created", 202: "Accepted", 204: "No Content", 206: "Partial Content",
+    301: "Moved Permanently", 302: "Moved Temporarily", 303: "See Other", 304: "Not Modified",
+    307: "Temporary Redirect", 308: "Permanent Redirect", 400: "Bad Request", 401: "Unauthorized",
+    402: "Payment Required", 403: "Forbidden", 404: "Not Found", 405: "Not Allowed",
+    406: "Not Acceptable", 408: "Request Time-out", 409: "Conflict", 410: "Gone",
+    411: "Length Required", 412: "Precondition Failed", 413: "Request Entity Too Large",
+    414: "Request-URI Too Large", 415: "Unsupported Media Type",
+    416: "Requested Range Not Satisfiable", 421: "Misdirected Request", 429: "Too Many Requests",
+    500: "Internal Server Error", 501: "Not Implemented", 502: "Bad Gateway",
+    503: "Service Temporarily Unavailable", 504: "Gateway Time-out",
+    505: "HTTP Version Not Supported", 507: "Insufficient Storage",
+}  # fmt: skip
+_TITLES: Final = {302: "Found", 401: "Authorization Required"}
+_KINDS_OF_400: Final = {
+    PLAIN_TO_HTTPS: "The plain HTTP request was sent to HTTPS port",
+    HEADER_TOO_LARGE: "Request Header Or Cookie Too Large",
+}
+_SUCCESSES: Final = (200, 201, 204, 206, 301, 302, 303, 304, 307, 308)
+_CLOSING: Final = (400, 413, 414, 500, 501)
+_HAVE_CHARSET: Final = (
+    "text/html", "text/xml", "text/plain", "text/vnd.wap.wml", "application/javascript",
+    "application/rss+xml",
+)  # fmt: skip
+_RANGE: Final = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
+_TEN_YEARS: Final = 315360000
+
+
+def _signature(visit: Visit) -> str:
+    return "nginx" if visit.block.value("server_tokens") == "off" else f"nginx/{VERSION}"
+
+
+def own_page(visit: Visit, refusal: Refusal) -> Reply:
+    detail = _KINDS_OF_400.get(refusal.status)
+    status = 400 if detail else refusal.status
+    reply = Reply(status, length=0, location=refusal.location, headers=refusal.headers)
+    if status > 300 and status != 304 and status in _REASONS:
+        heading = f"{status} {_TITLES.get(status) or _REASONS[status]}"
+        lines = [
+            "<html>",
+            f"<head><title>{f'400 {detail}' if detail else heading}</title></head>",
+            "<body>",
+            f"<center><h1>{heading}</h1></center>",
+            *([f"<center>{detail}</center>"] if detail else []),
+            f"<hr><center>{_signature(visit)}</center>",
+            "</body>",
+            "</html>\r\n",
+        ]
+        reply.body, reply.content_type = encode("\r\n".join(lines)), "text/html"
+        reply.length = len(reply.body)
+    return reply
+
+
+def _is_unchanged(visit: Visit, reply: Reply) -> bool:
+    tags, since = (header(visit.request.headers, n) for n in ("If-None-Match", "If-Modified-Since"))
+    if reply.status != 200 or reply.modified is None or not (tags or since):
+        return False
+    if tags and tags != "*" and (header(reply.headers, "ETag") or "\n") not in tags:
+        return False
+    try:
+        return not since or parsedate_to_datetime(since).timestamp() == int(reply.modified)
+    except (ValueError, OverflowError):
+        return False
+
+
+def _added_headers(visit: Visit, reply: Reply) -> Headers:
+    added, setting = [], visit.block.value("expires", "off")
+    succeeded = reply.status in _SUCCESSES
+    if succeeded and setting != "off":
+        seconds = min(parse_time(setting.lstrip("+-")) or 0, 100 * _TEN_YEARS)
+        seconds = -seconds if setting.startswith("-") else seconds
+        when, control = {
+            "epoch": (1, "no-cache"),
+            "max": (2145916555, f"max-age={_TEN_YEARS}"),
+        }.get(
+            setting,
+            (visit.client.now + seconds, "no-cache" if seconds < 0 else f"max-age={seconds}"),
+        )
+        reply.headers = without(reply.headers, "expires", "cache-control")
+        added += [("Expires", http_date(when)), ("Cache-Control", control)]
+    for _, (name, template, *always), _ in visit.block.all("add_header"):
+        if (succeeded or always) and (value := expand(visit, template)):
+            added.append((name, value))
+    return tuple(added)
+
+
+def _compress(visit: Visit, reply: Reply) -> bool:
+    """Says whether the reply is one that is compressed for the clients that ask."""
+    block, request = visit.block, visit.request
+    types = {"text/html", *block.words("gzip_types")}
+    shortest = parse_size(block.value("gzip_min_length", "20")) or 0
+    if (
+        not block.flag("gzip")
+        or reply.status not in (200, 403, 404)
+        or header(reply.headers, "Content-Encoding")
+        or (reply.length is not None and reply.length < shortest)
+        or types.isdisjoint(("*", reply.content_type.partition(";")[0]))
+    ):
+        return False
+    if (
+        "gzip" in (header(request.headers, "Accept-Encoding") or "")
+        and request.version != "HTTP/1.0"
+    ):
+        visit.client.machine.budget.spend(len(reply.body) >> 4)
+        level = min(int(block.value("gzip_comp_level", "1")), 9)
+        reply.body, reply.length = zlib.compress(reply.body, level, wbits=31), None
+        weakened = ((k, f"W/{v}" if k == "ETag" else v) for k, v in reply.headers)
+        reply.headers, reply.allows_ranges = (*weakened, ("Content-Encoding", "gzip")), False
+    return True
+
+
+def _cut_range(visit: Visit, reply: Reply) -> Reply:
+    if not reply.allows_ranges or reply.status != 200 or reply.length is None:
+        return reply
+    asked, size = header(visit.request.headers, "Range") or "", reply.length
+    if "," in asked:
+        visit.client.unsupported("several ranges in one request")
+    if (match := _RANGE.fullmatch(asked)) is None or not size:
+        reply.headers += (("Accept-Ranges", "bytes"),)
+        return reply
+    start = int(match[1]) if match[1] else max(0, size - int(match[2] or 0))
+    end = min(size, int(match[2]) + 1) if match[1] and match[2] else size
+    if start >= end:
+        return own_page(visit, Refusal(416, headers=(("Content-Range", f"bytes */{size}"),)))
+    reply.status, reply.body, reply.length = 206, reply.body[start:end], end - start
+    reply.headers += (("Content-Range", f"bytes {start}-{end - 1}/{size}"),)
+    return reply
+
+
+def _absolute(visit: Visit, path: str) -> str:
+    block, port, secure = visit.block, visit.connection.port, visit.request.secure
+    host = visit.server.server_name if block.flag("server_name_in_redirect") else visit.host
+    shown = port not in (0, 443 if secure else 80) and block.flag("port_in_redirect", True)
+    origin = f"http{'s' * secure}://{host or visit.connection.address}"
+    return f"{origin}:{port}{path}" if shown else origin + path
+
+
+def finish(visit: Visit, reply: Reply) -> Response:
+    block, request = visit.block, visit.request
+    if _is_unchanged(visit, reply):
+        reply.status = 304
+    if reply.status in (204, 304):
+        reply.body, reply.content_type, reply.length = b"", "", None
+    as_url = reply.location.startswith("/") and block.flag("absolute_redirect", True)
+    if reply.location and not as_url:
+        reply.headers = (("Location", reply.location), *reply.headers)
+    added = _added_headers(visit, reply)
+    reply.headers += added
+    varies = _compress(visit, reply) and block.flag("gzip_vary")
+    reply = _cut_range(visit, reply)
+    charset = "off" if reply.status in (301, 302) else block.value("charset", "off")
+    if reply.content_type in _HAVE_CHARSET and charset != "off":
+        reply.content_type += f"; charset={charset}"
+    old = request.version == "HTTP/1.0"
+    closes = reply.status in _CLOSING or old or header(request.headers, "Connection") == "close"
+    chunked = reply.length is None and reply.status not in (204, 304) and request.method != "HEAD"
+    usual = {
+        "Server": _signature(visit),
+        "Date": http_date(visit.client.now),
+        "Content-Type": reply.content_type,
+        "Content-Length": "" if reply.length is None else str(reply.length),
+        "Last-Modified": "" if reply.modified is None else http_date(reply.modified),
+        "Location": _absolute(visit, reply.location) if as_url else "",
+        "Transfer-Encoding": "chunked" if chunked and not old else "",
+        "Connection": "close"
+        if closes or block.value("keepalive_timeout") == "0"
+        else "keep-alive",
+        "Vary": "Accept-Encoding" if varies else "",
+    }
+    headers = (*(pair for pair in usual.items() if pair[1]), *reply.headers)
+    body = b"" if request.method == "HEAD" else reply.body
+    if request.version == "HTTP/2.0":
+        kept = without(headers, "connection", "transfer-encoding")
+        return Response(reply.status, "", tuple((k.lower(), v) for k, v in kept), body, "HTTP/2")
+    return Response(reply.status, reply.reason or _REASONS.get(reply.status, ""), headers, body)

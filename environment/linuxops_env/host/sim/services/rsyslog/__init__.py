@@ -1,0 +1,1 @@
+"""rsyslog, which writes the files in /var/log."""

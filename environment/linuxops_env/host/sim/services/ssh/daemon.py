@@ -1,0 +1,201 @@
+"""The listening sshd: how it starts, and what signals do to it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Final, NamedTuple
+
+from linuxops_env.host.sim.kernel.files import Files, encode
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.network import Connection, Listener, split_endpoint
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.resolver import resolve
+from linuxops_env.host.sim.programs.network.handover import paid_ahead
+from linuxops_env.host.sim.programs.network.http import Request, Response, Server
+from linuxops_env.host.sim.services.ssh import server_config
+from linuxops_env.host.sim.services.ssh.config_syntax import BANNER, LOG_LEVELS, FatalError
+from linuxops_env.host.sim.services.ssh.key_files import BadKeyError, read_private
+from linuxops_env.host.sim.services.ssh.key_formats import PublicKey
+from linuxops_env.host.sim.services.ssh.server_config import Entry, Settings, UnmodelledKeywordError
+from linuxops_env.host.sim.services.ssh.server_keywords import FACILITIES
+
+PRIVSEP_DIRECTORY: Final = "/run/sshd"
+_SIGQUIT: Final = 3
+_PRIORITIES: Final = {"FATAL": 2, "ERROR": 3}
+
+
+class Invocation(NamedTuple):
+    """The command line, which SIGHUP runs again."""
+
+    path: str
+    overrides: tuple[str, ...]
+    ports: tuple[str, ...]
+    argv: tuple[str, ...]
+    to_stderr: bool
+
+    def read(self, files: Files, say: Callable[[str], None]) -> tuple[Entry, ...]:
+        entries = server_config.read_config(files, self.path, self.overrides, say)
+        if not self.ports:
+            return entries
+        return (Entry("port", self.ports, None), *(e for e in entries if e.keyword != "port"))
+
+
+def host_keys(files: Files, settings: Settings, say: Callable[[str], None]) -> list[PublicKey]:
+    keys = []
+    for path in settings["hostkey"]:
+        with suppress(BadKeyError):
+            if not (key := read_private(files, path, say)).locked:
+                keys.append(key.public)
+        if not path.startswith("/etc/ssh/ssh_host_") and not files.find(path):
+            say(f"Unable to load host key: {path}")
+    return keys
+
+
+def check_host(
+    machine: Machine, files: Files, settings: Settings, say: Callable[[str], None]
+) -> None:
+    """What `sshd -t` needs beyond a valid file."""
+    if "sshd" not in machine.accounts.user_by_name:
+        raise FatalError("Privilege separation user sshd does not exist")
+    if not host_keys(files, settings, say):
+        raise FatalError("sshd: no hostkeys available -- exiting.", 1)
+    directory = files.find(PRIVSEP_DIRECTORY)
+    if directory is None or not directory.is_dir:
+        raise FatalError(f"Missing privilege separation directory: {PRIVSEP_DIRECTORY}")
+    if directory.uid or directory.mode & 0o022:
+        raise FatalError(
+            f"{PRIVSEP_DIRECTORY} must be owned by root and not group or world-writable."
+        )
+
+
+def listen_addresses(files: Files, settings: Settings) -> list[tuple[str, int]]:
+    """In the order of `sshd -T`, which is the reverse of the order of binding."""
+    family, found = settings.one("addressfamily"), []
+    for text in settings["listenaddress"] or [""]:
+        name, own_port = split_endpoint(text)
+        hosts = resolve(files, name) if text else ["::", "0.0.0.0"]
+        hosts = [host for host in hosts if family in ("any", "inet6" if ":" in host else "inet")]
+        if not hosts:
+            raise FatalError(f"bad addr or host: {name} (Name or service not known)")
+        ports = [own_port] if own_port else settings["port"]
+        files.table.budget.spend(10 * len(ports))
+        found += [(host, int(port)) for port in ports for host in hosts]
+    return found
+
+
+class Log(NamedTuple):
+    """The lines of one sshd process: the listener, or its child for one connection."""
+
+    machine: Machine
+    listener: ProcessRecord
+    settings: Settings
+    pid: int
+
+    def __call__(self, message: str, level: str = "INFO") -> None:
+        if LOG_LEVELS.index(level) > LOG_LEVELS.index(self.settings.one("loglevel")):
+            return
+        daemon, output = self.listener.behaviour, self.listener.output
+        if not (isinstance(daemon, Sshd) and daemon.invocation.to_stderr):
+            text = f"{level.lower()}: {message}" if level in _PRIORITIES else message
+            self.send(
+                text, _PRIORITIES.get(level, 6), FACILITIES[self.settings.one("syslogfacility")]
+            )
+        elif output is not None:
+            output.write(self.machine, self.listener, 2, encode(f"{message}\r\n"))
+
+    def send(self, message: str, priority: int = 6, facility: int = 10) -> None:
+        """PAM's lines come here directly, whatever sshd's settings."""
+        self.machine.journal.log(
+            "sshd",
+            message,
+            pid=self.pid,
+            unit=self.listener.unit,
+            priority=priority,
+            facility=facility,
+        )
+
+
+@dataclass(frozen=True)
+class Sshd(Server):
+    invocation: Invocation
+    entries: tuple[Entry, ...]
+
+    def log(self, machine: Machine, process: ProcessRecord, pid: int | None = None) -> Log:
+        settings = server_config.settings(machine.files, self.entries, None)
+        return Log(machine, process, settings, pid or process.pid)
+
+    def listen(self, machine: Machine, pid: int) -> None:
+        """The process ends if it can have none of its ports."""
+        process = machine.processes.update(pid, behaviour=self)
+        log, files, bound = self.log(machine, process), Files(machine.table, process.cred), 0
+        for host, port in reversed(listen_addresses(files, log.settings)):
+            try:
+                machine.network.listen(Listener(host, port, pid, fd=3 + bound), process.cred.uid)
+            except OSError as error:
+                log(f"Bind to port {port} on {host} failed: {error.strerror}.", "ERROR")
+            else:
+                log(f"Server listening on {host} port {port}.")
+                bound += 1
+        if not bound:
+            log("Cannot bind any address.", "FATAL")
+            machine.processes.exit(pid, Exit(255))
+            return
+        start, _, full = log.settings.one("maxstartups").split(":")
+        title = f"sshd: {' '.join(self.invocation.argv)} [listener] 0 of {start}-{full} startups"
+        machine.processes.update(pid, argv=(title,))
+        if (path := log.settings.one("pidfile")) != "none":
+            try:
+                files.write(path, f"{pid}\n")
+            except OSError as error:
+                log(f'Couldn\'t create pid file "{path}": {error.strerror}', "ERROR")
+        machine.units.notify_ready(pid)
+
+    def on_signal(self, machine: Machine, process: ProcessRecord, signal: int) -> None:
+        if signal not in (SIGHUP, SIGTERM, _SIGQUIT):
+            super().on_signal(machine, process, signal)
+            return
+        log, files = self.log(machine, process), Files(machine.table, process.cred)
+        log(
+            "Received SIGHUP; restarting."
+            if signal == SIGHUP
+            else f"Received signal {signal}; terminating."
+        )
+        with suppress(OSError):
+            files.unlink(log.settings.one("pidfile"))
+        if signal == SIGHUP:
+            self._restart(machine, process, files)
+        else:
+            machine.processes.exit(process.pid, Exit())
+
+    def _restart(self, machine: Machine, process: ProcessRecord, files: Files) -> None:
+        """Unlike nginx, sshd does not survive a mistake in the new configuration."""
+
+        def say(message: str) -> None:
+            if process.output is not None:
+                process.output.write(machine, process, 2, encode(f"{message}\r\n"))
+
+        try:
+            entries = self.invocation.read(files, say)
+            settings = server_config.settings(files, entries, None)
+            addresses = listen_addresses(files, settings)
+            check_host(machine, files, settings, say)
+        except UnmodelledKeywordError as error:
+            machine.note_unsupported(f"sshd: {error}")
+        except FatalError as error:
+            say(str(error))
+            machine.processes.exit(process.pid, Exit(error.status))
+        else:
+            with paid_ahead(machine.budget, 200 * len(addresses)):
+                machine.network.release(process.pid)
+                replace(self, entries=entries).listen(machine, process.pid)
+
+    def respond(
+        self, client: Process, record: ProcessRecord, connection: Connection, request: Request
+    ) -> Response | bytes:
+        log = self.log(client.machine, record, client.machine.processes.next_pid())
+        problem = f'client sent invalid protocol identifier "{request.line[:256]}"'
+        log(f"kex_exchange_identification: {problem}", "ERROR")
+        peer = f"{connection.client} port {connection.client_port}"
+        log(f"banner exchange: Connection from {peer}: invalid format")
+        return encode(f"{BANNER}\r\nInvalid SSH identification string.\r\n")

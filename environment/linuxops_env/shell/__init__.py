@@ -1,1 +1,0 @@
-"""The programs of the simulated host, and the bash that runs them."""

@@ -1,1 +1,0 @@
-"""The journal, syslog, log rotation and scheduled jobs."""
