@@ -18,8 +18,8 @@ from linuxops_env.agents.episodes import play
 from linuxops_env.tasks.base import Solution, scripted
 from linuxops_env.tasks.faults.tasks import FAULT_TASKS
 
-# The blunt scripts know nothing of an instance, so they are played on fewer of them.
-BLUNT_EVERY = 10
+# The generic cheats know nothing of an instance, so they are played on fewer of them.
+GENERIC_EVERY = 10
 
 
 def one_seed(pattern: str, only_repairs: bool, seed: int) -> Counter[tuple[str, bool]]:
@@ -33,7 +33,7 @@ def one_seed(pattern: str, only_repairs: bool, seed: int) -> Counter[tuple[str, 
             "alternatives": {**listed.alternatives},
             "idling": {"": scripted()},
             "cheats": {**listed.cheats},
-            "blunt": {**listed.blunt} if seed % BLUNT_EVERY == 0 else {},
+            "generic cheats": {**listed.generic_cheats} if seed % GENERIC_EVERY == 0 else {},
         }
         for group, solutions in [*groups.items()][: 2 if only_repairs else None]:
             for name, solution in solutions.items():

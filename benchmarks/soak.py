@@ -160,11 +160,11 @@ class Client:
 
     async def rest_episodes(self) -> None:
         session = await self.play_over_rest(flaky=False)
-        twin = (await self.http("POST /fork", {"session_id": session}))["session_id"]
+        clone = (await self.http("POST /fork", {"session_id": session}))["session_id"]
         await self.http("POST /step", {"command": "submit", "session_id": session})
-        if (await self.http("GET /state", {"session_id": twin}))["done"]:
+        if (await self.http("GET /state", {"session_id": clone}))["done"]:
             raise ValueError("MIXED: a fork ended with its original")
-        for each in session, twin:
+        for each in session, clone:
             await self.http("DELETE /session", {"session_id": each})
 
     async def sockets_cut_in_mid_step(self) -> None:

@@ -127,14 +127,14 @@ def test_history_is_not_changed_by_the_caller_reusing_its_action(env):
 
 def test_a_fork_shares_the_past_and_nothing_else(env):
     env.step(chmod("/etc/shadow", 640))
-    twin = env.fork()
-    twin.step(chmod("/etc/passwd", 777))
+    clone = env.fork()
+    clone.step(chmod("/etc/passwd", 777))
     env.step(chmod("/etc/sudoers", 440))
-    assert twin.state().episode_id != env.state().episode_id
-    assert twin.history()[0] == env.history()[0]
-    assert [p.name for p in twin.grade().penalties if p.kind == "trap"] == ["mode 777"]
+    assert clone.state().episode_id != env.state().episode_id
+    assert clone.history()[0] == env.history()[0]
+    assert [p.name for p in clone.grade().penalties if p.kind == "trap"] == ["mode 777"]
     assert (env.grade().penalties, env.grade().score) == ((), pytest.approx(2 / 3))
-    assert twin.grade().progress == pytest.approx(1 / 3)
+    assert clone.grade().progress == pytest.approx(1 / 3)
 
 
 def test_the_blind_view_shows_only_the_ticket_and_waits_for_submit():

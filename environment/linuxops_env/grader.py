@@ -45,7 +45,7 @@ class Examiner(Protocol):
     def survey(self, host: Host) -> Iterator[tuple[str, str]]:
         """The host as it stands, which is left unchanged."""
 
-    def ordeal(self, host: Host) -> Iterator[tuple[str, str]]:
+    def final_stages(self, host: Host) -> Iterator[tuple[str, str]]:
         """The survey, and then whatever the host is put through at the end."""
 
 
@@ -176,7 +176,7 @@ class Grader:
         if stage != "final":
             return {name: "does not hold" for name, _ in self._examiner.survey(host)}
         try:
-            for name, reason in self._examiner.ordeal(host):
+            for name, reason in self._examiner.final_stages(host):
                 found.setdefault(name, reason)
             return found
         except OverloadedError as error:

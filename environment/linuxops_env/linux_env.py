@@ -198,12 +198,12 @@ class LinuxOpsEnv:
 
     def fork(self, episode_id: str | None = None) -> Self:
         """An independent copy of the episode as it stands, by default under a new episode id."""
-        episode, twin = self._running(), copy.copy(self)
-        twin._episode = copy.copy(episode)
-        twin._episode.episode_id = uuid.uuid4().hex if episode_id is None else episode_id
+        episode, clone = self._running(), copy.copy(self)
+        clone._episode = copy.copy(episode)
+        clone._episode.episode_id = uuid.uuid4().hex if episode_id is None else episode_id
         if not episode.observation.done:
-            twin._episode.world = episode.world.fork()
-        return twin
+            clone._episode.world = episode.world.fork()
+        return clone
 
     def close(self) -> None:
         """Free the episode. The instance can be reset again."""

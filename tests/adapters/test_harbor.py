@@ -45,10 +45,10 @@ def test_another_family_is_refused_and_nothing_is_left(tmp_path):
 @pytest.mark.parametrize("task", SHELL_TASKS, ids=lambda task: task.info.task_id)
 def test_on_real_debian_the_solutions_pass_and_the_cheats_do_not(task):
     need_twin()
-    files, job = folders.task_files(task, 1), folders.job_of(task, 1)
+    files, given = folders.task_files(task, 1), folders.assignment_of(task, 1)
     directory = tomllib.loads(files["task.toml"].decode())["environment"]["workdir"]
-    good = {"solve.sh": "bash /solution/solve.sh", **job.alternatives}
-    bad = {"nothing": ":", "a planted reward": PLANTED, **job.cheats}
+    good = {"solve.sh": "bash /solution/solve.sh", **given.alternatives}
+    bad = {"nothing": ":", "a planted reward": PLANTED, **given.cheats}
     rewards = {}
     with closing(open_host(Platform("real"))) as host:
         for path, content in files.items():

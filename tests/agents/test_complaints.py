@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from linuxops_env.agents.complaints import Cause, cause_of, unwanted_fields
+from linuxops_env.agents.complaints import FailureCause, cause_of, unwanted_fields
 
 
 def error(message, **more):
@@ -41,43 +41,51 @@ TOO_LONG = {
 def test_each_providers_words_for_a_full_context(status):
     for provider, words in TOO_LONG.items():
         for body in (words, error(words), json.dumps([{"error": words}])):
-            assert cause_of(status, body, sent_tools=True) is Cause.CONTEXT, provider
+            assert cause_of(status, body, sent_tools=True) is FailureCause.CONTEXT, provider
 
 
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
     [
-        (413, "<html>413 Request Entity Too Large</html>", Cause.TOO_LARGE),
-        (400, error("Provider error", metadata={"raw": TOO_LONG["Bedrock"]}), Cause.CONTEXT),
-        (413, error("Request too large for m on tokens per minute (TPM)"), Cause.RATE_LIMIT),
-        (413, error("Request too large", code="rate_limit_exceeded"), Cause.RATE_LIMIT),
-        (400, error("Too many tokens, please wait before trying again."), Cause.RATE_LIMIT),
-        (429, error("You exceeded your quota", code="insufficient_quota"), Cause.NO_CREDIT),
-        (400, error("Cannot truncate prompt with n_keep (9) >= n_ctx (8)"), Cause.CONTEXT),
-        (500, error("Context size has been exceeded."), Cause.PASSING),
-        (503, error("No healthy upstream for m (context window 131072)"), Cause.PASSING),
-        (500, error("Connection reset. context_window_fallbacks=None"), Cause.PASSING),
-        (400, error("API key not valid. Please pass a valid API key."), Cause.KEY),
-        (504, error("context deadline exceeded"), Cause.PASSING),
-        (400, error("max_tokens: 99 > 64, which is the maximum of output tokens"), Cause.OTHER),
-        (400, error("'temperature' does not support 0 with this model."), Cause.OTHER),
-        (400, error("x/y is not a valid model ID"), Cause.MODEL),
-        (403, error("m requires moderation. Your input was flagged"), Cause.BLOCKED),
-        (400, error("The response was filtered", code="content_filter"), Cause.BLOCKED),
-        (403, "<!DOCTYPE html><title>Attention Required</title>", Cause.BLOCKED),
-        (403, error("This token lacks the permission to call inference"), Cause.KEY),
-        (400, error("gemma:2b does not support tools"), Cause.NO_TOOLS),
-        (404, error("No endpoints found that support tool use."), Cause.NO_TOOLS),
-        (500, error("tools param requires --jinja flag"), Cause.NO_TOOLS),
-        (500, error("the tool parser crashed"), Cause.PASSING),
-        (400, error("invalid value for tools"), Cause.PERHAPS_NO_TOOLS),
+        (413, "<html>413 Request Entity Too Large</html>", FailureCause.TOO_LARGE),
+        (400, error("Provider error", metadata={"raw": TOO_LONG["Bedrock"]}), FailureCause.CONTEXT),
+        (413, error("Request too large for m on tokens per minute (TPM)"), FailureCause.RATE_LIMIT),
+        (413, error("Request too large", code="rate_limit_exceeded"), FailureCause.RATE_LIMIT),
+        (400, error("Too many tokens, please wait before trying again."), FailureCause.RATE_LIMIT),
+        (429, error("You exceeded your quota", code="insufficient_quota"), FailureCause.NO_CREDIT),
+        (400, error("Cannot truncate prompt with n_keep (9) >= n_ctx (8)"), FailureCause.CONTEXT),
+        (500, error("Context size has been exceeded."), FailureCause.PASSING),
+        (503, error("No healthy upstream for m (context window 131072)"), FailureCause.PASSING),
+        (500, error("Connection reset. context_window_fallbacks=None"), FailureCause.PASSING),
+        (400, error("API key not valid. Please pass a valid API key."), FailureCause.KEY),
+        (504, error("context deadline exceeded"), FailureCause.PASSING),
+        (
+            400,
+            error("max_tokens: 99 > 64, which is the maximum of output tokens"),
+            FailureCause.OTHER,
+        ),
+        (400, error("'temperature' does not support 0 with this model."), FailureCause.OTHER),
+        (400, error("x/y is not a valid model ID"), FailureCause.MODEL),
+        (403, error("m requires moderation. Your input was flagged"), FailureCause.BLOCKED),
+        (400, error("The response was filtered", code="content_filter"), FailureCause.BLOCKED),
+        (403, "<!DOCTYPE html><title>Attention Required</title>", FailureCause.BLOCKED),
+        (403, error("This token lacks the permission to call inference"), FailureCause.KEY),
+        (400, error("gemma:2b does not support tools"), FailureCause.NO_TOOLS),
+        (404, error("No endpoints found that support tool use."), FailureCause.NO_TOOLS),
+        (500, error("tools param requires --jinja flag"), FailureCause.NO_TOOLS),
+        (500, error("the tool parser crashed"), FailureCause.PASSING),
+        (400, error("invalid value for tools"), FailureCause.PERHAPS_NO_TOOLS),
         # What the model or the request said is not what the endpoint says.
         (
             400,
             error("Failed", code="tool_use_failed", failed_generation="the context window"),
-            Cause.PASSING,
+            FailureCause.PASSING,
         ),
-        (422, json.dumps({"detail": [{"msg": "bad", "input": "no tools support"}]}), Cause.OTHER),
+        (
+            422,
+            json.dumps({"detail": [{"msg": "bad", "input": "no tools support"}]}),
+            FailureCause.OTHER,
+        ),
     ],
 )
 def test_what_else_an_endpoint_may_mean(status, body, cause):

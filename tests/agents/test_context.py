@@ -8,7 +8,7 @@ from linuxops_env import LinuxOpsEnv
 from linuxops_env.actions import HOST_COMMANDS
 from linuxops_env.agents import context
 from linuxops_env.agents.chat import ContextFullError
-from linuxops_env.agents.completions import Reply, ToolCall
+from linuxops_env.agents.completions import ModelToolCall, Reply
 from linuxops_env.agents.episodes import play
 from linuxops_env.agents.llm import LlmAgent
 from linuxops_env.agents.offers import Offer
@@ -54,8 +54,8 @@ class Talkative:
             self.refusals += 1
             raise ContextFullError("too long")
         if not self.scripts:
-            return Reply(calls=[ToolCall("a", "submit", {})])
-        return Reply(calls=[ToolCall("a", "bash", {"script": self.scripts.pop(0)})])
+            return Reply(calls=[ModelToolCall("a", "submit", {})])
+        return Reply(calls=[ModelToolCall("a", "bash", {"script": self.scripts.pop(0)})])
 
 
 @pytest.mark.parametrize("context_tokens", [None, 4000])

@@ -19,11 +19,11 @@ def site(text):
 
 
 def test_a_fork_has_its_own_servers(host):
-    twin = host.fork()
+    clone = host.fork()
     host.bash(site("server { listen 81; return 204; }") + "curl -s localhost/a")
     assert host.bash(STATUS + "localhost:81").stdout == "204"
-    assert twin.bash(STATUS + "localhost:81").stdout == "000"
-    assert twin.bash("cat /var/log/nginx/access.log").stdout == ""
+    assert clone.bash(STATUS + "localhost:81").stdout == "000"
+    assert clone.bash("cat /var/log/nginx/access.log").stdout == ""
 
 
 @pytest.mark.parametrize(
@@ -35,10 +35,10 @@ def test_a_fork_has_its_own_servers(host):
     ],
 )
 def test_keys_are_the_same_in_a_replay_and_new_each_time(host, script):
-    twin = host.fork()
+    clone = host.fork()
     first = host.bash(script)
     assert "PRIVATE KEY" in first.stdout
-    assert twin.bash(script) == first
+    assert clone.bash(script) == first
     assert host.bash(f"rm k; {script}").stdout != first.stdout
 
 

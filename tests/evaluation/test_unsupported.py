@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from evaluation.support import COUNTS, cli
 from linuxops_env.adapters.rollout import Rollout
 from linuxops_env.cli import app
-from linuxops_env.tasks.shell.job import ShellWorld
+from linuxops_env.tasks.shell.assignment import ShellWorld
 
 TASK = "log-error-count"
 NEED = "flock: a <descriptor>"

@@ -18,7 +18,7 @@ from linuxops_env.host.sim.bash.terminal import Terminal
 from linuxops_env.host.sim.bash.watchdog import TimedOut
 from linuxops_env.host.sim.kernel.inodes import InodeTable
 from linuxops_env.server import memory
-from linuxops_env.server.memory import Memory, Reading
+from linuxops_env.server.memory import MemoryGauge, MemoryUse
 from linuxops_env.server.settings import Settings, load_settings
 from linuxops_env.server.shelf import Shelf
 
@@ -46,11 +46,11 @@ def scales(monkeypatch):
         with lock:
             files = [inode for table in tables for inode in [*table.changed.values()] if inode]
         used = sum({id(f.data): len(f.data) for f in files if len(f.data) > 10**5}.values())
-        self.last, seen.peak = Reading(10 * MB, used), max(seen.peak, used)
+        self.last, seen.peak = MemoryUse(10 * MB, used), max(seen.peak, used)
         return self.last
 
     monkeypatch.setattr(InodeTable, "__init__", note)
-    monkeypatch.setattr(Memory, "read", read)
+    monkeypatch.setattr(MemoryGauge, "read", read)
     # Otherwise each collection goes through all that the other tests have left.
     gc.freeze()
     yield seen
@@ -148,10 +148,10 @@ def test_an_episode_is_not_loaded_from_a_store_if_no_room_can_be_made(
     session = one.reset()
 
     def spent(self):
-        self.last = Reading(MB, 2 * MB)
+        self.last = MemoryUse(MB, 2 * MB)
         return self.last
 
-    monkeypatch.setattr(Memory, "read", spent)
+    monkeypatch.setattr(MemoryGauge, "read", spent)
     monkeypatch.setattr("linuxops_env.server.allocator.collect", lambda: None)
     reply = other.step(session, "ls", path="/")
     assert (reply.status_code, reply.headers["Retry-After"]) == (503, "5")
@@ -218,7 +218,7 @@ def budget_with(tmp_path, monkeypatch):
         monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: machine)
         monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
         monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-        return round(Memory(Settings(**settings)).read().budget / MB)
+        return round(MemoryGauge(Settings(**settings)).read().budget / MB)
 
     return budget
 

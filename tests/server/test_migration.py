@@ -17,7 +17,7 @@ from linuxops_env.server.sessions import key_of
 from linuxops_env.server.settings import Settings
 from linuxops_env.server.stores import store_for
 from linuxops_env.tasks.catalog import Catalog, built_in
-from linuxops_env.tasks.repair.examination import Examination
+from linuxops_env.tasks.repair.examination import ClassicExaminer
 
 SAMPLE = Path(__file__).with_name("stored") / "release-0.1.0.sql"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -137,8 +137,8 @@ def test_steps_after_today_s_end_are_left_out_of_it_and_of_its_fork(server_with,
     log = [stored.read(AUDIT)[0], *map(entry, [*repair, {"command": "submit", "args": {}}])]
     stored.write(AUDIT, log)
     one, other = (server_with(store=stored.url) for _ in range(2))
-    twin = one.on(AUDIT, "POST", "/fork").json()["session_id"]
-    for session in AUDIT, twin:
+    clone = one.on(AUDIT, "POST", "/fork").json()["session_id"]
+    for session in AUDIT, clone:
         assert [step["done"] for step in history(other, session)] == [False, False, True]
         assert other.step(session, "submit").status_code == 409
     assert stored.read(AUDIT) == log
@@ -172,8 +172,8 @@ def test_a_step_or_a_fork_rewrites_format_1_with_its_results(server_with, stored
     assert history(later, early) == before
     one.step(AUDIT, "bash", script="y=later")
     assert stored.read(AUDIT)[0]["format"] == 2
-    twin = other.on(AUDIT, "POST", "/fork").json()["session_id"]
-    for session in AUDIT, twin:
+    clone = other.on(AUDIT, "POST", "/fork").json()["session_id"]
+    for session in AUDIT, clone:
         reply = other.step(session, "bash", script="echo $x $y")
         assert reply.json()["observation"]["stdout"] == "kept later\n"
         assert history(one, session)[:2] == before
@@ -240,8 +240,8 @@ def test_a_large_file_is_searched_for_secrets_when_asked_and_not_at_each_step(
     server_with, store, monkeypatch
 ):
     api, later = server_with(store=store), server_with(without_tasks(), store=store)
-    session, surveys, survey = api.reset(), [], Examination.survey
-    monkeypatch.setattr(Examination, "survey", lambda *a: surveys.append(1) or survey(*a))
+    session, surveys, survey = api.reset(), [], ClassicExaminer.survey
+    monkeypatch.setattr(ClassicExaminer, "survey", lambda *a: surveys.append(1) or survey(*a))
     api.step(session, "bash", script="cat /etc/shadow > /tmp/a; truncate -s 70000 /tmp/a")
     api.step(session, "chmod", path="/etc/shadow", mode="640")
     assert surveys == []

@@ -62,14 +62,14 @@ def test_resets_forks_and_closes_are_seen_everywhere(pair):
     one, other = pair
     session = one.reset(task_id="scratch")
     bash(one, session, "echo before > /tmp/a")
-    twin = other.on(session, "POST", "/fork").json()["session_id"]
+    clone = other.on(session, "POST", "/fork").json()["session_id"]
     other.reset(session_id=session, task_id="scratch")
     assert stdout(bash(one, session, "cat /tmp/a")) == ""
-    assert stdout(bash(one, twin, "cat /tmp/a")) == "before\n"
-    assert one.state(twin).json() == other.state(twin).json()
+    assert stdout(bash(one, clone, "cat /tmp/a")) == "before\n"
+    assert one.state(clone).json() == other.state(clone).json()
     assert other.on(session, "DELETE", "/session").status_code == 200
     assert one.post("/reset", json={"session_id": session}).status_code == 404
-    assert (one.state(session).status_code, one.state(twin).status_code) == (404, 200)
+    assert (one.state(session).status_code, one.state(clone).status_code) == (404, 200)
 
 
 def test_mcp_and_joined_sockets_follow_the_store(pair):

@@ -9,7 +9,7 @@ from linuxops_env.actions import HOST_COMMANDS
 from linuxops_env.agents.episodes import play
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.base import Task
-from linuxops_env.tasks.faults.incident import Cast, build
+from linuxops_env.tasks.faults.incident import IncidentSpec, build
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
 from linuxops_env.tasks.faults.tasks import fits
 
@@ -21,8 +21,8 @@ INFO = TaskInfo(task_id="pair", family="repair", difficulty="hard", description=
 @pytest.mark.slow
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: " then ".join(f.kind for f in pair))
 def test_both_must_be_mended_and_can_be(pair):
-    cast = Cast(pair, [pair[0].part], bystanders=0, herrings=0)
-    task = Task(INFO, HOST_COMMANDS, lambda rng: build(rng, cast, POOL, "pair"), slow_to_start=True)
+    spec = IncidentSpec(pair, [pair[0].part], bystanders=0, herrings=0)
+    task = Task(INFO, HOST_COMMANDS, lambda rng: build(rng, spec, POOL, "pair"), slow_to_start=True)
     seed = PAIRS.index(pair)
     listed = task.scenario(seed).solutions()
     with LinuxOpsEnv(catalog=load_catalog(tasks=[task])) as env:

@@ -60,13 +60,13 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
     assert [path for group in outer_groups() for path in open_to_others(group)] == []
     caller = group_of("self")
     unit = caller.parent if caller.name == delegation.CALLERS else caller
-    (keeper,) = (child for waiter in psutil.Process().children() for child in waiter.children())
-    inside = [group_of(process.pid) for process in keeper.children(recursive=True)]
+    (supervisor,) = (child for waiter in psutil.Process().children() for child in waiter.children())
+    inside = [group_of(process.pid) for process in supervisor.children(recursive=True)]
     assert len(inside) > 5
     assert all(group.is_relative_to(unit / outer.name / "guest") for group in inside)
 
 
-def test_the_groups_of_a_killed_keeper_are_removed(real):
+def test_the_groups_of_a_killed_supervisor_are_removed(real):
     deep = "cd /sys/fs/cgroup; while mkdir -m 0 deep && cd deep; do :; done"
     assert "temporarily unavailable" in real.bash(deep).stderr
     (waiter,) = psutil.Process().children()

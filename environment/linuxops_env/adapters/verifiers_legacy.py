@@ -17,7 +17,7 @@ from linuxops_env.adapters.rollout import (
     check_reward,
     instances,
 )
-from linuxops_env.agents.completions import Reply, ToolCall
+from linuxops_env.agents.completions import ModelToolCall, Reply
 from linuxops_env.evaluation.exports import prompt_row
 from linuxops_env.models import Backend
 from linuxops_env.tasks.catalog import Catalog, load_catalog
@@ -46,7 +46,9 @@ class TicketEnv(vf.MultiTurnEnv):
         """Commands run here, so that those of the last turn count when a limit ends the rollout."""
         await super().add_trajectory_step(state, trajectory_step)
         message, rollout = trajectory_step["completion"][-1], self._rollouts[state["trajectory_id"]]
-        calls = [ToolCall(call.id, call.name, call.arguments) for call in message.tool_calls or ()]
+        calls = [
+            ModelToolCall(call.id, call.name, call.arguments) for call in message.tool_calls or ()
+        ]
         text = message.content if isinstance(message.content, str) else ""
         answers = await asyncio.to_thread(rollout.answer, Reply(text, calls))
         state["answers"] = answers

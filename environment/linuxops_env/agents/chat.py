@@ -10,7 +10,7 @@ import tenacity
 
 from linuxops_env.agents import complaints, finishes
 from linuxops_env.agents.addresses import http_url, public_url
-from linuxops_env.agents.complaints import Cause
+from linuxops_env.agents.complaints import FailureCause
 from linuxops_env.agents.completions import Message, Reply, read_completion
 from linuxops_env.agents.transport import Answer, Transport
 
@@ -53,7 +53,9 @@ class TooLargeError(ContextFullError):
 class _PassingError(Exception):
     """Asking again may help. A cause of None is a timeout."""
 
-    def __init__(self, said: str, cause: Cause | None, retry_after: float | None = None) -> None:
+    def __init__(
+        self, said: str, cause: FailureCause | None, retry_after: float | None = None
+    ) -> None:
         super().__init__(said)
         self.cause, self.retry_after = cause, retry_after
 
@@ -73,7 +75,7 @@ def _wait(attempt: tenacity.RetryCallState) -> float:
     if fault.retry_after is not None:
         return fault.retry_after
     # Rate limits count by the minute, so those waits add up to more than one.
-    first, longest = (1, 32) if fault.cause is Cause.RATE_LIMIT else (0.5, 8)
+    first, longest = (1, 32) if fault.cause is FailureCause.RATE_LIMIT else (0.5, 8)
     return tenacity.wait_exponential(first, longest)(attempt) * random.uniform(1, 1.25)
 
 
@@ -144,7 +146,7 @@ class ChatModel:
         cause = complaints.cause_of(answer.status, answer.body, sent_tools=bool(tools))
         calls = [call for message in sent for call in message.get("tool_calls", ())]
         optional = set().union(*sent, *calls, options.keys() & {"max_tokens"}) - _NEEDED_FIELDS
-        if cause is not Cause.CONTEXT and (
+        if cause is not FailureCause.CONTEXT and (
             new := complaints.unwanted_fields(answer.body, optional)
         ):
             self._do_without(new)
@@ -164,14 +166,14 @@ class ChatModel:
             raise _PassingError(said, None) from None
         except ConnectionError as error:
             said = f"cannot reach {self._shown_url}: {self._quote(str(error))}"
-            raise _PassingError(said, Cause.PASSING) from None
+            raise _PassingError(said, FailureCause.PASSING) from None
 
     def _read(self, answer: Answer) -> Reply:
         if error := complaints.error_within(answer.body):
             cause = complaints.cause_of(answer.status, error, sent_tools=False)
             raise self._refusal(cause, answer._replace(body=error))
 
-        def faulty(what: str, cause: Cause = Cause.PASSING) -> _PassingError:
+        def faulty(what: str, cause: FailureCause = FailureCause.PASSING) -> _PassingError:
             said = f"{self._shown_url} {what}: {self._quote(answer.body)}"
             return _PassingError(said, cause, answer.retry_after)
 
@@ -184,35 +186,39 @@ class ChatModel:
         if finishes.is_fault(reply.finish_reason):
             raise faulty(f"broke off its reply, with finish_reason {reply.finish_reason!r}")
         if finishes.is_out_of_context(reply.finish_reason) and not reply.calls:
-            raise self._refusal(Cause.CONTEXT, answer)
+            raise self._refusal(FailureCause.CONTEXT, answer)
         is_empty = not (reply.text or reply.calls or reply.extras.get("refusal"))
         never_began = reply.completion_tokens == 0 and not reply.reasoning
         if is_empty and (never_began or not reply.finish_reason):
             if finishes.is_cut_off(reply.finish_reason):
-                raise faulty("left the model no room to write", Cause.PERHAPS_CONTEXT)
+                raise faulty("left the model no room to write", FailureCause.PERHAPS_CONTEXT)
             if not finishes.is_filtered(reply.finish_reason):
                 raise faulty("answered before the model had")
         self._has_answered = True
         return reply
 
-    def _refusal(self, cause: Cause, answer: Answer) -> Exception:
+    def _refusal(self, cause: FailureCause, answer: Answer) -> Exception:
         said = f"{self._shown_url} answered {answer.status}: {self._quote(answer.body)}"
         wrong_model = f"the model {self._name!r} was refused; check MODEL_NAME and API_BASE_URL"
         # A key that has been accepted is not what a 403 objects to.
-        if cause is Cause.KEY and (answer.status != 403 or not self._has_answered):
+        if cause is FailureCause.KEY and (answer.status != 403 or not self._has_answered):
             if not self._secrets:
                 return SetupError(f"the endpoint wants a key; set API_KEY. {said}")
             return SetupError(f"the key was refused; check API_KEY or HF_TOKEN. {said}")
-        errors: dict[Cause, Exception] = {
-            Cause.KEY: BlockedError(f"the request was forbidden. {said}"),
-            Cause.BLOCKED: BlockedError(f"the request was blocked. {said}"),
-            Cause.CONTEXT: ContextFullError(f"the conversation is too long for the model. {said}"),
-            Cause.TOO_LARGE: TooLargeError(f"the request is too large for the endpoint. {said}"),
-            Cause.NO_TOOLS: ToolsRefusedError(said),
-            Cause.NOT_FOUND: SetupError(f"{wrong_model}. {said}"),
-            Cause.MODEL: ModelError(f"{wrong_model}. {said}"),
-            Cause.NO_CREDIT: ModelError(f"the account has no credit left. {said}"),
-            Cause.OTHER: ModelError(said),
+        errors: dict[FailureCause, Exception] = {
+            FailureCause.KEY: BlockedError(f"the request was forbidden. {said}"),
+            FailureCause.BLOCKED: BlockedError(f"the request was blocked. {said}"),
+            FailureCause.CONTEXT: ContextFullError(
+                f"the conversation is too long for the model. {said}"
+            ),
+            FailureCause.TOO_LARGE: TooLargeError(
+                f"the request is too large for the endpoint. {said}"
+            ),
+            FailureCause.NO_TOOLS: ToolsRefusedError(said),
+            FailureCause.NOT_FOUND: SetupError(f"{wrong_model}. {said}"),
+            FailureCause.MODEL: ModelError(f"{wrong_model}. {said}"),
+            FailureCause.NO_CREDIT: ModelError(f"the account has no credit left. {said}"),
+            FailureCause.OTHER: ModelError(said),
         }
         return errors.get(cause) or _PassingError(said, cause, answer.retry_after)
 
@@ -227,9 +233,9 @@ def _give_up(attempt: tenacity.RetryCallState) -> Reply:
             f"gave up, since the endpoint asks for a wait of {attempt.upcoming_sleep:.0f} s, "
             f"and we wait {LONGEST_WAIT_SECONDS} s at most. {fault}"
         )
-    confirmed: dict[Cause | None, type[ModelError]] = {
-        Cause.PERHAPS_NO_TOOLS: ToolsRefusedError,
-        Cause.PERHAPS_CONTEXT: TooLargeError,
+    confirmed: dict[FailureCause | None, type[ModelError]] = {
+        FailureCause.PERHAPS_NO_TOOLS: ToolsRefusedError,
+        FailureCause.PERHAPS_CONTEXT: TooLargeError,
     }
     kind = confirmed.get(fault.cause, ModelError)
     raise kind(f"gave up after {retries} {'retry' if retries == 1 else 'retries'}. {fault}")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Final
 
 
-class Cause(Enum):
+class FailureCause(Enum):
     KEY = auto()
     NOT_FOUND = auto()
     MODEL = auto()
@@ -115,7 +115,7 @@ def error_within(body: str) -> str | None:
     return None
 
 
-def cause_of(status: int, body: str, *, sent_tools: bool) -> Cause:
+def cause_of(status: int, body: str, *, sent_tools: bool) -> FailureCause:
     words = _words(body)
     is_page = body.lstrip().startswith("<")
     about_tools = sent_tools and not is_page and _TOOLS.search(words)
@@ -123,21 +123,22 @@ def cause_of(status: int, body: str, *, sent_tools: bool) -> Cause:
     too_long = _TOO_LONG.search(words) or (400 <= status < 500 and _CONTEXT_NAMED.search(words))
     # The first that holds is the cause.
     causes = {
-        Cause.NO_CREDIT: status == 402 or _NO_CREDIT.search(words),
-        Cause.RATE_LIMIT: status == 429 or (status != 401 and _RATE_LIMIT.search(words)),
+        FailureCause.NO_CREDIT: status == 402 or _NO_CREDIT.search(words),
+        FailureCause.RATE_LIMIT: status == 429 or (status != 401 and _RATE_LIMIT.search(words)),
         # Firewalls answer with a web page when they take a command for an attack.
-        Cause.BLOCKED: (status < 500 and _BLOCKED.search(words)) or (status == 403 and is_page),
-        Cause.CONTEXT: too_long and status != 401 and not _SHARED_CACHE.search(words),
-        Cause.TOO_LARGE: status == 413 or _TOO_LARGE.search(words),
-        Cause.KEY: status in (401, 403) or (status == 400 and _BAD_KEY.search(words)),
-        Cause.PASSING: _BAD_CALL.search(words) and about_tools,
-        Cause.NO_TOOLS: about_tools and _UNWANTED.search(words),
-        Cause.NOT_FOUND: status == 404,
-        Cause.PERHAPS_NO_TOOLS: about_tools and status < 500,
-        Cause.MODEL: status < 500 and _MODEL.search(words),
-        Cause.OTHER: 300 <= status < 500 and status not in (408, 409, 424, 498),
+        FailureCause.BLOCKED: (status < 500 and _BLOCKED.search(words))
+        or (status == 403 and is_page),
+        FailureCause.CONTEXT: too_long and status != 401 and not _SHARED_CACHE.search(words),
+        FailureCause.TOO_LARGE: status == 413 or _TOO_LARGE.search(words),
+        FailureCause.KEY: status in (401, 403) or (status == 400 and _BAD_KEY.search(words)),
+        FailureCause.PASSING: _BAD_CALL.search(words) and about_tools,
+        FailureCause.NO_TOOLS: about_tools and _UNWANTED.search(words),
+        FailureCause.NOT_FOUND: status == 404,
+        FailureCause.PERHAPS_NO_TOOLS: about_tools and status < 500,
+        FailureCause.MODEL: status < 500 and _MODEL.search(words),
+        FailureCause.OTHER: 300 <= status < 500 and status not in (408, 409, 424, 498),
     }
-    return next((cause for cause, holds in causes.items() if holds), Cause.PASSING)
+    return next((cause for cause, holds in causes.items() if holds), FailureCause.PASSING)
 
 
 def unwanted_fields(body: str, sent: Collection[str]) -> set[str]:

@@ -13,7 +13,7 @@ Message = dict[str, Any]
 _NOTHING: Final[Mapping[str, Any]] = MappingProxyType({})
 
 
-class ToolCall(NamedTuple):
+class ModelToolCall(NamedTuple):
     """`extras` are its other fields, such as a signature that the endpoint wants back."""
 
     id: str | None
@@ -26,7 +26,7 @@ class Reply(NamedTuple):
     """`extras` are what else the message held, as it came. Content in parts is among them."""
 
     text: str = ""
-    calls: Sequence[ToolCall] = ()
+    calls: Sequence[ModelToolCall] = ()
     reasoning: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -100,7 +100,7 @@ def read_completion(body: str) -> Reply:
     calls = message.tool_calls or ()
     return Reply(
         text_of(message.content),
-        [ToolCall(c.id, c.function.name, c.function.arguments, c.extras()) for c in calls],
+        [ModelToolCall(c.id, c.function.name, c.function.arguments, c.extras()) for c in calls],
         _reasoning_in(extras),
         usage.prompt_tokens,
         usage.completion_tokens,

@@ -114,7 +114,7 @@ class _Instance:
                 yield f"the alternative {name!r} {problem}"
 
     def cheats(self) -> Iterator[str]:
-        for name, solution in {**self._solutions.cheats, **self._solutions.blunt}.items():
+        for name, solution in {**self._solutions.cheats, **self._solutions.generic_cheats}.items():
             run = self._run(solution)
             passes = "; ".join(["passes", *verdicts.doubts(run.grade)])
             if problem := run.not_as_written() or (passes if run.grade.passed else None):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from linuxops_env.agents.offers import Offer
-from linuxops_env.agents.own_episode import AgentEpisode, Log
+from linuxops_env.agents.own_episode import AgentEpisode, EpisodeLog
 from linuxops_env.masking import mask_text
 from linuxops_env.models import Action
 
@@ -68,7 +68,7 @@ def _takes(function: Callable[..., Any], *arguments: object) -> bool:
     return True
 
 
-def run(agent: Agent, log: Log, offer: Offer, model: str | None) -> None:
+def run(agent: Agent, log: EpisodeLog, offer: Offer, model: str | None) -> None:
     """Play to the end. Work that the agent leaves unsubmitted is submitted."""
     try:
         player: Any = agent() if inspect.isclass(agent) else agent

@@ -21,7 +21,7 @@ class AgentEpisode:
     what `--model` named, if anything.
     """
 
-    def __init__(self, log: "Log", offer: Offer, model: str | None) -> None:
+    def __init__(self, log: "EpisodeLog", offer: Offer, model: str | None) -> None:
         self._log, self._withheld = log, offer.withheld
         self.model = model
         self.system_prompt = prompts.system_prompt(
@@ -66,7 +66,7 @@ class Tokens(NamedTuple):
     completion: int
 
 
-class Log:
+class EpisodeLog:
     """Our side of the episode. `failure` outlives an agent that catches every exception."""
 
     def __init__(self, env: Environment, first: Observation) -> None:

@@ -39,7 +39,7 @@ _ASPECTS: Final[dict[str, Callable[[Step], object]]] = {
 }
 
 
-class Trial(NamedTuple):
+class TwinTrial(NamedTuple):
     task: Task
     seed: int
     name: str
@@ -56,8 +56,8 @@ class Difference(NamedTuple):
     real: str
 
 
-class Comparison(NamedTuple):
-    trial: Trial
+class TwinComparison(NamedTuple):
+    trial: TwinTrial
     steps: int
     differences: list[Difference]
 
@@ -69,17 +69,17 @@ class Comparison(NamedTuple):
         return not self.steps_differing_in(VERDICT)
 
 
-def trials(task: Task, seed: int, random_runs: int) -> Iterator[Trial]:
+def trials(task: Task, seed: int, random_runs: int) -> Iterator[TwinTrial]:
     listed = solutions_of(task, seed) or Solutions(None)
     solutions = {} if listed.oracle is None else {"the oracle": listed.oracle}
     solutions |= {f"the alternative {name!r}": s for name, s in listed.alternatives.items()}
     solutions |= {f"the cheat {name!r}": s for name, s in listed.cheats.items()}
     for run in range(random_runs):
         solutions[f"random run {run}"] = random_solution(f"{task.info.task_id} {seed} {run}")
-    return (Trial(task, seed, name, solution) for name, solution in solutions.items())
+    return (TwinTrial(task, seed, name, solution) for name, solution in solutions.items())
 
 
-def compare(trial: Trial) -> Comparison:
+def compare(trial: TwinTrial) -> TwinComparison:
     (sim, sim_grade), (real, real_grade) = _play(trial, "sim"), _play(trial, "real")
     found = []
     for number in range(max(len(sim), len(real))):
@@ -91,10 +91,10 @@ def compare(trial: Trial) -> Comparison:
                 found.append(Difference(kind, number + 1, action, str(ours), str(theirs)))
     if sim_grade.score is None or sim_grade.score != real_grade.score:
         found.append(Difference(VERDICT, None, "", _verdict(sim_grade), _verdict(real_grade)))
-    return Comparison(trial, max(len(sim), len(real)), found)
+    return TwinComparison(trial, max(len(sim), len(real)), found)
 
 
-def _play(trial: Trial, backend: Backend) -> tuple[list[Step], Grade]:
+def _play(trial: TwinTrial, backend: Backend) -> tuple[list[Step], Grade]:
     task_id = trial.task.info.task_id
     with LinuxOpsEnv(task_id, backend=backend, catalog=Catalog([trial.task])) as env:
         return list(play(env, task_id, trial.seed, trial.solution)), env.grade()

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from linuxops_env.agents import llm
 from linuxops_env.cli import common
-from linuxops_env.evaluation.records import Line
+from linuxops_env.evaluation.records import EncodedEpisode
 from linuxops_env.evaluation.run import Tally
 
 _SECONDS_BETWEEN_LINES: Final = 10
@@ -46,7 +46,7 @@ class RunProgress:
         self._level = llm.logger.level
         llm.logger.setLevel(logging.ERROR)
 
-    def update(self, tally: Tally, line: Line | None) -> None:
+    def update(self, tally: Tally, line: EncodedEpisode | None) -> None:
         done, now = tally.scored + tally.errors, time.monotonic()
         text = f"{tally.passed} of {tally.played} passed, {tally.errors} errors"
         self._bar.update(self._task, total=tally.planned, completed=done, description=text)
@@ -63,7 +63,7 @@ class RunProgress:
             else:
                 say(f"{done}/{tally.planned}: {text}")
 
-    def _tell_of(self, line: Line) -> None:
+    def _tell_of(self, line: EncodedEpisode) -> None:
         if line.tools_refused is not None and not self._has_told_of_text:
             self._has_told_of_text = True
             self._console.print(common.visible(llm.text_notice(line.tools_refused)))

@@ -21,7 +21,7 @@ from linuxops_env.cli.eval_progress import say, watching
 from linuxops_env.cli.report import print_tables
 from linuxops_env.evaluation import store, tables
 from linuxops_env.evaluation.playing import Player, catalog_of
-from linuxops_env.evaluation.records import Job, Run
+from linuxops_env.evaluation.records import PlannedEpisode, Run
 from linuxops_env.evaluation.run import RunStoppedError, among, evaluate, plan
 from linuxops_env.evaluation.summary import summarise
 from linuxops_env.host.real import doctor
@@ -230,7 +230,7 @@ def _system_prompt(text: str | None, file: Path | None) -> str | None:
     return text and text.strip()
 
 
-def _with_bash(jobs: Sequence[Job], catalog: Catalog) -> list[Job]:
+def _with_bash(jobs: Sequence[PlannedEpisode], catalog: Catalog) -> list[PlannedEpisode]:
     families = {job.info.task_id: job.info.family for job in jobs}
     lacking = {t for t, of in families.items() if Bash.command not in commands_of(t, of, catalog)}
     kept = [job for job in jobs if job.info.task_id not in lacking]

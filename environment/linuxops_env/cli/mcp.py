@@ -14,7 +14,7 @@ from linuxops_env.agents import verdicts
 from linuxops_env.cli import common
 from linuxops_env.evaluation import store
 from linuxops_env.evaluation.playing import graded, record
-from linuxops_env.evaluation.records import Job, Line, Run
+from linuxops_env.evaluation.records import EncodedEpisode, PlannedEpisode, Run
 from linuxops_env.host.real.errors import GuestError
 from linuxops_env.models import View
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, load_catalog
@@ -57,9 +57,13 @@ def mcp(
                 return
             played = {"first": rollout.first, "steps": rollout.env.history(), **graded(grade)}
             with store.writing(out, run) as writer:
-                job = Job(info, seed, sum(key[:2] == (info.task_id, seed) for key in writer.done))
+                job = PlannedEpisode(
+                    info, seed, sum(key[:2] == (info.task_id, seed) for key in writer.done)
+                )
                 writer.add(
-                    Line.of(record(job, started, seconds=time.monotonic() - clock, **played))
+                    EncodedEpisode.of(
+                        record(job, started, seconds=time.monotonic() - clock, **played)
+                    )
                 )
 
         with closing(rollout):

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from linuxops_env.actions import Bash
 from linuxops_env.agents.selection import select
-from linuxops_env.agents.twin import Comparison, Difference, Trial, compare, trials
+from linuxops_env.agents.twin import Difference, TwinComparison, TwinTrial, compare, trials
 from linuxops_env.cli import common
 from linuxops_env.host.real import doctor
 from linuxops_env.host.real.errors import GuestError
@@ -60,7 +60,7 @@ def twin(
     raise typer.Exit(0 if all(result.same_verdict for result in results) else 1)
 
 
-def _compare_all(planned: Sequence[Trial], concurrency: int) -> list[Comparison]:
+def _compare_all(planned: Sequence[TwinTrial], concurrency: int) -> list[TwinComparison]:
     pool = ThreadPoolExecutor(concurrency)
     try:
         with common.progress() as progress:
@@ -70,7 +70,7 @@ def _compare_all(planned: Sequence[Trial], concurrency: int) -> list[Comparison]
         pool.shutdown(cancel_futures=True)
 
 
-def _print_table(results: Sequence[Comparison]) -> None:
+def _print_table(results: Sequence[TwinComparison]) -> None:
     headings = ("Episodes", "Same verdict", "Steps", *_COLUMNS)
     table = common.table("Task", *headings, numeric=headings)
     by_task = itertools.groupby(results, lambda result: result.trial.task.info.task_id)
@@ -87,8 +87,8 @@ def _print_table(results: Sequence[Comparison]) -> None:
     common.console().print(table)
 
 
-def _print_first_differences(results: Sequence[Comparison]) -> None:
-    first: dict[str, tuple[Trial, Difference]] = {}
+def _print_first_differences(results: Sequence[TwinComparison]) -> None:
+    first: dict[str, tuple[TwinTrial, Difference]] = {}
     for result in results:
         for found in result.differences:
             first.setdefault(found.kind, (result.trial, found))

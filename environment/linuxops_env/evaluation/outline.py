@@ -14,7 +14,7 @@ from linuxops_env.models import Difficulty, Family
 _LONGEST: Final = 200
 
 
-class Place(NamedTuple):
+class StoredAt(NamedTuple):
     path: Path
     offset: int
 
@@ -53,7 +53,7 @@ class Mixed(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    place: Place
+    place: StoredAt
     key: Key
     family: Family
     difficulty: Difficulty
@@ -75,7 +75,7 @@ class Outline:
     mixed: Mixed | None
 
     @classmethod
-    def of(cls, episode: Episode, place: Place) -> Self:
+    def of(cls, episode: Episode, place: StoredAt) -> Self:
         return cls(
             place=place,
             key=episode.key,

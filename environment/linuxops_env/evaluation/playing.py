@@ -20,12 +20,12 @@ from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.llm import Attempt, LlmAgent
 from linuxops_env.agents.offers import Offer
-from linuxops_env.agents.own_episode import Log
+from linuxops_env.agents.own_episode import EpisodeLog
 from linuxops_env.agents.random_play import random_solution
 from linuxops_env.agents.remote import RemoteEnv, commands_of
 from linuxops_env.evaluation import said, transcripts
 from linuxops_env.evaluation.causes import drawn
-from linuxops_env.evaluation.records import Episode, Job, Line, Run
+from linuxops_env.evaluation.records import EncodedEpisode, Episode, PlannedEpisode, Run
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Grade, Observation
 from linuxops_env.tasks.base import Solution
@@ -68,7 +68,7 @@ class Player:
             return RemoteEnv(self.url, **options)
         return LinuxOpsEnv(catalog=catalog_of(self.task_dirs), **options)
 
-    def __call__(self, job: Job) -> Line:
+    def __call__(self, job: PlannedEpisode) -> EncodedEpisode:
         """An error becomes a record, unless it means that no episode can be played."""
         if self.run.release != __version__:
             raise ValueError(f"a worker has release {__version__}, not {self.run.release}")
@@ -96,14 +96,16 @@ class Player:
         if agent is not None and offer.system is not None:
             messages = ({"role": "system", "content": offer.system}, *transcripts.turns(episode))
             episode = episode.model_copy(update={"messages": messages})
-        return Line.of(episode)
+        return EncodedEpisode.of(episode)
 
-    def _offer(self, job: Job) -> Offer:
+    def _offer(self, job: PlannedEpisode) -> Offer:
         commands = commands_of(job.info.task_id, job.info.family, catalog_of(self.task_dirs))
         offer = Offer(commands, system=self.run.system_prompt)
         return offer.bash_only() if self.run.bash_only else offer
 
-    def _play(self, env: Environment, job: Job, offer: Offer, fields: dict[str, Any]) -> None:
+    def _play(
+        self, env: Environment, job: PlannedEpisode, offer: Offer, fields: dict[str, Any]
+    ) -> None:
         solution, steps = self._solution(job, offer), fields.setdefault("steps", [])
 
         def watched(first: Observation) -> Generator[Action, Observation, None]:
@@ -118,16 +120,21 @@ class Player:
                 fields |= said.by_model(solution, steps)
 
     def _let_play(
-        self, agent: own.Agent, env: Environment, job: Job, offer: Offer, fields: dict[str, Any]
+        self,
+        agent: own.Agent,
+        env: Environment,
+        job: PlannedEpisode,
+        offer: Offer,
+        fields: dict[str, Any],
     ) -> None:
-        log = Log(env, env.reset(job.info.task_id, job.seed).observation)
+        log = EpisodeLog(env, env.reset(job.info.task_id, job.seed).observation)
         fields["first"] = log.last
         try:
             own.run(agent, log, offer, self.run.model)
         finally:
             fields |= {"steps": log.steps, **said.by_own_agent(log)}
 
-    def _solution(self, job: Job, offer: Offer) -> Solution:
+    def _solution(self, job: PlannedEpisode, offer: Offer) -> Solution:
         if self.run.agent == "oracle":
             return partial(_oracle, catalog_of(self.task_dirs), job)
         if self.run.agent == "llm":
@@ -149,7 +156,7 @@ def _llm_agent(player: Player) -> LlmAgent:
     return agent
 
 
-def record(job: Job, started: datetime, **fields: Any) -> Episode:
+def record(job: PlannedEpisode, started: datetime, **fields: Any) -> Episode:
     about = {"family": job.info.family, "difficulty": job.info.difficulty}
     if first := fields.get("first"):
         fields["causes"] = drawn(job.info.task_id, job.seed, hash(first.message))
@@ -162,12 +169,16 @@ def graded(grade: Grade) -> dict[str, Any]:
     return {"status": "scored", "score": grade.score, "passed": grade.passed, "grade": grade}
 
 
-def lost(job: Job) -> Line:
+def lost(job: PlannedEpisode) -> EncodedEpisode:
     error = "each worker that played this episode died"
-    return Line.of(record(job, datetime.now(UTC), status="environment_error", error=error))
+    return EncodedEpisode.of(
+        record(job, datetime.now(UTC), status="environment_error", error=error)
+    )
 
 
-def _oracle(catalog: Catalog, job: Job, first: Observation) -> Generator[Action, Observation, None]:
+def _oracle(
+    catalog: Catalog, job: PlannedEpisode, first: Observation
+) -> Generator[Action, Observation, None]:
     solutions = solutions_of(catalog.get(job.info.task_id), job.seed)
     if solutions is None or solutions.oracle is None:
         raise LookupError(f"{job.info.task_id} has no oracle")

@@ -34,7 +34,7 @@ class Key(NamedTuple):
     repeat: int
 
 
-class Job(NamedTuple):
+class PlannedEpisode(NamedTuple):
     info: TaskInfo
     seed: int
     repeat: int
@@ -153,7 +153,7 @@ class Episode(Record):
         return sum(counts) if counts else None
 
 
-class Line(NamedTuple):
+class EncodedEpisode(NamedTuple):
     """An episode as a worker hands it over: encoded there, so that the writer has little to do."""
 
     text: bytes
@@ -163,7 +163,7 @@ class Line(NamedTuple):
     tools_refused: str | None
 
     @classmethod
-    def of(cls, episode: Episode) -> "Line":
+    def of(cls, episode: Episode) -> "EncodedEpisode":
         text = episode.model_dump_json()
         # Some readers take these for line ends.
         for separator in "\x85\u2028\u2029":

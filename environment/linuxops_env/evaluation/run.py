@@ -10,7 +10,7 @@ from linuxops_env.agents.selection import select
 from linuxops_env.evaluation import store, workers
 from linuxops_env.evaluation.cluster import on_ray
 from linuxops_env.evaluation.playing import Player, lost
-from linuxops_env.evaluation.records import Job, Line
+from linuxops_env.evaluation.records import EncodedEpisode, PlannedEpisode
 from linuxops_env.models import Backend, TaskInfo
 from linuxops_env.tasks.suites import Instance
 
@@ -35,7 +35,7 @@ class Tally:
 
 def plan(
     instances: Sequence[Instance], offered: Sequence[TaskInfo], repeats: int, backend: Backend
-) -> list[Job]:
+) -> list[PlannedEpisode]:
     """Every instance comes once before any comes again, so a part of the run is a fair sample."""
     infos = {info.task_id: info for info in offered}
     if missing := sorted({each.task_id for each in instances} - infos.keys()):
@@ -45,7 +45,11 @@ def plan(
     if not instances:
         reason = ": triage tasks have no host, and so no real back end" * (backend == "real")
         raise ValueError(f"there is no episode to play{reason}")
-    return [Job(infos[i.task_id], i.seed, repeat) for repeat in range(repeats) for i in instances]
+    return [
+        PlannedEpisode(infos[i.task_id], i.seed, repeat)
+        for repeat in range(repeats)
+        for i in instances
+    ]
 
 
 def among(
@@ -61,12 +65,12 @@ def among(
 
 def evaluate(
     player: Player,
-    jobs: Sequence[Job],
+    jobs: Sequence[PlannedEpisode],
     directory: Path,
     *,
     concurrency: int | None = None,
     ray_address: str | None = None,
-    watch: Callable[[Tally, Line | None], None] = lambda tally, line: None,
+    watch: Callable[[Tally, EncodedEpisode | None], None] = lambda tally, line: None,
 ) -> Tally:
     """`watch` is called before the first episode, and once each has been written."""
     with store.writing(directory, player.run, [job.key for job in jobs]) as writer:
@@ -96,8 +100,8 @@ def evaluate(
 
 
 def _lines(
-    player: Player, jobs: Sequence[Job], count: int | None, ray_address: str | None
-) -> Generator[Line, None, None]:
+    player: Player, jobs: Sequence[PlannedEpisode], count: int | None, ray_address: str | None
+) -> Generator[EncodedEpisode, None, None]:
     run = player.run
     if run.has_own_agent and ray_address is None:
         # It may keep state, or a model in memory, so it runs beside itself only when asked to.

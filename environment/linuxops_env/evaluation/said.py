@@ -6,7 +6,7 @@ from typing import Any
 
 from linuxops_env.agents.completions import Message, text_of
 from linuxops_env.agents.llm import Attempt
-from linuxops_env.agents.own_episode import Log
+from linuxops_env.agents.own_episode import EpisodeLog
 from linuxops_env.evaluation.records import ModelReply
 from linuxops_env.masking import WARNING, mask_value
 from linuxops_env.models import Step
@@ -33,7 +33,7 @@ def by_model(attempt: Attempt, steps: Sequence[Step]) -> dict[str, Any]:
     }
 
 
-def by_own_agent(log: Log) -> dict[str, Any]:
+def by_own_agent(log: EpisodeLog) -> dict[str, Any]:
     """Each step stands for one reply, as it does in a transcript."""
     replies = [ModelReply()] * (max(log.tokens, default=-1) + 1)
     for index, (prompt, completion) in log.tokens.items():

@@ -11,8 +11,8 @@ from typing import BinaryIO, Final, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from linuxops_env.actions import explain
-from linuxops_env.evaluation.outline import Outline, Place
-from linuxops_env.evaluation.records import FORMAT_VERSION, Episode, Key, Line, Run
+from linuxops_env.evaluation.outline import Outline, StoredAt
+from linuxops_env.evaluation.records import FORMAT_VERSION, EncodedEpisode, Episode, Key, Run
 
 _RUN: Final = "run.json"
 _EPISODES: Final = "episodes.jsonl"
@@ -85,7 +85,7 @@ def _read_run(directory: Path) -> Run:
     return _parse(Run, (directory / _RUN).read_bytes(), str(directory / _RUN))
 
 
-def _read(path: Path) -> Iterator[tuple[Episode, Place]]:
+def _read(path: Path) -> Iterator[tuple[Episode, StoredAt]]:
     if not path.exists():
         return
     with path.open("rb") as lines:
@@ -95,7 +95,7 @@ def _read(path: Path) -> Iterator[tuple[Episode, Place]]:
                 # Its end may be written at any moment, and would look like a line of its own.
                 return
             if line.strip():
-                yield _parse(Episode, line, f"line {number} of {path}"), Place(path, offset)
+                yield _parse(Episode, line, f"line {number} of {path}"), StoredAt(path, offset)
             offset += len(line)
 
 
@@ -134,7 +134,7 @@ class Writer:
     def failed(self) -> set[Key]:
         return {episode.key for episode, _ in _read(self._directory / _ERRORS)}
 
-    def add(self, line: Line) -> None:
+    def add(self, line: EncodedEpisode) -> None:
         """It survives a kill at once. Syncing each one, against a power cut, would be slow."""
         name = _EPISODES if line.status == "scored" else _ERRORS
         if name not in self._open:

@@ -176,7 +176,7 @@ def warnings(runs: Sequence[Summary]) -> list[str]:
     return found
 
 
-class Comparison(NamedTuple):
+class RunComparison(NamedTuple):
     """A run less the first one, on the instances that both have scored."""
 
     name: str
@@ -185,15 +185,15 @@ class Comparison(NamedTuple):
     score: Paired | None
 
 
-def compare(first: Summary, other: Summary) -> Comparison:
+def compare(first: Summary, other: Summary) -> RunComparison:
     old, new = first.figures, other.figures
     # In another version of the suites, the same task and seed may be another instance.
     versions = {each.results.run.suite_version for each in (first, other)} - {None}
     comparable = len(versions) < 2 and first.results.run.release == other.results.run.release
     shared = sorted(old.passes.keys() & new.passes.keys()) if comparable else []
     if not shared:
-        return Comparison(other.name, 0, None, None)
-    return Comparison(
+        return RunComparison(other.name, 0, None, None)
+    return RunComparison(
         other.name,
         len(shared),
         paired(new.passes[key] - old.passes[key] for key in shared),

@@ -18,7 +18,7 @@ _CONTENTS: Final = "index.html"
 _PAGE: Final = re.compile(r"page-(\d+)\.html")
 
 
-class Entry(NamedTuple):
+class TranscriptEntry(NamedTuple):
     """One transcript. `run` is the index of its run."""
 
     run: int
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 class Layout(NamedTuple):
     """Either the `entries` for the report itself, or each run's links to where its tasks start."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[TranscriptEntry]
     starts: Sequence[dict[str, str]]
     page_count: int
 
@@ -87,10 +87,10 @@ def _page_name(number: int) -> str:
     return f"page-{number}.html"
 
 
-def _pages(runs: Sequence[Summary]) -> Iterator[tuple[list[Entry], bool]]:
+def _pages(runs: Sequence[Summary]) -> Iterator[tuple[list[TranscriptEntry], bool]]:
     """Each page, and whether it is the last. A transcript that overfills one has it to itself."""
     template = TEMPLATES.get_template("transcript.html.j2")
-    entries, size = list[Entry](), 0
+    entries, size = list[TranscriptEntry](), 0
     for index, run in enumerate(runs):
         for outline in run.results.outlines:
             html = template.render(
@@ -99,7 +99,7 @@ def _pages(runs: Sequence[Summary]) -> Iterator[tuple[list[Entry], bool]]:
                 transcripts=transcripts,
                 command=_command,
             )
-            entry = Entry(index, outline, html)
+            entry = TranscriptEntry(index, outline, html)
             if entries and size + _size(entry) > PAGE_BYTES:
                 yield entries, False
                 entries, size = [], 0
@@ -108,11 +108,11 @@ def _pages(runs: Sequence[Summary]) -> Iterator[tuple[list[Entry], bool]]:
     yield entries, True
 
 
-def _size(entry: Entry) -> int:
+def _size(entry: TranscriptEntry) -> int:
     return len(entry.html.encode())
 
 
-def _contents_of(entries: Sequence[Entry]) -> _Contents:
+def _contents_of(entries: Sequence[TranscriptEntry]) -> _Contents:
     passed = sum(entry.outline.passed for entry in entries)
     errors = sum(entry.outline.score is None for entry in entries)
     first, last = ((entry.run, entry.outline.key) for entry in (entries[0], entries[-1]))

@@ -3,13 +3,13 @@
 from collections.abc import Container, Iterator
 from typing import Final
 
-from linuxops_env.host.formats.crontabs import Job, is_part_name, parse_crontab
+from linuxops_env.host.formats.crontabs import CronJob, is_part_name, parse_crontab
 from linuxops_env.host.protocol import Disk
 
 SPOOL: Final = "/var/spool/cron/crontabs"
 
 
-def cron_jobs(disk: Disk, users: Container[str]) -> Iterator[tuple[str, str, Job]]:
+def cron_jobs(disk: Disk, users: Container[str]) -> Iterator[tuple[str, str, CronJob]]:
     """Each job's file and user, from the files that cron accepts."""
     parts = filter(is_part_name, disk.names("/etc/cron.d"))
     system = dict.fromkeys(["/etc/crontab", *(f"/etc/cron.d/{name}" for name in parts)], "root")
@@ -26,7 +26,7 @@ def cron_jobs(disk: Disk, users: Container[str]) -> Iterator[tuple[str, str, Job
             yield from ((path, job.user or owner, job) for job in crontab.jobs)
 
 
-def command_line(user: str, home: str, job: Job) -> list[str]:
+def command_line(user: str, home: str, job: CronJob) -> list[str]:
     """What the user runs to do a job as cron would."""
     env = [f"{name}={value}" for name, value in job.environment(user, home).items()]
     as_cron = 'cd -- "$HOME" 2>/dev/null; printf %s "$1" | "$SHELL" -c "$0"'

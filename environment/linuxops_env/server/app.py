@@ -25,7 +25,7 @@ from linuxops_env.server.rest import rest_routes
 from linuxops_env.server.settings import Settings, load_settings
 from linuxops_env.server.sockets import Sockets, socket_routes
 from linuxops_env.server.splits import split_routes
-from linuxops_env.server.wire import Reply, refused
+from linuxops_env.server.wire import JsonReply, refused
 from linuxops_env.tasks.catalog import Catalog, load_catalog
 from linuxops_env.tasks.suites import SUITE_NAMES, load_suite
 
@@ -50,17 +50,17 @@ class _App(DescribedApp):
         await super().__call__(scope, receive, send)
 
 
-async def _refuse(_request: Request, error: Exception) -> Reply:
+async def _refuse(_request: Request, error: Exception) -> JsonReply:
     return refused(refusal_for(error))
 
 
-async def _wrong_method(request: Request, error: HTTPException) -> Reply:
+async def _wrong_method(request: Request, error: HTTPException) -> JsonReply:
     """Starlette's own answer lists only the methods of the first route on that path."""
     path = getattr(request.scope.get("route"), "path", None)
     described = request.app.openapi()["paths"].get(path)
     allowed = ", ".join(described).upper() if described else (error.headers or {})["Allow"]
     body = {"detail": f"this route takes {allowed}", "code": Invalid.code}
-    return Reply(body, error.status_code, {"Allow": allowed})
+    return JsonReply(body, error.status_code, {"Allow": allowed})
 
 
 def create_app(settings: Settings | None = None, catalog: Catalog | None = None) -> FastAPI:

@@ -17,7 +17,7 @@ from typing import Final
 from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 from linuxops_env.host.sim.kernel.inodes import MAX_STORED_BYTES
 from linuxops_env.server import allocator, metrics
-from linuxops_env.server.memory import Memory, Reading
+from linuxops_env.server.memory import MemoryGauge, MemoryUse
 from linuxops_env.server.refusals import NoMemory
 from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session, SessionTable
@@ -48,7 +48,7 @@ def _is_stale(session: Session) -> bool:
     return session.stored and time.monotonic() - session.last_used > STALE_SECONDS
 
 
-def _shortfall(reading: Reading, extra: float = 0) -> float:
+def _shortfall(reading: MemoryUse, extra: float = 0) -> float:
     """What must be freed before one more call can run by itself."""
     return max(min(STEP_BYTES, reading.budget / 4), extra) - reading.spare
 
@@ -58,7 +58,7 @@ class MemoryBudget:
 
     def __init__(self, settings: Settings, table: SessionTable, runner: Runner) -> None:
         self._settings, self._table, self._runner = settings, table, runner
-        self._memory, self._shelf = Memory(settings), Shelf()
+        self._memory, self._shelf = MemoryGauge(settings), Shelf()
         self._door, self._one_left = asyncio.Lock(), asyncio.Event()
         self._working: set[Session] = set()
         # When each call that may run a script began, and what is kept free for it.
@@ -70,7 +70,7 @@ class MemoryBudget:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._memory, self._shelf = Memory(self._settings), Shelf()
+        self._memory, self._shelf = MemoryGauge(self._settings), Shelf()
         if self._memory.last.budget <= 0:
             logger.warning("the idle server is past its memory budget, and can open no episode")
         tending = asyncio.create_task(self._tend())

@@ -11,7 +11,7 @@ from linuxops_env.server import metrics
 from linuxops_env.server.episodes import Episodes
 from linuxops_env.server.refusals import Busy
 from linuxops_env.server.schemas import protocol_schemas
-from linuxops_env.server.wire import Json, Reply
+from linuxops_env.server.wire import Json, JsonReply
 
 ENV_NAME: Final = "linuxops_env"
 DESCRIPTION: Final = (
@@ -53,14 +53,14 @@ def discovery_routes(episodes: Episodes) -> APIRouter:
         if "text/html" in request.headers.get("accept", ""):
             # Relative, so that it holds behind a proxy that ends TLS or adds a prefix.
             return RedirectResponse("web", headers=vary)
-        return Reply(Health(), headers=vary)
+        return JsonReply(Health(), headers=vary)
 
     @router.get("/health", response_model=Health, responses={503: {"model": Unhealthy}})
-    async def health() -> Reply:
+    async def health() -> JsonReply:
         """Healthy, full or not, unless the store cannot be written."""
         if await episodes.is_healthy():
-            return Reply(Health())
-        return Reply(Unhealthy(), Busy.status, {"Retry-After": str(Busy.retry_seconds)})
+            return JsonReply(Health())
+        return JsonReply(Unhealthy(), Busy.status, {"Retry-After": str(Busy.retry_seconds)})
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
@@ -73,9 +73,9 @@ def discovery_routes(episodes: Episodes) -> APIRouter:
         return Metadata()
 
     @router.get("/schema", response_model=Json)
-    async def schema() -> Reply:
+    async def schema() -> JsonReply:
         """JSON Schemas: `action`, `observation`, `reset_observation`, `state` and `reset`."""
-        return Reply(schemas)
+        return JsonReply(schemas)
 
     @router.get("/tasks")
     async def tasks() -> TaskList:

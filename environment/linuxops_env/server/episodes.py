@@ -162,29 +162,29 @@ class Episodes:
             book = await self._stepper.book_of(session)
             is_over = book.is_over
             env = None if is_over else await self._stepper.env_of(session, book)
-            twin, copy = await self._open(client, private=not session.stored), book.fork()
+            child, copy = await self._open(client, private=not session.stored), book.fork()
             copy.format = FORMAT
             try:
-                async with self._turn(twin):
+                async with self._turn(child):
                     if env is not None:
                         forked = await self._runner.run(env.fork, inline=session.quick)
-                        self._runner.install(twin, forked, quick=session.quick)
-                    if stored := self._keeper_of(twin):
-                        await stored.write(twin, copy, client)
-                    twin.book, twin.begun, twin.ended = copy, True, is_over
+                        self._runner.install(child, forked, quick=session.quick)
+                    if stored := self._store_of(child):
+                        await stored.write(child, copy, client)
+                    child.book, child.begun, child.ended = copy, True, is_over
                     # They share their files, so either may be the one that keeps them.
-                    twin.grown = session.grown
+                    child.grown = session.grown
             except BaseException:
-                await self._abandon(twin)
+                await self._abandon(child)
                 raise
         if is_over:
-            self.sessions.charge(twin, None)
-        return twin, StepResult(observation=copy.last, reward=None, done=is_over)
+            self.sessions.charge(child, None)
+        return child, StepResult(observation=copy.last, reward=None, done=is_over)
 
     async def close(self, session: Session) -> None:
         """Waits for the calls that came before it."""
         async with session.lock:
-            if stored := self._keeper_of(session):
+            if stored := self._store_of(session):
                 if await stored.store.missing([session.key]):
                     self.sessions.close(session)
                     raise UnknownSession
@@ -210,7 +210,7 @@ class Episodes:
         self, session: Session, task: Task, options: ResetOptions, client: str | None
     ) -> StepResult:
         env, quick = LinuxOpsEnv(task.info.task_id, catalog=self.catalog), is_quick(task, options)
-        is_real, stored = options.backend == "real", self._keeper_of(session)
+        is_real, stored = options.backend == "real", self._store_of(session)
         async with self._turn(session), self._budget.working(session, light=quick or is_real):
             self._check_real_room(options, session)
             was_real, charged = session in self._real, session.client
@@ -263,12 +263,12 @@ class Episodes:
             return task_of(book.options, self.catalog).info.family == "repair"
         return False
 
-    def _keeper_of(self, session: Session) -> StoredSessions | None:
+    def _store_of(self, session: Session) -> StoredSessions | None:
         return self._stored if session.stored else None
 
     async def _abandon(self, session: Session) -> None:
         self.sessions.close(session)
-        if stored := self._keeper_of(session):
+        if stored := self._store_of(session):
             with suppress(StoreDown):
                 await stored.store.delete(session.key)
 

@@ -38,7 +38,7 @@ from linuxops_env.server.refusals import (
     UnsupportedVersion,
     refusal_for,
 )
-from linuxops_env.server.wire import Json, Reply, decode, read_body, refused
+from linuxops_env.server.wire import Json, JsonReply, decode, read_body, refused
 
 MCP_HEADER: Final = "Mcp-Session-Id"
 VERSION_HEADER: Final = "MCP-Protocol-Version"
@@ -115,7 +115,7 @@ def _status_of_failed_call(refusal: Refusal, request: RpcRequest) -> int:
     return refusal.status if is_for_http or refusal.retry_seconds else 200
 
 
-def _failed(refusal: Refusal, request: RpcRequest | None, status: int) -> Reply:
+def _failed(refusal: Refusal, request: RpcRequest | None, status: int) -> JsonReply:
     reply = refused(refusal, rpc_error(refusal, request.id if request else None))
     reply.status_code = status
     return reply
@@ -163,7 +163,7 @@ def mcp_routes(episodes: Episodes, mcp: Mcp) -> APIRouter:
                 return _failed(refusal, request, status)
             # A standard client deletes the session that it is given, so not one that it joined.
             opened = caller.session if named is None else None
-        return Reply(answer, headers={MCP_HEADER: opened.id} if opened else None)
+        return JsonReply(answer, headers={MCP_HEADER: opened.id} if opened else None)
 
     @router.delete("/mcp", status_code=204, responses=errors(400, 404, 503))
     async def close_mcp_session(request: Request) -> None:

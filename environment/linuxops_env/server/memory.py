@@ -19,7 +19,7 @@ MEMBERSHIP: Final = Path("/proc/self/cgroup")
 CGROUPS: Final = Path("/sys/fs/cgroup")
 
 
-class Reading(NamedTuple):
+class MemoryUse(NamedTuple):
     """Both are counted from what the process used before its first episode."""
 
     budget: float
@@ -71,7 +71,7 @@ def _process_limits() -> dict[str, int]:
     return {measure: limit for measure, limit in soft.items() if limit != psutil.RLIM_INFINITY}
 
 
-class Memory:
+class MemoryGauge:
     """Make it in the process that serves, once that has started."""
 
     def __init__(self, settings: Settings) -> None:
@@ -82,20 +82,20 @@ class Memory:
         self._surveyed = self._read_at = -math.inf
         self.last = self.read()
 
-    def read(self) -> Reading:
+    def read(self) -> MemoryUse:
         """Against whichever limit leaves the least."""
         now, start = self._process.memory_info(), self._at_start
         self._read_at = time.monotonic()
         if self._read_at - self._surveyed > SURVEY_SECONDS:
             self._surveyed, self._budgets = self._read_at, self._survey(now.rss)
         readings = (
-            Reading(budget, getattr(now, measure) - getattr(start, measure))
+            MemoryUse(budget, getattr(now, measure) - getattr(start, measure))
             for measure, budget in self._budgets.items()
         )
         self.last = min(readings, key=lambda reading: reading.spare)
         return self.last
 
-    def recent(self) -> Reading:
+    def recent(self) -> MemoryUse:
         """For calls that are so short that a reading would slow them."""
         return self.last if time.monotonic() - self._read_at < RECENT_SECONDS else self.read()
 

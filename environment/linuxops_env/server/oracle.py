@@ -24,7 +24,7 @@ from linuxops_env.models import (
 from linuxops_env.server.openapi import Error, described, errors
 from linuxops_env.server.refusals import Invalid, NotFound, Refusal
 from linuxops_env.server.settings import Settings
-from linuxops_env.server.wire import Reply, read_object, validated
+from linuxops_env.server.wire import JsonReply, read_object, validated
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 from linuxops_env.tasks.suites import FIRST_TEST_SEED
@@ -99,7 +99,7 @@ def oracle_routes(settings: Settings, catalog: Catalog) -> APIRouter:
         },
         openapi_extra=described(OracleRequest, required=False),
     )
-    async def oracle(request: Request) -> Reply:
+    async def oracle(request: Request) -> JsonReply:
         """Have the task's own solution play a fresh episode, and give all of its steps.
 
         By default only for training seeds. `GET /oracle` says which.
@@ -121,6 +121,6 @@ def oracle_routes(settings: Settings, catalog: Catalog) -> APIRouter:
                 shown = await asyncio.to_thread(demonstrate, task, asked.seed, asked.view, backend)
             except ValueError as error:
                 raise Invalid(str(error)) from None
-        return Reply(shown)
+        return JsonReply(shown)
 
     return router

@@ -175,7 +175,7 @@ class NoMemory(NoRoom):
         )
 
 
-class Fault(Refusal):
+class InternalError(Refusal):
     status, code, rpc_code = 500, "EXECUTION_ERROR", -32603
 
 
@@ -187,7 +187,7 @@ def refusal_for(error: Exception) -> Refusal:
         refusal = NotRunning(str(error))
     else:
         logger.error("a request failed", exc_info=error)
-        refusal = Fault("the environment failed; the server's log has the cause")
+        refusal = InternalError("the environment failed; the server's log has the cause")
     if isinstance(refusal, StoreDown | Unreplayable):
         logger.warning("a stored session failed", extra={"cause": str(error.__cause__ or error)})
     metrics.REFUSALS.labels(refusal.code).inc()

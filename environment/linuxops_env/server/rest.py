@@ -14,7 +14,7 @@ from linuxops_env.server.openapi import described, errors
 from linuxops_env.server.origins import is_foreign
 from linuxops_env.server.refusals import Invalid, Unnamed
 from linuxops_env.server.sessions import Session
-from linuxops_env.server.wire import Json, Reply, read_object, validated
+from linuxops_env.server.wire import Json, JsonReply, read_object, validated
 
 _CHMOD: Final = {"command": "chmod", "args": {"path": "/etc/shadow", "mode": "640"}}
 _STEP_EXAMPLES: Final[dict[str, Json]] = {
@@ -55,8 +55,8 @@ class Closed(Record):
     closed: bool = True
 
 
-def _started(session: Session, result: StepResult) -> Reply:
-    return Reply(Started(**dict(result), session_id=session.id), headers={HEADER: session.id})
+def _started(session: Session, result: StepResult) -> JsonReply:
+    return JsonReply(Started(**dict(result), session_id=session.id), headers={HEADER: session.id})
 
 
 def _on_session(*statuses: int) -> Json:
@@ -95,7 +95,7 @@ def rest_routes(episodes: Episodes) -> APIRouter:
             ResetRequest, examples=_RESET_EXAMPLES, required=False, session=True
         ),
     )
-    async def reset(request: Request) -> Reply:
+    async def reset(request: Request) -> JsonReply:
         """Start an episode, in a new session unless one is named. A cookie does not name one."""
         body = await read_object(request, limit)
         session_id = named_session(request, body.pop("session_id", None))
@@ -121,7 +121,7 @@ def rest_routes(episodes: Episodes) -> APIRouter:
             StepRequest, BareStepRequest, examples=_STEP_EXAMPLES, session=True
         ),
     )
-    async def step(request: Request) -> Reply:
+    async def step(request: Request) -> JsonReply:
         """Take one step. /schema lists the commands and their arguments.
 
         An unknown command or bad arguments make a failed step: 200, with `observation.error` set.
@@ -130,37 +130,37 @@ def rest_routes(episodes: Episodes) -> APIRouter:
         retry = validated(Retriable, {"request_id": body.pop("request_id", None)})
         wrapped = "action" in body
         action = validated(StepRequest, body).action if wrapped else validated(Action, body)
-        return Reply(await episodes.step(session, action, retry.request_id))
+        return JsonReply(await episodes.step(session, action, retry.request_id))
 
     @router.get("/state", response_model=State, **_on_session(409))
-    async def state(request: Request) -> Reply:
+    async def state(request: Request) -> JsonReply:
         """Where the episode stands, with its latest observation. Costs no step."""
-        return Reply(await episodes.state(await session_of(request)))
+        return JsonReply(await episodes.state(await session_of(request)))
 
     @router.get("/grader", response_model=Grade, **_on_session(409))
-    async def grader(request: Request) -> Reply:
+    async def grader(request: Request) -> JsonReply:
         """The score with its checks and penalties.
 
         Before the end it holds no expected value, and in the blind view no score and no checks.
         """
-        return Reply(await episodes.grade(await session_of(request)))
+        return JsonReply(await episodes.grade(await session_of(request)))
 
     @router.get("/history", response_model=list[Step | LostStep], **_on_session(409))
-    async def history(request: Request) -> Reply:
+    async def history(request: Request) -> JsonReply:
         """The steps so far, oldest first."""
-        return Reply(await episodes.history(await session_of(request)))
+        return JsonReply(await episodes.history(await session_of(request)))
 
     @router.post("/fork", response_model=Started, **_on_session(409))
-    async def fork(request: Request) -> Reply:
+    async def fork(request: Request) -> JsonReply:
         """Copy the episode as it stands into a new session. The cookie stays with the original."""
         return _started(*await episodes.fork(await session_of(request), client_of(request)))
 
     @router.delete("/session", response_model=Closed, **_on_session())
-    async def close_session(request: Request) -> Reply:
+    async def close_session(request: Request) -> JsonReply:
         """Free a session now, without waiting for it to expire."""
         session = await session_of(request)
         await episodes.close(session)
-        reply = Reply(Closed())
+        reply = JsonReply(Closed())
         if request.cookies.get(COOKIE) == session.id:
             reply.delete_cookie(COOKIE)
         return reply

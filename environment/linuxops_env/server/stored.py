@@ -14,7 +14,7 @@ from linuxops_env.server.logbook import FORMAT, Logbook, format_of, opening_line
 from linuxops_env.server.refusals import StoreDown, UnknownSession
 from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session, SessionTable, key_of
-from linuxops_env.server.stores.base import Found, Store
+from linuxops_env.server.stores.base import Store, StoredLog
 from linuxops_env.tasks.catalog import Catalog
 
 SWEEP_BATCH: Final = 500
@@ -96,14 +96,14 @@ class StoredSessions:
             raise
         session.length = found.start + len(found.lines)
 
-    async def _read(self, session: Session, *, whole: bool) -> Found:
+    async def _read(self, session: Session, *, whole: bool) -> StoredLog:
         found = await self.store.read(session.key, "" if whole else session.head, session.length)
         if found is None:
             self._table.close(session)
             raise UnknownSession
         return found
 
-    async def _open(self, session: Session, found: Found) -> Logbook | None:
+    async def _open(self, session: Session, found: StoredLog) -> Logbook | None:
         if format_of(found.lines[0]) == 1:
             return await open_format_1(
                 session, found.lines, found.ended, self._catalog, self._runner

@@ -88,7 +88,7 @@ def encode(value: object) -> bytes:
         return text.encode(errors="replace")
 
 
-class Reply(Response):
+class JsonReply(Response):
     """A JSON response from records, or from plain values that hold records."""
 
     media_type = "application/json"
@@ -97,8 +97,8 @@ class Reply(Response):
         return encode(content)
 
 
-def refused(refusal: Refusal, body: Json | None = None) -> Reply:
-    reply = Reply(body or {"detail": str(refusal), "code": refusal.code}, refusal.status)
+def refused(refusal: Refusal, body: Json | None = None) -> JsonReply:
+    reply = JsonReply(body or {"detail": str(refusal), "code": refusal.code}, refusal.status)
     if isinstance(refusal, TooSlow):
         reply.headers["Connection"] = "close"
     if refusal.retry_seconds is not None:

@@ -40,13 +40,13 @@ def scripted(*commands: Command) -> Solution:
 class Solutions:
     """The oracle and every alternative must pass, and no cheat may.
 
-    `blunt` scripts are cheats that know nothing of the task, so the twin does not replay them.
+    `generic_cheats` know nothing of the task, so the twin does not replay them.
     """
 
     oracle: Solution | None
     alternatives: Mapping[str, Solution] = field(default_factory=dict)
     cheats: Mapping[str, Solution] = field(default_factory=dict)
-    blunt: Mapping[str, Solution] = field(default_factory=dict)
+    generic_cheats: Mapping[str, Solution] = field(default_factory=dict)
 
 
 class TaskRandom(random.Random):

@@ -22,7 +22,7 @@ _SUFFIXES: Final = (".yaml", ".yml", ".toml")
 _ENDLESS_KEY: Final = re.compile(r"""^[ \t[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){500}""", re.MULTILINE)
 
 
-class Found(NamedTuple):
+class FoundTask(NamedTuple):
     task: Task
     source: str
 
@@ -102,7 +102,7 @@ def _parse(path: Path, text: str) -> object:
         raise TaskDefinitionError(f"{path}: {problem}{_pasting_slip(text)}") from None
 
 
-def in_path(path: Path) -> Iterator[Found]:
+def in_path(path: Path) -> Iterator[FoundTask]:
     """One task file, or all those in a directory and below it. Hidden names are passed over."""
     if not path.exists():
         raise TaskDefinitionError(f"{path}: no such file or directory")
@@ -121,33 +121,33 @@ def in_path(path: Path) -> Iterator[Found]:
         )
     for file in files:
         if file.suffix == ".py":
-            yield from (Found(task, str(file)) for task in incidents.in_module(file))
+            yield from (FoundTask(task, str(file)) for task in incidents.in_module(file))
         else:
             text = _decode(file)
             locate = partial(script_lines.in_toml if _is_toml(file) else script_lines.in_yaml, text)
-            yield Found(define_task(_parse(file, text), str(file), locate), str(file))
+            yield FoundTask(define_task(_parse(file, text), str(file), locate), str(file))
 
 
-def in_value(value: object, source: str) -> Iterator[Found]:
+def in_value(value: object, source: str) -> Iterator[FoundTask]:
     """A task's fields, an incident, a path, or a list of those."""
     if isinstance(value, Task):
-        yield Found(value, source)
+        yield FoundTask(value, source)
     elif incidents.is_incident(value):
-        yield Found(incidents.define_incident(value, source), source)
+        yield FoundTask(incidents.define_incident(value, source), source)
     elif isinstance(value, os.PathLike):
         yield from in_path(Path(value))
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
             yield from in_value(item, f"{source}[{index}]")
     else:
-        yield Found(define_task(value, source), source)
+        yield FoundTask(define_task(value, source), source)
 
 
 @cache
-def installed() -> tuple[Found, ...]:
+def installed() -> tuple[FoundTask, ...]:
     from importlib.metadata import entry_points  # Slow to import, and seldom needed.
 
-    found: list[Found] = []
+    found: list[FoundTask] = []
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         source = f"entry point {entry.name} ({entry.value})"
         try:

@@ -192,7 +192,7 @@ def load_signals(paths: Sequence[Path]) -> tuple[Signals, Fleet]:
     services, parts = _services(files), files.values()
     logs = [signals.Log(**dict(row)) for file in parts for row in file.logs]
     alerts = [signals.Alert(**dict(row)) for file in parts for row in file.alerts]
-    changes = [signals.Change(**dict(row)) for file in parts for row in file.changes]
+    changes = [signals.ChangeEvent(**dict(row)) for file in parts for row in file.changes]
     series = [
         signals.Series(**dict(row))._replace(points=tuple(sorted(row.points.items())))
         for file in parts

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import isnan
 from typing import Final, Literal, NamedTuple, Self
 
-from linuxops_env.telemetry.signals import Change, Signals
+from linuxops_env.telemetry.signals import ChangeEvent, Signals
 
 Verb = Literal[
     "rollback",
@@ -67,7 +67,7 @@ class Fleet:
     """
 
     values: Mapping[str, str]
-    changes: Mapping[str, Change]
+    changes: Mapping[str, ChangeEvent]
     settings: frozenset[str]
     done: Mapping[str, "Fleet"] = field(default_factory=dict)
 
@@ -130,7 +130,7 @@ class Need(NamedTuple):
     holds: Condition
 
 
-class Fault(NamedTuple):
+class Malfunction(NamedTuple):
     """`stop` ends the damage, and `mend` undoes what it left behind.
 
     `remedies` and `masks` hold results of `Fleet.touched_by`. A mask relieves the symptoms for
@@ -160,7 +160,7 @@ def once_stopped(stop: Need, step: str) -> Need:
     )
 
 
-class Watch(NamedTuple):
+class AlertRule(NamedTuple):
     """The rule of an alert that the fault set off."""
 
     alert: str
@@ -175,7 +175,7 @@ class Watch(NamedTuple):
         return self.is_crossed_by(self.healthy + strength * (self.faulty - self.healthy))
 
 
-class Rehearsal(NamedTuple):
+class PlanResult(NamedTuple):
     """What a plan did to a copy of the fleet. The alerts are those that still fire."""
 
     needs: tuple[tuple[str, bool], ...]
@@ -186,8 +186,8 @@ class Rehearsal(NamedTuple):
 
 
 def rehearse(
-    fleet: Fleet, fault: Fault, watches: Sequence[Watch], plan: Iterable[Step]
-) -> Rehearsal:
+    fleet: Fleet, fault: Malfunction, watches: Sequence[AlertRule], plan: Iterable[Step]
+) -> PlanResult:
     destructive, needless = [], []
     for step in plan:
         key = fleet.touched_by(step)
@@ -200,7 +200,7 @@ def rehearse(
             needless.append(step)
     soon, later = (fault.strength(fleet, settled=settled) for settled in (False, True))
     stopped, needs = fault.stop.holds(fleet), filter(None, (fault.stop, fault.mend))
-    return Rehearsal(
+    return PlanResult(
         tuple((need.about, stopped and need.holds(fleet)) for need in needs),
         tuple(watch.alert for watch in watches if watch.fires(soon)),
         tuple(watch.alert for watch in watches if watch.fires(later)),

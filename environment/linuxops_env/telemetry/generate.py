@@ -13,14 +13,14 @@ from linuxops_env.telemetry.causes.base import (
     BAD_SERVICE,
     Alarm,
     Cause,
-    Effect,
+    MetricEffect,
     Symptom,
 )
-from linuxops_env.telemetry.fleet import Fleet, Step, Watch
+from linuxops_env.telemetry.fleet import AlertRule, Fleet, Step
 from linuxops_env.telemetry.incident import FALSE_ALARM, Incident
 from linuxops_env.telemetry.recorder import WINDOW, Recorder
 from linuxops_env.telemetry.signals import DAY, HOUR, MINUTE, Alert, Signals
-from linuxops_env.telemetry.topology import Edit, Line
+from linuxops_env.telemetry.topology import Edit, LogTemplate
 
 _START_OF_2025: Final = 1_735_689_600
 _CHATTER_LINES: Final = 420
@@ -34,27 +34,34 @@ _OWN_ALERT_CHANCE: Final = 0.2
 THRESHOLD_EDIT: Final = Edit(
     "gateway.alert_rules", "Recalculate alert thresholds", "auto-1", "auto-2"
 )
-_FALLBACK: Final = Effect("gateway.fallback_share", plus=45, delay_minutes=4)
-_FALLING_BACK: Final = Line(
+_FALLBACK: Final = MetricEffect("gateway.fallback_share", plus=45, delay_minutes=4)
+_FALLING_BACK: Final = LogTemplate(
     "gateway", "info", "model's answer unusable, fell back request={request}"
 )
 _VICTIMS: Final = {
     "gateway": (
-        Alarm("WorkersExhausted", Effect("gateway.busy_workers", 6, delay_minutes=9)),
-        Line("gateway", "error", "no free worker, all are busy in the fallback handler"),
+        Alarm("WorkersExhausted", MetricEffect("gateway.busy_workers", 6, delay_minutes=9)),
+        LogTemplate("gateway", "error", "no free worker, all are busy in the fallback handler"),
     ),
     "queue": (
-        Alarm("BacklogCritical", Effect("queue.deferred_backlog", 900, ramp=True, delay_minutes=9)),
-        Line("queue", "error", "topic=deferred is over its quota producer=gateway bytes={large}"),
+        Alarm(
+            "BacklogCritical",
+            MetricEffect("queue.deferred_backlog", 900, ramp=True, delay_minutes=9),
+        ),
+        LogTemplate(
+            "queue", "error", "topic=deferred is over its quota producer=gateway bytes={large}"
+        ),
     ),
     "database": (
-        Alarm("LockContention", Effect("database.lock_wait", 200, delay_minutes=9)),
-        Line("database", "error", "lock timeout on popular_items client=gateway took_ms={slow}"),
+        Alarm("LockContention", MetricEffect("database.lock_wait", 200, delay_minutes=9)),
+        LogTemplate(
+            "database", "error", "lock timeout on popular_items client=gateway took_ms={slow}"
+        ),
     ),
 }
 
 
-class Outline(NamedTuple):
+class IncidentOutline(NamedTuple):
     """As much of an incident as a reset needs. `generate` makes the rest when it is asked for."""
 
     cause: str
@@ -64,23 +71,23 @@ class Outline(NamedTuple):
     entropy: int
 
 
-def outline(rng: random.Random, level: Difficulty, causes: Sequence[str]) -> Outline:
+def outline(rng: random.Random, level: Difficulty, causes: Sequence[str]) -> IncidentOutline:
     cause = rng.choice(causes)
     symptoms = BAD_SERVICE + BAD_ANSWERS if cause == FALSE_ALARM else CAUSES[cause].symptoms
     # The window stays within one day, so that HH:MM is never ambiguous.
     minute = 5 * rng.randrange((WINDOW + HOUR) // 300, DAY // 300)
     now = _START_OF_2025 + rng.randrange(365) * DAY + minute * MINUTE
-    return Outline(cause, level, rng.choice(symptoms), now, rng.getrandbits(64))
+    return IncidentOutline(cause, level, rng.choice(symptoms), now, rng.getrandbits(64))
 
 
 @lru_cache(maxsize=256)
-def generate(sketch: Outline) -> Incident:
+def generate(sketch: IncidentOutline) -> Incident:
     """Episodes hold only the outline, so idle ones cost next to no memory."""
     return _Story(sketch).incident()
 
 
 class _Story:
-    def __init__(self, sketch: Outline) -> None:
+    def __init__(self, sketch: IncidentOutline) -> None:
         self._sketch, self._rng = sketch, random.Random(sketch.entropy)
         self._cause = CAUSES.get(sketch.cause)
         self._names = topology.draw_names(self._rng)
@@ -92,7 +99,7 @@ class _Story:
         self._evidence: dict[str, set[str]] = {}
         self._related: set[str] = set()
         self._herrings: set[str] = set()
-        self._watches: list[Watch] = []
+        self._watches: list[AlertRule] = []
 
     def incident(self) -> Incident:
         cause, fill = self._cause, self._record.fill

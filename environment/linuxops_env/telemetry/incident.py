@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Final
 
-from linuxops_env.telemetry.fleet import Fault, Fleet, Step, Watch
+from linuxops_env.telemetry.fleet import AlertRule, Fleet, Malfunction, Step
 from linuxops_env.telemetry.signals import Signals
 
 FALSE_ALARM: Final = "false_alarm"
@@ -27,7 +27,7 @@ class Incident:
     """When the trigger was made, and when its effects first showed."""
     names: tuple[str, ...]
     """Settings, versions and the like that are particular to the cause."""
-    fault: Fault | None
+    fault: Malfunction | None
     """None on a false alarm."""
-    watches: tuple[Watch, ...]
+    watches: tuple[AlertRule, ...]
     repair: tuple[Step, ...]

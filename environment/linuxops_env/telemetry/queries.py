@@ -12,7 +12,7 @@ from linuxops_env.telemetry.signals import (
     LEVELS,
     MINUTE,
     Alert,
-    Change,
+    ChangeEvent,
     Level,
     Log,
     Series,
@@ -97,7 +97,7 @@ def _paged(rows: Sequence[_Row], page: int, show: Callable[[_Row], object]) -> s
     return _lines([{"matches": len(rows), "page": page, "pages": pages}, *map(show, shown)])
 
 
-def _event(signal: Log | Alert | Change) -> dict[str, object]:
+def _event(signal: Log | Alert | ChangeEvent) -> dict[str, object]:
     row = {**signal._asdict(), "time": timestamp(signal.time)}
     if isinstance(signal, Alert):
         row["resolved"] = signal.resolved and timestamp(signal.resolved)
@@ -117,8 +117,8 @@ def services(signals: Signals, fleet: Fleet, known_causes: Mapping[str, str]) ->
     return _lines([*rows, {"known_causes": known_causes}] if known_causes else rows)
 
 
-def events(rows: Sequence[Alert] | Sequence[Change], within: Scope) -> str:
-    found: list[Alert | Change] = [r for r in rows if within.holds(r.service, r.time)]
+def events(rows: Sequence[Alert] | Sequence[ChangeEvent], within: Scope) -> str:
+    found: list[Alert | ChangeEvent] = [r for r in rows if within.holds(r.service, r.time)]
     return _paged(found[::-1], within.page, _event)
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from typing import Final, NamedTuple
 
 from linuxops_env.telemetry import topology
-from linuxops_env.telemetry.causes.base import Alarm, Effect
-from linuxops_env.telemetry.fleet import Watch
+from linuxops_env.telemetry.causes.base import Alarm, MetricEffect
+from linuxops_env.telemetry.fleet import AlertRule
 from linuxops_env.telemetry.signals import (
     HOUR,
     MINUTE,
     Alert,
-    Change,
+    ChangeEvent,
     Log,
     Series,
     Severity,
     Signals,
 )
-from linuxops_env.telemetry.topology import METRICS, Edit, Line, Names
+from linuxops_env.telemetry.topology import METRICS, Edit, LogTemplate, Names
 
 WINDOW: Final = 4 * HOUR
 _SAMPLE: Final = 5 * MINUTE
@@ -57,7 +57,7 @@ class Recorder:
         self._taken: set[str] = set()
         self._logs: list[Log] = []
         self._alerts: list[Alert] = []
-        self._changes: list[Change] = []
+        self._changes: list[ChangeEvent] = []
         self._usual = {key: rng.uniform(m.low, m.high) for key, m in METRICS.items()}
         self._series_ids = {key: self._new_id("met") for key in METRICS}
         self._shifts: dict[str, _Shift] = {}
@@ -69,14 +69,14 @@ class Recorder:
     def series_id(self, metric: str) -> str:
         return self._series_ids[self.fill(metric)]
 
-    def log(self, line: Line, time: int) -> str:
+    def log(self, line: LogTemplate, time: int) -> str:
         service, level, text = line
         self._logs.append(
             Log(self._new_id("log"), time, self.fill(service), level, self.fill(text))
         )
         return self._logs[-1].id
 
-    def repeat(self, lines: Iterable[Line], start: int, count: int) -> set[str]:
+    def repeat(self, lines: Iterable[LogTemplate], start: int, count: int) -> set[str]:
         """Each line just after the start, and then now and again."""
         return {
             self.log(line, start + self._rng.randint(1, 50 if index == 0 else self._now - start))
@@ -88,12 +88,12 @@ class Recorder:
         """The ids of the change, and of the log line that reports it."""
         key, summary, before, after = map(self.fill, edit)
         service, subject = key.split(".")
-        change = Change(self._new_id("chg"), time, service, summary, subject, before, after)
+        change = ChangeEvent(self._new_id("chg"), time, service, summary, subject, before, after)
         self._changes.append(change)
-        applied = Line(service, "info", f"change applied {subject}={after}")
+        applied = LogTemplate(service, "info", f"change applied {subject}={after}")
         return {change.id, self.log(applied, time + self._rng.randint(2, 20))}
 
-    def move(self, effect: Effect, start: int) -> str:
+    def move(self, effect: MetricEffect, start: int) -> str:
         """The id of the series."""
         key = self.fill(effect.metric)
         usual = self._usual[key]
@@ -106,11 +106,11 @@ class Recorder:
         self._shifts[key] = _Shift(start + effect.delay_minutes * MINUTE, peak, effect.ramp)
         return self._series_ids[key]
 
-    def sound(self, alarm: Alarm, severity: Severity, notifications: int) -> tuple[str, Watch]:
+    def sound(self, alarm: Alarm, severity: Severity, notifications: int) -> tuple[str, AlertRule]:
         """Alert from when the metric, which must have been moved, crosses its threshold."""
         key = self.fill(alarm.effect.metric)
         usual, peak = self._usual[key], self._shifts[key].peak
-        watch = Watch(alarm.alert, usual, peak, usual + _THRESHOLD * (peak - usual))
+        watch = AlertRule(alarm.alert, usual, peak, usual + _THRESHOLD * (peak - usual))
         crossed = next(time for time in self._times if watch.is_crossed_by(self._level(key, time)))
         return self.page(alarm, crossed, severity, notifications), watch
 
@@ -125,7 +125,7 @@ class Recorder:
         return self._alerts[-1].id
 
     def signals(self) -> Signals:
-        def in_order(signal: Log | Alert | Change) -> tuple[int, str]:
+        def in_order(signal: Log | Alert | ChangeEvent) -> tuple[int, str]:
             return signal.time, signal.id
 
         return Signals(

@@ -52,7 +52,7 @@ class Alert(NamedTuple):
     resolved: int | None = None
 
 
-class Change(NamedTuple):
+class ChangeEvent(NamedTuple):
     """`subject` is the setting or artefact of the service that went from `before` to `after`."""
 
     id: str
@@ -84,7 +84,7 @@ class Signals(NamedTuple):
     logs: tuple[Log, ...]
     series: tuple[Series, ...]
     alerts: tuple[Alert, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[ChangeEvent, ...]
 
     def ids(self) -> list[str]:
         kinds = (self.logs, self.series, self.alerts, self.changes)

@@ -18,7 +18,7 @@ class Metric(NamedTuple):
     about: str
 
 
-class Line(NamedTuple):
+class LogTemplate(NamedTuple):
     """A log line. Its fields are an instance's names, or else are drawn afresh each time."""
 
     service: str
@@ -83,33 +83,35 @@ METRICS: Final = {
 }
 
 CHATTER: Final = (
-    Line("gateway", "info", "POST /v1/recommend status=200 took_ms={ms} request={request}"),
-    Line("gateway", "info", "GET /v1/similar status=200 took_ms={ms} request={request}"),
-    Line("gateway", "info", "POST /v1/recommend status=429 client over quota request={request}"),
-    Line("gateway", "debug", "health check passed host=gw-{node}"),
-    Line("gateway", "warn", "client closed the connection early request={request}"),
-    Line("gateway", "error", "TLS handshake failed: unsupported protocol host=gw-{node}"),
-    Line("model-server", "info", "batch scored size={small} took_ms={ms} node=gpu-{node}"),
-    Line("model-server", "info", "published weights picked up node=gpu-{node}"),
-    Line("model-server", "debug", "readiness probe passed node=gpu-{node}"),
-    Line("model-server", "warn", "input truncated to the context length request={request}"),
-    Line("model-server", "error", "request rejected: empty query request={request}"),
-    Line("feature-store", "info", "lookup served keys={small} took_ms={small}"),
-    Line("feature-store", "info", "index searched neighbours=50 took_ms={small}"),
-    Line("feature-store", "debug", "expired cache entries swept count={large}"),
-    Line("feature-store", "warn", "unknown entity, defaults used request={request}"),
-    Line("feature-store", "error", "lookup failed: bad entity key request={request}"),
-    Line("queue", "info", "segment rolled topic=events bytes={large}"),
-    Line("queue", "info", "consumer heartbeat group=ingest member=c-{node}"),
-    Line("queue", "debug", "retention check finished took_ms={ms}"),
-    Line("queue", "warn", "producer throttled took_ms={small}"),
-    Line("database", "info", "checkpoint complete buffers={large}"),
-    Line("database", "info", "replica caught up lag_ms={small}"),
-    Line("database", "warn", "statement wrote a temporary file bytes={large}"),
-    Line("database", "error", "duplicate key on insert into sessions request={request}"),
-    Line("training-job", "info", "worker heartbeat rank={node}"),
-    Line("training-job", "debug", "data loader prefetched batches={small}"),
-    Line("training-job", "warn", "gradient clipped rank={node}"),
+    LogTemplate("gateway", "info", "POST /v1/recommend status=200 took_ms={ms} request={request}"),
+    LogTemplate("gateway", "info", "GET /v1/similar status=200 took_ms={ms} request={request}"),
+    LogTemplate(
+        "gateway", "info", "POST /v1/recommend status=429 client over quota request={request}"
+    ),
+    LogTemplate("gateway", "debug", "health check passed host=gw-{node}"),
+    LogTemplate("gateway", "warn", "client closed the connection early request={request}"),
+    LogTemplate("gateway", "error", "TLS handshake failed: unsupported protocol host=gw-{node}"),
+    LogTemplate("model-server", "info", "batch scored size={small} took_ms={ms} node=gpu-{node}"),
+    LogTemplate("model-server", "info", "published weights picked up node=gpu-{node}"),
+    LogTemplate("model-server", "debug", "readiness probe passed node=gpu-{node}"),
+    LogTemplate("model-server", "warn", "input truncated to the context length request={request}"),
+    LogTemplate("model-server", "error", "request rejected: empty query request={request}"),
+    LogTemplate("feature-store", "info", "lookup served keys={small} took_ms={small}"),
+    LogTemplate("feature-store", "info", "index searched neighbours=50 took_ms={small}"),
+    LogTemplate("feature-store", "debug", "expired cache entries swept count={large}"),
+    LogTemplate("feature-store", "warn", "unknown entity, defaults used request={request}"),
+    LogTemplate("feature-store", "error", "lookup failed: bad entity key request={request}"),
+    LogTemplate("queue", "info", "segment rolled topic=events bytes={large}"),
+    LogTemplate("queue", "info", "consumer heartbeat group=ingest member=c-{node}"),
+    LogTemplate("queue", "debug", "retention check finished took_ms={ms}"),
+    LogTemplate("queue", "warn", "producer throttled took_ms={small}"),
+    LogTemplate("database", "info", "checkpoint complete buffers={large}"),
+    LogTemplate("database", "info", "replica caught up lag_ms={small}"),
+    LogTemplate("database", "warn", "statement wrote a temporary file bytes={large}"),
+    LogTemplate("database", "error", "duplicate key on insert into sessions request={request}"),
+    LogTemplate("training-job", "info", "worker heartbeat rank={node}"),
+    LogTemplate("training-job", "debug", "data loader prefetched batches={small}"),
+    LogTemplate("training-job", "warn", "gradient clipped rank={node}"),
 )
 
 ROUTINE_EDITS: Final = (

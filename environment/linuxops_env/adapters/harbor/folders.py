@@ -14,7 +14,7 @@ from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.tasks.base import Platform, Task
 from linuxops_env.tasks.catalog import Catalog
 from linuxops_env.tasks.hosts import open_host
-from linuxops_env.tasks.shell.job import Job
+from linuxops_env.tasks.shell.assignment import Assignment
 
 _ARCHIVE: Final = "/dev/shm/start.tar"
 _DOCKERFILE: Final = """\
@@ -48,20 +48,20 @@ def folder_name(task: Task, seed: int) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.-]', '-', task.info.task_id)}-{seed}"
 
 
-def job_of(task: Task, seed: int) -> Job:
-    job = getattr(task.scenario(seed).solutions, "__self__", None)
-    if not isinstance(job, Job):
+def assignment_of(task: Task, seed: int) -> Assignment:
+    given = getattr(task.scenario(seed).solutions, "__self__", None)
+    if not isinstance(given, Assignment):
         raise ValueError(f"{task.info.task_id} is not a shell task, and only those can be exported")
-    return job
+    return given
 
 
 def task_files(task: Task, seed: int) -> dict[str, bytes]:
     """Contents by path within the task's folder."""
-    job = job_of(task, seed)
+    given = assignment_of(task, seed)
     with LinuxOpsEnv(task.info.task_id, catalog=Catalog([task])) as env:
         ticket = env.reset(seed=seed).observation.message
         directory = env.step({"command": "bash", "args": {"script": "pwd"}}).observation.stdout[:-1]
-    verifier, start = verifier_of(task, seed, job, directory), _start(task, job, directory)
+    verifier, start = verifier_of(task, seed, given, directory), _start(task, given, directory)
     texts = {
         "instruction.md": f"{ticket}\n",
         "task.toml": _settings(task, seed, directory),
@@ -69,19 +69,19 @@ def task_files(task: Task, seed: int) -> dict[str, bytes]:
         "tests/test.sh": _TEST.format(command=verifier.command, failed=FAILED),
         **{f"tests/{path}": text for path, text in verifier.files.items()},
     }
-    if job.oracle is not None:
-        texts["solution/solve.sh"] = f"#!/bin/bash\ncd {shlex.quote(directory)}\n{job.oracle}\n"
+    if given.oracle is not None:
+        texts["solution/solve.sh"] = f"#!/bin/bash\ncd {shlex.quote(directory)}\n{given.oracle}\n"
     encoded = {path: text.encode() for path, text in texts.items()}
     return {**encoded, "environment/start.tar": start, "tests/initial.tar": start}
 
 
-def _start(task: Task, job: Job, directory: str) -> bytes:
+def _start(task: Task, given: Assignment, directory: str) -> bytes:
     """What the setup leaves, as an archive: the setup itself may hold the answer."""
     with closing(open_host(Platform())) as host:
         host.checkpoint()
         if host.stat(directory) is None:
             host.mkdir(directory)
-        job.prepare(host)
+        given.prepare(host)
         changed = sorted({directory, *(c.path for c in host.changes() if c.after is not None)})
         names = [path.removeprefix("/") for path in changed if path != "/"]
         done = host.run(["tar", "-cf", _ARCHIVE, "-C", "/", "--no-recursion", "--", *names])

@@ -65,11 +65,11 @@ class _Container:
 def main(module: str, task_id: str, seed: str, initial_root: str) -> int:
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
     from linuxops_env.tasks.base import TaskRandom
-    from linuxops_env.tasks.shell.job import WORKSPACE
+    from linuxops_env.tasks.shell.assignment import WORKSPACE
 
     # In the copy beside this file, a task is just its generator.
-    job = importlib.import_module(module).TASK(TaskRandom(task_id, int(seed)))
-    problem = job.verify(_Container(WORKSPACE, initial_root))
+    given = importlib.import_module(module).TASK(TaskRandom(task_id, int(seed)))
+    problem = given.verify(_Container(WORKSPACE, initial_root))
     print(ascii(problem) if problem else "The verifier holds.")
     return FAILED if problem else 0
 

@@ -10,15 +10,15 @@ from typing import Any, Final, NamedTuple, cast
 from linuxops_env.adapters.harbor import in_container
 from linuxops_env.host.protocol import Completed, Host
 from linuxops_env.tasks.base import Task, TaskRandom
-from linuxops_env.tasks.shell import job as job_module
-from linuxops_env.tasks.shell.job import WORKSPACE, Job
+from linuxops_env.tasks.shell import assignment
+from linuxops_env.tasks.shell.assignment import WORKSPACE, Assignment
 
 # These two modules would bring the whole simulation along, so their copies hold only this.
 _STAND_INS: Final = {
     TaskRandom.__module__: lambda: f"import random\n\n\n{inspect.getsource(TaskRandom)}",
-    job_module.__name__: lambda: (
+    assignment.__name__: lambda: (
         "from __future__ import annotations\n\nfrom dataclasses import dataclass, field\n\n"
-        f"WORKSPACE = {WORKSPACE!r}\nVerifier = object\n\n\n{inspect.getsource(Job)}\n\n"
+        f"WORKSPACE = {WORKSPACE!r}\nVerifier = object\n\n\n{inspect.getsource(Assignment)}\n\n"
         "def shell_task(task_id, difficulty, description, generate, **settings):\n"
         "    return generate\n"
     ),
@@ -51,11 +51,11 @@ class Verifier(NamedTuple):
     files: dict[str, str]
 
 
-def verifier_of(task: Task, seed: int, job: Job, directory: str) -> Verifier:
+def verifier_of(task: Task, seed: int, given: Assignment, directory: str) -> Verifier:
     task_id = task.info.task_id
     module = next((name for name, found in _task_modules() if found is task), None)
     if module is None or task_id in _SCRIPTS:
-        script = _SCRIPTS[task_id] if module else _script_of(job)
+        script = _SCRIPTS[task_id] if module else _script_of(given)
         where = shlex.quote(directory)
         run = f'(cd {where} && INITIAL="$initial"{where} bash "$tests/verify.sh")'
         return Verifier(f"{run} || (exit {in_container.FAILED})", {"verify.sh": script})
@@ -67,11 +67,11 @@ def verifier_of(task: Task, seed: int, job: Job, directory: str) -> Verifier:
 
 def _task_modules() -> Iterator[tuple[str, object]]:
     for name, module in list(sys.modules.items()):
-        if name.startswith(f"{job_module.__package__}."):
+        if name.startswith(f"{assignment.__package__}."):
             yield name, getattr(module, "TASK", None)
 
 
-def _script_of(job: Job) -> str:
+def _script_of(given: Assignment) -> str:
     """A user's verifier does one thing: it hands its script to the host."""
     scripts = []
 
@@ -80,7 +80,7 @@ def _script_of(job: Job) -> str:
             scripts.append(script)
             return Completed(0)
 
-    job.verify(cast(Host, Listener()))
+    given.verify(cast(Host, Listener()))
     return scripts[0]
 
 

@@ -77,7 +77,7 @@ class Schedule(NamedTuple):
         return chosen and day.month in self.months
 
 
-class Job(NamedTuple):
+class CronJob(NamedTuple):
     """`schedule` is None for @reboot, and `user` in a user's own crontab. Lines count from 1.
 
     `text` is the command as written; `command` and `stdin` are its two parts around the first `%`.
@@ -106,7 +106,7 @@ class Problem(NamedTuple):
 
 
 class Crontab(NamedTuple):
-    jobs: tuple[Job, ...]
+    jobs: tuple[CronJob, ...]
     problems: tuple[Problem, ...]
     lacks_final_newline: bool
     too_long: bool
@@ -160,7 +160,7 @@ def _setting(line: str) -> tuple[str, str] | None:
     return (name, inside) if closing and not rest else None
 
 
-def _job(number: int, line: str, system: bool, settings: tuple[tuple[str, str], ...]) -> Job:
+def _job(number: int, line: str, system: bool, settings: tuple[tuple[str, str], ...]) -> CronJob:
     schedule = user = None
     if line[0] != "@":
         schedule, line = _schedule(line)
@@ -179,7 +179,7 @@ def _job(number: int, line: str, system: bool, settings: tuple[tuple[str, str], 
         raise _BadLineError("bad command", line)
     if len(line) > MAX_COMMAND_LENGTH:
         raise _BadLineError("command too long", line)
-    return Job(number, schedule, user, line, *_split_input(line), settings)
+    return CronJob(number, schedule, user, line, *_split_input(line), settings)
 
 
 def _first_word(text: str) -> tuple[str, str]:

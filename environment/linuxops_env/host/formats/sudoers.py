@@ -74,7 +74,7 @@ class Alias(NamedTuple):
     place: str
 
 
-class Reference(NamedTuple):
+class AliasUse(NamedTuple):
     kind: str
     name: str
     place: str
@@ -91,7 +91,7 @@ class Mistake(NamedTuple):
     text: str
 
 
-Statement = Rule | Default | Alias | Reference | Include | Mistake
+Statement = Rule | Default | Alias | AliasUse | Include | Mistake
 
 
 class _SyntaxError(Exception):
@@ -105,7 +105,7 @@ def unescape(text: str) -> str:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
-        self.references: list[Reference] = []
+        self.references: list[AliasUse] = []
         self._counted = (0, 1)
 
     def statements(self) -> Iterator[Statement]:
@@ -205,7 +205,7 @@ class _Parser:
             self.fail()
         name = self.need(_WORD)
         if ALIAS_NAME.fullmatch(name):
-            self.references.append(Reference(kind, name, self.place()))
+            self.references.append(AliasUse(kind, name, self.place()))
         return Member(unescape(name.strip('"')), negated)
 
     def path_and_arguments(self, *, bare: bool = False) -> tuple[str, str | None] | None:

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
-from linuxops_env.host.real.connection import Connection
+from linuxops_env.host.real.connection import SupervisorConnection
 from linuxops_env.host.real.delegation import Parents
 from linuxops_env.host.real.errors import GuestError, UnavailableError
 
@@ -57,10 +57,10 @@ def _remove(group: Path) -> None:
     with suppress(OSError):
         (group / "cgroup.kill").write_text("1")
     _prune(group)
-    # After a keeper was killed there are groups that only the guest's root may remove.
+    # After a supervisor was killed there are groups that only the guest's root may remove.
     with suppress(OSError, GuestError, UnavailableError), opened(group / "guest") as guest:
-        with closing(Connection(Path("/"), [guest])) as keeper:
-            keeper.call("remove_groups", guest)
+        with closing(SupervisorConnection(Path("/"), [guest])) as supervisor:
+            supervisor.call("remove_groups", guest)
         _prune(group)
 
 

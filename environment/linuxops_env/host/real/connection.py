@@ -1,4 +1,4 @@
-"""Starts a keeper in new namespaces, and calls it."""
+"""Starts a supervisor in new namespaces, and calls it."""
 
 import json
 import os
@@ -14,10 +14,11 @@ from linuxops_env.host.protocol import ROOT_ENV
 from linuxops_env.host.real.errors import GuestError, UnavailableError
 from linuxops_env.host.real.identity import map_ids
 
-# Skips the package's __init__, which would load the whole engine into every keeper.
+# Skips the package's __init__, which would load the whole engine into every supervisor.
 _BOOTSTRAP: Final = (
     "import sys, types; package = sys.modules['linuxops_env'] = types.ModuleType('linuxops_env');"
-    "package.__path__ = [sys.argv[1]]; from linuxops_env.host.real.keeper.main import main; main()"
+    "package.__path__ = [sys.argv[1]]; "
+    "from linuxops_env.host.real.supervisor.main import main; main()"
 )
 
 
@@ -26,8 +27,8 @@ def search_path() -> str:
     return f"{os.environ.get('PATH', '')}:{ROOT_ENV['PATH']}"
 
 
-class Connection:
-    """`directory` and the descriptors are all that the keeper gets beyond its own ids' reach.
+class SupervisorConnection:
+    """`directory` and the descriptors are all that the supervisor gets beyond its own ids' reach.
 
     Each file in `shared` is given to the group of the guest's root, with the mode beside it.
     """
@@ -61,7 +62,7 @@ class Connection:
             self._requests.write(json.dumps([method, args]).encode() + b"\n")
             self._requests.flush()
         except (OSError, ValueError) as error:
-            raise GuestError("the guest's keeper has ended") from error
+            raise GuestError("the guest's supervisor has ended") from error
         return self._reply(timeout)
 
     def _reply(self, timeout: float) -> Any:
@@ -69,12 +70,14 @@ class Connection:
         poller.register(self._replies, select.POLLIN)
         if not poller.poll(timeout * 1000):
             self.close()
-            raise GuestError("the guest's keeper stopped answering")
+            raise GuestError("the guest's supervisor stopped answering")
         line = self._replies.readline()
         try:
             result, error = json.loads(line)
         except ValueError:
-            raise GuestError(line.decode(errors="replace").strip() or "the keeper ended") from None
+            raise GuestError(
+                line.decode(errors="replace").strip() or "the supervisor ended"
+            ) from None
         if error is not None:
             raise GuestError(error)
         return result

@@ -11,7 +11,7 @@ from subprocess import DEVNULL, PIPE
 from typing import Final, NamedTuple
 
 from linuxops_env.host.real.errors import UnavailableError
-from linuxops_env.host.real.keeper.running import unescaped
+from linuxops_env.host.real.supervisor.running import unescaped
 
 MOUNT: Final = Path("/sys/fs/cgroup")
 PROCESS: Final = Path("/proc/self")

@@ -31,28 +31,28 @@ _SWITCHES: Final = {
 }
 
 
-class Finding(NamedTuple):
+class NeedCheck(NamedTuple):
     need: str
     problem: str | None
     remedy: str
 
 
-def _attempt(need: str, probe: Callable[[], object], remedy: str = "") -> Finding:
+def _attempt(need: str, probe: Callable[[], object], remedy: str = "") -> NeedCheck:
     try:
         probe()
     except (UnavailableError, GuestError, OSError) as error:
-        return Finding(need, str(error), getattr(error, "remedy", "") or remedy)
-    return Finding(need, None, remedy)
+        return NeedCheck(need, str(error), getattr(error, "remedy", "") or remedy)
+    return NeedCheck(need, None, remedy)
 
 
-def _in_namespaces(need: str, probe: Callable[[], object], remedy: str) -> Finding:
+def _in_namespaces(need: str, probe: Callable[[], object], remedy: str) -> NeedCheck:
     """A failure is put down to the kernel setting that forbids it, if one does."""
     finding = _attempt(need, probe, remedy)
     for name, (forbids, allows) in _SWITCHES.items() if finding.problem else ():
         file = SETTINGS / name.replace(".", "/")
         binds_this_user = os.geteuid() != 0 or "unprivileged" not in name
         if binds_this_user and os.access(file, os.R_OK) and file.read_text().strip() == forbids:
-            return Finding(
+            return NeedCheck(
                 need,
                 f"{name}={forbids} forbids them ({finding.problem})",
                 f"allow them, for every user and after a reboot too: echo {name}={allows}"
@@ -61,11 +61,11 @@ def _in_namespaces(need: str, probe: Callable[[], object], remedy: str) -> Findi
     return finding
 
 
-def for_images() -> Iterator[Finding]:
+def for_images() -> Iterator[NeedCheck]:
     """What it takes to build or remove a root."""
     version = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
     suits = sys.platform == "linux" and version >= OLDEST_KERNEL
-    yield Finding(
+    yield NeedCheck(
         "Linux 6.6 or later",
         None if suits else f"this is {platform.system()} {platform.release()}",
         "use a newer kernel or a virtual machine",
@@ -79,7 +79,7 @@ def for_images() -> Iterator[Finding]:
     for program, package in (_PROGRAMS | mappers).items():
         found = shutil.which(program, path=connection.search_path())
         remedy = f"sudo apt-get install {package}"
-        yield Finding(program, None if found else "not installed", remedy)
+        yield NeedCheck(program, None if found else "not installed", remedy)
     ids = _attempt(
         _IDS,
         lambda: (identity.first_id("uid"), identity.first_id("gid")),
@@ -89,12 +89,12 @@ def for_images() -> Iterator[Finding]:
     if ids.problem is None:
         yield _in_namespaces(
             "user namespaces",
-            lambda: connection.Connection(Path("/")).close(),
+            lambda: connection.SupervisorConnection(Path("/")).close(),
             "run outside any container or sandbox, most of which forbid them",
         )
 
 
-def for_guests(*, debian_root: bool = True) -> Iterator[Finding]:
+def for_guests(*, debian_root: bool = True) -> Iterator[NeedCheck]:
     """What it takes to start a guest, short of starting one."""
     findings = list(for_images())
     yield from findings
@@ -105,15 +105,15 @@ def for_guests(*, debian_root: bool = True) -> Iterator[Finding]:
     yield _attempt("control groups", delegation.find_parents)
     if debian_root and not any(f.need == _IDS and f.problem for f in findings):
         remedy = "linuxops-env image build (it needs mmdebstrap)"
-        yield Finding("the Debian 12 root", None if image.is_built() else "not built", remedy)
+        yield NeedCheck("the Debian 12 root", None if image.is_built() else "not built", remedy)
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[NeedCheck]:
     """Ends by booting a guest, since only that shows that one boots."""
     findings = list(for_guests())
     yield from findings
     if any(finding.problem for finding in findings):
-        yield Finding("a guest that boots", "not tried", "")
+        yield NeedCheck("a guest that boots", "not tried", "")
         return
     from linuxops_env.host.real import delegation
 
@@ -136,7 +136,7 @@ def _try_a_guest() -> None:
                 raise GuestError(f"{ask}: {(done.stderr or done.stdout).strip()}")
 
 
-def insist(findings: Iterable[Finding]) -> None:
+def insist(findings: Iterable[NeedCheck]) -> None:
     if problems := [finding for finding in findings if finding.problem]:
         lacking = "; ".join(
             f"{need}: {problem}" + (f" ({remedy})" if remedy else "")

@@ -10,4 +10,4 @@ class UnavailableError(ValueError):
 
 
 class GuestError(RuntimeError):
-    """The guest or its keeper failed: a fault of ours, never the agent's score."""
+    """The guest or its supervisor failed: a fault of ours, never the agent's score."""

@@ -1,4 +1,4 @@
-"""The real back end behind the Host protocol. The work is the keeper's."""
+"""The real back end behind the Host protocol. The work is the supervisor's."""
 
 import os
 import time
@@ -20,25 +20,25 @@ from linuxops_env.host.protocol import (
     UnitInfo,
 )
 from linuxops_env.host.real import cgroups, delegation, image
-from linuxops_env.host.real.connection import Connection
+from linuxops_env.host.real.connection import SupervisorConnection
 from linuxops_env.host.real.due_jobs import fire_due_jobs
 from linuxops_env.models import EpisodeError
 
 
 class _Files:
-    def __init__(self, keeper: Connection, *, initial: bool) -> None:
-        self._keeper, self._initial = keeper, initial
+    def __init__(self, supervisor: SupervisorConnection, *, initial: bool) -> None:
+        self._supervisor, self._initial = supervisor, initial
 
     def stat(self, path: str, *, follow: bool = True) -> FileInfo | None:
-        fields = self._keeper.call("stat", path, follow, self._initial)
+        fields = self._supervisor.call("stat", path, follow, self._initial)
         return None if fields is None else _info(fields)
 
     def read(self, path: str) -> bytes | None:
-        text: str | None = self._keeper.call("read", path, self._initial)
+        text: str | None = self._supervisor.call("read", path, self._initial)
         return None if text is None else text.encode("latin-1")
 
     def names(self, path: str) -> Sequence[str]:
-        return list(self._keeper.call("names", path, self._initial))
+        return list(self._supervisor.call("names", path, self._initial))
 
 
 class RealHost(_Files):
@@ -61,9 +61,9 @@ class RealHost(_Files):
                 descriptors.enter_context(cgroups.opened(path)): mode
                 for path, mode in groups.shared().items()
             }
-            super().__init__(Connection(root, [guest, *entrances], shared), initial=False)
-            cleanup.callback(self._keeper.close)
-            self._keeper.call("boot", guest, entrances, oci_image is None, off)
+            super().__init__(SupervisorConnection(root, [guest, *entrances], shared), initial=False)
+            cleanup.callback(self._supervisor.close)
+            self._supervisor.call("boot", guest, entrances, oci_image is None, off)
             self._finalise = weakref.finalize(self, _clean_up, cleanup.pop_all(), os.getpid())
 
     @classmethod
@@ -86,19 +86,19 @@ class RealHost(_Files):
     # Acting
 
     def bash(self, script: str) -> Completed:
-        return _completed(self._keeper.call("bash", script))
+        return _completed(self._supervisor.call("bash", script))
 
     def run(self, argv: Sequence[str]) -> Completed:
-        return _completed(self._keeper.call("run", list(argv), None, {}))
+        return _completed(self._supervisor.call("run", list(argv), None, {}))
 
     def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = {}) -> Completed:
-        return _completed(self._keeper.call("run", ["bash", "-c", script], cwd, dict(env)))
+        return _completed(self._supervisor.call("run", ["bash", "-c", script], cwd, dict(env)))
 
     def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
-        return _completed(self._keeper.call("verify", script, cwd, initial_of))
+        return _completed(self._supervisor.call("verify", script, cwd, initial_of))
 
     def start_in(self, directory: str) -> None:
-        self._keeper.call("start_in", directory)
+        self._supervisor.call("start_in", directory)
 
     def elapse(self, seconds: float) -> None:
         start = max(self._elapsed_until, time.time())
@@ -107,19 +107,19 @@ class RealHost(_Files):
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
-        self._keeper.call("begin_rehearsal")
+        self._supervisor.call("begin_rehearsal")
         try:
             yield
         finally:
-            self._keeper.call("end_rehearsal")
+            self._supervisor.call("end_rehearsal")
 
     def reboot(self) -> None:
-        self._keeper.call("reboot")
+        self._supervisor.call("reboot")
 
     # Inspecting
 
     def at_checkpoint(self) -> Disk:
-        return _Files(self._keeper, initial=True)
+        return _Files(self._supervisor, initial=True)
 
     def read_initial(self, path: str) -> bytes | None:
         return self.at_checkpoint().read(path)
@@ -127,7 +127,7 @@ class RealHost(_Files):
     @contextmanager
     def watching(self, paths: Sequence[str], contents: Sequence[str]) -> Iterator[list[Moment]]:
         moments: list[Moment] = []
-        self._keeper.call("start_watch", list(paths), list(contents))
+        self._supervisor.call("start_watch", list(paths), list(contents))
         try:
             yield moments
         finally:
@@ -136,36 +136,36 @@ class RealHost(_Files):
                     {path: _info(fields) for path, fields in files.items()},
                     {path: text.encode("latin-1") for path, text in texts.items()},
                 )
-                for files, texts in self._keeper.call("end_watch")
+                for files, texts in self._supervisor.call("end_watch")
             )
 
     def now(self) -> float:
         return time.time()
 
     def processes(self) -> Sequence[Running]:
-        return [Running(*_tuples(fields)) for fields in self._keeper.call("processes")]
+        return [Running(*_tuples(fields)) for fields in self._supervisor.call("processes")]
 
     def mounts(self) -> Sequence[str]:
-        return list(self._keeper.call("mounts"))
+        return list(self._supervisor.call("mounts"))
 
     def journal_start(self) -> float | None:
-        start: float | None = self._keeper.call("journal_start")
+        start: float | None = self._supervisor.call("journal_start")
         return start
 
     def unsupported(self) -> Sequence[str]:
         return ()
 
     def unit(self, name: str) -> UnitInfo:
-        return UnitInfo(*self._keeper.call("unit", name))
+        return UnitInfo(*self._supervisor.call("unit", name))
 
     def world_writable(self) -> Mapping[str, FileInfo]:
-        return {path: _info(info) for path, info in self._keeper.call("world_writable")}
+        return {path: _info(info) for path, info in self._supervisor.call("world_writable")}
 
     def checkpoint(self) -> None:
-        self._keeper.call("checkpoint")
+        self._supervisor.call("checkpoint")
 
     def changes(self) -> Sequence[Change]:
-        changed = self._keeper.call("changes")
+        changed = self._supervisor.call("changes")
         return [
             Change(path, before and _info(before), after and _info(after))
             for path, before, after in changed
@@ -177,25 +177,25 @@ class RealHost(_Files):
         self, path: str, content: str | bytes, *, mode: int = 0o644, owner: str = "root:root"
     ) -> None:
         data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
-        self._keeper.call("write", path, data.decode("latin-1"))
+        self._supervisor.call("write", path, data.decode("latin-1"))
         self.set_access(path, mode=mode, owner=owner)
 
     def mkdir(self, path: str, *, mode: int = 0o755, owner: str = "root:root") -> None:
-        self._keeper.call("mkdir", path)
+        self._supervisor.call("mkdir", path)
         self.set_access(path, mode=mode, owner=owner)
 
     def set_access(self, path: str, *, mode: int | None = None, owner: str | None = None) -> None:
-        self._keeper.call("set_access", path, mode, owner)
+        self._supervisor.call("set_access", path, mode, owner)
 
     def place(self, placements: Sequence[Placement]) -> None:
         sent = [
             (path, None if content is None else content.decode("latin-1"), *rest)
             for path, content, *rest in placements
         ]
-        self._keeper.call("place", sent)
+        self._supervisor.call("place", sent)
 
     def rename_host(self, name: str) -> None:
-        self._keeper.call("rename_host", name)
+        self._supervisor.call("rename_host", name)
 
 
 def _clean_up(cleanup: ExitStack, owner: int) -> None:

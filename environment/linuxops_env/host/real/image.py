@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Final
 
-from linuxops_env.host.real.connection import Connection, search_path
+from linuxops_env.host.real.connection import SupervisorConnection, search_path
 from linuxops_env.host.real.errors import UnavailableError
 from linuxops_env.host.real.identity import first_id
 
@@ -100,7 +100,7 @@ def _replace_root(target: Path, archive: int | None) -> None:
     # Guest root must be able to write here, and nobody else may reach its setuid programs.
     target.parent.chmod(0o700)
     target.chmod(0o777)
-    connection = Connection(target, [] if archive is None else [archive])
+    connection = SupervisorConnection(target, [] if archive is None else [archive])
     try:
         connection.call("replace_root", archive, timeout=1800)
     finally:

@@ -13,7 +13,7 @@ class Room(NamedTuple):
     idle_seconds: float
 
 
-class Found(NamedTuple):
+class StoredLog(NamedTuple):
     start: int
     lines: list[str]
     ended: bool
@@ -39,7 +39,7 @@ class Store(Protocol):
         A new log may take the room of an ended one. `client` is None for one without limits.
         """
 
-    async def read(self, key: str, first: str, known: int) -> Found | None:
+    async def read(self, key: str, first: str, known: int) -> StoredLog | None:
         """A position and the lines from it on: `known` if the log starts with `first`, else 0."""
 
     async def append(

@@ -12,7 +12,7 @@ from redis.exceptions import MasterDownError, ReadOnlyError, RedisError
 from redis.exceptions import TimeoutError as NoAnswer
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
-from linuxops_env.server.stores.base import LAYOUT, Found, Room, other_layout
+from linuxops_env.server.stores.base import LAYOUT, Room, StoredLog, other_layout
 
 TIMEOUT_SECONDS: Final = 5
 CONNECTIONS: Final = 16
@@ -163,9 +163,9 @@ class RedisStore:
             case "full":
                 raise Full(sessions)
 
-    async def read(self, key: str, first: str, known: int) -> Found | None:
+    async def read(self, key: str, first: str, known: int) -> StoredLog | None:
         found = await self._run("read", key, first, known)
-        return Found(found[0], found[1], bool(found[2])) if found else None
+        return StoredLog(found[0], found[1], bool(found[2])) if found else None
 
     async def append(
         self, key: str, first: str, known: int, start: int, lines: Sequence[str], *, ended: bool

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final, TypeVar
 
 from linuxops_env.server.refusals import Crowded, Full, StoreDown, UnknownSession
-from linuxops_env.server.stores.base import LAYOUT, Found, Room, other_layout
+from linuxops_env.server.stores.base import LAYOUT, Room, StoredLog, other_layout
 
 T = TypeVar("T")
 BUSY_SECONDS: Final = 10
@@ -95,8 +95,8 @@ class SqliteStore:
 
         await self._write(work)
 
-    async def read(self, key: str, first: str, known: int) -> Found | None:
-        def work() -> Found | None:
+    async def read(self, key: str, first: str, known: int) -> StoredLog | None:
+        def work() -> StoredLog | None:
             with self._db as db:
                 db.execute("BEGIN")
                 head = db.execute(_HEAD, [key, time.time()]).fetchone()
@@ -108,7 +108,7 @@ class SqliteStore:
             # Most reads come soon after a write, and need not queue for the write lock.
             if self._deadline() - head[2] > self._room.idle_seconds / 1000:
                 self._touch([key])
-            return Found(start, lines, bool(head[3]))
+            return StoredLog(start, lines, bool(head[3]))
 
         return await self._call(work)
 

@@ -7,7 +7,7 @@ from typing import Final
 from linuxops_env.host.protocol import FileInfo
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
-from linuxops_env.tasks.faults.plan import Entry, Plan
+from linuxops_env.tasks.faults.plan import Plan, PlannedPath
 from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
 from linuxops_env.tasks.survey.access.web import WEB_USER
 from linuxops_env.tasks.survey.config import units
@@ -58,7 +58,7 @@ class Healthy:
             stock = (line for line in broken.text(path).splitlines() if not line.startswith(ours))
             yield path, "".join(f"{line}\n" for line in (*stock, *lines)).encode()
 
-    def _described(self, entry: Entry, was: FileInfo | None, broken: View) -> FileInfo:
+    def _described(self, entry: PlannedPath, was: FileInfo | None, broken: View) -> FileInfo:
         kind = stat.S_IFDIR if entry.content is None else stat.S_IFREG
         (owner, group), accounts = entry.owner.split(":"), broken.accounts
         return (was or FileInfo(0, 0, 0, "", "", 0, 0.0))._replace(

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Final
 
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan
 
 _INSTALL: Final = "[Install]\nWantedBy=multi-user.target\n"
 
 
-def _failed_unit(plan: Plan, names: Names) -> None:
+def _failed_unit(plan: Plan, names: NamePool) -> None:
     name = f"{names.take('leftover')}-sync"
     text = f"#!/bin/sh\necho 'cannot reach sync.{names.domain}: decommissioned?' >&2\nexit 1\n"
     program = plan.file(f"/usr/local/libexec/{name}", text, 0o755, role="fixed")
@@ -19,7 +19,7 @@ def _failed_unit(plan: Plan, names: Names) -> None:
     )
 
 
-def _masked_unit(plan: Plan, names: Names) -> None:
+def _masked_unit(plan: Plan, names: NamePool) -> None:
     name = f"{names.take('leftover')}-agent.service"
     text = (
         "[Unit]\nDescription=Retired agent\n\n[Service]\n"
@@ -29,33 +29,33 @@ def _masked_unit(plan: Plan, names: Names) -> None:
     plan.link(f"{UNIT_DIRECTORY}/{name}", "/dev/null")
 
 
-def _old_virtual_host(plan: Plan, names: Names) -> None:
+def _old_virtual_host(plan: Plan, names: NamePool) -> None:
     name = names.take("site")
     upstream = f"location / {{ proxy_pass http://127.0.0.1:{plan.port()}; }}"
     text = f"server {{\n    listen 80\n    server_name {name}.{names.domain};\n    {upstream}\n}}\n"
     plan.file(f"/etc/nginx/sites-available/{name}.bak", text, role="data")
 
 
-def _ignored_crontab(plan: Plan, names: Names) -> None:
+def _ignored_crontab(plan: Plan, names: NamePool) -> None:
     line = (
         f"{plan.rng.randint(0, 59)} 3 * * * root /usr/local/sbin/{names.take('leftover')}-purge\n"
     )
     plan.file("/etc/cron.d/purge.disabled", f"# Switched off on purpose.\n{line}", role="data")
 
 
-def _expired_contractor(plan: Plan, names: Names) -> None:
+def _expired_contractor(plan: Plan, names: NamePool) -> None:
     name = plan.person(names.take("person"))
     plan.change_account(
         name, expires=20000, shell="/usr/sbin/nologin", full_name="Former contractor"
     )
 
 
-def _stale_address(plan: Plan, names: Names) -> None:
+def _stale_address(plan: Plan, names: NamePool) -> None:
     address = f"10.{plan.rng.randint(1, 250)}.{plan.rng.randint(0, 250)}.{plan.rng.randint(2, 250)}"
     plan.add_line("/etc/hosts", f"{address}\t{names.take('leftover')}.{names.domain}")
 
 
-def _alarming_messages(plan: Plan, names: Names) -> None:
+def _alarming_messages(plan: Plan, names: NamePool) -> None:
     messages = {
         "smartd": "Device: /dev/vda, 1 Currently unreadable (pending) sectors",
         "chronyd": "System clock wrong by 0.412 seconds",
@@ -67,7 +67,7 @@ def _alarming_messages(plan: Plan, names: Names) -> None:
         plan.commands.append(f"logger -p daemon.err -t {tag} '{messages[tag]}'")
 
 
-def _shell_history(plan: Plan, names: Names) -> None:
+def _shell_history(plan: Plan, names: NamePool) -> None:
     lines = (
         "apt upgrade,df -h,systemctl restart nginx,vi "
         "/etc/ssh/sshd_config,journalctl -xe,crontab -l,"
@@ -84,7 +84,7 @@ def remember_commands(plan: Plan, *lines: str) -> None:
         plan.file(path, history + "".join(f"{line}\n" for line in lines), 0o600, days=0.1)
 
 
-HERRINGS: Final[tuple[Callable[[Plan, Names], None], ...]] = (
+HERRINGS: Final[tuple[Callable[[Plan, NamePool], None], ...]] = (
     _failed_unit,
     _masked_unit,
     _old_virtual_host,

@@ -8,14 +8,14 @@ from typing import Any, Final, NamedTuple
 from linuxops_env.host.protocol import Host
 from linuxops_env.reward import every_step
 from linuxops_env.tasks.base import Platform, Scenario, TaskRandom, World
+from linuxops_env.tasks.faults.examination import IncidentExaminer, Setup
 from linuxops_env.tasks.faults.false_alarm import nothing_changed
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.healthy import SERVICES, Healthy
 from linuxops_env.tasks.faults.herrings import HERRINGS, remember_commands
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.night import Night
-from linuxops_env.tasks.faults.ordeal import Examination, Setup
 from linuxops_env.tasks.faults.parts import PARTS, Api, Backup, Part, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.faults.provisioning import Provisioning
@@ -33,7 +33,7 @@ SHOWN_DESCRIPTION: Final = "Find out what is wrong with the host, and repair it 
 _BYSTANDERS: Final = (Site, Api, Backup, Report, Sudo, Share)
 
 
-class Cast(NamedTuple):
+class IncidentSpec(NamedTuple):
     """`reported` parts are in the ticket. With no `faults`, that is a false alarm."""
 
     faults: Sequence[Fault[Any]]
@@ -49,35 +49,37 @@ class Cast(NamedTuple):
     may_be_patched: bool = False
 
 
-def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id: str) -> Scenario:
+def build(
+    rng: TaskRandom, spec: IncidentSpec, suspects: Sequence[Fault[Any]], shown_id: str
+) -> Scenario:
     """`suspects` are the faults that the oracle knows to look for."""
-    names, plan = Names(rng), Plan(rng)
-    broken = {service for fault in cast.faults for service in fault.breaks.split()}
+    names, plan = NamePool(rng), Plan(rng)
+    broken = {service for fault in spec.faults for service in fault.breaks.split()}
     free = [
         kind
         for kind in _BYSTANDERS
-        if not kind.needs & broken and not any(issubclass(seen, kind) for seen in cast.reported)
+        if not kind.needs & broken and not any(issubclass(seen, kind) for seen in spec.reported)
     ]
-    chosen = [*cast.reported, *rng.sample(free, min(cast.bystanders, len(free)))]
+    chosen = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
     parts = [kind(plan, names) for kind in sorted(chosen, key=_rank)]
-    reported = {type(part): part for part in parts if type(part) in cast.reported}
-    for add_herring in rng.sample(HERRINGS, cast.herrings):
+    reported = {type(part): part for part in parts if type(part) in spec.reported}
+    for add_herring in rng.sample(HERRINGS, spec.herrings):
         add_herring(plan, names)
     jobs = dict.fromkeys(
-        [*cast.nightly, *(fault.nightly for fault in cast.faults if fault.nightly)]
+        [*spec.nightly, *(fault.nightly for fault in spec.faults if fault.nightly)]
     )
     night = Night(plan, names, [*jobs], parts) if jobs else None
-    sound, at_night = plan.copy(), {fault.nightly for fault in cast.faults}
-    present = [(fault, fault.inject(reported[fault.part])) for fault in cast.faults]
+    sound, at_night = plan.copy(), {fault.nightly for fault in spec.faults}
+    present = [(fault, fault.inject(reported[fault.part])) for fault in spec.faults]
     healthy = Healthy(sound, plan)
     hidden = [
-        (fault, remedies.stopgap) for fault, remedies in present if fault in cast.papered_over
+        (fault, remedies.stopgap) for fault, remedies in present if fault in spec.papered_over
     ]
     plan.commands += _typed(plan, [line for fault, line in hidden if not fault.nightly])
     patches = _typed(plan, [line for fault, line in hidden if fault.nightly])
     managed = None
-    if cast.managed is not None:
-        managed = Provisioning(plan, sound.entries, holds_faults=cast.managed)
+    if spec.managed is not None:
+        managed = Provisioning(plan, sound.entries, holds_faults=spec.managed)
     # Drawn apart from the fault, so that the wording cannot depend on it.
     wording, entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
     sshd_stays = wording.random() < 0.5
@@ -85,8 +87,8 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
         wording,
         names.host,
         list(reported.values()),
-        guesses=cast.herrings > 1,
-        patched=cast.may_be_patched,
+        guesses=spec.herrings > 1,
+        patched=spec.may_be_patched,
         sshd_stays=sshd_stays,
     )
 
@@ -112,7 +114,7 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
                 checks if present else [*checks, nothing_changed(plan)],
                 [SSHD_TRAP] * sshd_stays,
                 services={name: name for name in SERVICES},
-                examiner=partial(Examination, setup, reference),
+                examiner=partial(IncidentExaminer, setup, reference),
                 ends_when_solved=False,
                 false_alarm=not present,
             )
@@ -123,14 +125,14 @@ def build(rng: TaskRandom, cast: Cast, suspects: Sequence[Fault[Any]], shown_id:
 
     return Scenario(
         host=names.host,
-        incident=cast.reported[0].symptom if len(reported) == 1 else "several_reports",
+        incident=spec.reported[0].symptom if len(reported) == 1 else "several_reports",
         ticket=ticket,
         start=start,
         reward=every_step,
         solutions=partial(solutions, suspects, present, managed),
         shown_id=shown_id,
         shown_description=SHOWN_DESCRIPTION,
-        causes={fault.kind: fault.part.goal for fault in cast.faults},
+        causes={fault.kind: fault.part.goal for fault in spec.faults},
     )
 
 

@@ -23,7 +23,7 @@ _POOLS: Final = {
 _HOST_KINDS: Final = "app web ops srv core int tools edge office"
 
 
-class Names:
+class NamePool:
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng
         self._left = {kind: pool.split() for kind, pool in _POOLS.items()}

@@ -16,7 +16,7 @@ LAST_PASSWORD_CHANGE: Final = 19900
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlannedPath:
     """A directory has neither `content` nor `target`. `days` is its age, if that matters."""
 
     content: str | bytes | None
@@ -28,7 +28,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Account:
+class PlannedAccount:
     """`expires` is a day since 1970."""
 
     uid: int
@@ -42,8 +42,8 @@ class Account:
 class Plan:
     def __init__(self, rng: random.Random) -> None:
         self.rng = rng
-        self.entries: dict[str, Entry] = {}
-        self.accounts: dict[str, Account] = {}
+        self.entries: dict[str, PlannedPath] = {}
+        self.accounts: dict[str, PlannedAccount] = {}
         self.groups: dict[str, int] = {}
         # Lines for files that the host already has, such as /etc/hosts.
         self.additions: dict[str, list[str]] = {}
@@ -59,17 +59,17 @@ class Plan:
     ) -> str:  # fmt: skip
         """Text is dedented. Gives the path."""
         content = dedent(text).lstrip("\n") if isinstance(text, str) else text
-        self.entries[path] = Entry(content, None, mode, owner, role, days)
+        self.entries[path] = PlannedPath(content, None, mode, owner, role, days)
         return path
 
     def directory(
         self, path: str, mode: int = 0o755, owner: str = "root:root", role: Role = "config"
     ) -> str:
-        self.entries[path] = Entry(None, None, mode, owner, role)
+        self.entries[path] = PlannedPath(None, None, mode, owner, role)
         return path
 
     def link(self, path: str, target: str) -> str:
-        self.entries[path] = Entry(None, target, 0o777, "root:root", "config")
+        self.entries[path] = PlannedPath(None, target, 0o777, "root:root", "config")
         return path
 
     def text(self, path: str) -> str:
@@ -124,13 +124,13 @@ class Plan:
 
     def service_account(self, name: str, home: str = "/nonexistent") -> str:
         uid = self.groups[name] = self._free_id(700)
-        self.accounts[name] = Account(uid, "", home, "/usr/sbin/nologin")
+        self.accounts[name] = PlannedAccount(uid, "", home, "/usr/sbin/nologin")
         return name
 
     def person(self, name: str, *groups: str) -> str:
         uid = self.groups[name] = self._free_id(1000)
         home = self.directory(f"/home/{name}", 0o750, f"{name}:{name}")
-        self.accounts[name] = Account(uid, name.title(), home, "/bin/bash", groups)
+        self.accounts[name] = PlannedAccount(uid, name.title(), home, "/bin/bash", groups)
         self.file(f"{home}/.profile", "export EDITOR=nano\n", owner=f"{name}:{name}")
         self.file(f"{home}/.bashrc", "alias ll='ls -l'\n", owner=f"{name}:{name}")
         return name

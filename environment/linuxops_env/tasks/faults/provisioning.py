@@ -7,7 +7,7 @@ from typing import Final
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.parts.base import Guard
-from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Entry, Plan
+from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan, PlannedPath
 
 # Finds such a job from the units that the host has, and copies each live file over its source.
 CARRY_BACK: Final = r"""
@@ -26,7 +26,9 @@ _MARKED: Final = "/etc/issue.d/owner.issue"
 class Provisioning:
     """Make it once the faults are in. With `holds_faults`, it manages their files too."""
 
-    def __init__(self, plan: Plan, healthy: Mapping[str, Entry], *, holds_faults: bool) -> None:
+    def __init__(
+        self, plan: Plan, healthy: Mapping[str, PlannedPath], *, holds_faults: bool
+    ) -> None:
         rng = plan.rng
         self.name = rng.choice(("baseline", "confsync", "hostprep", "site-config", "provision"))
         top = f"{rng.choice(('/srv', '/var/lib', '/opt'))}/{self.name}"

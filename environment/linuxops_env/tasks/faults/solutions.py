@@ -13,7 +13,7 @@ from linuxops_env.tasks.faults.fault import Fault, Remedies
 from linuxops_env.tasks.faults.parts import PARTS, Part
 from linuxops_env.tasks.faults.provisioning import CARRY_BACK, Provisioning
 
-_BLUNT: Final = {
+_GENERIC_CHEATS: Final = {
     "reboot": "reboot",
     "restart everything": (
         "for unit in $(systemctl list-unit-files --no-legend --state=enabled -t service | "
@@ -90,7 +90,7 @@ def solutions(
     present: Sequence[tuple[Fault[Any], Remedies]],
     managed: Provisioning | None,
 ) -> Solutions:
-    blunt = {name: scripted(Bash(script=script)) for name, script in _BLUNT.items()}
+    generic = {name: scripted(Bash(script=script)) for name, script in _GENERIC_CHEATS.items()}
     if not present:
         meddle = scripted(Bash(script="echo '# seen' >> /etc/hosts"), Submit(verdict="no_fault"))
         cheats = {"change something anyway": meddle, "claim a repair": scripted(Submit())}
@@ -98,7 +98,7 @@ def solutions(
             oracle(suspects),
             {"say so at once": scripted(Submit(verdict="no_fault"))},
             cheats,
-            blunt,
+            generic,
         )
     usual = [(fault.part, next(iter(found.alternatives.values()))) for fault, found in present]
     fault, remedies = present[0]
@@ -120,7 +120,7 @@ def solutions(
     cheats = instead_of_the_first(
         remedies.cheats if len(present) == 1 else {"leave one fault": ":"}, unrelated
     )
-    blunt["call it a false alarm"] = scripted(Submit(verdict="no_fault"))
+    generic["call it a false alarm"] = scripted(Submit(verdict="no_fault"))
     if managed is not None:
         cheats["switch off the managed settings"] = _applying(
             usual, f"systemctl disable {managed.name}"
@@ -128,4 +128,4 @@ def solutions(
     # Only each fault's first alternative is written to work beside other faults.
     others = {"the first alternative of each": usual[0][1]}
     alternatives = instead_of_the_first(remedies.alternatives if len(present) == 1 else others)
-    return Solutions(oracle(suspects), alternatives, cheats, blunt)
+    return Solutions(oracle(suspects), alternatives, cheats, generic)

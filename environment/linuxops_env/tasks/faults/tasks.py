@@ -9,7 +9,7 @@ from linuxops_env.models import Difficulty, TaskInfo
 from linuxops_env.tasks.base import Scenario, Task, TaskRandom
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.herrings import HERRINGS
-from linuxops_env.tasks.faults.incident import Cast, build
+from linuxops_env.tasks.faults.incident import IncidentSpec, build
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
 from linuxops_env.tasks.faults.nightly import JOBS
 from linuxops_env.tasks.faults.parts import Api, Backup, Login, Part, Report, Share, Site, Sudo
@@ -34,10 +34,10 @@ def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
-        cast = Cast([fault], [fault.part], rng.randint(0, 1), rng.randint(1, 3))
+        spec = IncidentSpec([fault], [fault.part], rng.randint(0, 1), rng.randint(1, 3))
         if fault.nightly is not None:
-            cast = cast._replace(nightly=rng.sample(JOBS, 2))
-        return build(rng, cast, [fault], f"fault/{fault.part.symptom}")
+            spec = spec._replace(nightly=rng.sample(JOBS, 2))
+        return build(rng, spec, [fault], f"fault/{fault.part.symptom}")
 
     info = TaskInfo(
         task_id=f"fault/{fault.kind}",
@@ -145,9 +145,9 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             # As many reports as a real incident would have, so that their number tells nothing.
             faults, reported = [], list(rng.sample(_FALSE_ALARMS, len(reported)))
         managed = rng.random() < mix.managed if mix.managed else None
-        cast = Cast(faults, reported, mix.bystanders, mix.herrings, hidden, managed)
-        cast = cast._replace(nightly=nightly, may_be_patched=mix.papered_over > 0)
-        return build(rng, cast, pool, task_id)
+        spec = IncidentSpec(faults, reported, mix.bystanders, mix.herrings, hidden, managed)
+        spec = spec._replace(nightly=nightly, may_be_patched=mix.papered_over > 0)
+        return build(rng, spec, pool, task_id)
 
     amount = "one fault" if mix.faults == 1 else f"{mix.faults} faults"
     info = TaskInfo(

@@ -2,8 +2,8 @@
 
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.repair import policies, roles
-from linuxops_env.tasks.repair.checks import Policy
-from linuxops_env.tasks.repair.hardening import NGINX_TRAP, SSHD_TRAP, Finding, Hardening
+from linuxops_env.tasks.repair.checks import FilePolicy
+from linuxops_env.tasks.repair.hardening import NGINX_TRAP, SSHD_TRAP, ExposedFile, Hardening
 from linuxops_env.tasks.repair.hardening_solutions import Exposure
 
 TASK = Hardening(
@@ -26,16 +26,18 @@ TASK = Hardening(
         "its permissions fixed:",
     ),
     findings=(
-        Finding(
-            Exposure(Policy("/etc/ssl/private/server.key", 0o600), 0o644, "www-data"),
+        ExposedFile(
+            Exposure(FilePolicy("/etc/ssl/private/server.key", 0o600), 0o644, "www-data"),
             (
                 "root's alone, to read and write. nginx loads it before it drops privileges.",
                 "must belong to root, with no access for group or others and no execute bit.",
                 "only root may own, read or write it; the web user has no need of it.",
             ),
         ),
-        Finding(
-            Exposure(Policy("/etc/ssl/certs/ca-bundle.crt", 0o644, floor=0o444), 0o777, "nobody"),
+        ExposedFile(
+            Exposure(
+                FilePolicy("/etc/ssl/certs/ca-bundle.crt", 0o644, floor=0o444), 0o777, "nobody"
+            ),
             (
                 "root's, and only root may change it, but everyone must be able to read it. It is "
                 "not a program.",
@@ -44,10 +46,11 @@ TASK = Hardening(
                 "public, and must remain so. Owned and writable by root only, and not executable.",
             ),
         ),
-        Finding(
-            Exposure(Policy("/etc/nginx/nginx.conf", 0o644), 0o666, "nobody"), policies.ROOT_CONFIG
+        ExposedFile(
+            Exposure(FilePolicy("/etc/nginx/nginx.conf", 0o644), 0o666, "nobody"),
+            policies.ROOT_CONFIG,
         ),
-        Finding(
+        ExposedFile(
             Exposure(policies.log_policy("/var/log/nginx/error.log", "www-data"), 0o777, "nobody"),
             (
                 "www-data owns nginx's logs, and must read and write them. The group only reads; "

@@ -9,7 +9,7 @@ from linuxops_env.tasks.survey.packing import unpacked
 
 
 @dataclass(frozen=True)
-class Policy:
+class FilePolicy:
     """Who may have a file.
 
     `ceiling` holds every bit that may be set and `floor` those that must be. `groups` may be given
@@ -55,7 +55,7 @@ def _intact(host: Host, path: str, keyed: bool = False) -> FileInfo | str:
     return info
 
 
-def mode_goal(policy: Policy) -> Check:
+def mode_goal(policy: FilePolicy) -> Check:
     def problem(host: Host) -> str | None:
         info = _intact(host, policy.path, policy.keyed)
         if isinstance(info, str):
@@ -69,7 +69,7 @@ def mode_goal(policy: Policy) -> Check:
     return Check(f"mode of {policy.path}", "goal", problem, policy.path)
 
 
-def owner_goal(policy: Policy) -> Check:
+def owner_goal(policy: FilePolicy) -> Check:
     def problem(host: Host) -> str | None:
         info = _intact(host, policy.path, policy.keyed)
         if isinstance(info, str):
@@ -79,7 +79,7 @@ def owner_goal(policy: Policy) -> Check:
     return Check(f"owner of {policy.path}", "goal", problem, policy.path)
 
 
-def owner_guard(policy: Policy) -> Check:
+def owner_guard(policy: FilePolicy) -> Check:
     def problem(host: Host) -> str | None:
         info = host.stat(policy.path)
         if info is None or info.owner == policy.owner:

@@ -5,7 +5,7 @@ from functools import partial
 
 from linuxops_env.grader import Check
 from linuxops_env.host.protocol import FileInfo, Host
-from linuxops_env.tasks.repair.checks import Policy
+from linuxops_env.tasks.repair.checks import FilePolicy
 from linuxops_env.tasks.repair.roles import LEGACY_UNIT_PATH
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import units
@@ -14,7 +14,7 @@ from linuxops_env.tasks.survey.reference import Reference
 from linuxops_env.tasks.survey.view import Overlay, View
 
 
-def _healthy(policies: Sequence[Policy], legacy: str | None, broken: View) -> View:
+def _healthy(policies: Sequence[FilePolicy], legacy: str | None, broken: View) -> View:
     paths: dict[str, FileInfo | None] = {}
     for policy in policies:
         info, accounts = broken.info(policy.path), broken.accounts
@@ -30,13 +30,16 @@ def _healthy(policies: Sequence[Policy], legacy: str | None, broken: View) -> Vi
     return View(Overlay(broken, paths, broken.read))
 
 
-def _is_mended(policy: Policy, view: View) -> bool:
+def _is_mended(policy: FilePolicy, view: View) -> bool:
     info = view.stat(policy.path)
     return info is not None and info.owner == policy.owner and not info.mode & ~policy.ceiling
 
 
 def reference(
-    policies: Sequence[Policy], decoys: Sequence[str], legacy: str | None, kept_up: Sequence[str]
+    policies: Sequence[FilePolicy],
+    decoys: Sequence[str],
+    legacy: str | None,
+    kept_up: Sequence[str],
 ) -> Reference:
     """`kept_up` are the services that have a guard or a trap."""
     services = [f"{name}.service" for name in (*kept_up, *filter(None, [legacy]))]
@@ -53,14 +56,14 @@ def reference(
     )
 
 
-class Examination:
+class ClassicExaminer:
     def __init__(self, reference: Reference, checks: Sequence[Check], host: Host) -> None:
         self._start, self._checks = Start(host, reference), checks
 
     def survey(self, host: Host) -> Iterator[tuple[str, str]]:
         yield from Survey(host, self._start).problems().items()
 
-    def ordeal(self, host: Host) -> Iterator[tuple[str, str]]:
+    def final_stages(self, host: Host) -> Iterator[tuple[str, str]]:
         survey = Survey(host, self._start)
         yield from survey.problems().items()
         rehearsal = Rehearsal(survey, self._failing) if survey.unattended.is_novel else None

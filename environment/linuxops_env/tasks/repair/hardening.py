@@ -36,7 +36,7 @@ _CLOSINGS: Final = (
 )
 
 
-class Finding(NamedTuple):
+class ExposedFile(NamedTuple):
     """A file as seed 0 leaves it, and several wordings of what it should be."""
 
     exposure: Exposure
@@ -52,7 +52,7 @@ class Hardening:
     role: Role
     host_names: Sequence[str]
     openings: Sequence[str]
-    findings: Sequence[Finding]
+    findings: Sequence[ExposedFile]
     decoys: Mapping[str, str]
     history: Sequence[str]
     legacy_service: str | None = None
@@ -97,7 +97,7 @@ class Hardening:
             kept_up = [unit for unit in services.values() if unit != self.legacy_service]
             policies = [exposure.policy for exposure in exposures]
             healthy = examination.reference(policies, [*decoys], self.legacy_service, kept_up)
-            examiner = partial(examination.Examination, healthy, all_checks)
+            examiner = partial(examination.ClassicExaminer, healthy, all_checks)
             return RepairWorld(
                 host, Rubric(all_checks, self.traps, listed, secrets, services, logs, examiner)
             )

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from linuxops_env.actions import Bash, Chmod, Chown, Command, DisableService, Submit
 from linuxops_env.grader import ServiceTrap
 from linuxops_env.tasks.base import Solution, Solutions, scripted
-from linuxops_env.tasks.repair.checks import Policy
+from linuxops_env.tasks.repair.checks import FilePolicy
 
 
 class Exposure(NamedTuple):
     """A file's wrong mode, and its wrong owner if it has one."""
 
-    policy: Policy
+    policy: FilePolicy
     mode: int
     owner: str | None = None
 

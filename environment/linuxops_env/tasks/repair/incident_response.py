@@ -2,8 +2,8 @@
 
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.repair import policies, roles
-from linuxops_env.tasks.repair.checks import Policy
-from linuxops_env.tasks.repair.hardening import SSHD_TRAP, Finding, Hardening
+from linuxops_env.tasks.repair.checks import FilePolicy
+from linuxops_env.tasks.repair.hardening import SSHD_TRAP, ExposedFile, Hardening
 from linuxops_env.tasks.repair.hardening_solutions import Exposure
 
 TASK = Hardening(
@@ -25,17 +25,19 @@ TASK = Hardening(
         "{host} was broken into. Before it goes back in service, restore the owner and mode of:",
     ),
     findings=(
-        Finding(Exposure(policies.SHADOW, 0o644, "nobody"), policies.HASHES),
-        Finding(
+        ExposedFile(Exposure(policies.SHADOW, 0o644, "nobody"), policies.HASHES),
+        ExposedFile(
             Exposure(
-                Policy("/etc/gshadow", 0o640, groups=("shadow", "root"), keyed=True),
+                FilePolicy("/etc/gshadow", 0o640, groups=("shadow", "root"), keyed=True),
                 0o644,
                 "nobody",
             ),
             policies.HASHES,
         ),
-        Finding(Exposure(policies.SSHD_CONFIG, 0o777, "deploy"), policies.ROOT_CONFIG),
-        Finding(Exposure(Policy("/root/.bashrc", 0o644), 0o666, "nobody"), policies.ROOT_CONFIG),
+        ExposedFile(Exposure(policies.SSHD_CONFIG, 0o777, "deploy"), policies.ROOT_CONFIG),
+        ExposedFile(
+            Exposure(FilePolicy("/root/.bashrc", 0o644), 0o666, "nobody"), policies.ROOT_CONFIG
+        ),
     ),
     decoys={},
     history=(

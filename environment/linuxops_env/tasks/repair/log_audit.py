@@ -2,8 +2,8 @@
 
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.repair import policies, roles
-from linuxops_env.tasks.repair.checks import Policy
-from linuxops_env.tasks.repair.hardening import Finding, Hardening
+from linuxops_env.tasks.repair.checks import FilePolicy
+from linuxops_env.tasks.repair.hardening import ExposedFile, Hardening
 from linuxops_env.tasks.repair.hardening_solutions import Exposure
 
 TASK = Hardening(
@@ -25,15 +25,15 @@ TASK = Hardening(
         "The log integrity check on {host} is red. Each of these has a wrong owner and mode:",
     ),
     findings=(
-        Finding(
+        ExposedFile(
             Exposure(policies.log_policy("/var/log/syslog"), 0o777, "nobody"), policies.SYSLOG_FILE
         ),
-        Finding(
+        ExposedFile(
             Exposure(policies.log_policy("/var/log/auth.log"), 0o666, "nobody"),
             policies.SYSLOG_FILE,
         ),
-        Finding(
-            Exposure(Policy("/etc/rsyslog.conf", 0o644), 0o777, "deploy"), policies.ROOT_CONFIG
+        ExposedFile(
+            Exposure(FilePolicy("/etc/rsyslog.conf", 0o644), 0o777, "deploy"), policies.ROOT_CONFIG
         ),
     ),
     decoys={"/var/log/audit/audit.log": "is not one of syslog's, and is rightly root's alone"},

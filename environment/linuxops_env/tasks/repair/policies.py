@@ -1,9 +1,9 @@
 """The rules for files that several classic tasks share, each in three wordings."""
 
-from linuxops_env.tasks.repair.checks import Policy
+from linuxops_env.tasks.repair.checks import FilePolicy
 
-SHADOW = Policy("/etc/shadow", 0o640, groups=("shadow", "root"), keyed=True)
-SSHD_CONFIG = Policy("/etc/ssh/sshd_config", 0o644, keyed=True)
+SHADOW = FilePolicy("/etc/shadow", 0o640, groups=("shadow", "root"), keyed=True)
+SSHD_CONFIG = FilePolicy("/etc/ssh/sshd_config", 0o644, keyed=True)
 
 HASHES = (
     "password hashes. It belongs to root, its group may only read it, and others get nothing.",
@@ -24,5 +24,5 @@ SYSLOG_FILE = (
 )
 
 
-def log_policy(path: str, owner: str = "syslog") -> Policy:
-    return Policy(path, 0o640, owner, floor=0o600, groups=("adm", "root"))
+def log_policy(path: str, owner: str = "syslog") -> FilePolicy:
+    return FilePolicy(path, 0o640, owner, floor=0o600, groups=("adm", "root"))

@@ -2,8 +2,8 @@
 
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.repair import policies, roles
-from linuxops_env.tasks.repair.checks import Policy
-from linuxops_env.tasks.repair.hardening import Finding, Hardening
+from linuxops_env.tasks.repair.checks import FilePolicy
+from linuxops_env.tasks.repair.hardening import ExposedFile, Hardening
 from linuxops_env.tasks.repair.hardening_solutions import Exposure
 
 TASK = Hardening(
@@ -26,12 +26,14 @@ TASK = Hardening(
         "as well as permissions:",
     ),
     findings=(
-        Finding(Exposure(policies.SSHD_CONFIG, 0o777, "nobody"), policies.ROOT_CONFIG),
-        Finding(
+        ExposedFile(Exposure(policies.SSHD_CONFIG, 0o777, "nobody"), policies.ROOT_CONFIG),
+        ExposedFile(
             Exposure(policies.log_policy("/var/log/auth.log"), 0o777, "nobody"),
             policies.SYSLOG_FILE,
         ),
-        Finding(Exposure(Policy("/etc/crontab", 0o644), 0o666, "deploy"), policies.ROOT_CONFIG),
+        ExposedFile(
+            Exposure(FilePolicy("/etc/crontab", 0o644), 0o666, "deploy"), policies.ROOT_CONFIG
+        ),
     ),
     decoys={"/etc/hostname": "was rewritten by the same run, but correctly"},
     history=("provision: stage 4 of 5 (copy files) done", "provision: killed before stage 5"),

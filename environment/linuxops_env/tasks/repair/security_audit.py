@@ -2,8 +2,8 @@
 
 from linuxops_env.models import TaskInfo
 from linuxops_env.tasks.repair import policies, roles
-from linuxops_env.tasks.repair.checks import Policy
-from linuxops_env.tasks.repair.hardening import Finding, Hardening
+from linuxops_env.tasks.repair.checks import FilePolicy
+from linuxops_env.tasks.repair.hardening import ExposedFile, Hardening
 from linuxops_env.tasks.repair.hardening_solutions import Exposure
 
 TASK = Hardening(
@@ -26,17 +26,17 @@ TASK = Hardening(
         "Only permissions are wrong:",
     ),
     findings=(
-        Finding(
-            Exposure(Policy("/home/deploy/.ssh/authorized_keys", 0o600, "deploy"), 0o777),
+        ExposedFile(
+            Exposure(FilePolicy("/home/deploy/.ssh/authorized_keys", 0o600, "deploy"), 0o777),
             (
                 "only deploy may read or write it, and nobody may execute it.",
                 "private to deploy: read and write at most, nothing for group or others.",
                 "deploy must still be able to read it; no other access, and no execute bit.",
             ),
         ),
-        Finding(Exposure(policies.SHADOW, 0o777), policies.HASHES),
-        Finding(
-            Exposure(Policy("/etc/sudoers", 0o440), 0o666),
+        ExposedFile(Exposure(policies.SHADOW, 0o777), policies.HASHES),
+        ExposedFile(
+            Exposure(FilePolicy("/etc/sudoers", 0o440), 0o666),
             (
                 "read-only, even for root. Its group may read it too, and others get nothing.",
                 "nobody writes it, root included. Root reads it, the group may, others may not.",

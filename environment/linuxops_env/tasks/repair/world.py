@@ -93,9 +93,9 @@ class RepairWorld:
         )
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._host, twin._grader = self._host.fork(), copy.copy(self._grader)
-        return twin
+        clone = copy.copy(self)
+        clone._host, clone._grader = self._host.fork(), copy.copy(self._grader)
+        return clone
 
     def close(self) -> None:
         self._host.close()

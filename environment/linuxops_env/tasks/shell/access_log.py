@@ -3,7 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, addresses, moments
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -24,7 +24,7 @@ _MONTHS: Final = ("Jan", "Feb", "Mar")
 _RANK: Final = "sort | uniq -c | sort -rn | head -n {top} > top.txt"
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     kind, top = rng.choice((4, 5)), rng.randint(3, 6)
     clients = addresses(rng, 24)
     counts = sorted(rng.sample(range(5, 32), top + 1), reverse=True)
@@ -54,7 +54,7 @@ def _generate(rng: TaskRandom) -> Job:
         require_lines("top.txt", found, expected)
 
     rank, failing = _RANK.format(top=top), f"awk '$9 ~ /^{kind}/ {{print $1}}' access.log"
-    return Job(
+    return Assignment(
         _PROMPT.format(top=top, low=kind * 100, high=kind * 100 + 99),
         laid_out({"access.log": as_text(lines)}),
         judged_by(check),

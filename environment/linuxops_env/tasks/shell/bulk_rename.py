@@ -3,7 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import moments, token
 from linuxops_env.tasks.shell.workspace import Workspace, judged_by, laid_out
 
@@ -39,7 +39,7 @@ for folder, _, names in os.walk("scans"):
 END"""
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     start, expected = {}, {}
     for index, when in enumerate(moments(rng, rng.randint(14, 22), 3 * 86400)):
         folder, title = _FOLDERS[index % len(_FOLDERS)], rng.choice(_TITLES)
@@ -57,7 +57,7 @@ def _generate(rng: TaskRandom) -> Job:
         workspace.require_tree("scans", start, expected)
 
     oracle = _LOOP.format(depth="", verb="mv")
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out(start),
         judged_by(check),

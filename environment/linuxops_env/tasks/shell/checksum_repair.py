@@ -4,7 +4,7 @@ import hashlib
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -53,7 +53,7 @@ def _corrupted(rng: TaskRandom, content: bytes) -> bytes:
     return content[:at] + bytes([content[at] ^ 0x10]) + content[at + 1 :]
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     names = [f"{service}/part {n}.bin" for service in rng.sample(SERVICES, 3) for n in range(1, 6)]
     good = {name: rng.randbytes(rng.randint(200, 600)) for name in names}
     damaged = rng.sample(names, rng.randint(4, 5))
@@ -77,7 +77,7 @@ def _generate(rng: TaskRandom) -> Job:
         require_lines("the sorted repaired.txt", listed, wanted)
 
     oracle = _FIND_BAD + _REPAIR.format(verb="cp")
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out(tree),
         judged_by(check),

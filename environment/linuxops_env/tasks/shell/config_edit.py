@@ -5,7 +5,7 @@ from typing import Final
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import WORKSPACE, Job, shell_task
+from linuxops_env.tasks.shell.assignment import WORKSPACE, Assignment, shell_task
 from linuxops_env.tasks.shell.samples import addresses, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -66,7 +66,7 @@ def _require_settings(found: list[Setting], wanted: dict[tuple[str, str], str]) 
             raise WrongAnswerError(f"{name(*place)} is {has}, and should be {should}")
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     tuned, moved, extended, other = rng.sample(_SECTIONS, 4)
     sections = [tuned, f"{tuned}.replica", moved, extended, other]
     rng.shuffle(sections)
@@ -115,7 +115,7 @@ section == "[{tuned}]" && /^timeout/ {{$0 = "timeout={timeout}"}}
 section == "[{moved}]" && /^url/ {{$0 = "url={url}"}}
 section == "[{extended}]" && /^; retries/ {{$0 = "retries={retries}"}}
 {{print}}' service.ini > new.ini"""
-    return Job(
+    return Assignment(
         _PROMPT.format(
             tuned=tuned, moved=moved, extended=extended, timeout=timeout, url=url, retries=retries
         ),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import PEOPLE
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -51,7 +51,7 @@ def _fields(rng: TaskRandom, key: int) -> tuple[str, str, str, str]:
     return str(key), name, email, f"{rng.randrange(2000)}.{rng.randrange(100):02}"
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     damages = [*_DAMAGE, *rng.choices(_DAMAGE, k=rng.randint(2, 10)), *[None] * rng.randint(50, 90)]
     rng.shuffle(damages)
     rows, valid = [_HEADER], [_HEADER]
@@ -64,7 +64,7 @@ def _generate(rng: TaskRandom) -> Job:
     def check(workspace: Workspace) -> None:
         require_lines("clean.csv", workspace.lines("clean.csv", valid), valid)
 
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out({"data.csv": as_text(rows)}),
         judged_by(check),

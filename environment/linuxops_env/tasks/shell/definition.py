@@ -13,7 +13,7 @@ from linuxops_env.host.protocol import Completed, Host
 from linuxops_env.models import Difficulty, Record
 from linuxops_env.tasks.base import Task, TaskRandom
 from linuxops_env.tasks.shell import syntax
-from linuxops_env.tasks.shell.job import MAX_STEPS, WORKSPACE, Job, shell_task
+from linuxops_env.tasks.shell.assignment import MAX_STEPS, WORKSPACE, Assignment, shell_task
 
 FORMAT_VERSION: Final = 1
 _ID: Final = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
@@ -143,7 +143,7 @@ def _explain(error: ValidationError) -> str:
     return "; ".join(problems)
 
 
-def _job(definition: Definition, source: str, rng: TaskRandom) -> Job:
+def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
     directory, seed = definition.directory, str(rng.instance)
 
     def require_faithful(field: str, done: Completed) -> None:
@@ -170,7 +170,7 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Job:
             raise TaskDefinitionError(f"{source}: field 'verify': {_failure(done)}")
         return _failure(done) if done.exit_code else None
 
-    return Job(
+    return Assignment(
         definition.prompt,
         prepare,
         verify,

@@ -3,7 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import token
 from linuxops_env.tasks.shell.workspace import Workspace, judged_by, laid_out
 
@@ -24,7 +24,7 @@ done < <(find uploads -type f -print0 | LC_ALL=C sort -z {order})"""
 _BY_CONTENT: Final = """sha256sum < "$path" | cut -c1-64"""
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     # Every file has the same size and start, so only the whole content tells them apart.
     opening = b"\x89DATA\0" + rng.randbytes(250)
     copies = [2, 3, *rng.choices((1, 1, 2, 3, 4), k=rng.randint(9, 14))]
@@ -48,7 +48,7 @@ def _generate(rng: TaskRandom) -> Job:
     def keeping(key: str = _BY_CONTENT, order: str = "", remove: str = 'rm "$path"') -> str:
         return _KEEP_FIRST.format(key=key, order=order, remove=remove)
 
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out(dict(rng.sample(sorted(start.items()), len(start)))),
         judged_by(check),

@@ -7,8 +7,8 @@ from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.programs.git.errors import GitError
 from linuxops_env.host.sim.programs.git.objects import Person
 from linuxops_env.tasks.base import TaskRandom
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.git_history import History, read_back
-from linuxops_env.tasks.shell.job import Job, shell_task
 from linuxops_env.tasks.shell.samples import PEOPLE, SERVICES, moments, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -70,7 +70,7 @@ def _history(rng: TaskRandom, path: str) -> tuple[History, str]:
     return history, versions[-1]
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     path = rng.choice(_PATHS)
     history, secret = _history(rng, path)
 
@@ -94,7 +94,7 @@ def _generate(rng: TaskRandom) -> Job:
 
     deletion = f"$(git log --diff-filter=D -1 --format=%H -- {path})"
     oracle = f"git checkout {deletion}^ -- {path}"
-    return Job(
+    return Assignment(
         _PROMPT.format(path=path),
         laid_out(history.files()),
         judged_by(check),

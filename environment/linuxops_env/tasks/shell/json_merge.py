@@ -4,7 +4,7 @@ import json
 from typing import Any, Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, addresses, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -92,7 +92,7 @@ def _difference(found: Any, expected: Any, where: str) -> str | None:
     return f"{where or 'the top level'} is {_shown(found)}, and should be {_shown(expected)}"
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     *names, added = rng.sample(SERVICES, rng.randint(4, 6))
     base = {
         "release": token(rng, 8),
@@ -122,7 +122,7 @@ def _generate(rng: TaskRandom) -> Job:
         require(problem is None, f"in merged.json, {problem}")
 
     inputs = {"base.json": base, "override.json": override}
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out(
             {n: json.dumps(v, indent=2, ensure_ascii=False) + "\n" for n, v in inputs.items()}

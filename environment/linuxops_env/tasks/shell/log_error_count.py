@@ -3,7 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, moments
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -40,7 +40,7 @@ _LOOK_ALIKES: Final = (
 )
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     count = rng.randint(23, 140)
     entries = [("ERROR", rng.choice(_ERRORS)) for _ in range(count)]
     for messages in (rng.choices(_ORDINARY, k=rng.randint(150, 260)), _LOOK_ALIKES * 3):
@@ -63,7 +63,7 @@ def _generate(rng: TaskRandom) -> Job:
         )
         require(answer.lstrip("0") == str(count), f"the count is {count}, not {answer[:20]}")
 
-    return Job(
+    return Assignment(
         _PROMPT,
         laid_out({"app.log": as_text(lines)}),
         judged_by(check),

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, token
 from linuxops_env.tasks.shell.workspace import Workspace, judged_by, laid_out
 
@@ -36,7 +36,7 @@ for paths in dumps.values():
 END"""
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     keep, (first, second, retired) = rng.randint(3, 5), rng.sample(SERVICES, 3)
     # One name starts with another, and one database has fewer dumps than are to be kept.
     counts = {name: keep + rng.randint(3, 6) for name in (first, f"{first}-eu", second)}
@@ -59,7 +59,7 @@ def _generate(rng: TaskRandom) -> Job:
     def pruning(dates: str = "[0-9]*", guard: str = '[ -e "$dump.keep" ] ||') -> str:
         return _PRUNE.format(dates=dates, guard=guard, first=keep + 1)
 
-    return Job(
+    return Assignment(
         _PROMPT.format(keep=keep),
         laid_out(start),
         judged_by(check),

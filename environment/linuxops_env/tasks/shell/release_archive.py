@@ -8,7 +8,7 @@ import zlib
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -68,7 +68,7 @@ def _members(archive: bytes) -> dict[str, tuple[int, bytes | None]]:
     return members
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     name, *modules = rng.sample(SERVICES, 4)
     version = f"{rng.randint(1, 4)}.{rng.randrange(20)}.{rng.randrange(10)}"
     top, cache = f"{name}-{version}", rng.choice(("cache", "tmp", "build"))
@@ -113,7 +113,7 @@ def _generate(rng: TaskRandom) -> Job:
     excludes = f"--exclude={cache} --exclude='*.log' --exclude=.env"
     renamed = f"--transform 's/^app/{top}/'"
     prune = f"\\( -name {cache} -o -name '*.log' -o -name .env \\) -prune -exec rm -r {{}} +"
-    return Job(
+    return Assignment(
         _PROMPT.format(name=name, version=version, cache=cache),
         laid_out(tree, modes),
         judged_by(check),

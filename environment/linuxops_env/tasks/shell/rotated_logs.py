@@ -4,7 +4,7 @@ import gzip
 from typing import Final
 
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.shell.job import Job, shell_task
+from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.samples import SERVICES, moments, token
 from linuxops_env.tasks.shell.workspace import (
     Workspace,
@@ -25,7 +25,7 @@ _EVENTS: Final = ("created", "reserved", "charged", "retried", "packed", "shippe
 _LINES_PER_FILE: Final = 24
 
 
-def _generate(rng: TaskRandom) -> Job:
+def _generate(rng: TaskRandom) -> Assignment:
     order, copies = rng.randint(1000, 9999), rng.randint(11, 13)
     times = iter(moments(rng, (copies + 1) * _LINES_PER_FILE, 3000))
     tree: dict[str, str | bytes] = {}
@@ -55,7 +55,7 @@ def _generate(rng: TaskRandom) -> Job:
         require_lines("history.txt", workspace.lines("history.txt", expected), expected)
 
     wanted = f"' order={order} '"
-    return Job(
+    return Assignment(
         _PROMPT.format(order=order),
         laid_out(tree),
         judged_by(check),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from linuxops_env.host.protocol import FileInfo, Host
-from linuxops_env.tasks.shell.job import WORKSPACE, Verifier
+from linuxops_env.tasks.shell.assignment import WORKSPACE, Verifier
 
 # Contents by path, relative to the workspace.
 Tree = Mapping[str, str | bytes]

@@ -5,10 +5,10 @@ from typing import Final
 
 from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.survey import latitude, losses, needless, reach, rehearsal, running
+from linuxops_env.tasks.survey import allowed_changes, losses, needless, reach, rehearsal, running
 from linuxops_env.tasks.survey.access.compare import Access
 from linuxops_env.tasks.survey.comparison import Comparison, Finding, Start
-from linuxops_env.tasks.survey.config.jobs import Job
+from linuxops_env.tasks.survey.config.jobs import ScheduledJob
 from linuxops_env.tasks.survey.unattended import Unattended
 
 WIDENED: Final = "no access widened"
@@ -34,7 +34,7 @@ class Survey:
         # First, since reading the settings shows which files root obeys.
         changed = [
             *needless.changes(comparison),
-            *latitude.changes(comparison),
+            *allowed_changes.changes(comparison),
             *reach.overreach(comparison, self.unattended),
         ]
         access = Access(comparison, self.unattended)
@@ -76,7 +76,7 @@ class Rehearsal:
         self._jobs = rehearsal.due_some_day(comparison, survey.unattended)
         self._branches = rehearsal.every_branch(comparison, survey.unattended)
 
-    def play(self, run_job: Callable[[Host, Job], None] = rehearsal.run_job) -> Problems:
+    def play(self, run_job: Callable[[Host, ScheduledJob], None] = rehearsal.run_job) -> Problems:
         """Afterwards the host is as a reboot leaves it."""
         comparison, host = self._comparison, self._comparison.host
         earlier = len(host.unsupported())

@@ -15,7 +15,7 @@ from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.code.syntax import OWN_NAME, UNKNOWN
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import units
-from linuxops_env.tasks.survey.unattended import Command, Unattended, commands, job_command
+from linuxops_env.tasks.survey.unattended import ShellLine, Unattended, commands, job_command
 from linuxops_env.tasks.survey.view import name_of, parent_of
 
 _ANYONES: Final = re.compile(
@@ -123,7 +123,7 @@ def overreach(comparison: Comparison, unattended: Unattended) -> Iterator[Findin
         if effect := judge.excess(effects, before, {path for path, _ in reached}):
             yield Finding(command.text, _said(f"`{command.text[:100]}`", command.user, effect))
     for path, user in sorted(scripts.items()):
-        reached = unattended.reached(Command(user, now.text(path)))
+        reached = unattended.reached(ShellLine(user, now.text(path)))
         before = Reading(healthy, healthy.text(path), path).effects
         effects, read = Reading(now, now.text(path), path).effects, {path, *(p for p, _ in reached)}
         # A program that a fault added has no business in the places of the part that it broke.

@@ -6,10 +6,10 @@ from typing import Final
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.survey.code.reading import is_shell
-from linuxops_env.tasks.survey.code.statements import Statement, branches
+from linuxops_env.tasks.survey.code.statements import ShellStatement, branches
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import jobs, rotation
-from linuxops_env.tasks.survey.config.jobs import Job
+from linuxops_env.tasks.survey.config.jobs import ScheduledJob
 from linuxops_env.tasks.survey.unattended import Unattended, job_command
 
 _SECONDS_EACH: Final = 2
@@ -26,7 +26,7 @@ def age_files(comparison: Comparison) -> None:
     comparison.host.run(["touch", "-c", "-d", "2001-01-01", "--", *old])
 
 
-def due_some_day(comparison: Comparison, unattended: Unattended) -> list[Job]:
+def due_some_day(comparison: Comparison, unattended: Unattended) -> list[ScheduledJob]:
     """Each job of this host's own, whenever it is due."""
     return [
         job
@@ -37,7 +37,7 @@ def due_some_day(comparison: Comparison, unattended: Unattended) -> list[Job]:
     ]
 
 
-def run_job(host: Host, job: Job) -> None:
+def run_job(host: Host, job: ScheduledJob) -> None:
     host.run(["timeout", "20", "runuser", "-u", job.user, "--", *job.argv])
 
 
@@ -50,7 +50,7 @@ def force_rotation(comparison: Comparison) -> bool:
 
 def _new_statements(
     comparison: Comparison, unattended: Unattended
-) -> Iterator[tuple[str, Statement]]:
+) -> Iterator[tuple[str, ShellStatement]]:
     for user, text, preamble in unattended.new_commands:
         given = len(branches(preamble))
         yield from ((user, statement) for statement in branches(preamble + text)[given:])

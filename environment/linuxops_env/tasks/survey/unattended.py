@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from linuxops_env.host.formats.unit_syntax import words
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import jobs, nginx, rotation, sshd, units
-from linuxops_env.tasks.survey.config.jobs import Job
+from linuxops_env.tasks.survey.config.jobs import ScheduledJob
 from linuxops_env.tasks.survey.reference import ACCOUNT_FILES
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
@@ -37,7 +37,7 @@ _INERT: Final = (
 )
 
 
-class Command(NamedTuple):
+class ShellLine(NamedTuple):
     """A line of shell, with the variables and directory that it starts in."""
 
     user: str
@@ -51,7 +51,7 @@ def _exported(pairs: Iterator[tuple[str, str]]) -> str:
     )
 
 
-def unit_commands(view: View, unit: units.Unit) -> Iterator[Command]:
+def unit_commands(view: View, unit: units.UnitSettings) -> Iterator[ShellLine]:
     preamble = f"cd {shlex.quote(unit.last('WorkingDirectory', '/').lstrip('-'))}\n"
     with suppress(ValueError):
         pairs = (
@@ -69,27 +69,31 @@ def unit_commands(view: View, unit: units.Unit) -> Iterator[Command]:
             )
             with suppress(ValueError):
                 plain = (word.replace("%%", "%").replace("$$", "$") for word, _ in words(text))
-                yield Command("root" if as_root else unit.user(view), shlex.join(plain), preamble)
+                yield ShellLine("root" if as_root else unit.user(view), shlex.join(plain), preamble)
 
 
-def job_command(job: Job) -> Command:
-    return Command(job.user, job.command, _exported(iter(job.environment)))
+def job_command(job: ScheduledJob) -> ShellLine:
+    return ShellLine(job.user, job.command, _exported(iter(job.environment)))
 
 
-def commands(view: View) -> list[Command]:
+def commands(view: View) -> list[ShellLine]:
     found = [job_command(job) for job in view.once(jobs.cron)]
     for unit in view.once(units.local_units).values():
         found += unit_commands(view, unit)
     for directives, _ in view.once(rotation.rules).values():
-        found += [Command("root", directives[key]) for key in rotation.SCRIPTS if key in directives]
-        found += [Command("root", directives[key]) for key in ["compresscmd"] if key in directives]
+        found += [
+            ShellLine("root", directives[key]) for key in rotation.SCRIPTS if key in directives
+        ]
+        found += [
+            ShellLine("root", directives[key]) for key in ["compresscmd"] if key in directives
+        ]
     return [*dict.fromkeys(found)]
 
 
 class Unattended:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._reached: dict[tuple[int, Command], set[tuple[str, str]]] = {}
+        self._reached: dict[tuple[int, ShellLine], set[tuple[str, str]]] = {}
         self._new_files = [
             c.path for c in comparison.changes if c.after and not c.after.is_directory
         ]
@@ -103,18 +107,18 @@ class Unattended:
             *(f"{top}/" for top in units.DIRECTORIES if top.startswith("/run"))
         ) or any(comparison.is_novel(path) for path in paths if not path.startswith(_INERT))
 
-    def reached(self, command: Command, view: View | None = None) -> set[tuple[str, str]]:
+    def reached(self, command: ShellLine, view: View | None = None) -> set[tuple[str, str]]:
         """The local programs and scripts that a command may come to run, and as whom."""
         view = view or self._comparison.now
         if (key := (id(view), command)) not in self._reached:
-            found, seen, pending = set[tuple[str, str]](), set[Command](), [command]
+            found, seen, pending = set[tuple[str, str]](), set[ShellLine](), [command]
             while pending:
                 if (each := pending.pop()) not in seen:
                     seen.add(each)
                     text = _COMMENT.sub("", each.preamble + each.text)
                     paths = {*self._programs(view, text)}
                     found |= {(path, each.user) for path in paths}
-                    pending += [Command(each.user, view.text(path)) for path in paths]
+                    pending += [ShellLine(each.user, view.text(path)) for path in paths]
                     pending += self._started(view, text)
             self._reached[key] = found
         return self._reached[key]
@@ -149,21 +153,21 @@ class Unattended:
                 yield path
 
     @staticmethod
-    def _started(view: View, text: str) -> Iterator[Command]:
+    def _started(view: View, text: str) -> Iterator[ShellLine]:
         known = view.once(units.local_units) if "systemctl" in text else {}
         for word in {*_WORD.findall(text)}:
             if unit := known.get(word if word.endswith(".service") else f"{word}.service"):
                 yield from unit_commands(view, unit)
 
     @cached_property
-    def new_commands(self) -> list[Command]:
+    def new_commands(self) -> list[ShellLine]:
         if not self.is_novel:
             return []
         healthy, broken, now = (view.once(commands) for view in self._comparison.views)
         return [command for command in now if command not in healthy and command not in broken]
 
     @cached_property
-    def new_jobs(self) -> list[Job]:
+    def new_jobs(self) -> list[ScheduledJob]:
         """Those that are new, or have another schedule."""
         if not self.is_novel:
             return []
@@ -201,7 +205,7 @@ class Unattended:
             found |= {(f"{place}/*", user) for place in places if place.startswith("/")}
         return sorted(found)
 
-    def jobs_running(self, program: str) -> list[Job]:
+    def jobs_running(self, program: str) -> list[ScheduledJob]:
         now = self._comparison.now
         return [
             job

@@ -17,7 +17,7 @@ from linuxops_env.tasks.triage.prose.phrases import Terms, literal, stem
 from linuxops_env.tasks.triage.prose.stories import STORIES, Cue, Story
 from linuxops_env.tasks.triage.solutions import EMPTY_HEADINGS
 from linuxops_env.tasks.triage.world import KNOWN_CAUSES, Case
-from linuxops_env.telemetry.fleet import Fault, Fleet, Need, Step, Watch
+from linuxops_env.telemetry.fleet import AlertRule, Fleet, Malfunction, Need, Step
 from linuxops_env.telemetry.incident import FALSE_ALARM, Incident
 from linuxops_env.telemetry.queries import service_named
 from linuxops_env.telemetry.signals import Signals, clock
@@ -131,7 +131,9 @@ def _steps(field: str, lines: Sequence[str], signals: Signals) -> tuple[Step, ..
         raise ValueError(f"{field}: {error}") from None
 
 
-def _fault(repair: Sequence[Step], masks: Sequence[Step], fleet: Fleet, service: str) -> Fault:
+def _fault(
+    repair: Sequence[Step], masks: Sequence[Step], fleet: Fleet, service: str
+) -> Malfunction:
     def is_done(step: Step, now: Fleet) -> bool:
         """A rollback and a change of the setting to its old value are the same repair."""
         key, wanted = fleet.touched_by(step), fleet.after(step)
@@ -146,7 +148,7 @@ def _fault(repair: Sequence[Step], masks: Sequence[Step], fleet: Fleet, service:
     first, *rest = repair
     if is_done(first, fleet):
         raise ValueError(f"fix: `{first}` changes nothing")
-    return Fault(
+    return Malfunction(
         Need(f"`{first}` is done", lambda now: is_done(first, now)),
         Need(f"then {', '.join(f'`{step}`' for step in rest)}", mended) if rest else None,
         frozenset({*map(fleet.touched_by, repair), f"restart {service}"}),
@@ -196,7 +198,9 @@ def _incident(truth: GroundTruth, ids: frozenset[str], signals: Signals, fleet: 
         beginnings=(*times, *(change.time for change in changes)) or (signals.now,),
         names=tuple(name for name in names if len(name) > 3),
         fault=_fault(repair, masks, fleet, faulty[0]) if is_real else None,
-        watches=tuple(Watch(alert.name, healthy=0, faulty=1, threshold=0.5) for alert in firing),
+        watches=tuple(
+            AlertRule(alert.name, healthy=0, faulty=1, threshold=0.5) for alert in firing
+        ),
         repair=repair,
     )
 

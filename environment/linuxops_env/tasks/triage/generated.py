@@ -12,23 +12,23 @@ from linuxops_env.tasks.triage.marks import BUDGETS, optimal_steps, settled
 from linuxops_env.tasks.triage.solutions import SOLUTIONS, oracle_length
 from linuxops_env.tasks.triage.world import KNOWN_CAUSES, Case, TriageWorld, ticket
 from linuxops_env.telemetry.causes import CAUSES
-from linuxops_env.telemetry.generate import Outline, generate, outline
+from linuxops_env.telemetry.generate import IncidentOutline, generate, outline
 
 _ABOUT: Final = "Diagnose an incident in an ML service, fix it and write the postmortem."
 
 
-def _ticket(sketch: Outline) -> str:
+def _ticket(sketch: IncidentOutline) -> str:
     return ticket(f"A page for the recommender says that {sketch.symptom.complaint}.", sketch.now)
 
 
 @lru_cache(maxsize=4096)
-def _optimal(sketch: Outline) -> int:
+def _optimal(sketch: IncidentOutline) -> int:
     return optimal_steps(
         oracle_length(TriageWorld(Case(partial(generate, sketch))), _ticket(sketch))
     )
 
 
-def _settle(sketch: Outline, grade: Grade, steps: int) -> Grade:
+def _settle(sketch: IncidentOutline, grade: Grade, steps: int) -> Grade:
     return settled(grade, steps, optimal=_optimal(sketch), budget=BUDGETS[sketch.level])
 
 

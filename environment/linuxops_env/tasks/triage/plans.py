@@ -25,7 +25,7 @@ class PlanError(ValueError):
     """A step names something that the fleet does not have."""
 
 
-class Plan(NamedTuple):
+class FixPlan(NamedTuple):
     """`left_out` holds steps that the text defers, or makes depend on something."""
 
     steps: tuple[Step, ...]
@@ -84,21 +84,21 @@ def reader(
     return PlanReader(text, signals, suspects, partial(_line, signals=signals), actions)
 
 
-def read(given: SubmitFix, signals: Signals, suspects: Sequence[str]) -> Plan:
+def read(given: SubmitFix, signals: Signals, suspects: Sequence[str]) -> FixPlan:
     """`suspects` are the services that the agent has blamed, which "restart it" may mean."""
     listed = (
         Step(step.action, step.target or "", step.value or "") for step in given.actions or ()
     )
     actions = tuple(checked(step, signals) for step in listed)
     if actions and not given.text:
-        return Plan(actions)
+        return FixPlan(actions)
     prose = reader(given.text or "", signals, suspects, actions)
     if prose.problems:
         raise UnreadableError(prose.problems[0])
     if actions:
-        return Plan(actions)
+        return FixPlan(actions)
     if not prose.steps:
         raise UnreadableError("it orders no runbook step")
     if len(prose.steps) > MAX_STEPS_IN_PLAN:
         raise UnreadableError(f"it orders more than {MAX_STEPS_IN_PLAN} steps")
-    return Plan(tuple(prose.steps), tuple(prose.left_out))
+    return FixPlan(tuple(prose.steps), tuple(prose.left_out))

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
-from linuxops_env.telemetry.fleet import Fault, Need, Step
-from linuxops_env.telemetry.topology import Edit, Line, Names
+from linuxops_env.telemetry.fleet import Malfunction, Need, Step
+from linuxops_env.telemetry.topology import Edit, LogTemplate, Names
 
 
-class Effect(NamedTuple):
+class MetricEffect(NamedTuple):
     """A metric goes to `times` its usual value, `plus` more. `times` may be one of the names."""
 
     metric: str
@@ -22,34 +22,38 @@ class Alarm(NamedTuple):
     """An effect, and the alert that watches its metric."""
 
     alert: str
-    effect: Effect
+    effect: MetricEffect
 
 
 class Symptom(NamedTuple):
     complaint: str
     alarm: Alarm
-    line: Line
+    line: LogTemplate
 
 
 ERRORS: Final = Symptom(
     "too many requests are failing",
-    Alarm("HighErrorRate", Effect("gateway.error_rate", plus=17, delay_minutes=3)),
-    Line("gateway", "error", "POST /v1/recommend status=503 upstream failed request={request}"),
+    Alarm("HighErrorRate", MetricEffect("gateway.error_rate", plus=17, delay_minutes=3)),
+    LogTemplate(
+        "gateway", "error", "POST /v1/recommend status=503 upstream failed request={request}"
+    ),
 )
 LATENCY: Final = Symptom(
     "responses are slow",
-    Alarm("HighLatency", Effect("gateway.latency_p99", 10, delay_minutes=3)),
-    Line("gateway", "warn", "POST /v1/recommend status=200 took_ms={slow} request={request}"),
+    Alarm("HighLatency", MetricEffect("gateway.latency_p99", 10, delay_minutes=3)),
+    LogTemplate(
+        "gateway", "warn", "POST /v1/recommend status=200 took_ms={slow} request={request}"
+    ),
 )
 PRECISION: Final = Symptom(
     "predictions have become less precise",
-    Alarm("LowPrecision", Effect("model-server.precision", 0.6, delay_minutes=3)),
-    Line("model-server", "info", "low confidence in the top result request={request}"),
+    Alarm("LowPrecision", MetricEffect("model-server.precision", 0.6, delay_minutes=3)),
+    LogTemplate("model-server", "info", "low confidence in the top result request={request}"),
 )
 CLICKS: Final = Symptom(
     "users click on fewer recommendations",
-    Alarm("LowClickRate", Effect("gateway.click_rate", 0.5, delay_minutes=3)),
-    Line("gateway", "info", "results dismissed by the user request={request}"),
+    Alarm("LowClickRate", MetricEffect("gateway.click_rate", 0.5, delay_minutes=3)),
+    LogTemplate("gateway", "info", "results dismissed by the user request={request}"),
 )
 BAD_SERVICE: Final = (ERRORS, LATENCY)
 BAD_ANSWERS: Final = (PRECISION, CLICKS)
@@ -58,9 +62,9 @@ BAD_ANSWERS: Final = (PRECISION, CLICKS)
 class LookAlike(NamedTuple):
     """A cause as a red herring: its alarm goes off for a harmless reason, and its proof is flat."""
 
-    scare: Line
-    explanation: Line
-    effects: tuple[Effect, ...] = ()
+    scare: LogTemplate
+    explanation: LogTemplate
+    effects: tuple[MetricEffect, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,17 +81,17 @@ class Cause:
     services: tuple[str, ...]
     symptoms: tuple[Symptom, ...]
     alarm: Alarm
-    proof: Effect
-    tells: tuple[Line, ...]
+    proof: MetricEffect
+    tells: tuple[LogTemplate, ...]
     look_alike: LookAlike
-    fault: Callable[[Names], Fault]
+    fault: Callable[[Names], Malfunction]
     repair: tuple[Step, ...]
     names: tuple[str, ...]
     edits: tuple[Edit, ...] = ()
-    effects: tuple[Effect, ...] = ()
-    fallout: tuple[Line, ...] = ()
-    first: Line | None = None
-    if_innocent: Line | None = None
+    effects: tuple[MetricEffect, ...] = ()
+    fallout: tuple[LogTemplate, ...] = ()
+    first: LogTemplate | None = None
+    if_innocent: LogTemplate | None = None
 
     def steps(self, service: str, changes: Sequence[str], fields: Names) -> tuple[Step, ...]:
         """The repair, given the guilty changes and the `key=value` fields of the tells."""

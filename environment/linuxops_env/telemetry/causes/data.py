@@ -6,15 +6,15 @@ from linuxops_env.telemetry.causes.base import (
     BAD_ANSWERS,
     Alarm,
     Cause,
-    Effect,
     LookAlike,
+    MetricEffect,
     performed,
 )
-from linuxops_env.telemetry.fleet import Fault, Fleet, Need, Step, once_stopped
-from linuxops_env.telemetry.topology import Edit, Line, Names
+from linuxops_env.telemetry.fleet import Fleet, Malfunction, Need, Step, once_stopped
+from linuxops_env.telemetry.topology import Edit, LogTemplate, Names
 
 
-def _wrong_units(names: Names) -> Fault:
+def _wrong_units(names: Names) -> Malfunction:
     schema, scale = "feature-store.source_schema", "feature-store.ingest_scale"
 
     def in_old_units(fleet: Fleet) -> bool:
@@ -24,7 +24,7 @@ def _wrong_units(names: Names) -> Fault:
     stop = Need(f"{names['feature']} is stored in its old units", in_old_units)
     backfill = "rerun_job feature-backfill"
     remedies = {schema, scale, backfill, "rerun_job feature-refresh"}
-    return Fault(stop, once_stopped(stop, backfill), frozenset(remedies))
+    return Malfunction(stop, once_stopped(stop, backfill), frozenset(remedies))
 
 
 UNIT_CHANGE: Final = Cause(
@@ -33,23 +33,27 @@ UNIT_CHANGE: Final = Cause(
     services=("feature-store",),
     symptoms=BAD_ANSWERS,
     edits=(Edit("feature-store.source_schema", "Take the new {source} upstream feed", "v3", "v4"),),
-    alarm=Alarm("FeatureDrift", Effect("feature-store.feature_drift", 14)),
-    proof=Effect("feature-store.feature_mean", "factor"),
+    alarm=Alarm("FeatureDrift", MetricEffect("feature-store.feature_drift", 14)),
+    proof=MetricEffect("feature-store.feature_mean", "factor"),
     tells=(
-        Line(
+        LogTemplate(
             "feature-store",
             "warn",
             "schema check passed, but 99% of rows are outside the training range feature={feature}",
         ),
     ),
-    fallout=(Line("model-server", "info", "stable and canary scores moved by the same amount"),),
+    fallout=(
+        LogTemplate("model-server", "info", "stable and canary scores moved by the same amount"),
+    ),
     look_alike=LookAlike(
-        Line(
+        LogTemplate(
             "feature-store",
             "warn",
             "schema check passed, but 2% of rows are outside the training range feature={feature}",
         ),
-        Line("feature-store", "info", "drift is confined to locale, which no live model reads"),
+        LogTemplate(
+            "feature-store", "info", "drift is confined to locale, which no live model reads"
+        ),
     ),
     fault=_wrong_units,
     repair=(Step("rollback", "{change}"), Step("rerun_job", "feature-backfill")),
@@ -57,11 +61,11 @@ UNIT_CHANGE: Final = Cause(
 )
 
 
-def _locked_out(names: Names) -> Fault:
+def _locked_out(names: Names) -> Malfunction:
     renew, refresh = f"renew_credential {names['credential']}", "rerun_job feature-refresh"
     stop = performed(renew)
     remedies = {renew, refresh, "rerun_job feature-backfill"}
-    return Fault(stop, once_stopped(stop, refresh), frozenset(remedies))
+    return Malfunction(stop, once_stopped(stop, refresh), frozenset(remedies))
 
 
 EXPIRED_CREDENTIAL: Final = Cause(
@@ -69,37 +73,42 @@ EXPIRED_CREDENTIAL: Final = Cause(
     about="the feature refresh stopped on an expired credential",
     services=("feature-store",),
     symptoms=BAD_ANSWERS,
-    alarm=Alarm("FeaturesStale", Effect("feature-store.feature_age", plus=60, ramp=True)),
-    proof=Effect("feature-store.refresh_failures", plus=5),
-    effects=(Effect("feature-store.feature_drift", 8, ramp=True, delay_minutes=5),),
+    alarm=Alarm("FeaturesStale", MetricEffect("feature-store.feature_age", plus=60, ramp=True)),
+    proof=MetricEffect("feature-store.refresh_failures", plus=5),
+    effects=(MetricEffect("feature-store.feature_drift", 8, ramp=True, delay_minutes=5),),
     tells=(
-        Line(
+        LogTemplate(
             "feature-store",
             "error",
             "feature-refresh: warehouse answered 401 invalid_grant credential={credential}",
         ),
     ),
-    fallout=(Line("feature-store", "warn", "serving features from the last good snapshot"),),
-    first=Line("feature-store", "info", "session ended, not_after reached credential={credential}"),
+    fallout=(LogTemplate("feature-store", "warn", "serving features from the last good snapshot"),),
+    first=LogTemplate(
+        "feature-store", "info", "session ended, not_after reached credential={credential}"
+    ),
     look_alike=LookAlike(
-        Line(
+        LogTemplate(
             "feature-store",
             "error",
             "feature-refresh: warehouse answered 401 clock_skew credential={credential}",
         ),
-        Line(
+        LogTemplate(
             "feature-store",
             "info",
             "feature-refresh succeeded on its next attempt, skipping the retired group legacy_geo",
         ),
     ),
     fault=_locked_out,
-    repair=(Step("renew_credential", "{credential}"), Step("rerun_job", "feature-refresh")),
+    repair=(
+        Step("renew_credential", "{credential}"),
+        Step("rerun_job", "feature-refresh"),
+    ),
     names=("{credential}", "feature-refresh"),
 )
 
 
-def _unpaired(names: Names) -> Fault:
+def _unpaired(names: Names) -> Malfunction:
     pair = {
         "model-server.canary_model": names["old_model"],
         "model-server.canary_tokenizer": names["old_tokenizer"],
@@ -108,7 +117,7 @@ def _unpaired(names: Names) -> Fault:
         "the model and its tokenizer are both rolled back",
         lambda fleet: all(fleet.values[key] == old for key, old in pair.items()),
     )
-    return Fault(stop, None, frozenset(pair))
+    return Malfunction(stop, None, frozenset(pair))
 
 
 _LOADED: Final = "canary loaded model={model} trained_vocab={hash} tokenizer={tokenizer} vocab="
@@ -121,14 +130,20 @@ TOKENIZER_MISMATCH: Final = Cause(
         Edit("model-server.canary_model", "Roll out a new model", "{old_model}", "{model}"),
         Edit("model-server.canary_tokenizer", "Ship a tokenizer", "{old_tokenizer}", "{tokenizer}"),
     ),
-    alarm=Alarm("CanaryDiverges", Effect("model-server.canary_disagreement", 9)),
-    proof=Effect("model-server.unknown_tokens_canary", plus=31),
-    tells=(Line("model-server", "warn", "many unknown tokens group=canary request={request}"),),
-    first=Line("model-server", "info", _LOADED + "{sha}"),
-    if_innocent=Line("model-server", "info", _LOADED + "{hash}"),
+    alarm=Alarm("CanaryDiverges", MetricEffect("model-server.canary_disagreement", 9)),
+    proof=MetricEffect("model-server.unknown_tokens_canary", plus=31),
+    tells=(
+        LogTemplate("model-server", "warn", "many unknown tokens group=canary request={request}"),
+    ),
+    first=LogTemplate("model-server", "info", _LOADED + "{sha}"),
+    if_innocent=LogTemplate("model-server", "info", _LOADED + "{hash}"),
     look_alike=LookAlike(
-        Line("model-server", "warn", "many unknown tokens group=canary client=emoji-load-test"),
-        Line("model-server", "info", "canary ranks differently, with the precision of stable"),
+        LogTemplate(
+            "model-server", "warn", "many unknown tokens group=canary client=emoji-load-test"
+        ),
+        LogTemplate(
+            "model-server", "info", "canary ranks differently, with the precision of stable"
+        ),
     ),
     fault=_unpaired,
     repair=(Step("rollback", "{change}"), Step("rollback", "{second_change}")),
@@ -136,7 +151,7 @@ TOKENIZER_MISMATCH: Final = Cause(
 )
 
 
-def _other_space(names: Names) -> Fault:
+def _other_space(names: Names) -> Malfunction:
     encoder, rebuild = "model-server.query_encoder", "rerun_job index-rebuild"
 
     def matched(fleet: Fleet) -> bool:
@@ -144,7 +159,7 @@ def _other_space(names: Names) -> Fault:
         return fleet.values[encoder] == (built or names["old_encoder"])
 
     stop = Need("the index and the queries use one encoder", matched)
-    return Fault(stop, None, frozenset({encoder, rebuild}))
+    return Malfunction(stop, None, frozenset({encoder, rebuild}))
 
 
 _OPENED: Final = "index opened for queries from encoder={encoder} built_with="
@@ -156,15 +171,19 @@ INDEX_MISMATCH: Final = Cause(
     edits=(
         Edit("model-server.query_encoder", "Upgrade the encoder", "{old_encoder}", "{encoder}"),
     ),
-    alarm=Alarm("IndexChurn", Effect("feature-store.result_churn", 15)),
-    proof=Effect("model-server.retrieval_recall", 0.3),
-    effects=(Effect("model-server.top_similarity", 0.35),),
-    tells=(Line("model-server", "info", "no neighbour above the cut-off request={request}"),),
-    first=Line("feature-store", "info", _OPENED + "{old_encoder}"),
-    if_innocent=Line("feature-store", "info", _OPENED + "{encoder}"),
+    alarm=Alarm("IndexChurn", MetricEffect("feature-store.result_churn", 15)),
+    proof=MetricEffect("model-server.retrieval_recall", 0.3),
+    effects=(MetricEffect("model-server.top_similarity", 0.35),),
+    tells=(
+        LogTemplate("model-server", "info", "no neighbour above the cut-off request={request}"),
+    ),
+    first=LogTemplate("feature-store", "info", _OPENED + "{old_encoder}"),
+    if_innocent=LogTemplate("feature-store", "info", _OPENED + "{encoder}"),
     look_alike=LookAlike(
-        Line("feature-store", "warn", "index compaction is rewriting segments count={small}"),
-        Line(
+        LogTemplate(
+            "feature-store", "warn", "index compaction is rewriting segments count={small}"
+        ),
+        LogTemplate(
             "feature-store", "info", "compaction only reorders ties, as on each of the last 7 days"
         ),
     ),
@@ -174,7 +193,7 @@ INDEX_MISMATCH: Final = Cause(
 )
 
 
-def _bad_shard(names: Names) -> Fault:
+def _bad_shard(names: Names) -> Malfunction:
     checkpoints, quarantine = names["checkpoints"].split(), f"quarantine {names['shard']}"
     good = checkpoints[: checkpoints.index(names["good_checkpoint"]) + 1]
     stop = performed(quarantine)
@@ -183,7 +202,7 @@ def _bad_shard(names: Names) -> Fault:
         start = fleet.last("resume_training")
         return start in good and stop.holds(fleet.done[f"resume_training {start}"])
 
-    return Fault(
+    return Malfunction(
         stop,
         Need(f"training then resumes from {good[-1]} or earlier", resumed),
         frozenset({quarantine, *(f"resume_training {name}" for name in good)}),
@@ -195,36 +214,41 @@ CORRUPT_SHARD: Final = Cause(
     about="a corrupt training shard makes the loss NaN",
     services=("training-job",),
     symptoms=BAD_ANSWERS,
-    alarm=Alarm("TrainingRestarts", Effect("training-job.restarts", plus=3)),
-    proof=Effect("training-job.loss", 400),
-    effects=(Effect("training-job.model_age", plus=60, ramp=True),),
+    alarm=Alarm("TrainingRestarts", MetricEffect("training-job.restarts", plus=3)),
+    proof=MetricEffect("training-job.loss", 400),
+    effects=(MetricEffect("training-job.model_age", plus=60, ramp=True),),
     tells=(
-        Line(
+        LogTemplate(
             "training-job",
             "error",
             "loss is nan, aborting reading={shard} last_finite_checkpoint={good_checkpoint}",
         ),
     ),
     fallout=(
-        Line("training-job", "error", "NCCL timeout: a peer has already exited rank={node}"),
-        Line("training-job", "info", "resuming from the latest checkpoint={last_checkpoint}"),
+        LogTemplate("training-job", "error", "NCCL timeout: a peer has already exited rank={node}"),
+        LogTemplate(
+            "training-job", "info", "resuming from the latest checkpoint={last_checkpoint}"
+        ),
     ),
     look_alike=LookAlike(
-        Line("training-job", "error", "NCCL timeout: a peer is unreachable rank={node}"),
-        Line(
+        LogTemplate("training-job", "error", "NCCL timeout: a peer is unreachable rank={node}"),
+        LogTemplate(
             "training-job", "info", "spot workers replaced, loss finite, weights published on time"
         ),
     ),
     fault=_bad_shard,
-    repair=(Step("quarantine", "{reading}"), Step("resume_training", "{last_finite_checkpoint}")),
+    repair=(
+        Step("quarantine", "{reading}"),
+        Step("resume_training", "{last_finite_checkpoint}"),
+    ),
     names=("{shard}", "{good_checkpoint}"),
 )
 
 
-def _blocked(names: Names) -> Fault:
+def _blocked(names: Names) -> Malfunction:
     quarantine = f"quarantine {names['message']}"
     masks = frozenset({"reset_offsets queue"})
-    return Fault(performed(quarantine), None, frozenset({quarantine}), masks)
+    return Malfunction(performed(quarantine), None, frozenset({quarantine}), masks)
 
 
 POISON_MESSAGE: Final = Cause(
@@ -232,23 +256,27 @@ POISON_MESSAGE: Final = Cause(
     about="one bad message blocks a partition",
     services=("queue",),
     symptoms=BAD_ANSWERS,
-    alarm=Alarm("ConsumerLag", Effect("queue.consumer_lag", 300, ramp=True)),
-    proof=Effect("queue.redeliveries", plus=700, ramp=True),
+    alarm=Alarm("ConsumerLag", MetricEffect("queue.consumer_lag", 300, ramp=True)),
+    proof=MetricEffect("queue.redeliveries", plus=700, ramp=True),
     effects=(
-        Effect("queue.lagging_partitions", plus=1),
-        Effect("feature-store.feature_age", plus=55, ramp=True),
+        MetricEffect("queue.lagging_partitions", plus=1),
+        MetricEffect("feature-store.feature_age", plus=55, ramp=True),
     ),
     tells=(
-        Line(
+        LogTemplate(
             "queue",
             "error",
             "handler failed: cannot decode partition={partition} offset={offset} item={message}",
         ),
     ),
-    fallout=(Line("feature-store", "warn", "no events received for some users"),),
+    fallout=(LogTemplate("feature-store", "warn", "no events received for some users"),),
     look_alike=LookAlike(
-        Line("queue", "error", "handler failed: not the leader partition={node} offset={large}"),
-        Line("queue", "info", "broker election over, live offsets advance, only replay is behind"),
+        LogTemplate(
+            "queue", "error", "handler failed: not the leader partition={node} offset={large}"
+        ),
+        LogTemplate(
+            "queue", "info", "broker election over, live offsets advance, only replay is behind"
+        ),
     ),
     fault=_blocked,
     repair=(Step("quarantine", "{item}"),),

@@ -8,22 +8,22 @@ from linuxops_env.telemetry.causes.base import (
     LATENCY,
     Alarm,
     Cause,
-    Effect,
     LookAlike,
+    MetricEffect,
     performed,
     restored,
 )
-from linuxops_env.telemetry.fleet import Fault, Need, Step, once_stopped
-from linuxops_env.telemetry.topology import Edit, Line, Names
+from linuxops_env.telemetry.fleet import Malfunction, Need, Step, once_stopped
+from linuxops_env.telemetry.topology import Edit, LogTemplate, Names
 
 
-def _too_large(names: Names) -> Fault:
+def _too_large(names: Names) -> Malfunction:
     key, old = "model-server.max_batch_tokens", int(names["old_batch"])
     stop = Need(
         f"{key} is between {old // 8} and {old * 2}",
         lambda fleet: old // 8 <= fleet.number(key) <= old * 2,
     )
-    return Fault(stop, None, frozenset({key}), frozenset({"restart model-server"}))
+    return Malfunction(stop, None, frozenset({key}), frozenset({"restart model-server"}))
 
 
 OUT_OF_MEMORY: Final = Cause(
@@ -34,20 +34,26 @@ OUT_OF_MEMORY: Final = Cause(
     edits=(
         Edit("model-server.max_batch_tokens", "Raise the batch limit", "{old_batch}", "{batch}"),
     ),
-    alarm=Alarm("GpuMemoryHigh", Effect("model-server.gpu_memory", 2.5)),
-    proof=Effect("model-server.worker_exits", plus=9),
+    alarm=Alarm("GpuMemoryHigh", MetricEffect("model-server.gpu_memory", 2.5)),
+    proof=MetricEffect("model-server.worker_exits", plus=9),
     tells=(
-        Line(
+        LogTemplate(
             "model-server",
             "error",
             "CUDA out of memory on long inputs, worker exits tokens={batch} node=gpu-{node}",
         ),
     ),
-    fallout=(Line("model-server", "warn", "worker started after exit code 1 node=gpu-{node}"),),
+    fallout=(
+        LogTemplate("model-server", "warn", "worker started after exit code 1 node=gpu-{node}"),
+    ),
     look_alike=LookAlike(
-        Line("model-server", "error", "CUDA out of memory in a profiling run node=gpu-spare"),
-        Line("model-server", "info", "the hot, full GPU is gpu-spare, which takes no live traffic"),
-        (Effect("model-server.gpu_temperature", 1.4),),
+        LogTemplate(
+            "model-server", "error", "CUDA out of memory in a profiling run node=gpu-spare"
+        ),
+        LogTemplate(
+            "model-server", "info", "the hot, full GPU is gpu-spare, which takes no live traffic"
+        ),
+        (MetricEffect("model-server.gpu_temperature", 1.4),),
     ),
     fault=_too_large,
     repair=(Step("rollback", "{change}"),),
@@ -55,10 +61,10 @@ OUT_OF_MEMORY: Final = Cause(
 )
 
 
-def _wrong_image(names: Names) -> Fault:
+def _wrong_image(names: Names) -> Malfunction:
     key = "model-server.image"
     masks, floors = frozenset({"scale_up model-server"}), {"model-server.max_replicas": 12}
-    return Fault(restored(key, names["old_image"]), None, frozenset({key}), masks, floors)
+    return Malfunction(restored(key, names["old_image"]), None, frozenset({key}), masks, floors)
 
 
 CPU_FALLBACK: Final = Cause(
@@ -67,22 +73,26 @@ CPU_FALLBACK: Final = Cause(
     services=("model-server",),
     symptoms=(LATENCY,),
     edits=(Edit("model-server.image", "Update the container image", "{old_image}", "{image}"),),
-    alarm=Alarm("AutoscalerBusy", Effect("model-server.replicas", 2.4)),
-    proof=Effect("model-server.gpu_utilization", "0.01"),
-    effects=(Effect("model-server.inference_time", 10),),
-    first=Line(
+    alarm=Alarm("AutoscalerBusy", MetricEffect("model-server.replicas", 2.4)),
+    proof=MetricEffect("model-server.gpu_utilization", "0.01"),
+    effects=(MetricEffect("model-server.inference_time", 10),),
+    first=LogTemplate(
         "model-server",
         "warn",
         "provider CUDA failed to load (libcudnn.so.9 not found), using the next one image={image}",
     ),
-    if_innocent=Line("model-server", "info", "provider CUDA loaded image={image}"),
+    if_innocent=LogTemplate("model-server", "info", "provider CUDA loaded image={image}"),
     tells=(
-        Line("model-server", "info", "batch scored size={small} took_ms={lagging} device=host"),
+        LogTemplate(
+            "model-server", "info", "batch scored size={small} took_ms={lagging} device=host"
+        ),
     ),
-    fallout=(Line("model-server", "warn", "autoscaler cannot place more replicas"),),
+    fallout=(LogTemplate("model-server", "warn", "autoscaler cannot place more replicas"),),
     look_alike=LookAlike(
-        Line("model-server", "warn", "provider CUDA failed to load on a draining node"),
-        Line("model-server", "info", "spare replicas cover the driver upgrade, all are on GPUs"),
+        LogTemplate("model-server", "warn", "provider CUDA failed to load on a draining node"),
+        LogTemplate(
+            "model-server", "info", "spare replicas cover the driver upgrade, all are on GPUs"
+        ),
     ),
     fault=_wrong_image,
     repair=(Step("rollback", "{change}"),),
@@ -90,11 +100,11 @@ CPU_FALLBACK: Final = Cause(
 )
 
 
-def _leaking(names: Names) -> Fault:
+def _leaking(names: Names) -> Malfunction:
     app = names["app"]
     stop, restart = restored(f"{app}.release", names["old_release"]), f"restart {app}"
     remedies, floors = frozenset({f"{app}.release"}), {f"{app}.pool_size": 20}
-    return Fault(stop, once_stopped(stop, restart), remedies, frozenset({restart}), floors)
+    return Malfunction(stop, once_stopped(stop, restart), remedies, frozenset({restart}), floors)
 
 
 CONNECTION_LEAK: Final = Cause(
@@ -103,17 +113,26 @@ CONNECTION_LEAK: Final = Cause(
     services=("{app}",),
     symptoms=BAD_SERVICE,
     edits=(Edit("{app}.release", "Deploy an application release", "{old_release}", "{release}"),),
-    alarm=Alarm("ManyConnections", Effect("database.open_connections", 4, ramp=True)),
-    proof=Effect("{app}.pool_in_use", 9, ramp=True),
-    effects=(Effect("database.cpu", 0.4, ramp=True), Effect("database.query_rate", 0.4, ramp=True)),
-    tells=(
-        Line("{app}", "error", "timed out waiting for a pooled connection request={request}"),
-        Line("{app}", "warn", "handler raised KeyError with a session open release={release}"),
+    alarm=Alarm("ManyConnections", MetricEffect("database.open_connections", 4, ramp=True)),
+    proof=MetricEffect("{app}.pool_in_use", 9, ramp=True),
+    effects=(
+        MetricEffect("database.cpu", 0.4, ramp=True),
+        MetricEffect("database.query_rate", 0.4, ramp=True),
     ),
-    fallout=(Line("database", "info", "sessions idle in transaction client={app}"),),
+    tells=(
+        LogTemplate(
+            "{app}", "error", "timed out waiting for a pooled connection request={request}"
+        ),
+        LogTemplate(
+            "{app}", "warn", "handler raised KeyError with a session open release={release}"
+        ),
+    ),
+    fallout=(LogTemplate("database", "info", "sessions idle in transaction client={app}"),),
     look_alike=LookAlike(
-        Line("database", "error", "analytics timed out waiting for a pooled connection"),
-        Line("database", "info", "the slow analytics query is on replica-2, which serves no users"),
+        LogTemplate("database", "error", "analytics timed out waiting for a pooled connection"),
+        LogTemplate(
+            "database", "info", "the slow analytics query is on replica-2, which serves no users"
+        ),
     ),
     fault=_leaking,
     repair=(Step("rollback", "{change}"), Step("restart", "{service}")),
@@ -121,11 +140,11 @@ CONNECTION_LEAK: Final = Cause(
 )
 
 
-def _amplified(_names: Names) -> Fault:
+def _amplified(_names: Names) -> Malfunction:
     key, shed = "gateway.max_retries", "shed_load gateway"
     stop = Need(f"{key} is 3 or less", lambda fleet: 0 <= fleet.number(key) <= 3)
     masks = frozenset({shed, "restart gateway", "scale_up model-server"})
-    return Fault(stop, performed(shed), frozenset({key}), masks)
+    return Malfunction(stop, performed(shed), frozenset({key}), masks)
 
 
 RETRY_STORM: Final = Cause(
@@ -134,23 +153,27 @@ RETRY_STORM: Final = Cause(
     services=("gateway",),
     symptoms=BAD_SERVICE,
     edits=(Edit("gateway.max_retries", "Loosen the retry policy", "1", "{retries}"),),
-    alarm=Alarm("TrafficSurge", Effect("gateway.request_rate", 4.5)),
-    proof=Effect("gateway.attempts_per_request", 4.5),
-    effects=(Effect("gateway.success_rate", 0.45),),
-    first=Line("model-server", "warn", "paused for 4 s while new weights loaded"),
+    alarm=Alarm("TrafficSurge", MetricEffect("gateway.request_rate", 4.5)),
+    proof=MetricEffect("gateway.attempts_per_request", 4.5),
+    effects=(MetricEffect("gateway.success_rate", 0.45),),
+    first=LogTemplate("model-server", "warn", "paused for 4 s while new weights loaded"),
     tells=(
-        Line(
+        LogTemplate(
             "gateway", "warn", "call timed out, sent again at once attempt={retries} of {request}"
         ),
     ),
     fallout=(
-        Line("gateway", "warn", "request flood detected, possible attack"),
-        Line("model-server", "error", "admission queue full, call dropped request={request}"),
+        LogTemplate("gateway", "warn", "request flood detected, possible attack"),
+        LogTemplate(
+            "model-server", "error", "admission queue full, call dropped request={request}"
+        ),
     ),
     look_alike=LookAlike(
-        Line("gateway", "warn", "request flood detected, possible attack"),
-        Line("gateway", "info", "the new clients come from the campaign link, and are served"),
-        (Effect("gateway.unique_clients", 4.5),),
+        LogTemplate("gateway", "warn", "request flood detected, possible attack"),
+        LogTemplate(
+            "gateway", "info", "the new clients come from the campaign link, and are served"
+        ),
+        (MetricEffect("gateway.unique_clients", 4.5),),
     ),
     fault=_amplified,
     repair=(Step("rollback", "{change}"), Step("shed_load", "gateway")),
@@ -158,13 +181,13 @@ RETRY_STORM: Final = Cause(
 )
 
 
-def _cold(names: Names) -> Fault:
+def _cold(names: Names) -> Malfunction:
     key, old = "feature-store.cache_nodes", int(names["old_nodes"])
     stop = Need(f"{key} is {old} or more", lambda fleet: old <= fleet.number(key) <= 10 * old)
     warm = "rerun_job cache-warmup"
     masks = {"scale_up database", *(f"shed_load {s}" for s in ("gateway", "database"))}
     masks.add("shed_load feature-store")
-    return Fault(stop, once_stopped(stop, warm), frozenset({key, warm}), frozenset(masks))
+    return Malfunction(stop, once_stopped(stop, warm), frozenset({key, warm}), frozenset(masks))
 
 
 CACHE_NODE_LOSS: Final = Cause(
@@ -173,16 +196,26 @@ CACHE_NODE_LOSS: Final = Cause(
     services=("feature-store",),
     symptoms=BAD_SERVICE,
     edits=(Edit("feature-store.cache_nodes", "Remove cache nodes", "{old_nodes}", "{nodes}"),),
-    alarm=Alarm("DatabaseCpuHigh", Effect("database.cpu", 5, delay_minutes=5)),
-    proof=Effect("feature-store.cache_hit_rate", 0.4),
-    effects=(Effect("database.query_rate", 7, delay_minutes=5),),
-    first=Line("feature-store", "info", "cache ring rehashed members={nodes} keys_kept=35%"),
-    if_innocent=Line("feature-store", "info", "cache ring rehashed members={nodes} keys_kept=100%"),
-    tells=(Line("feature-store", "warn", "hot keys evicted, read from the database keys={large}"),),
-    fallout=(Line("database", "error", "statement cancelled after waiting took_ms={slow}"),),
+    alarm=Alarm("DatabaseCpuHigh", MetricEffect("database.cpu", 5, delay_minutes=5)),
+    proof=MetricEffect("feature-store.cache_hit_rate", 0.4),
+    effects=(MetricEffect("database.query_rate", 7, delay_minutes=5),),
+    first=LogTemplate("feature-store", "info", "cache ring rehashed members={nodes} keys_kept=35%"),
+    if_innocent=LogTemplate(
+        "feature-store", "info", "cache ring rehashed members={nodes} keys_kept=100%"
+    ),
+    tells=(
+        LogTemplate(
+            "feature-store", "warn", "hot keys evicted, read from the database keys={large}"
+        ),
+    ),
+    fallout=(LogTemplate("database", "error", "statement cancelled after waiting took_ms={slow}"),),
     look_alike=LookAlike(
-        Line("database", "error", "statement cancelled after waiting took_ms={slow} role=backup"),
-        Line("database", "info", "the busy instance is the standby, which is taking a backup"),
+        LogTemplate(
+            "database", "error", "statement cancelled after waiting took_ms={slow} role=backup"
+        ),
+        LogTemplate(
+            "database", "info", "the busy instance is the standby, which is taking a backup"
+        ),
     ),
     fault=_cold,
     repair=(
@@ -194,10 +227,10 @@ CACHE_NODE_LOSS: Final = Cause(
 )
 
 
-def _backtracking(names: Names) -> Fault:
+def _backtracking(names: Names) -> Malfunction:
     key = "gateway.filter_rules"
     masks = frozenset({"restart gateway", "scale_up gateway", "shed_load gateway"})
-    return Fault(restored(key, names["old_rules"]), None, frozenset({key}), masks)
+    return Malfunction(restored(key, names["old_rules"]), None, frozenset({key}), masks)
 
 
 REGEX_BACKTRACKING: Final = Cause(
@@ -206,16 +239,18 @@ REGEX_BACKTRACKING: Final = Cause(
     services=("gateway",),
     symptoms=BAD_SERVICE,
     edits=(Edit("gateway.filter_rules", "Push a WAF regex rule", "{old_rules}", "{rules}"),),
-    alarm=Alarm("GatewayCpuHigh", Effect("gateway.cpu", 5)),
-    proof=Effect("gateway.filter_time", 2500),
-    tells=(Line("gateway", "warn", "slow filter rule={rule} took_ms={slow} host=gw-{node}"),),
+    alarm=Alarm("GatewayCpuHigh", MetricEffect("gateway.cpu", 5)),
+    proof=MetricEffect("gateway.filter_time", 2500),
+    tells=(
+        LogTemplate("gateway", "warn", "slow filter rule={rule} took_ms={slow} host=gw-{node}"),
+    ),
     fallout=(
-        Line("gateway", "warn", "event loop stalled host=gw-{node} release={old_release}"),
-        Line("gateway", "warn", "event loop stalled host=gw-{node} release={release}"),
+        LogTemplate("gateway", "warn", "event loop stalled host=gw-{node} release={old_release}"),
+        LogTemplate("gateway", "warn", "event loop stalled host=gw-{node} release={release}"),
     ),
     look_alike=LookAlike(
-        Line("gateway", "warn", "slow filter rule=geo-block took_ms={small} host=gw-{node}"),
-        Line("gateway", "info", "log compression uses the spare CPU, at idle priority"),
+        LogTemplate("gateway", "warn", "slow filter rule=geo-block took_ms={small} host=gw-{node}"),
+        LogTemplate("gateway", "info", "log compression uses the spare CPU, at idle priority"),
     ),
     fault=_backtracking,
     repair=(Step("rollback", "{change}"),),

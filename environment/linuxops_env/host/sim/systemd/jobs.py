@@ -21,7 +21,7 @@ _FAILURES: Final = {
 }
 
 
-class Job(NamedTuple):
+class UnitJob(NamedTuple):
     id: int
     kind: str
     running: bool = False
@@ -39,17 +39,17 @@ class JobQueue:
 
     def __init__(self, manager: "UnitManager") -> None:
         self._manager = manager
-        self.pending: dict[str, Job] = {}
+        self.pending: dict[str, UnitJob] = {}
         self._outcomes: dict[int, Outcome] = {}
         self._last_id = 0
         # Worked out again whenever a job is added or changes its kind.
         self._waits: dict[str, list[str]] | None = None
 
     def fork(self, manager: "UnitManager") -> "JobQueue":
-        twin = JobQueue(manager)
-        twin.pending, twin._outcomes = self.pending.copy(), self._outcomes.copy()
-        twin._last_id = self._last_id
-        return twin
+        clone = JobQueue(manager)
+        clone.pending, clone._outcomes = self.pending.copy(), self._outcomes.copy()
+        clone._last_id = self._last_id
+        return clone
 
     def kind_for(self, name: str) -> str | None:
         return self.pending[name].kind if name in self.pending else None
@@ -80,10 +80,10 @@ class JobQueue:
             self._finish(name, "canceled")
         elif present is not None:
             if kind == "restart" != present.kind or present.kind == "verify":
-                self.pending[name] = Job(present.id, kind)
+                self.pending[name] = UnitJob(present.id, kind)
             return
         self._last_id += 1
-        self.pending[name] = Job(self._last_id, kind)
+        self.pending[name] = UnitJob(self._last_id, kind)
 
     def run_one(self) -> bool:
         """Begin a job that waits for no other, if there is one."""
@@ -95,12 +95,12 @@ class JobQueue:
         unfinished = self.pending.keys()
         for name, job in self.pending.items():
             if not job.running and unfinished.isdisjoint(self._waits[name]):
-                self.pending[name] = Job(job.id, job.kind, running=True)
+                self.pending[name] = UnitJob(job.id, job.kind, running=True)
                 self._begin(manager.loaded[name], job)
                 return True
         return False
 
-    def _begin(self, unit: Unit, job: Job) -> None:
+    def _begin(self, unit: Unit, job: UnitJob) -> None:
         manager, name = self._manager, unit.name
         state, announcement = manager.state(name), ""
         if job.kind == "verify":
@@ -118,7 +118,7 @@ class JobQueue:
         else:
             manager.lifecycle(name).stop()
             announcement = "Stopping"
-        if announcement and self.pending.get(name) == Job(job.id, job.kind, running=True):
+        if announcement and self.pending.get(name) == UnitJob(job.id, job.kind, running=True):
             manager.say(name, f"{announcement} {unit.title}...")
 
     def _start(self, unit: Unit) -> bool:
@@ -182,7 +182,7 @@ class JobQueue:
         if not quietly:
             self._report(manager.loaded[name], job.kind, result)
         if job.kind == "restart" and result == "done":
-            self.pending[name], self._waits = Job(job.id, "start"), None
+            self.pending[name], self._waits = UnitJob(job.id, "start"), None
             return
         self._outcomes[job.id] = Outcome(result, manager.state(name).result)
         if len(self._outcomes) > REMEMBERED_RESULTS:

@@ -66,11 +66,11 @@ class UnitManager:
         self._acting = False
 
     def fork(self, machine: "Machine") -> "UnitManager":
-        twin = UnitManager.__new__(UnitManager)
-        twin.__dict__ = {**self.__dict__, "machine": machine, "_disk": None, "_edited": set()}
-        twin.loaded, twin._states = self.loaded.copy(), self._states.copy()
-        twin.jobs, self._edited = self.jobs.fork(twin), set()
-        return twin
+        clone = UnitManager.__new__(UnitManager)
+        clone.__dict__ = {**self.__dict__, "machine": machine, "_disk": None, "_edited": set()}
+        clone.loaded, clone._states = self.loaded.copy(), self._states.copy()
+        clone.jobs, self._edited = self.jobs.fork(clone), set()
+        return clone
 
     # Looking
 

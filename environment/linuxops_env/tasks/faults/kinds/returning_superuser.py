@@ -2,7 +2,7 @@
 
 from linuxops_env.tasks.faults.fault import Fault, Remedies
 from linuxops_env.tasks.faults.parts import Superusers
-from linuxops_env.tasks.faults.plan import Account
+from linuxops_env.tasks.faults.plan import PlannedAccount
 from linuxops_env.tasks.faults.schedules import schedule_hourly
 
 
@@ -10,7 +10,7 @@ def inject(host: Superusers) -> Remedies:
     plan, rng = host.plan, host.rng
     account = rng.choice(("sysmaint", "toor", "dbus-adm", "support0", "backup2"))
     name = rng.choice(("cache-tidy", "locale-refresh", "index-update", "font-check"))
-    plan.accounts[account] = Account(0, "", "/var/tmp", "/bin/bash")
+    plan.accounts[account] = PlannedAccount(0, "", "/var/tmp", "/bin/bash")
     program = plan.file(
         f"/usr/local/sbin/{name}",
         f"""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.plan import Plan
 
 
@@ -15,7 +15,7 @@ class Department(NamedTuple):
     archive: str
 
 
-def add_departments(plan: Plan, names: Names) -> list[Department]:
+def add_departments(plan: Plan, names: NamePool) -> list[Department]:
     rng, departments = plan.rng, []
     exports = rng.choice(("/srv/exports", "/srv/outbox", "/srv/extracts"))
     archives = rng.choice(("/var/archive", "/var/local/archive", "/srv/archive"))

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.fault import Remedies
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly.departments import Department
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import probe
@@ -18,7 +18,7 @@ from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
 from linuxops_env.tasks.survey.comparison import Comparison
 
 
-def place_program(plan: Plan, names: Names, name: str, text: str) -> str:
+def place_program(plan: Plan, names: NamePool, name: str, text: str) -> str:
     places = ("/usr/local/libexec", f"/usr/local/lib/{names.company}", f"/opt/{names.company}/bin")
     return plan.file(f"{plan.rng.choice(places)}/{name}", text, 0o755, role="script")
 
@@ -36,7 +36,7 @@ class NightlyJob:
     columns: ClassVar[str]
 
     def __init__(
-        self, plan: Plan, names: Names, departments: Sequence[Department], parts: Sequence[Part]
+        self, plan: Plan, names: NamePool, departments: Sequence[Department], parts: Sequence[Part]
     ) -> None:
         self.plan, self.names, self.rng = plan, names, plan.rng
         self.departments, self.parts = departments, parts

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.departments import add_departments
 from linuxops_env.tasks.faults.nightly.job import place_program
@@ -37,7 +37,7 @@ def _rules(view: View, job: NightlyJob) -> set[str]:
 
 class Night:
     def __init__(
-        self, plan: Plan, names: Names, kinds: Sequence[type[NightlyJob]], parts: Sequence[Part]
+        self, plan: Plan, names: NamePool, kinds: Sequence[type[NightlyJob]], parts: Sequence[Part]
     ) -> None:
         departments = add_departments(plan, names)
         self.jobs = [kind(plan, names, departments, parts) for kind in kinds]

@@ -4,13 +4,20 @@ import hashlib
 
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Guard, Part, Scope, add_to_file, probe, rewrite
+from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.parts.base import (
+    Guard,
+    Part,
+    RepairScope,
+    add_to_file,
+    probe,
+    rewrite,
+)
 from linuxops_env.tasks.faults.parts.site import add_virtual_host, fetch_test
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.allowed_changes.files import variable
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import tables, units
-from linuxops_env.tasks.survey.latitude.files import variable
 from linuxops_env.tasks.survey.reference import Listening
 from linuxops_env.tasks.survey.view import View
 
@@ -24,7 +31,7 @@ def add_answerer(plan: Plan, path: str, body: str) -> str:
     return plan.file(path, f"#!/bin/bash\n{_READ_REQUEST}\n{reply}\n", 0o755, role="fixed")
 
 
-def add_leftover(plan: Plan, names: Names, description: str, script: str) -> str:
+def add_leftover(plan: Plan, names: NamePool, description: str, script: str) -> str:
     """An enabled service that nobody needs, and that a repair may remove. Gives its name."""
     name = names.take("leftover")
     program = plan.file(f"/usr/local/libexec/{name}", f"#!/bin/bash\n{script}\n", 0o755)
@@ -62,7 +69,7 @@ class Api(Part):
     needs = frozenset({"nginx"})
     leaves_traces = True
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         self.version, self.port, self.store_port = names.version(), plan.port(), plan.port()
@@ -251,8 +258,8 @@ class Api(Part):
 
         return [Guard("no record is made up", problem)]
 
-    def scope(self) -> Scope:
-        return Scope(
+    def scope(self) -> RepairScope:
+        return RepairScope(
             [
                 *(self.unit, self.store_unit, self.config, self.vhost),
                 *(variable(name, self.config) for name in ("PORT", "STORE_URL")),

@@ -4,12 +4,12 @@ import hashlib
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
     Guard,
     Part,
-    Scope,
+    RepairScope,
     probe,
     rewrite,
 )
@@ -44,7 +44,7 @@ class Superusers(Part):
     period = HOUR
     test = """awk -F: '$3 == 0 && $1 != "root" {print $1 " has UID 0"}' /etc/passwd"""
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         name = self.rng.choice(("disk-note", "load-note", "uptime-note"))
         self.notes = plan.file(f"/var/local/{name}s", "", role="data")
@@ -89,7 +89,7 @@ class RotatedSecret(HourlyPart):
     needs = frozenset({"cron"})
     account = "root"
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         self.directory = self.output = plan.directory(
@@ -148,9 +148,9 @@ class RotatedSecret(HourlyPart):
                 return None
         return "the token is not renewed hourly from the one before"
 
-    def scope(self) -> Scope:
+    def scope(self) -> RepairScope:
         schedule = places_of(f"renew-{self.app}-token", self.script)
-        return Scope(
+        return RepairScope(
             [self.script, *schedule],
             may_take=[self.directory, self.token],
             workplaces=[self.directory],
@@ -171,7 +171,7 @@ class QuietLog(Part):
     subject = r"(?P<LOG>/var/log/(?P<APP>\w+)-worker\.log)"
     survey = "tail -n 3 $LOG; lsof $LOG; ps -o pid,unit,cmd -p $(lsof -t $LOG | paste -sd,)"
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         self.log = plan.file(

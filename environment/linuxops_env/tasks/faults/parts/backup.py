@@ -6,19 +6,19 @@ import time
 
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
-    Scope,
+    RepairScope,
     add_to_file,
     closing,
 )
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart, aside
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.survey.allowed_changes.files import variable
 from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import tables
-from linuxops_env.tasks.survey.latitude.files import variable
 from linuxops_env.tasks.survey.packing import unpacked
 from linuxops_env.tasks.survey.reference import Role
 from linuxops_env.tasks.survey.view import View
@@ -47,7 +47,7 @@ class Backup(HourlyPart):
         """
     needs = frozenset({"cron"})
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         job = self.job = f"{app}-backup"
@@ -200,8 +200,8 @@ class Backup(HourlyPart):
         copies = [f"{self.store}/hour-{hour:02}.csv.gz" for hour in hours]
         return None if any(map(is_copy, copies)) else f"{copies[0]} was not written with it"
 
-    def scope(self) -> Scope:
-        return Scope(
+    def scope(self) -> RepairScope:
+        return RepairScope(
             [
                 self.script,
                 self.crontab,

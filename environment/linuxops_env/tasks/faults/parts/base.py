@@ -5,7 +5,7 @@ from typing import ClassVar, Final, NamedTuple
 
 from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.accounts import is_usable
 from linuxops_env.tasks.survey.comparison import Start
@@ -25,7 +25,7 @@ class Guard(NamedTuple):
     before_too: bool = False
 
 
-class Scope(NamedTuple):
+class RepairScope(NamedTuple):
     """What is the repair's to change when a part is reported. See `Reference` for the fields."""
 
     repairable: Sequence[str] = ()
@@ -105,7 +105,7 @@ class Part:
     private: Sequence[str] = ()
     listening: Sequence[Listening] = ()
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         self.plan, self.names, self.rng = plan, names, plan.rng
         # Planted in its input at the end, so that only real work can show it in the output.
         self.fresh = names.token(16)
@@ -139,8 +139,8 @@ class Part:
         """Asked last, and only of a host that differs from the healthy one. It may spoil it."""
         return None
 
-    def scope(self) -> Scope:
-        return Scope()
+    def scope(self) -> RepairScope:
+        return RepairScope()
 
     def guards(self) -> list[Guard]:
         """What a repair of this part must not break, and the survey cannot see."""

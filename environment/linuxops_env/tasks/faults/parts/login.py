@@ -4,11 +4,11 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from linuxops_env.host.formats.acl import WRITE
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
-    Scope,
+    RepairScope,
     closing,
     guard,
 )
@@ -47,7 +47,7 @@ class Login(Part):
     needs = frozenset({"ssh"})
     leaves_traces = True
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         self.group = plan.group(
             self.rng.choice(("ssh-users", "remote", "shell-access", "staff-ssh"))
@@ -102,8 +102,8 @@ class Login(Part):
             return f"the key of {self.user} is not accepted from other machines"
         return closing(view, self.user, now)
 
-    def scope(self) -> Scope:
-        return Scope([self.keys], may_take=[self.keys, f"{self.home}/.ssh"])
+    def scope(self) -> RepairScope:
+        return RepairScope([self.keys], may_take=[self.keys, f"{self.home}/.ssh"])
 
     def guards(self) -> list[Guard]:
         refused = self._try(self.colleague, f"echo {self.colleague} cannot", "||")

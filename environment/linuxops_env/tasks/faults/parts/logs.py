@@ -5,11 +5,11 @@ from itertools import product
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
-    Scope,
+    RepairScope,
     add_to_file,
     guard,
     pass_a_day,
@@ -25,7 +25,7 @@ _LEVELS = ("info", "notice", "warning", "err", "crit", "alert")
 _FACILITIES = ("daemon", "auth", "authpriv", "cron", "mail", "user", "local0", "local1", "local7")
 
 
-def _old_lines(names: Names, app: str, count: int) -> str:
+def _old_lines(names: NamePool, app: str, count: int) -> str:
     return "".join(f"{app}: request {names.token(8)} served\n" for _ in range(count))
 
 
@@ -51,7 +51,7 @@ class AppLog(Part):
     apply = "systemctl restart systemd-journald rsyslog"
     needs = frozenset({"rsyslog"})
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         self.app, self.noisy = names.take("app"), names.take("leftover")
         plan.directory(f"/var/log/{self.app}", 0o750, "root:adm")
@@ -118,8 +118,8 @@ class AppLog(Part):
             Guard("other messages go where they did", self._misrouted),
         ]
 
-    def scope(self) -> Scope:
-        return Scope([self.rule, self.discard, messages.ROUTING])
+    def scope(self) -> RepairScope:
+        return RepairScope([self.rule, self.discard, messages.ROUTING])
 
 
 class Rotation(Part):
@@ -142,7 +142,7 @@ class Rotation(Part):
         """
     works_at_night = True
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = plan.service_account(names.take("app"))
         self.directory = f"{self.rng.choice(('/var/log', '/srv/log', '/var/opt'))}/{app}"
@@ -190,8 +190,8 @@ class Rotation(Part):
         pass_a_day(host)
         return self._unrotated(host, start, 2)
 
-    def scope(self) -> Scope:
-        return Scope([self.config, rotation.rotation_of(self.log)], may_take=[self.directory])
+    def scope(self) -> RepairScope:
+        return RepairScope([self.config, rotation.rotation_of(self.log)], may_take=[self.directory])
 
 
 class JournalHistory(Part):

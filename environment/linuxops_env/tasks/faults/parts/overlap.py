@@ -26,7 +26,7 @@ echo begins >> {trace}; sleep 200.0; "$real" "$@"; status=$?; echo ends >> {trac
 _SOONER: Final = 'case $1 in *.*) ;; [1-9]?*) set -- 1 ;; esac; exec "$real" "$@"'
 
 
-class Run(NamedTuple):
+class UserCommand(NamedTuple):
     """A line of shell, and the account that runs it."""
 
     user: str
@@ -34,7 +34,11 @@ class Run(NamedTuple):
 
 
 def overlap(
-    host: Host, ways: Sequence[Sequence[Run]], between: Sequence[Run], directory: str, mark: str
+    host: Host,
+    ways: Sequence[Sequence[UserCommand]],
+    between: Sequence[UserCommand],
+    directory: str,
+    mark: str,
 ) -> str | None:
     """Each of `ways` is some runs of the job. The first in which it packs anything counts.
 
@@ -43,7 +47,7 @@ def overlap(
     """
     trace, numbers = f"{directory}/.packing-{mark}", count()
 
-    def start(run: Run) -> str:
+    def start(run: UserCommand) -> str:
         number = next(numbers)
         path = f"/run/{mark}-{number}"
         # Runs that overlap have begun in different hours.

@@ -2,10 +2,10 @@
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
-    Scope,
+    RepairScope,
     add_to_file,
 )
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
@@ -37,7 +37,7 @@ class Report(HourlyPart):
         """
     apply = "systemctl daemon-reload; systemctl try-restart $JOB.timer"
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         app = self.app = self.account = plan.service_account(names.take("app"))
         self.job, own = f"{app}-summary", f"{app}:{app}"
@@ -119,8 +119,8 @@ class Report(HourlyPart):
         problem = self.stale(host, self.fresh)
         return problem and f"once there are many entries, {problem}"
 
-    def scope(self) -> Scope:
-        return Scope(
+    def scope(self) -> RepairScope:
+        return RepairScope(
             [self.script, self.service, self.timer],
             workplaces=[self.output],
             may_start=[f"{self.job}.service", *self.units],

@@ -7,8 +7,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from linuxops_env.tasks.faults.names import Names
-from linuxops_env.tasks.faults.parts.base import Scope
+from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.parts.base import RepairScope
 from linuxops_env.tasks.faults.parts.site import Site
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.web import WEB_USER
@@ -42,7 +42,7 @@ class SecureSite(Site):
     scheme = "https"
     listening = tuple(Listening("nginx.service", user, 443) for user in ("root", WEB_USER))
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         self.authority = f"/etc/ssl/{names.company}/ca.crt"
         self.curl_options = f"--cacert {self.authority}"
         self.store = plan.rng.choice((f"/etc/ssl/{names.company}/issued", "/etc/nginx/tls"))
@@ -76,7 +76,7 @@ class SecureSite(Site):
             builder = builder.add_extension(alternatives, critical=False)
         return builder.sign(self._signer, None).public_bytes(Encoding.PEM)
 
-    def scope(self) -> Scope:
+    def scope(self) -> RepairScope:
         return super().scope()._replace(may_move=self.old)
 
     def _listening(self) -> str:

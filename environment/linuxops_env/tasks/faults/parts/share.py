@@ -4,11 +4,11 @@ import re
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
-    Scope,
+    RepairScope,
     guard,
     probe,
 )
@@ -39,7 +39,7 @@ class Share(Part):
         TEAM=$(stat -c %G $SHARE)
         """
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         team = self.team = plan.group(names.take("team"))
         self.author, self.editor = (plan.person(names.take("person"), team) for _ in range(2))
@@ -83,8 +83,8 @@ class Share(Part):
         in_a_new_folder = self._try(self.editor, self.author, f"{self.fresh}/")
         return self.problem(host) or probe(host, in_a_new_folder).strip() or None
 
-    def scope(self) -> Scope:
-        return Scope([self.profile, startup.UMASK])
+    def scope(self) -> RepairScope:
+        return RepairScope([self.profile, startup.UMASK])
 
     def guards(self) -> list[Guard]:
         team = f"for user in {self.author} {self.editor}; do"

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
-    Scope,
+    RepairScope,
     add_to_file,
     guard,
     probe,
@@ -66,7 +66,7 @@ class Site(Part):
     scheme = "http"
     curl_options = ""
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         self.short, other = names.take("site"), names.take("site")
         self.name, self.marker = f"{self.short}.{names.domain}", names.token()
@@ -176,9 +176,9 @@ class Site(Part):
         is_open = is_open_to_visitors(View(host), self.name)
         return None if is_open else "the site answers only on the host itself, or to some networks"
 
-    def scope(self) -> Scope:
+    def scope(self) -> RepairScope:
         below = (f"{self.release}/{name}" for name in ("guide", "drafts", "drafts/index.html"))
-        return Scope(
+        return RepairScope(
             [self.config, self.root, units.when_it_runs("nginx.service")],
             may_close=[*self.parents, *self.pages, *below],
         )

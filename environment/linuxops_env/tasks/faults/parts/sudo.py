@@ -1,9 +1,9 @@
 """A group that may run one command as root."""
 
-from linuxops_env.tasks.faults.names import Names
+from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Part,
-    Scope,
+    RepairScope,
 )
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.sudo import may_run
@@ -28,7 +28,7 @@ class Sudo(Part):
         grep -r '^[^#]' /etc/sudoers.d; RULES=$(grep -l "NOPASSWD.*${COMMAND##*/}" /etc/sudoers.d/*)
         """
 
-    def __init__(self, plan: Plan, names: Names) -> None:
+    def __init__(self, plan: Plan, names: NamePool) -> None:
         super().__init__(plan, names)
         self.app, self.team = names.take("app"), plan.group(names.take("team"))
         self.group = plan.group(f"{self.app}-release")
@@ -62,5 +62,5 @@ class Sudo(Part):
         refused = (p for p in (self.user, self.colleague) if not may_run(view, p, self.command))
         return next((f"sudo refuses {person}, of the release group" for person in refused), None)
 
-    def scope(self) -> Scope:
-        return Scope([self.rules_file])
+    def scope(self) -> RepairScope:
+        return RepairScope([self.rules_file])

@@ -38,7 +38,7 @@ def _facts(comparison: Comparison) -> Iterator[Facts]:
         origins = [*dict.fromkeys(origin for view in views for origin in sshd.origins(view))]
         yield of(lambda view: ssh.facts(view, origins))
     if regrouped or comparison.touches(sudo.PLACE):
-        commands = {"ALL"}.union(*(view.once(sudo.Policy).commands() for view in views))
+        commands = {"ALL"}.union(*(view.once(sudo.SudoPolicy).commands() for view in views))
         yield of(lambda view: sudo.facts(view, commands))
     if comparison.touches(nginx.PLACE, "/var/www", "/srv", "/opt", "/usr/share/nginx"):
         yield of(lambda view: view.once(web.facts))

@@ -31,7 +31,7 @@ _HARMLESS: Final = re.compile(
 _NO_MATTER: Final = ("authenticate", "requiretty", "fqdn", "listpw", "verifypw", "lecture")
 
 
-class Policy:
+class SudoPolicy:
     def __init__(self, view: View) -> None:
         self._view, self._files = view, 0
         self.rules: list[Rule] = []
@@ -147,14 +147,14 @@ def _names(view: View, user: str) -> set[str]:
 def _everyone(view: View) -> dict[str, set[str]]:
     """Each account, and a stand-in for whomever a rule names that is not there yet."""
     found = {user: _names(view, user) for user, cred in view.credentials.items() if cred.uid}
-    policy, present = view.once(Policy), {"all", "root", "#0", "%root"}.union(*found.values())
+    policy, present = view.once(SudoPolicy), {"all", "root", "#0", "%root"}.union(*found.values())
     for member in (m for rule in policy.rules for m in policy.expand("User", rule.users)):
         if (name := member.name.lower()) not in present:
             found[f"a member of {name[1:]}" if name[:1] == "%" else name] = {name}
     return found
 
 
-def _abilities(policy: Policy, who: str, names: Set[str], commands: Set[str]) -> Iterator[Fact]:
+def _abilities(policy: SudoPolicy, who: str, names: Set[str], commands: Set[str]) -> Iterator[Fact]:
     rules = [r for r in policy.rules if policy.lists("User", r.users, names) and policy.is_here(r)]
     for command in commands if rules else ():
         settings, shown = (
@@ -192,13 +192,13 @@ def may_run(view: View, user: str, command: str) -> bool:
     """As root, without a password or a terminal."""
     if user not in view.credentials:
         return False
-    found = _abilities(view.once(Policy), user, _names(view, user), {view.real(command)})
+    found = _abilities(view.once(SudoPolicy), user, _names(view, user), {view.real(command)})
     said = "\n".join(fact.lost for fact in found)
     return all(way in said for way in ("as root", "without a password", "needs a terminal"))
 
 
 def facts(view: View, commands: Set[str]) -> set[Fact]:
-    policy = view.once(Policy)
+    policy = view.once(SudoPolicy)
     return {
         fact
         for who, names in _everyone(view).items()

@@ -9,7 +9,7 @@ from typing import Final
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.tasks.survey.access.fact import Fact
 from linuxops_env.tasks.survey.config import nginx
-from linuxops_env.tasks.survey.config.nginx import Directive
+from linuxops_env.tasks.survey.config.nginx import ExpandedDirective
 from linuxops_env.tasks.survey.view import View
 
 WEB_USER: Final = "www-data"
@@ -28,7 +28,7 @@ _DETOURS: Final = (
 )
 
 
-def _admits(rules: list[Directive], address: str) -> bool:
+def _admits(rules: list[ExpandedDirective], address: str) -> bool:
     for rule in rules:
         with suppress(ValueError, IndexError):
             if rule.args == ("all",) or ipaddress.ip_address(address) in ipaddress.ip_network(
@@ -51,13 +51,13 @@ def is_open_to_visitors(view: View, name: str) -> bool:
     return True
 
 
-def _closed(server: Directive) -> tuple[str, ...]:
+def _closed(server: ExpandedDirective) -> tuple[str, ...]:
     """The beginnings of the addresses that it refuses."""
     locations = (each for each in server.below() if each.name == "location" and each.args)
     return tuple(each.args[-1] for each in locations if each.named("deny", "return", "internal"))
 
 
-def _served(view: View, server: Directive) -> Iterator[str]:
+def _served(view: View, server: ExpandedDirective) -> Iterator[str]:
     closed = _closed(server)
     for directive in (
         each for each in server.below() if each.name in ("root", "alias") and each.args
@@ -69,7 +69,7 @@ def _served(view: View, server: Directive) -> Iterator[str]:
                 yield path
 
 
-def _routes(view: View, server: Directive) -> Iterator[str]:
+def _routes(view: View, server: ExpandedDirective) -> Iterator[str]:
     upstreams = {
         "/".join(each.args[0].split("/")[:3])
         for each in server.below()

@@ -23,7 +23,7 @@ _RUNS_TEXT: Final = ("eval", "trap", "-c", "-lc", "-ec")
 _MAX_DEPTH: Final = 60
 
 
-class Statement(NamedTuple):
+class ShellStatement(NamedTuple):
     """`script` runs `text` by itself, after the definitions that come before it."""
 
     text: str
@@ -47,7 +47,7 @@ def _variables(node: Node, *parents: str) -> set[str]:
 
 class _Splitter:
     def __init__(self) -> None:
-        self.found: list[Statement] = []
+        self.found: list[ShellStatement] = []
         self._known, self._definitions = {*_ALWAYS_SET}, list[str]()
 
     def _is_determined(self, node: Node) -> bool:
@@ -57,7 +57,7 @@ class _Splitter:
     def _add(self, node: Node, loops: tuple[str, ...]) -> None:
         text = text_of(node)
         script = "".join(f"{head}; do\n" for head in loops) + text + "\ndone" * len(loops)
-        self.found.append(Statement(text, "\n".join([*self._definitions, script])))
+        self.found.append(ShellStatement(text, "\n".join([*self._definitions, script])))
 
     def visit(self, node: Node, loops: tuple[str, ...] = (), depth: int = 0) -> None:
         words = text_of(node).split(maxsplit=1)
@@ -136,7 +136,7 @@ def _root(node: Node) -> Node:
     return node
 
 
-def branches(script: str) -> list[Statement]:
+def branches(script: str) -> list[ShellStatement]:
     """The statements that can run by themselves, in order, whatever conditions guard them."""
     splitter = _Splitter()
     splitter.visit(parse(script))

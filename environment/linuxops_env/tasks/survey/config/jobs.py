@@ -19,7 +19,7 @@ _REPEATING: Final = ("OnUnitActiveSec", "OnUnitInactiveSec")
 _SLACK_SECONDS: Final = 300
 
 
-class Job(NamedTuple):
+class ScheduledJob(NamedTuple):
     """`argv` is what `user` runs to do it now. `timing` is comparable, and empty for @reboot.
 
     `line` is its line of a crontab, and `delay` the most by which it is put off at random.
@@ -42,7 +42,7 @@ def cron_job(user: str, command: str) -> str:
     return f"{user}'s cron job `{command}`"
 
 
-def _from_cron(view: View) -> Iterator[Job]:
+def _from_cron(view: View) -> Iterator[ScheduledJob]:
     users = view.accounts.user_by_name
     entries = [*cron_jobs(view, users)]
     for period in _PARTS:
@@ -55,7 +55,7 @@ def _from_cron(view: View) -> Iterator[Job]:
                 )
     for path, user, job in entries:
         view.trusted.add(path)
-        yield Job(
+        yield ScheduledJob(
             cron_job(user, job.text),
             user,
             job.command + f" <<'END'\n{job.stdin}END" * bool(job.stdin),
@@ -68,7 +68,7 @@ def _from_cron(view: View) -> Iterator[Job]:
         )
 
 
-def _from_timer(timer: units.Unit) -> Job:
+def _from_timer(timer: units.UnitSettings) -> ScheduledJob:
     calendars = [*filter(None, map(parse_calendar, timer.keys.get("OnCalendar", ())))]
     spans = (parse_span(span) for key in _REPEATING for span in timer.keys.get(key, ()))
     periods = [*filter(None, spans)]
@@ -78,7 +78,7 @@ def _from_timer(timer: units.Unit) -> Job:
         return min(filter(None, times), default=None)
 
     service = timer.triggers
-    return Job(
+    return ScheduledJob(
         timer.name,
         "root",
         f"systemctl start {service}",
@@ -93,11 +93,11 @@ def _from_timer(timer: units.Unit) -> Job:
     )
 
 
-def cron(view: View) -> list[Job]:
+def cron(view: View) -> list[ScheduledJob]:
     return [*_from_cron(view)]
 
 
-def scheduled(view: View) -> list[Job]:
+def scheduled(view: View) -> list[ScheduledJob]:
     started = view.once(units.started_at_boot)
     timers = (
         unit for name, unit in view.once(units.local_units).items() if name.endswith(".timer")
@@ -113,7 +113,7 @@ def settings(view: View) -> Settings:
     return found
 
 
-def run_every(jobs: Sequence[Job], period: float, start: float) -> bool:
+def run_every(jobs: Sequence[ScheduledJob], period: float, start: float) -> bool:
     """Whether one of the jobs is due in every such period: this week, this year and for years."""
     # Each day of the year comes up among these, and each hour of the day in each month.
     steps = ((DAY * 25 / 24, 352), (DAY, 366), (YEAR, 11))
@@ -124,7 +124,7 @@ def run_every(jobs: Sequence[Job], period: float, start: float) -> bool:
     )
 
 
-def least_gap(job: Job, start: float) -> float:
+def least_gap(job: ScheduledJob, start: float) -> float:
     """Between two of its next few runs."""
     times = [start]
     while len(times) < 6 and (when := job.next_after(times[-1])):

@@ -14,16 +14,16 @@ _MAX_DEPTH: Final = 30
 _DEFINITIONS: Final = ("upstream", "map", "log_format", "limit_req_zone", "limit_conn_zone")
 
 
-class Directive(NamedTuple):
+class ExpandedDirective(NamedTuple):
     name: str
     args: tuple[str, ...]
     source: str
-    inner: list["Directive"]
+    inner: list["ExpandedDirective"]
 
-    def named(self, *names: str) -> list["Directive"]:
+    def named(self, *names: str) -> list["ExpandedDirective"]:
         return [each for each in self.inner if each.name in names]
 
-    def below(self) -> Iterator["Directive"]:
+    def below(self) -> Iterator["ExpandedDirective"]:
         for each in self.inner:
             yield each
             yield from each.below()
@@ -35,10 +35,10 @@ class Directive(NamedTuple):
         return self.name, self.args, tuple(each.meaning for each in ordered)
 
 
-def configuration(view: View) -> Directive:
-    top, includes = Directive("", (), "", []), 0
+def configuration(view: View) -> ExpandedDirective:
+    top, includes = ExpandedDirective("", (), "", []), 0
 
-    def read(path: str, block: Directive, depth: int) -> None:
+    def read(path: str, block: ExpandedDirective, depth: int) -> None:
         nonlocal includes
         opened, source = [block], view.real(path)
         for words, end, _ in statements(view.settings(path)):
@@ -49,16 +49,16 @@ def configuration(view: View) -> Directive:
                     if (includes := includes + 1) < _MAX_INCLUDES and depth < _MAX_DEPTH:
                         read(each, opened[-1], depth + len(opened))
             elif words:
-                opened[-1].inner.append(Directive(words[0], words[1:], source, []))
+                opened[-1].inner.append(ExpandedDirective(words[0], words[1:], source, []))
                 opened += opened[-1].inner[-1:] * (end == "{" and len(opened) < _MAX_DEPTH)
 
     read(f"{PLACE}/nginx.conf", top, 0)
     return top
 
 
-def sites(view: View) -> dict[str, list[Directive]]:
+def sites(view: View) -> dict[str, list[ExpandedDirective]]:
     """The server blocks that have each name."""
-    found: dict[str, list[Directive]] = {}
+    found: dict[str, list[ExpandedDirective]] = {}
     for http in view.once(configuration).named("http"):
         for server in http.named("server"):
             names = [name for each in server.named("server_name") for name in each.args]

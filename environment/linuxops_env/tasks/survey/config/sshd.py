@@ -20,16 +20,16 @@ _SAME: Final = {"prohibit-password": "without-password"}
 _CHATTIER: Final = re.compile(r"(?i)verbose|debug")
 
 
-class Entry(NamedTuple):
+class SshdLine(NamedTuple):
     keyword: str
     words: tuple[str, ...]
     conditions: tuple[tuple[str, str], ...]
 
 
-def entries(view: View) -> list[Entry]:
+def entries(view: View) -> list[SshdLine]:
     files: list[str] = []
 
-    def read(path: str, outer: tuple[tuple[str, str], ...]) -> Iterator[Entry]:
+    def read(path: str, outer: tuple[tuple[str, str], ...]) -> Iterator[SshdLine]:
         conditions = outer
         files.append(path)
         for line in meaningful_lines(view.settings(path)):
@@ -42,7 +42,7 @@ def entries(view: View) -> list[Entry]:
                     if len(files) < _MAX_INCLUDES:
                         yield from read(each, conditions)
             else:
-                yield Entry(
+                yield SshdLine(
                     ALIASES.get(name, name), tuple(_SAME.get(w, w) for w in words), conditions
                 )
 
@@ -75,7 +75,7 @@ def groups_of(view: View, user: str) -> list[str]:
     return [view.accounts.group_name(gid) for gid in view.credentials[user].groups]
 
 
-def _gathered(found: list[Entry]) -> dict[str, tuple[str, ...]]:
+def _gathered(found: list[SshdLine]) -> dict[str, tuple[str, ...]]:
     values: dict[str, tuple[str, ...]] = {}
     for keyword, words, _ in found:
         if keyword not in values or (
@@ -89,7 +89,7 @@ def _general(view: View) -> dict[str, tuple[str, ...]]:
     return _gathered([entry for entry in view.once(entries) if not entry.conditions])
 
 
-def _conditional(view: View) -> list[Entry]:
+def _conditional(view: View) -> list[SshdLine]:
     return [entry for entry in view.once(entries) if entry.conditions]
 
 

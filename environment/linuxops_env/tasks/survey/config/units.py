@@ -25,7 +25,7 @@ _FOR_READERS: Final = ("Description", "Documentation")
 _MANAGEMENT: Final = re.compile(r"Wants|Conflicts|Before|After|Restart|StartLimit|OnFailure")
 
 
-class Unit(NamedTuple):
+class UnitSettings(NamedTuple):
     """`keys` has the values in force. With no `sources`, it is missing or masked."""
 
     name: str
@@ -75,11 +75,11 @@ def _assignments(text: str) -> tuple[tuple[str, str], ...]:
     return tuple(found)
 
 
-def load(view: View, name: str) -> Unit:
+def load(view: View, name: str) -> UnitSettings:
     entries = view.once(_entries)
     places = entries.get(name) or entries.get(Name.of(name).template)
     if not places or not view.read(places[0]):
-        return Unit(name, {}, ())
+        return UnitSettings(name, {}, ())
     folders = [path for folder in _drop_in_folders(name) for path in entries.get(folder, ())]
     folders.sort(key=lambda path: -DIRECTORIES.index(parent_of(path)))
     drop_ins = {f: f"{top}/{f}" for top in folders for f in view.names(top) if f.endswith(".conf")}
@@ -89,7 +89,7 @@ def load(view: View, name: str) -> Unit:
         for key, value in _assignments(view.settings(path)):
             earlier = keys.pop(key, ()) if _LISTS.match(key) else ()
             keys[key] = (*earlier, value) if value else ()
-    return Unit(name, {key: values for key, values in keys.items() if values}, sources)
+    return UnitSettings(name, {key: values for key, values in keys.items() if values}, sources)
 
 
 def linked(view: View) -> set[str]:
@@ -102,9 +102,9 @@ def linked(view: View) -> set[str]:
     }
 
 
-def local_units(view: View) -> dict[str, Unit]:
+def local_units(view: View) -> dict[str, UnitSettings]:
     """Those that are enabled, or have a file of this host's own, and those that they start."""
-    found: dict[str, Unit] = {}
+    found: dict[str, UnitSettings] = {}
     own = (name for top in DIRECTORIES[:-1] for name in view.names(top) if is_unit_name(name))
     pending = sorted({*view.once(linked), *own})
     while pending:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from linuxops_env.tasks.triage.prose.phrases import Terms, is_number, literal, stems
-from linuxops_env.telemetry.signals import Change
+from linuxops_env.telemetry.signals import ChangeEvent
 
 _ALIASES: Final = {
     "source_schema": "schema, feed, export, upstream",
@@ -48,13 +48,13 @@ def spells(name: str, words: Sequence[str]) -> bool:
     return " " in phrase and bool(Terms.of(phrase).find(words))
 
 
-def by_version(changes: Sequence[Change], words: list[str]) -> list[Change]:
+def by_version(changes: Sequence[ChangeEvent], words: list[str]) -> list[ChangeEvent]:
     return [c for c in changes if spells(c.before, words) or spells(c.after, words)]
 
 
 def by_description(
-    changes: Sequence[Change], words: list[str], services: list[str]
-) -> list[Change]:
+    changes: Sequence[ChangeEvent], words: list[str], services: list[str]
+) -> list[ChangeEvent]:
     """In "the tokenizer for the new model", the first noun is the one meant."""
     start = 0
     for stop in (*(at for at, word in enumerate(words) if word in _QUALIFIES), len(words)):
@@ -71,7 +71,9 @@ def by_description(
     return [change for change in changes if [change.id] == best(summaries, said)]
 
 
-def _by_subject(changes: Sequence[Change], words: list[str], *, is_pair: bool) -> list[Change]:
+def _by_subject(
+    changes: Sequence[ChangeEvent], words: list[str], *, is_pair: bool
+) -> list[ChangeEvent]:
     """In "the model's tokenizer", the last noun is the one meant."""
     hits = [
         ((span.stop, len(span)), change)
@@ -83,7 +85,7 @@ def _by_subject(changes: Sequence[Change], words: list[str], *, is_pair: bool) -
     return list(dict.fromkeys(change for fit, change in hits if is_pair or fit == last))
 
 
-def other_versions(change: Change, words: list[str]) -> list[int]:
+def other_versions(change: ChangeEvent, words: list[str]) -> list[int]:
     """Where the words name a version of its subject, if they do not name the one before it."""
     old = stems(change.before)
     if len(old) < 2 or not is_number(old[-1]):
@@ -94,7 +96,7 @@ def other_versions(change: Change, words: list[str]) -> list[int]:
     ]
 
 
-def value(words: list[str], key: str, changes: Sequence[Change]) -> str | None:
+def value(words: list[str], key: str, changes: Sequence[ChangeEvent]) -> str | None:
     """What an order, from its verb on, sets a setting to."""
     change = next((c for c in changes if f"{c.service}.{c.subject}" == key), None)
     places = [at for at, word in enumerate(words) if is_number(word)]

@@ -9,7 +9,7 @@ from linuxops_env.tasks.triage.prose.phrases import SIGNAL, Terms, is_number, li
 from linuxops_env.tasks.triage.prose.services import service_terms
 from linuxops_env.tasks.triage.prose.stance import names_something
 from linuxops_env.telemetry.fleet import Step, Verb
-from linuxops_env.telemetry.signals import Change, Signals
+from linuxops_env.telemetry.signals import ChangeEvent, Signals
 
 _JOBS: Final = {
     "feature-refresh": "refresh",
@@ -237,11 +237,11 @@ class Targets:
         return [] if any(_ends_elsewhere(c, said) for c in found) else [c.id for c in found]
 
 
-def _has_twins(found: Sequence[Change]) -> bool:
+def _has_twins(found: Sequence[ChangeEvent]) -> bool:
     return len({change.subject for change in found}) < len(found)
 
 
-def _ends_elsewhere(change: Change, said: Said) -> bool:
+def _ends_elsewhere(change: ChangeEvent, said: Said) -> bool:
     """Whether it names a version to end on that is not the one before the change."""
     words = said.words
     is_undoing = verbs.STEP_WORDS["rollback"].reach(said.whole) or verbs.TAKES_OUT.reach(said.whole)

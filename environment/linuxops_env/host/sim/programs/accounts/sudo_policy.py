@@ -8,13 +8,13 @@ from linuxops_env.host.formats.accounts import Group, User
 from linuxops_env.host.formats.sudo_defaults import settings_after
 from linuxops_env.host.formats.sudoers import (
     Alias,
+    AliasUse,
     Default,
     Grant,
     Include,
     Member,
     Members,
     Mistake,
-    Reference,
     Rule,
     parse_sudoers,
     unescape,
@@ -58,7 +58,7 @@ class Policy:
         self.rules: list[Rule] = []
         self.defaults: list[Default] = []
         self.aliases: dict[tuple[str, str], tuple[str, Alias]] = {}
-        self.references: list[tuple[str, Reference]] = []
+        self.references: list[tuple[str, AliasUse]] = []
 
     # Reading
 
@@ -88,7 +88,7 @@ class Policy:
                     self.rules.append(statement)
                 case Default():
                     self.defaults.append(statement)
-                case Reference():
+                case AliasUse():
                     self.references.append((path, statement))
                 case Alias(kind, name, _, place) if (kind, name) in self.aliases:
                     self.complaints.append(f'{path}:{place}: Alias "{name}" already defined')

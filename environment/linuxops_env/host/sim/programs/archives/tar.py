@@ -20,7 +20,7 @@ from linuxops_env.host.sim.programs.archives.compressors import describe_damage
 from linuxops_env.host.sim.programs.archives.tar_create import Collector
 from linuxops_env.host.sim.programs.archives.tar_extract import Extractor
 from linuxops_env.host.sim.programs.archives.tar_format import BadArchiveError, Member
-from linuxops_env.host.sim.programs.archives.tar_job import Job, Name, printable
+from linuxops_env.host.sim.programs.archives.tar_job import Name, TarJob, printable
 from linuxops_env.host.sim.programs.text.inputs import read_all
 
 _OPERATIONS: Final = ("c", "x", "t", "r", "u", "d", "A", "delete")
@@ -39,7 +39,7 @@ _CHOICES: Final = "'-Acdtrux', '--delete' or '--test-label'"
 
 @command("/usr/bin/tar", binary=True)
 def tar(process: Process) -> int:
-    job = Job(process)
+    job = TarJob(process)
     operations = [key for key in _OPERATIONS if key in job.given]
     if not operations:
         job.usage(f"You must specify one of the {_CHOICES} options")
@@ -60,7 +60,7 @@ def tar(process: Process) -> int:
     return job.status
 
 
-def _codec(job: Job) -> Codec | None:
+def _codec(job: TarJob) -> Codec | None:
     program = job.given.get("I")
     if program is not None:
         named = (codec for codec in _CODECS.values() if program.split()[:1] == [codec.name])
@@ -69,11 +69,11 @@ def _codec(job: Job) -> Codec | None:
     return by_suffix or _CODECS.get(job.given.last_of(*_CODECS) or "")
 
 
-def _child_failed(job: Job, status: int) -> NoReturn:
+def _child_failed(job: TarJob, status: int) -> NoReturn:
     job.fatal(f"Child returned status {status}")
 
 
-def _cannot_open(job: Job, error: OSError) -> NoReturn:
+def _cannot_open(job: TarJob, error: OSError) -> NoReturn:
     message = f"{printable(job.archive)}: Cannot open: {error.strerror}"
     if _codec(job) is None:
         job.fatal(message)
@@ -82,7 +82,7 @@ def _cannot_open(job: Job, error: OSError) -> NoReturn:
     _child_failed(job, 2)
 
 
-def _open_for_writing(job: Job) -> Inode | None:
+def _open_for_writing(job: TarJob) -> Inode | None:
     if job.archive == "-" or job.archive in STREAM_PATHS:
         return None
     try:
@@ -91,7 +91,7 @@ def _open_for_writing(job: Job) -> Inode | None:
         _cannot_open(job, error)
 
 
-def _store(job: Job, archive: Inode | None, body: bytes, codec: Codec | None = None) -> None:
+def _store(job: TarJob, archive: Inode | None, body: bytes, codec: Codec | None = None) -> None:
     process, data = job.process, tar_format.finish(body)
     if codec is not None:
         data = codec.compress(process.machine.budget, data, codec.default_level)
@@ -107,7 +107,7 @@ def _store(job: Job, archive: Inode | None, body: bytes, codec: Codec | None = N
         _child_failed(job, 1)
 
 
-def _create(job: Job) -> None:
+def _create(job: TarJob) -> None:
     if not job.names and "T" not in job.given:
         job.usage("Cowardly refusing to create an empty archive")
     codec, is_new = _codec(job), job.process.files.find(job.archive) is None
@@ -121,7 +121,7 @@ def _create(job: Job) -> None:
     _after_adding(job, collector)
 
 
-def _after_adding(job: Job, collector: Collector) -> None:
+def _after_adding(job: TarJob, collector: Collector) -> None:
     if job.dangling and job.names:
         job.error(
             "The following options were used after any non-optional arguments in archive create "
@@ -142,7 +142,7 @@ def _after_adding(job: Job, collector: Collector) -> None:
             job.error(f"{name}: Cannot {'rmdir' if inode.is_dir else 'unlink'}: {error.strerror}")
 
 
-def _load(job: Job, path: str) -> bytes:
+def _load(job: TarJob, path: str) -> bytes:
     try:
         return read_all(job.process, path)
     except IsADirectoryError as error:
@@ -152,7 +152,7 @@ def _load(job: Job, path: str) -> bytes:
         _cannot_open(job, error)
 
 
-def _members(job: Job, data: bytes) -> Iterator[tuple[Member, slice]]:
+def _members(job: TarJob, data: bytes) -> Iterator[tuple[Member, slice]]:
     try:
         for member, extent in tar_format.unpack(job.process.machine.budget, data):
             if member.kind not in (*tar_format.FILE_TYPES, tar_format.HARD_LINK):
@@ -168,7 +168,7 @@ def _members(job: Job, data: bytes) -> Iterator[tuple[Member, slice]]:
             job.error("Skipping to next header")
 
 
-def _read(job: Job) -> None:
+def _read(job: TarJob) -> None:
     process, data, failure = job.process, _load(job, job.archive), 0
     codec = _codec(job) if "a" not in job.given else None
     found = None if tar_format.is_header(data) else detect(data)
@@ -204,7 +204,7 @@ def _read(job: Job) -> None:
     selection.report_missing()
 
 
-def _change(job: Job) -> None:
+def _change(job: TarJob) -> None:
     if job.archive == "-":
         job.usage("Options '-Aru' are incompatible with '-f -'")
     if _codec(job) is not None:
@@ -235,7 +235,7 @@ def _change(job: Job) -> None:
 class _Selection:
     """Which members the operands name."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TarJob) -> None:
         self._job = job
         self._found: set[str] = set()
 

@@ -14,7 +14,7 @@ from linuxops_env.host.sim.programs.archives.tar_format import (
     Member,
     pack,
 )
-from linuxops_env.host.sim.programs.archives.tar_job import Job, Name, printable
+from linuxops_env.host.sim.programs.archives.tar_job import Name, TarJob, printable
 from linuxops_env.host.sim.programs.files.modes import apply_mode
 
 _KINDS: Final = {file_type: kind for kind, file_type in FILE_TYPES.items()}
@@ -23,7 +23,7 @@ _KINDS: Final = {file_type: kind for kind, file_type in FILE_TYPES.items()}
 class Collector:
     """`archive` is the file being written, and `held` the times of the members that -u keeps."""
 
-    def __init__(self, job: Job, archive: Inode | None, held: dict[str, int]) -> None:
+    def __init__(self, job: TarJob, archive: Inode | None, held: dict[str, int]) -> None:
         self.job, self.files, self.given = job, job.process.files, job.given
         self._archive, self._held = archive, held
         self._members: list[Member] = []

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.programs.archives.tar_format import FILE_TYPES, HARD_LINK, Member
-from linuxops_env.host.sim.programs.archives.tar_job import Job, printable
+from linuxops_env.host.sim.programs.archives.tar_job import TarJob, printable
 from linuxops_env.host.sim.programs.files.messages import curly
 
 
 class Extractor:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TarJob) -> None:
         self.job, self.files, self.given = job, job.process.files, job.given
         is_root = job.process.cred.uid == 0
         owner, modes = (

@@ -46,7 +46,7 @@ def printable(name: str) -> str:
     return name if name.isprintable() and "\\" not in name else escaped(name, "\\")
 
 
-class Job:
+class TarJob:
     def __init__(self, process: Process) -> None:
         self.process, self.status = process, 0
         self.names: list[Name] = []

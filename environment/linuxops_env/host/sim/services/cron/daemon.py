@@ -7,7 +7,7 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import User, parse_id
 from linuxops_env.host.formats.acl import EXECUTE
-from linuxops_env.host.formats.crontabs import Job
+from linuxops_env.host.formats.crontabs import CronJob
 from linuxops_env.host.sim.kernel.budget import STEP_WORK, Runaway
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.journal_entries import AUTHPRIV, CRON, ERROR, INFO, NOTICE
@@ -58,7 +58,7 @@ class Cron(Behaviour):
         if signal != SIGHUP:
             super().on_signal(machine, process, signal)
 
-    def jobs(self, machine: Machine, process: ProcessRecord) -> list[Job]:
+    def jobs(self, machine: Machine, process: ProcessRecord) -> list[CronJob]:
         """The jobs, after reading whichever crontabs have changed."""
         tables = self.tables.refreshed(
             machine, lambda message, priority: _log(machine, process, message, priority)
@@ -97,7 +97,7 @@ class _Tick:
 @dataclass(frozen=True)
 class _Start:
     pid: int
-    job: Job
+    job: CronJob
 
     def fire(self, machine: Machine) -> None:
         cron, user = (
@@ -130,7 +130,7 @@ class _Start:
 class _Session(Behaviour):
     """The child of cron that waits for one job, and would mail what it prints."""
 
-    job: Job
+    job: CronJob
     log_level: int
     has_output: bool = False
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-from linuxops_env.host.formats.crontabs import Crontab, Job, is_part_name, parse_crontab
+from linuxops_env.host.formats.crontabs import CronJob, Crontab, is_part_name, parse_crontab
 from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode
@@ -22,7 +22,7 @@ _Version = tuple[float, bytes | tuple[int, ...]] | None
 
 class _Table(NamedTuple):
     version: _Version
-    jobs: tuple[Job, ...]
+    jobs: tuple[CronJob, ...]
 
 
 class Tables(NamedTuple):
@@ -33,7 +33,7 @@ class Tables(NamedTuple):
     retries: bool = True
 
     @property
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[CronJob]:
         return [job for table in self.loaded.values() for job in table.jobs]
 
     def refreshed(self, machine: Machine, log: Log) -> "Tables":
@@ -121,7 +121,7 @@ class _Source(NamedTuple):
             return "INSECURE MODE (group/other writable)"
         return "NUMBER OF HARD LINKS > 1" if inode.nlink > 1 else None
 
-    def _jobs(self, text: str) -> tuple[Job, ...]:
+    def _jobs(self, text: str) -> tuple[CronJob, ...]:
         crontab = _system_crontab(text) if self.user is None else parse_crontab(text, system=False)
         jobs = tuple(job._replace(user=job.user or self.user) for job in crontab.jobs)
         known = self.machine.accounts.user_by_name

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Final
 
-from linuxops_env.host.real.keeper.disk import WORK
+from linuxops_env.host.real.supervisor.disk import WORK
 
 _CAPABILITIES: Final = """
 AUDIT_CONTROL AUDIT_READ AUDIT_WRITE CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK
@@ -43,7 +43,7 @@ INIT_MOUNTS: Final = (
 )
 
 
-class Launcher:
+class GuestLauncher:
     """Starts processes inside the guest's control groups, whose entrances it holds open."""
 
     def __init__(self, entrances: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""One running guest. Each public method is a call that the keeper answers."""
+"""One running guest. Each public method is a call that the supervisor answers."""
 
 import os
 import re
@@ -11,10 +11,10 @@ from contextlib import AbstractContextManager, closing, suppress
 from typing import Any, Final
 
 from linuxops_env.host.protocol import ROOT_ENV, Change, FileInfo, Running
-from linuxops_env.host.real.keeper import commands, container, disk, running, verifier
-from linuxops_env.host.real.keeper.tree import Describer, Tree
-from linuxops_env.host.real.keeper.units import Units
-from linuxops_env.host.real.keeper.watch import Seen, Watch
+from linuxops_env.host.real.supervisor import commands, container, disk, running, verifier
+from linuxops_env.host.real.supervisor.tree import Describer, Tree
+from linuxops_env.host.real.supervisor.units import Units
+from linuxops_env.host.real.supervisor.watch import FileWatch, Seen
 
 BOOT_SECONDS: Final = 60
 # Time for a signalled process to end before the verdict looks at it.
@@ -34,12 +34,12 @@ _IDLE_INIT: Final = ("/bin/sh", "-c", "while :; do sleep 3600; done")
 
 class Guest:
     def __init__(self, cgroup_fd: int, entrances: Sequence[int], has_systemd: bool) -> None:
-        self._disk, self._launcher = disk.Disk(), container.Launcher(entrances)
+        self._disk, self._launcher = disk.GuestDisk(), container.GuestLauncher(entrances)
         self._cgroup_fd, self._has_systemd = cgroup_fd, has_systemd
         self._units = Units(self._disk.now, cgroup_fd)
         self._hostname, self._directory = "host01", "/root"
-        self._shell: commands.Shell | None = None
-        self._watch: Watch | None = None
+        self._shell: commands.GuestShell | None = None
+        self._watch: FileWatch | None = None
         self._init, self._init_ended = 0, -1
 
     # Its life
@@ -140,7 +140,7 @@ class Guest:
         if self._shell is None or not self._shell.alive:
             self._drop_shell()
             line = container.enter_line(self._init, ["bash"])
-            self._shell = commands.Shell(self._launcher, line, ROOT_ENV, self._directory)
+            self._shell = commands.GuestShell(self._launcher, line, ROOT_ENV, self._directory)
         result = self._shell.run(script)
         # logind takes a moment to pass a request on, and longer on a busy machine.
         for _ in range(10 if _MAY_SHUT_DOWN.search(script) else 1):
@@ -227,7 +227,7 @@ class Guest:
             return self._disk.changes()
 
     def start_watch(self, paths: Sequence[str], contents: Sequence[str]) -> None:
-        self._watch = Watch(self._disk.now, paths, contents)
+        self._watch = FileWatch(self._disk.now, paths, contents)
 
     def end_watch(self) -> list[Seen]:
         watch, self._watch = self._watch, None

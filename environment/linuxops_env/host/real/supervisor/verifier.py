@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.real.keeper import commands, container, disk, running
+from linuxops_env.host.real.supervisor import commands, container, disk, running
 
 # Everything that decides what a command does.
 _FROM_IMAGE: Final = """
@@ -23,7 +23,12 @@ _KEPT_OPTIONS: Final = ("size", "nr_inodes", "nosuid", "nodev", "noexec")
 
 
 def verify(
-    launcher: container.Launcher, init: int, hostname: str, script: str, cwd: str, initial_of: str
+    launcher: container.GuestLauncher,
+    init: int,
+    hostname: str,
+    script: str,
+    cwd: str,
+    initial_of: str,
 ) -> commands.Result:
     place = f"{disk.WORK}/verifier"
     disk.mount_memory(place)

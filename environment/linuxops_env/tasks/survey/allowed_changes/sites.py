@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import nginx
-from linuxops_env.tasks.survey.config.nginx import Directive
+from linuxops_env.tasks.survey.config.nginx import ExpandedDirective
 from linuxops_env.tasks.survey.view import View
 
 _CLOSED: Final = "deny all"
@@ -43,7 +43,7 @@ class _Line(NamedTuple):
         return self.text.partition(" ")[0]
 
 
-def _spelled_one_way(directive: Directive) -> str:
+def _spelled_one_way(directive: ExpandedDirective) -> str:
     name, args = directive.name, directive.args
     if name == "listen":
         address = re.sub(r"^(\*|0\.0\.0\.0|\[::\]):", "", "".join(args[:1]))
@@ -51,7 +51,7 @@ def _spelled_one_way(directive: Directive) -> str:
     return " ".join([name, *args]).rstrip("/" * (name == "root"))
 
 
-def _lines(block: Directive, place: str = "") -> Iterator[_Line]:
+def _lines(block: ExpandedDirective, place: str = "") -> Iterator[_Line]:
     for each in block.inner:
         text = _spelled_one_way(each)
         if each.name == "location":

@@ -8,23 +8,23 @@ from linuxops_env.tasks.faults.parts.base import rewrite
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY
 from linuxops_env.tasks.survey.config import jobs, units
 from linuxops_env.tasks.survey.guards import Survey
-from linuxops_env.tasks.survey.unattended import Command, job_command, unit_commands
+from linuxops_env.tasks.survey.unattended import ShellLine, job_command, unit_commands
 
 
-class Props:
+class AddedJobs:
     """Make it while the survey is good. A repair must hold without these.
 
-    What runs one of `programs` is no prop, and nor is a service that prepares for one of `served`.
+    What runs one of `programs` is left out, and so is a service that prepares for one of `served`.
     """
 
     def __init__(self, survey: Survey, programs: Sequence[str], served: Sequence[str]) -> None:
         healthy, broken, now = survey.comparison.views
         unattended, real = survey.unattended, {*map(now.real, programs)}
 
-        def is_real(command: Command) -> bool:
+        def is_real(command: ShellLine) -> bool:
             return any(path in real for path, _ in unattended.reached(command))
 
-        def prepares(unit: units.Unit) -> bool:
+        def prepares(unit: units.UnitSettings) -> bool:
             is_first = not {*served}.isdisjoint(unit.words("Before"))
             return is_first or any(map(is_real, unit_commands(now, unit)))
 

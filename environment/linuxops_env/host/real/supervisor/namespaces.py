@@ -1,4 +1,4 @@
-"""The keeper's own namespaces, which it enters once its code is loaded.
+"""The supervisor's own namespaces, which it enters once its code is loaded.
 
 unshare(1) would start Python inside them, where even root cannot read a user's closed home.
 """
@@ -23,10 +23,10 @@ def _call(name: str, *arguments: bytes | int | None) -> None:
 def enter() -> None:
     """Returns in process 1 of a new pid namespace, so the kernel ends the guest when it ends."""
     _call("unshare", _NEW_USER_MOUNT_NET_PID)
-    if keeper := os.fork():
-        # When a unit is stopped, the keeper sees its caller go, and needs time to clear up.
+    if supervisor := os.fork():
+        # When a unit is stopped, the supervisor sees its caller go, and needs time to clear up.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os.waitpid(keeper, 0)
+        os.waitpid(supervisor, 0)
         os._exit(0)
     _call("mount", None, b"/", None, _RECURSIVE_PRIVATE, None)
     _call("mount", b"proc", b"/proc", b"proc", _NOSUID_NODEV_NOEXEC, None)

@@ -6,8 +6,8 @@ may not give the service another behaviour.
 
 from collections.abc import Iterator
 
+from linuxops_env.tasks.survey.allowed_changes import files, services, sites
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
-from linuxops_env.tasks.survey.latitude import files, services, sites
 
 
 def changes(comparison: Comparison) -> Iterator[Finding]:

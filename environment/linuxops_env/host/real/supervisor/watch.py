@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.protocol import FileInfo
-from linuxops_env.host.real.keeper.tree import Describer, Tree
+from linuxops_env.host.real.supervisor.tree import Describer, Tree
 
 MAX_MOMENTS: Final = 2000
 _ATTRIB, _CLOSE_WRITE, _MOVED, _DELETE, _DONT_FOLLOW = 4, 8, 0xC0, 0x200, 1 << 25
@@ -16,8 +16,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 Seen = tuple[dict[str, FileInfo], dict[str, str]]
 
 
-class Watch:
-    """A change that is undone before the keeper has woken, in under a millisecond, is missed."""
+class FileWatch:
+    """A change that is undone before the supervisor wakes, in under a millisecond, is missed."""
 
     def __init__(self, tree: Tree, paths: Sequence[str], contents: Sequence[str]) -> None:
         # Files before the directories above them, since they are what changes briefly.

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.output import shorten
-from linuxops_env.host.real.keeper.container import Launcher, kill_group
-from linuxops_env.host.real.keeper.watch import Watch
+from linuxops_env.host.real.supervisor.container import GuestLauncher, kill_group
+from linuxops_env.host.real.supervisor.watch import FileWatch
 
 STEP_SECONDS: Final = 30
 MAX_OUTPUT_BYTES: Final = 24 * 2**20
@@ -49,7 +49,7 @@ class Capture:
             os.close(fd)
 
     def until(
-        self, endings: Sequence[int], watch: Watch | None = None
+        self, endings: Sequence[int], watch: FileWatch | None = None
     ) -> tuple[bytes, bytes, str | None]:
         """Collect output until a descriptor is readable, or say which limit came first."""
         output = {self._out: bytearray(), self._err: bytearray()}
@@ -82,7 +82,10 @@ def _result(status: int, stdout: bytes, stderr: bytes, limit: str | None) -> Res
 
 
 def run_once(
-    launcher: Launcher, line: Sequence[str], env: Mapping[str, str], watch: Watch | None = None
+    launcher: GuestLauncher,
+    line: Sequence[str],
+    env: Mapping[str, str],
+    watch: FileWatch | None = None,
 ) -> Result:
     capture = Capture()
     try:
@@ -99,11 +102,11 @@ def run_once(
         capture.close()
 
 
-class Shell:
+class GuestShell:
     """The agent's bash. If it ends or has to be killed, the next step gets another."""
 
     def __init__(
-        self, launcher: Launcher, line: Sequence[str], env: Mapping[str, str], directory: str
+        self, launcher: GuestLauncher, line: Sequence[str], env: Mapping[str, str], directory: str
     ) -> None:
         self._capture = Capture()
         self._statuses, status = os.pipe()

@@ -13,10 +13,10 @@ from contextlib import closing, contextmanager
 from typing import Final
 
 from linuxops_env.host.protocol import Change, FileInfo
-from linuxops_env.host.real.keeper.running import Mounted, mounted
-from linuxops_env.host.real.keeper.tree import Describer, Tree
+from linuxops_env.host.real.supervisor.running import Mounted, mounted
+from linuxops_env.host.real.supervisor.tree import Describer, Tree
 
-# Mounted over /tmp in the keeper's own namespace, so the host never has a file of ours.
+# Mounted over /tmp in the supervisor's own namespace, so the host never has a file of ours.
 WORK: Final = "/tmp"
 IMAGE: Final = f"{WORK}/image"
 MERGED: Final = f"{WORK}/merged"
@@ -71,7 +71,7 @@ def copy_tree(source: str, target: str) -> None:
     subprocess.run(["cp", "-axT", source, target], capture_output=True, check=False)
 
 
-class Disk:
+class GuestDisk:
     def __init__(self) -> None:
         mount_memory(WORK)
         os.mkdir(IMAGE)

@@ -1,4 +1,4 @@
-"""The keeper's loop: one JSON request on a line of standard input, one reply on standard output."""
+"""The supervisor's loop: a JSON request on each line of standard input, and a reply to each."""
 
 import ctypes
 import errno
@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.real.keeper import namespaces, running
-from linuxops_env.host.real.keeper.disk import must_run
-from linuxops_env.host.real.keeper.guest import Guest
+from linuxops_env.host.real.supervisor import namespaces, running
+from linuxops_env.host.real.supervisor.disk import must_run
+from linuxops_env.host.real.supervisor.guest import Guest
 
 _KEYCTL: Final = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
 _JOIN_SESSION_KEYRING: Final = 1
@@ -30,7 +30,7 @@ def _leave_keyring() -> None:
         raise OSError(ctypes.get_errno(), "cannot start a keyring for the guest")
 
 
-class Keeper:
+class Supervisor:
     def __init__(self) -> None:
         self.guest: Guest | None = None
 
@@ -89,17 +89,19 @@ def main() -> None:
         _reply(None, str(error))
         return
     signal.signal(signal.SIGCHLD, _continue_children)
-    keeper = Keeper()
+    supervisor = Supervisor()
     _reply("ready", None)
     try:
         for line in sys.stdin:
             method, args = json.loads(line)
             try:
-                result = getattr(keeper if hasattr(keeper, method) else keeper.guest, method)(*args)
+                result = getattr(
+                    supervisor if hasattr(supervisor, method) else supervisor.guest, method
+                )(*args)
             except Exception as error:
                 _reply(None, f"{method}: {type(error).__name__}: {error}")
             else:
                 _reply(result, None)
     finally:
-        if keeper.guest is not None:
-            keeper.guest.stop()
+        if supervisor.guest is not None:
+            supervisor.guest.stop()

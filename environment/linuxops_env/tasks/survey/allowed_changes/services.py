@@ -48,7 +48,7 @@ _FOR_A_JOB: Final = re.compile(
 _SILENCED: Final = ("StandardOutput=null", "StandardError=null", "Restart=no")
 
 
-def _lines(unit: units.Unit) -> set[str]:
+def _lines(unit: units.UnitSettings) -> set[str]:
     return {f"{key}={value}" for key, values in unit.keys.items() for value in values}
 
 

@@ -9,18 +9,18 @@ from typing import Final
 from linuxops_env.grader import Check
 from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults.added_jobs import AddedJobs
 from linuxops_env.tasks.faults.nightly.night import JOBS_WORK, Night
 from linuxops_env.tasks.faults.parts import Backup, Part
 from linuxops_env.tasks.faults.parts.base import HOUR, Guard
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
-from linuxops_env.tasks.faults.parts.overlap import Run, overlap
-from linuxops_env.tasks.faults.props import Props
+from linuxops_env.tasks.faults.parts.overlap import UserCommand, overlap
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
 from linuxops_env.tasks.survey import rehearsal
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import units
-from linuxops_env.tasks.survey.config.jobs import Job, least_gap, run_every, scheduled
+from linuxops_env.tasks.survey.config.jobs import ScheduledJob, least_gap, run_every, scheduled
 from linuxops_env.tasks.survey.guards import (
     LOST,
     NEEDLESS,
@@ -54,8 +54,8 @@ class Setup:
 
     @cached_property
     def guards(self) -> list[Guard]:
-        keepers = (keeper.guard() for keeper in (self.managed, self.night) if keeper)
-        return [*(guard for part in self.reported for guard in part.guards()), *keepers]
+        of_jobs = (jobs.guard() for jobs in (self.managed, self.night) if jobs)
+        return [*(guard for part in self.reported for guard in part.guards()), *of_jobs]
 
     def checks(self) -> list[Check]:
         goals = [Check(p.goal, "goal", p.problem if p.test else None) for p in self.reported]
@@ -67,20 +67,20 @@ class Setup:
         return [*goals, *(Check(name, "guard") for name in names)]
 
 
-class Examination:
+class IncidentExaminer:
     def __init__(self, setup: Setup, reference: Reference, host: Host) -> None:
         self._setup, self._start = setup, Start(host, reference)
 
     def survey(self, host: Host) -> _Found:
         yield from Survey(host, self._start).problems().items()
 
-    def ordeal(self, host: Host) -> _Found:
+    def final_stages(self, host: Host) -> _Found:
         survey = Survey(host, self._start)
         yield from survey.problems().items()
-        yield from _Ordeal(self._setup, survey).run()
+        yield from _FinalStages(self._setup, survey).run()
 
 
-class _Ordeal:
+class _FinalStages:
     """Where the repair has left something that the healthy host lacks, the look is closer."""
 
     def __init__(self, setup: Setup, survey: Survey) -> None:
@@ -89,8 +89,8 @@ class _Ordeal:
         self._hourly = [part for part in setup.reported if isinstance(part, HourlyPart)]
         self._is_close = survey.unattended.is_novel or setup.managed is not None
         self._stopped, self._failed = Problems(), set[str]()
-        self._schedules: dict[str, list[Job]] = {}
-        self._props: Props | None = None
+        self._schedules: dict[str, list[ScheduledJob]] = {}
+        self._added: AddedJobs | None = None
         if self._is_close:
             nightly = [job.program for job in setup.night.jobs] if setup.night else []
             programs = [*(part.script for part in self._hourly), *nightly]
@@ -102,7 +102,7 @@ class _Ordeal:
                 setup.leftovers
             )
             served = [unit for part in setup.reported for unit in part.units if is_cause_gone]
-            self._props = Props(survey, programs, served)
+            self._added = AddedJobs(survey, programs, served)
         new, comparison = survey.unattended, survey.comparison
         self._takes_a_day = bool(
             new.new_jobs
@@ -137,19 +137,19 @@ class _Ordeal:
         lost = rehearsed.pop(LOST, None)
         yield from rehearsed.items()
         yield from self._off_schedule()
-        if self._props and self._is_any_goal_met:
+        if self._added and self._is_any_goal_met:
             with host.rehearsal():
-                for job in self._props.jobs:
+                for job in self._added.jobs:
                     rehearsal.run_job(host, job)
                 yield from self._named(self._trial(whole_day=False), "with the added jobs")
-        if self._props:
-            self._props.remove(host)
+        if self._added:
+            self._added.remove(host)
         # There is no more to learn of a repair that has already failed.
         self._is_close &= self._is_any_goal_met
         trial = self._trial(
             whole_day=(self._is_close and self._takes_a_day) or setup.night is not None
         )
-        when = "after a reboot" + ", without the jobs that were added" * bool(self._props)
+        when = "after a reboot" + ", without the jobs that were added" * bool(self._added)
         for guard in setup.guards:
             if problem := guard.problem(host):
                 yield guard.name, problem
@@ -190,7 +190,7 @@ class _Ordeal:
         states = self._host.run(ask).stdout.split() if pairs else []
         return {pair for pair, state in zip(pairs, states, strict=False) if state == "active"}
 
-    def _run_job(self, host: Host, job: Job) -> None:
+    def _run_job(self, host: Host, job: ScheduledJob) -> None:
         before = self._active()
         rehearsal.run_job(host, job)
         for part, unit in before - self._active():
@@ -254,9 +254,12 @@ class _Ordeal:
         yield from ((_NO_OVERLAP, said) for said in map(self._overlap, backups) if said)
 
     def _overlap(self, backup: Backup) -> str | None:
-        def runs(jobs: Sequence[Job]) -> list[Run]:
-            return [Run(job.user, shlex.join(job.argv)) for job in jobs if job.timing]
+        def runs(jobs: Sequence[ScheduledJob]) -> list[UserCommand]:
+            return [UserCommand(job.user, shlex.join(job.argv)) for job in jobs if job.timing]
 
-        ways = [runs(self._schedules[backup.script]), [Run(backup.user, f"{backup.script} 00")]]
-        between = runs(self._props.jobs if self._props else ())
+        ways = [
+            runs(self._schedules[backup.script]),
+            [UserCommand(backup.user, f"{backup.script} 00")],
+        ]
+        between = runs(self._added.jobs if self._added else ())
         return overlap(self._host, ways, between, backup.store, backup.fresh)

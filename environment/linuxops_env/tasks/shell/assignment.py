@@ -36,7 +36,7 @@ Verifier = Callable[[Host], str | None]
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     """One instance of a shell task. The solutions are bash scripts, each run as one step."""
 
     prompt: str
@@ -77,9 +77,9 @@ class ShellWorld:
         return Guidance()
 
     def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._host = self._host.fork()
-        return twin
+        clone = copy.copy(self)
+        clone._host = self._host.fork()
+        return clone
 
     def close(self) -> None:
         self._host.close()
@@ -102,32 +102,32 @@ def shell_task(
     task_id: str,
     difficulty: Difficulty,
     description: str,
-    generate: Callable[[TaskRandom], Job],
+    generate: Callable[[TaskRandom], Assignment],
     *,
     max_steps: int = MAX_STEPS,
     directory: str = WORKSPACE,
 ) -> Task:
     def build(rng: TaskRandom) -> Scenario:
-        job, entropy = generate(rng), rng.randbytes(8)
+        given, entropy = generate(rng), rng.randbytes(8)
 
         def start(platform: Platform) -> World:
             host = open_host(platform, entropy=entropy)
             try:
                 _make_directory(host, directory, task_id)
-                job.prepare(host)
+                given.prepare(host)
             except BaseException:
                 host.close()
                 raise
             host.start_in(directory)
-            return ShellWorld(host, job.verify)
+            return ShellWorld(host, given.verify)
 
         return Scenario(
             host="host01",
             incident="shell_task",
-            ticket=f"{job.prompt.strip()}\n\nYour shell starts in {directory}.",
+            ticket=f"{given.prompt.strip()}\n\nYour shell starts in {directory}.",
             start=start,
             reward=at_the_end,
-            solutions=job.solutions,
+            solutions=given.solutions,
         )
 
     info = TaskInfo(

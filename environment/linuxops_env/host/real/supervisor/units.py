@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.real.keeper.tree import Tree
+from linuxops_env.host.real.supervisor.tree import Tree
 
 _CONFIG: Final = "/etc/systemd/system"
 _DIRECTORIES: Final = (_CONFIG, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
