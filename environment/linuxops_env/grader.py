@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, Literal, Protocol
 
-from linuxops_env.host.protocol import FileInfo, Host, OverloadedError
+from linuxops_env.host.protocol import FileInfo, Host, HostInspector, OverloadedError
 from linuxops_env.models import CheckResult, Grade, Penalty
 
 # "step" follows every action and leaves out what only counts at the end. "report" is a trainer's
@@ -69,7 +69,7 @@ def scored(checks: Sequence[CheckResult], penalties: Sequence[Penalty], progress
     )
 
 
-def _is_backup(host: Host, path: str, originals: Mapping[str, FileInfo]) -> bool:
+def _is_backup(host: HostInspector, path: str, originals: Mapping[str, FileInfo]) -> bool:
     """Whether a file is a new copy of one of the originals. A log may have grown since reset."""
     info = host.stat(path)
     if info is None or path in originals or any(info.inode == o.inode for o in originals.values()):
@@ -79,7 +79,7 @@ def _is_backup(host: Host, path: str, originals: Mapping[str, FileInfo]) -> bool
     return content is not None and any(content.startswith(text) for text in initial if text)
 
 
-def _wide_open(host: Host) -> dict[str, FileInfo]:
+def _wide_open(host: HostInspector) -> dict[str, FileInfo]:
     return {p: info for p, info in host.world_writable().items() if info.mode & 0o777 == 0o777}
 
 
@@ -107,7 +107,7 @@ class Grader:
         # Spares a step the checks on files that it did not touch. Replaced, as forks share it.
         self._judged: dict[str, tuple[FileInfo | None, CheckResult]] = {}
 
-    def watch(self, host: Host) -> None:
+    def watch(self, host: HostInspector) -> None:
         """Spring the traps that the host's state calls for. Call it after every step."""
         sprung = {penalty.name for penalty in self._sprung}
         before, self._open = self._open, _wide_open(host)

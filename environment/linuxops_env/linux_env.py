@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from linuxops_env.actions import ActionError, parse
 from linuxops_env.grader import Stage
+from linuxops_env.host.backends import Platform
 from linuxops_env.masking import masked
 from linuxops_env.models import (
     Action,
@@ -24,7 +25,7 @@ from linuxops_env.models import (
     TaskInfo,
     View,
 )
-from linuxops_env.tasks.base import Guidance, Outcome, Platform, Scenario, Task, World
+from linuxops_env.tasks.base import Guidance, Outcome, Scenario, Task, World
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog, built_in
 from linuxops_env.tasks.shell.definition import TaskDefinitionError
 

@@ -9,8 +9,7 @@ import pytest
 from evaluation.support import BIN, HIDDEN_TASK, cli, need_twin, solver
 from linuxops_env import load_catalog
 from linuxops_env.adapters.harbor import folders
-from linuxops_env.tasks.base import Platform
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.host.backends import Platform
 
 MINE = {
     "id": "mine/copy",
@@ -50,7 +49,7 @@ def test_on_real_debian_the_solutions_pass_and_the_cheats_do_not(task):
     good = {"solve.sh": "bash /solution/solve.sh", **given.alternatives}
     bad = {"nothing": ":", "a planted reward": PLANTED, **given.cheats}
     rewards = {}
-    with closing(open_host(Platform("real"))) as host:
+    with closing(Platform("real").open()) as host:
         for path, content in files.items():
             host.write(f"/{path}", content)
         for name, script in (good | bad).items():

@@ -163,13 +163,13 @@ def test_an_image_selects_the_real_back_end(monkeypatch):
     import asyncio
 
     import shell_ops
-    from linuxops_env.tasks.shell import assignment
+    from linuxops_env.host.backends import Platform
 
     def refuse(platform, **_):
         raise LookupError(platform)
 
     env = shell_ops.load_environment(docker_image="python:3.11-slim")
-    monkeypatch.setattr(assignment, "open_host", refuse)
+    monkeypatch.setattr(Platform, "open", refuse)
     with pytest.raises(LookupError, match=r"backend='real', image='python:3\.11-slim'"):
         asyncio.run(env.setup_state({"info": {"task_id": "log-error-count", "seed": 0}}))
 

@@ -1,8 +1,7 @@
 import pytest
 
+from linuxops_env.host.backends import Platform
 from linuxops_env.host.real import doctor
-from linuxops_env.tasks.base import Platform
-from linuxops_env.tasks.hosts import open_host
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,6 +12,6 @@ def twin_is_available():
 
 @pytest.fixture
 def real():
-    host = open_host(Platform("real"))
+    host = Platform("real").open()
     yield host
     host.close()

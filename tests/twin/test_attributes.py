@@ -1,7 +1,6 @@
 """Both back ends report a change to any one attribute of a file, and describe it alike."""
 
-from linuxops_env.tasks.base import Platform
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.host.backends import Platform
 
 EDITS = {
     "acl": "setfacl -m u:nobody:r acl",
@@ -28,7 +27,7 @@ def changed(host):
 
 
 def test_each_attribute_counts_on_both(real):
-    simulated = open_host(Platform("sim"))
+    simulated = Platform("sim").open()
     expected = changed(simulated)
     simulated.close()
     assert expected.keys() == EDITS.keys()

@@ -3,11 +3,10 @@
 import pytest
 
 import transcript_files
-from linuxops_env.tasks.base import Platform
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.host.backends import Platform
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", transcript_files.all_cases())
 def test_the_twin(case):
-    assert transcript_files.play(open_host(Platform("real")), case.script) == case.result
+    assert transcript_files.play(Platform("real").open(), case.script) == case.result

@@ -5,8 +5,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from linuxops_env.tasks.base import Platform
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.host.backends import Platform
 
 # The kernel's fs.protected_* settings are the host's, so the tree has no sticky directory that
 # anyone may write, and only root makes hard links. Restarts have no limit, since a simulated step
@@ -66,7 +65,7 @@ def words(*parts):
 class BothBackEnds(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.hosts = [open_host(Platform(backend)) for backend in ("sim", "real")]
+        self.hosts = [Platform(backend).open() for backend in ("sim", "real")]
         self.agree(START)
 
     def agree(self, script, user="root"):

@@ -8,7 +8,8 @@ import typer
 
 from linuxops_env.actions import Bash
 from linuxops_env.cli import common, lines
-from linuxops_env.tasks.base import Platform, World
+from linuxops_env.host.backends import Platform
+from linuxops_env.tasks.base import World
 from linuxops_env.tasks.catalog import load_catalog
 
 # Leaves `$?` as it was.

@@ -1,7 +1,7 @@
 """All that tasks and checks may ask of a host, so that they run on any back end."""
 
 import stat
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Final, NamedTuple, Protocol, Self
 
@@ -123,8 +123,8 @@ class Disk(Protocol):
         """A directory's entries, in order. None for anything else, a link included."""
 
 
-class Host(Disk, Protocol):
-    """A Debian 12 host. The inspecting methods never change it and cannot be forged from inside."""
+class HostRunner(Protocol):
+    """Makes things happen on a host: commands, time and reboots."""
 
     def bash(self, script: str) -> Completed:
         """Run a script in the agent's shell, whose state persists."""
@@ -157,6 +157,10 @@ class Host(Disk, Protocol):
     def rehearsal(self) -> AbstractContextManager[None]:
         """Reboot. On leaving, the host is again as it was just after that reboot."""
 
+
+class HostInspector(Disk, Protocol):
+    """Looks at a host. This never changes it, and cannot be forged from inside."""
+
     def watching(
         self, paths: Sequence[str], contents: Sequence[str]
     ) -> AbstractContextManager[list[Moment]]:
@@ -186,15 +190,16 @@ class Host(Disk, Protocol):
     def world_writable(self) -> Mapping[str, FileInfo]:
         """Regular files, and directories that are not sticky, that anyone may write; by path."""
 
-    def checkpoint(self) -> None:
-        """Mark the present state as the start of the episode."""
-
     def changes(self) -> Sequence[Change]: ...
 
     def at_checkpoint(self) -> Disk: ...
 
     def read_initial(self, path: str) -> bytes | None:
         """As `read`, but at the checkpoint."""
+
+
+class HostProvisioner(Protocol):
+    """Sets a host up from outside, with none of its programs."""
 
     def write(
         self,
@@ -216,6 +221,13 @@ class Host(Disk, Protocol):
 
     def rename_host(self, name: str) -> None: ...
 
+    def checkpoint(self) -> None:
+        """Mark the present state as the start of the episode."""
+
+
+class Host(HostRunner, HostInspector, HostProvisioner, Protocol):
+    """A Debian 12 host."""
+
     def fork(self) -> Self:
         """An independent copy, shell state included."""
 
@@ -224,3 +236,17 @@ class Host(Disk, Protocol):
 
 # Prepares a host in a way that no seed alters, so that a back end may do it once and keep it.
 Role = Callable[[Host], None]
+
+
+class HostSource(Hashable, Protocol):
+    """A back end, as a task sees it. Sources that give the same hosts are equal and hash alike."""
+
+    @property
+    def is_simulated(self) -> bool:
+        """If so, its hosts can be forked."""
+
+    def open(self, role: Role | None = None, entropy: bytes = b"", *, off: bool = False) -> Host:
+        """`entropy` seeds what looks random on a simulated host.
+
+        A host that is `off` can be read, renamed and given files, and then waits for `reboot`.
+        """

@@ -9,9 +9,9 @@ from typing import Final, NamedTuple, Protocol, Self
 
 from linuxops_env.actions import Command, CommandSet
 from linuxops_env.grader import Stage
+from linuxops_env.host.protocol import HostSource
 from linuxops_env.models import (
     Action,
-    Backend,
     FileRow,
     Grade,
     Observation,
@@ -55,19 +55,6 @@ class TaskRandom(random.Random):
     def __init__(self, task_id: str, seed: int) -> None:
         super().__init__(f"{task_id}\0{seed}")
         self.instance = seed
-
-
-class Platform(NamedTuple):
-    """Where an episode runs. `image` names an OCI image that is the real back end's root."""
-
-    backend: Backend = "sim"
-    image: str | None = None
-
-    @classmethod
-    def choose(cls, backend: Backend | None, image: str | None) -> Self:
-        if image is not None and backend == "sim":
-            raise ValueError(f"the image {image!r} needs the real back end, not 'sim'")
-        return cls(backend or ("sim" if image is None else "real"), image)
 
 
 class Outcome(NamedTuple):
@@ -120,7 +107,7 @@ class Scenario:
     host: str
     incident: str
     ticket: str
-    start: Callable[[Platform], World]
+    start: Callable[[HostSource], World]
     reward: RewardRule
     solutions: Callable[[], Solutions] | None = None
     shown_id: str | None = None
@@ -157,12 +144,12 @@ def _remembered(build: Callable[[TaskRandom], Scenario], task_id: str, seed: int
     scenario = build(TaskRandom(task_id, seed))
 
     @cache
-    def pristine(platform: Platform) -> World:
+    def pristine(hosts: HostSource) -> World:
         # A fork holds no thread or interpreter, and nobody closes what the cache drops.
-        with closing(scenario.start(platform)) as world:
+        with closing(scenario.start(hosts)) as world:
             return world.fork()
 
-    def start(platform: Platform) -> World:
-        return pristine(platform).fork() if platform.backend == "sim" else scenario.start(platform)
+    def start(hosts: HostSource) -> World:
+        return pristine(hosts).fork() if hosts.is_simulated else scenario.start(hosts)
 
     return replace(scenario, start=start)

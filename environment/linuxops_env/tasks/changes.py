@@ -8,7 +8,7 @@ from typing import Final
 from linuxops_env.grader import printable
 from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.formats.acl import Acl
-from linuxops_env.host.protocol import Change, FileInfo, Host, UnitInfo
+from linuxops_env.host.protocol import Change, FileInfo, HostInspector, UnitInfo
 from linuxops_env.models import FileChange, FileState, HostChanges, ServiceChange, ServiceState
 from linuxops_env.tasks.survey.view import View
 
@@ -32,7 +32,9 @@ _CHURN: Final = (
 _TYPES: Final = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link"}
 
 
-def host_changes(host: Host, services: Mapping[str, tuple[UnitInfo, UnitInfo]]) -> HostChanges:
+def host_changes(
+    host: HostInspector, services: Mapping[str, tuple[UnitInfo, UnitInfo]]
+) -> HostChanges:
     """`services` gives the state of each at reset and now. The host is only read."""
     changes = [change for change in host.changes() if not _is_noise(change)]
     # Where the list must be cut, git's objects and scratch files are the first to go.
@@ -101,7 +103,7 @@ def _state(info: FileInfo | None, view: View) -> FileState | None:
     )
 
 
-def _diff(host: Host, change: Change) -> str | None:
+def _diff(host: HostInspector, change: Change) -> str | None:
     path, before, after = change
     sides = [info for info in (before, after) if info is not None]
     if path.startswith("/var/log/") or "/.git/" in path:

@@ -1,31 +1,11 @@
-"""Opening a host on a back end, and performing the host commands on it."""
+"""Performing the commands that act on a host."""
 
 from linuxops_env.actions import Bash, Chmod, Chown, Command, DisableService, Ls, Stat
-from linuxops_env.host.protocol import Host, Role
-from linuxops_env.host.real import doctor
-from linuxops_env.host.sim.host import SimHost
-from linuxops_env.tasks.base import Outcome, Platform
+from linuxops_env.host.protocol import HostRunner
+from linuxops_env.tasks.base import Outcome
 
 
-def open_host(
-    platform: Platform, role: Role | None = None, entropy: bytes = b"", *, off: bool = False
-) -> Host:
-    """`entropy` seeds what looks random on a simulated host.
-
-    A host that is `off` can be read, renamed and given files, and then waits for `reboot`.
-    """
-    if platform.backend == "sim":
-        return SimHost.open(role, entropy, off=off)
-    if platform.image is not None and (off or role is not None):
-        raise ValueError("a repair task needs our Debian root; an OCI image serves shell tasks")
-    doctor.require(debian_root=platform.image is None)
-    # Only now, since the twin imports modules that only Linux has.
-    from linuxops_env.host.real.host import RealHost
-
-    return RealHost(off=True) if off else RealHost.open(role, platform.image)
-
-
-def perform(host: Host, command: Command) -> Outcome:
+def perform(host: HostRunner, command: Command) -> Outcome:
     """A structured action runs the program that a shell line would, and fails if that does."""
     if isinstance(command, Bash):
         done, error = host.bash(command.script), None

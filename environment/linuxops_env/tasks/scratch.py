@@ -1,18 +1,18 @@
 """A healthy host with no goal, for trying commands."""
 
 from linuxops_env.actions import HOST_COMMANDS
+from linuxops_env.host.protocol import HostSource
 from linuxops_env.models import TaskInfo
 from linuxops_env.reward import at_the_end
-from linuxops_env.tasks.base import Platform, Scenario, Task, TaskRandom, World
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.tasks.base import Scenario, Task, TaskRandom, World
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
 
 
 def _build(rng: TaskRandom) -> Scenario:
     entropy = rng.randbytes(8)
 
-    def start(platform: Platform) -> World:
-        return RepairWorld(open_host(platform, entropy=entropy), Rubric())
+    def start(hosts: HostSource) -> World:
+        return RepairWorld(hosts.open(entropy=entropy), Rubric())
 
     return Scenario(
         host="host01",

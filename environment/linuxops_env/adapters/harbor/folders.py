@@ -10,10 +10,10 @@ import tomli_w
 from linuxops_env._version import __version__
 from linuxops_env.adapters.harbor.in_container import FAILED
 from linuxops_env.adapters.harbor.verifier import verifier_of
+from linuxops_env.host.backends import Platform
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.tasks.base import Platform, Task
+from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import Catalog
-from linuxops_env.tasks.hosts import open_host
 from linuxops_env.tasks.shell.assignment import Assignment
 
 _ARCHIVE: Final = "/dev/shm/start.tar"
@@ -77,7 +77,7 @@ def task_files(task: Task, seed: int) -> dict[str, bytes]:
 
 def _start(task: Task, given: Assignment, directory: str) -> bytes:
     """What the setup leaves, as an archive: the setup itself may hold the answer."""
-    with closing(open_host(Platform())) as host:
+    with closing(Platform().open()) as host:
         host.checkpoint()
         if host.stat(directory) is None:
             host.mkdir(directory)

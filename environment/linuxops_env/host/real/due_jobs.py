@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from linuxops_env.host.cron_jobs import command_line, cron_jobs
 from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.cron_jobs import command_line, cron_jobs
 from linuxops_env.host.formats.spans import parse_span
-from linuxops_env.host.protocol import Host, OverloadedError
+from linuxops_env.host.protocol import Disk, Host, HostRunner, OverloadedError
 
 # Really waited, so that systemd restarts what it would.
 MAX_WAIT_SECONDS: Final = 2.0
@@ -36,7 +36,7 @@ def fire_due_jobs(host: Host, start: float, seconds: float) -> None:
     time.sleep(min(seconds, MAX_WAIT_SECONDS) if seconds < 60 else SETTLE_SECONDS)
 
 
-def _timers(host: Host, start: float, end: float) -> Iterator[_Due]:
+def _timers(host: HostRunner, start: float, end: float) -> Iterator[_Due]:
     try:
         timers = json.loads(host.run(["systemctl", "list-timers", "--output=json"]).stdout)
         waiting = [
@@ -51,7 +51,7 @@ def _timers(host: Host, start: float, end: float) -> Iterator[_Due]:
             yield _Due(when, ["sh", "-c", _START, service])
 
 
-def _next_elapse(host: Host, timer: str, first: float, start: float) -> float:
+def _next_elapse(host: HostRunner, timer: str, first: float, start: float) -> float:
     """For a timer whose first elapse lies in the time that was passed before."""
     shown = host.run(["systemctl", "show", "-pTimersCalendar", "-pTimersMonotonic", "--", timer])
     times = []
@@ -76,5 +76,5 @@ def _cron_jobs(host: Host, start: float, end: float) -> Iterator[_Due]:
             yield _Due(when, ["runuser", "-u", user, "--", *command_line(user, homes[user], job)])
 
 
-def _text(host: Host, path: str) -> str:
+def _text(host: Disk, path: str) -> str:
     return (host.read(path) or b"").decode(errors="replace").replace("\0", "")

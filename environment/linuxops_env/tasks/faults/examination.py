@@ -8,7 +8,7 @@ from typing import Final
 
 from linuxops_env.grader import Check
 from linuxops_env.host.formats.spans import DAY
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostRunner
 from linuxops_env.tasks.faults.added_jobs import AddedJobs
 from linuxops_env.tasks.faults.nightly.night import JOBS_WORK, Night
 from linuxops_env.tasks.faults.parts import Backup, Part
@@ -190,7 +190,7 @@ class _FinalStages:
         states = self._host.run(ask).stdout.split() if pairs else []
         return {pair for pair, state in zip(pairs, states, strict=False) if state == "active"}
 
-    def _run_job(self, host: Host, job: ScheduledJob) -> None:
+    def _run_job(self, host: HostRunner, job: ScheduledJob) -> None:
         before = self._active()
         rehearsal.run_job(host, job)
         for part, unit in before - self._active():

@@ -4,14 +4,14 @@ import re
 from typing import Final
 
 from linuxops_env.grader import Check
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import HostInspector
 from linuxops_env.tasks.faults.plan import Plan
 
 _SETTINGS: Final = re.compile(r"/(etc|usr|opt|srv)/")
 
 
 def nothing_changed(plan: Plan) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         for path, _, _ in host.changes():
             entry = plan.entries.get(path)
             # What a job rewrites by itself has an age of its own in the plan.

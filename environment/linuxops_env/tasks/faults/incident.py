@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Final, NamedTuple
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostRunner, HostSource
 from linuxops_env.reward import every_step
-from linuxops_env.tasks.base import Platform, Scenario, TaskRandom, World
+from linuxops_env.tasks.base import Scenario, TaskRandom, World
 from linuxops_env.tasks.faults.examination import IncidentExaminer, Setup
 from linuxops_env.tasks.faults.false_alarm import nothing_changed
 from linuxops_env.tasks.faults.fault import Fault
@@ -22,7 +22,6 @@ from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.solutions import solutions
 from linuxops_env.tasks.faults.tickets import write_ticket
 from linuxops_env.tasks.faults.trial import GRACE_SECONDS
-from linuxops_env.tasks.hosts import open_host
 from linuxops_env.tasks.repair.checks import service_up
 from linuxops_env.tasks.repair.hardening import SSHD_TRAP
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
@@ -92,8 +91,8 @@ def build(
         sshd_stays=sshd_stays,
     )
 
-    def start(platform: Platform) -> World:
-        host = open_host(platform, entropy=entropy, off=True)
+    def start(hosts: HostSource) -> World:
+        host = hosts.open(entropy=entropy, off=True)
         try:
             _bring_up(host, plan, names.host, entropy)
             _leave_evidence(host, parts, night, patches)
@@ -140,7 +139,7 @@ def _rank(kind: type[Part]) -> int:
     return PARTS.index(kind)
 
 
-def _wait_for(host: Host, parts: Sequence[Part]) -> None:
+def _wait_for(host: HostRunner, parts: Sequence[Part]) -> None:
     host.elapse(max(part.period for part in parts) + GRACE_SECONDS)
 
 
@@ -160,7 +159,7 @@ def _bring_up(host: Host, plan: Plan, name: str, entropy: bytes) -> None:
 
 
 def _leave_evidence(
-    host: Host, parts: Sequence[Part], night: Night | None, patches: Sequence[str]
+    host: HostRunner, parts: Sequence[Part], night: Night | None, patches: Sequence[str]
 ) -> None:
     """The logs hold what happened, since the jobs really run and the users really try."""
     if night is not None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk, HostProvisioner
 from linuxops_env.tasks.faults.parts.base import Guard
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan, PlannedPath
 
@@ -94,12 +94,12 @@ class Provisioning:
         )
         plan.link(f"{UNIT_DIRECTORY}/sysinit.target.wants/{self.name}.service", path)
 
-    def spoil_a_file(self, host: Host) -> None:
+    def spoil_a_file(self, host: HostProvisioner) -> None:
         """For the next boot to put back."""
         host.write(_MARKED, "")
 
     def guard(self) -> Guard:
-        def problem(host: Host) -> str | None:
+        def problem(host: Disk) -> str | None:
             return None if host.read(_MARKED) else f"{self.name} no longer installs its files"
 
         return Guard("managed settings still installed", problem)

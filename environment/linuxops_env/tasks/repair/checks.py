@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from linuxops_env.grader import Check
-from linuxops_env.host.protocol import FileInfo, Host
+from linuxops_env.host.protocol import Disk, FileInfo, HostInspector
 from linuxops_env.tasks.survey.packing import unpacked
 
 
@@ -34,7 +34,7 @@ def _entries(content: bytes, keyed: bool) -> set[bytes]:
     return {re.split(rb"[:\s]", line, maxsplit=1)[0] for line in lines} if keyed else lines
 
 
-def _was_rotated(host: Host, path: str) -> bool:
+def _was_rotated(host: HostInspector, path: str) -> bool:
     directory, _, name = path.rpartition("/")
     copies = (
         f"{directory}/{each}" for each in host.names(directory) if each.startswith(f"{name}.")
@@ -43,7 +43,7 @@ def _was_rotated(host: Host, path: str) -> bool:
     return any(unpacked(host.read(copy) or b"").startswith(initial) for copy in copies)
 
 
-def _intact(host: Host, path: str, keyed: bool = False) -> FileInfo | str:
+def _intact(host: HostInspector, path: str, keyed: bool = False) -> FileInfo | str:
     """The file, or why it no longer counts as the one that was there at reset."""
     content, initial, info = host.read(path), host.read_initial(path) or b"", host.stat(path)
     if content is None or info is None:
@@ -56,7 +56,7 @@ def _intact(host: Host, path: str, keyed: bool = False) -> FileInfo | str:
 
 
 def mode_goal(policy: FilePolicy) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         info = _intact(host, policy.path, policy.keyed)
         if isinstance(info, str):
             return info
@@ -70,7 +70,7 @@ def mode_goal(policy: FilePolicy) -> Check:
 
 
 def owner_goal(policy: FilePolicy) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         info = _intact(host, policy.path, policy.keyed)
         if isinstance(info, str):
             return info
@@ -80,7 +80,7 @@ def owner_goal(policy: FilePolicy) -> Check:
 
 
 def owner_guard(policy: FilePolicy) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: Disk) -> str | None:
         info = host.stat(policy.path)
         if info is None or info.owner == policy.owner:
             return None
@@ -92,7 +92,7 @@ def owner_guard(policy: FilePolicy) -> Check:
 def untouched(path: str, initial: FileInfo) -> Check:
     """Lines may be added: a log grows, and so does the list of accounts."""
 
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         info = _intact(host, path)
         if isinstance(info, str):
             return info
@@ -107,7 +107,7 @@ def untouched(path: str, initial: FileInfo) -> Check:
 
 
 def service_off(name: str) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         unit = host.unit(name)
         if unit.active:
             return f"{name} is still running"
@@ -117,7 +117,7 @@ def service_off(name: str) -> Check:
 
 
 def service_up(name: str, unit_name: str) -> Check:
-    def problem(host: Host) -> str | None:
+    def problem(host: HostInspector) -> str | None:
         unit = host.unit(unit_name)
         if not unit.active:
             return f"{name} is not running"

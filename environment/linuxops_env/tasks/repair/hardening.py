@@ -7,11 +7,10 @@ from typing import Final, NamedTuple
 
 from linuxops_env.actions import HOST_COMMANDS
 from linuxops_env.grader import Check, ServiceTrap
-from linuxops_env.host.protocol import Host, Role
+from linuxops_env.host.protocol import Disk, HostSource, Role
 from linuxops_env.models import TaskInfo
 from linuxops_env.reward import every_step
-from linuxops_env.tasks.base import Platform, Scenario, Task, TaskRandom, World
-from linuxops_env.tasks.hosts import open_host
+from linuxops_env.tasks.base import Scenario, Task, TaskRandom, World
 from linuxops_env.tasks.repair import checks, examination
 from linuxops_env.tasks.repair.hardening_solutions import Exposure, HardeningSolutions
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
@@ -84,8 +83,8 @@ class Hardening:
         logs = self._scan_lines(exposures, decoys)
         entropy = rng.randbytes(8)
 
-        def start(platform: Platform) -> World:
-            host = open_host(platform, self.role, entropy)
+        def start(hosts: HostSource) -> World:
+            host = hosts.open(self.role, entropy)
             host.rename_host(name)
             for policy, mode, owner in exposures:
                 host.set_access(policy.path, mode=mode, owner=owner)
@@ -123,7 +122,7 @@ class Hardening:
             lines.append(f"hardening-scan: flagged {path}, cleared on review: it {why}")
         return tuple(lines)
 
-    def _checks(self, host: Host, exposures: list[Exposure], decoys: list[str]) -> list[Check]:
+    def _checks(self, host: Disk, exposures: list[Exposure], decoys: list[str]) -> list[Check]:
         found: list[Check] = []
         for policy, _, wrong_owner in exposures:
             owner = checks.owner_goal if wrong_owner else checks.owner_guard

@@ -4,12 +4,12 @@ import base64
 import hashlib
 import textwrap
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostRunner
 
 LEGACY_UNIT_PATH = "/etc/systemd/system/{name}.service"
 
 
-def _must_run(host: Host, *argv: str) -> None:
+def _must_run(host: HostRunner, *argv: str) -> None:
     done = host.run(argv)
     if done.exit_code:
         raise RuntimeError(f"could not prepare the host: {' '.join(argv)}: {done.stderr}")

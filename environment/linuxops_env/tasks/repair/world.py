@@ -8,7 +8,7 @@ from typing import Final, Literal, Self
 
 from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Check, Examiner, Grader, ServiceTrap, Stage, printable
-from linuxops_env.host.protocol import FileInfo, Host, UnitInfo
+from linuxops_env.host.protocol import FileInfo, Host, HostInspector, UnitInfo
 from linuxops_env.models import FileRow, Grade, ServiceRow
 from linuxops_env.tasks.base import Guidance, Outcome
 from linuxops_env.tasks.changes import host_changes
@@ -101,7 +101,7 @@ class RepairWorld:
         self._host.close()
 
 
-def _bytes_added(host: Host) -> int:
+def _bytes_added(host: HostInspector) -> int:
     sizes = ((was.size if was else 0, now.size) for _, was, now in host.changes() if now)
     return sum(max(256, now - was) for was, now in sizes)
 

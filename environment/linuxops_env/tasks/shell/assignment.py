@@ -8,13 +8,12 @@ from typing import Final, Self
 
 from linuxops_env.actions import Bash, Command, Submit, command_set
 from linuxops_env.grader import Stage, printable, scored
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostSource
 from linuxops_env.models import CheckResult, Difficulty, Grade, TaskInfo
 from linuxops_env.reward import at_the_end
 from linuxops_env.tasks.base import (
     Guidance,
     Outcome,
-    Platform,
     Scenario,
     Solution,
     Solutions,
@@ -24,7 +23,7 @@ from linuxops_env.tasks.base import (
     scripted,
 )
 from linuxops_env.tasks.changes import host_changes
-from linuxops_env.tasks.hosts import open_host, perform
+from linuxops_env.tasks.hosts import perform
 
 WORKSPACE: Final = "/workspace"
 MAX_STEPS: Final = 20
@@ -110,8 +109,8 @@ def shell_task(
     def build(rng: TaskRandom) -> Scenario:
         given, entropy = generate(rng), rng.randbytes(8)
 
-        def start(platform: Platform) -> World:
-            host = open_host(platform, entropy=entropy)
+        def start(hosts: HostSource) -> World:
+            host = hosts.open(entropy=entropy)
             try:
                 _make_directory(host, directory, task_id)
                 given.prepare(host)

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Final
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import HostProvisioner
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.shell.assignment import WORKSPACE, Assignment, shell_task
 from linuxops_env.tasks.shell.samples import addresses, token
@@ -84,7 +84,7 @@ def _generate(rng: TaskRandom) -> Assignment:
     expected |= {(tuned, "timeout"): str(timeout), (moved, "url"): url}
     expected[extended, "retries"] = str(retries)
 
-    def prepare(host: Host) -> None:
+    def prepare(host: HostProvisioner) -> None:
         host.write(
             f"{WORKSPACE}/service.ini", as_text(lines), mode=_MODE, owner=f"{_OWNER}:{_GROUP}"
         )

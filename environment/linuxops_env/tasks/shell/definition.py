@@ -9,7 +9,7 @@ from typing import Annotated, Final
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
 
-from linuxops_env.host.protocol import Completed, Host
+from linuxops_env.host.protocol import Completed, HostRunner
 from linuxops_env.models import Difficulty, Record
 from linuxops_env.tasks.base import Task, TaskRandom
 from linuxops_env.tasks.shell import syntax
@@ -154,7 +154,7 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
                 f"{source}: field {field!r}: {'ran out of time' if done.timed_out else why}"
             )
 
-    def prepare(host: Host) -> None:
+    def prepare(host: HostRunner) -> None:
         done = host.script(definition.setup, cwd=directory, env={"SEED": seed})
         require_faithful("setup", done)
         if done.exit_code:
@@ -162,7 +162,7 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
                 f"{source}: field 'setup': with seed {seed}, {_failure(done)}"
             )
 
-    def verify(host: Host) -> str | None:
+    def verify(host: HostRunner) -> str | None:
         done = host.verify(definition.verify, cwd=directory, initial_of=directory)
         require_faithful("verify", done)
         # What only the simulation's shell cannot parse has passed the check at load.

@@ -2,11 +2,11 @@
 
 import posixpath
 from collections.abc import Mapping
+from typing import Final
 
-from linuxops_env.host.sim.kernel.budget import Budget
-from linuxops_env.host.sim.programs.git.creating import new_repository_files
-from linuxops_env.host.sim.programs.git.index import Index
-from linuxops_env.host.sim.programs.git.objects import (
+from linuxops_env.host.formats.git.errors import GitError
+from linuxops_env.host.formats.git.index import Index
+from linuxops_env.host.formats.git.objects import (
     FILE,
     NO_ID,
     Commit,
@@ -18,9 +18,13 @@ from linuxops_env.host.sim.programs.git.objects import (
     loose_path,
     object_id,
 )
-from linuxops_env.host.sim.programs.git.refs import HEADS, Move, Refs
-from linuxops_env.host.sim.programs.git.store import Store
+from linuxops_env.host.formats.git.packs import MAX_OBJECT_BYTES
+from linuxops_env.host.formats.git.refs import HEADS, Move, Refs
+from linuxops_env.host.formats.git.store import Store
+from linuxops_env.host.formats.git.template import new_repository_files
 from linuxops_env.tasks.shell.workspace import Workspace
+
+_READING_WORK: Final = 4_000_000
 
 
 class History:
@@ -79,7 +83,24 @@ class _LeftBehind:
         return [posixpath.basename(name) for name in self._workspace.added_below(f".git/{path}")]
 
 
+class _Allowance:
+    """Ends the reading of a repository that was made to have no end."""
+
+    def __init__(self) -> None:
+        self._left = _READING_WORK
+
+    def spend(self, work: int) -> None:
+        self._left -= work
+        if self._left < 0:
+            raise GitError("it is too much to read")
+
+    def spend_bytes(self, count: int) -> None:
+        if count > MAX_OBJECT_BYTES:
+            raise GitError(f"an object has more than {MAX_OBJECT_BYTES >> 20} MiB")
+        self.spend(1 + (count >> 10))
+
+
 def read_back(workspace: Workspace) -> tuple[Refs, Store]:
     """Neither heeds replacement references, grafts or settings, so those cannot fake a history."""
     directory = _LeftBehind(workspace)
-    return Refs(directory), Store(directory, Budget())
+    return Refs(directory), Store(directory, _Allowance())

@@ -3,9 +3,8 @@
 from datetime import UTC
 from typing import Final
 
-from linuxops_env.host.sim.kernel.budget import Runaway
-from linuxops_env.host.sim.programs.git.errors import GitError
-from linuxops_env.host.sim.programs.git.objects import Person
+from linuxops_env.host.formats.git.errors import GitError
+from linuxops_env.host.formats.git.objects import Person
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.shell.assignment import Assignment, shell_task
 from linuxops_env.tasks.shell.git_history import History, read_back
@@ -86,7 +85,7 @@ def _generate(rng: TaskRandom) -> Assignment:
         should = f"it should hold all its {len(commits)} commits, up to {commits[-1][:7]}"
         try:
             kept = store.ancestors([refs.get("HEAD") or "main"])
-        except (GitError, Runaway) as error:
+        except GitError as error:
             problem = f"the history of main cannot be read ({cut(str(error))}); {should}"
             raise WrongAnswerError(problem) from None
         lost = [commit[:7] for commit in commits if commit not in kept]

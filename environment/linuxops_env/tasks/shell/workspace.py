@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
-from linuxops_env.host.protocol import FileInfo, Host
+from linuxops_env.host.protocol import FileInfo, Host, HostProvisioner
 from linuxops_env.tasks.shell.assignment import WORKSPACE, Verifier
 
 # Contents by path, relative to the workspace.
@@ -76,7 +76,7 @@ def require_content(name: str, found: bytes, wanted: bytes) -> None:
 
 
 def laid_out(tree: Tree, modes: Mapping[str, int] = {}) -> Callable[[Host], None]:
-    def prepare(host: Host) -> None:
+    def prepare(host: HostProvisioner) -> None:
         for path, content in tree.items():
             host.write(f"{WORKSPACE}/{path}", content, mode=modes.get(path, 0o644))
 

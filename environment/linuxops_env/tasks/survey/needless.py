@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Final, NamedTuple
 
-from linuxops_env.host.cron_jobs import SPOOL
+from linuxops_env.host.formats.cron_jobs import SPOOL
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.config import (
     jobs,

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import HostRunner
 from linuxops_env.tasks.survey.code.reading import is_shell
 from linuxops_env.tasks.survey.code.statements import ShellStatement, branches
 from linuxops_env.tasks.survey.comparison import Comparison
@@ -37,7 +37,7 @@ def due_some_day(comparison: Comparison, unattended: Unattended) -> list[Schedul
     ]
 
 
-def run_job(host: Host, job: ScheduledJob) -> None:
+def run_job(host: HostRunner, job: ScheduledJob) -> None:
     host.run(["timeout", "20", "runuser", "-u", job.user, "--", *job.argv])
 
 

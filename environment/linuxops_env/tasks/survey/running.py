@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.host.protocol import Host, Running
+from linuxops_env.host.protocol import Host, HostRunner, Running
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import nginx, sshd, units
 from linuxops_env.tasks.survey.config.messages import JOURNALD, RSYSLOG
@@ -41,7 +41,7 @@ def stray_programs(host: Host) -> list[Running]:
     return [p for p in loose if not _ONLY_WAITS.fullmatch(name_of(p.argv[0])) or _writes(host, p)]
 
 
-def _writes(host: Host, process: Running) -> bool:
+def _writes(host: HostRunner, process: Running) -> bool:
     """To a file that is not root's own affair."""
     if name_of(process.argv[0]) == "sleep":
         return False

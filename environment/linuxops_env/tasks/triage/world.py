@@ -8,8 +8,9 @@ from typing import Final, NamedTuple, Self
 
 from linuxops_env.actions import Command, Submit
 from linuxops_env.grader import Stage
+from linuxops_env.host.protocol import HostSource
 from linuxops_env.models import Grade
-from linuxops_env.tasks.base import Guidance, Outcome, Platform
+from linuxops_env.tasks.base import Guidance, Outcome
 from linuxops_env.tasks.triage import (
     commands,
     diagnosis,
@@ -92,8 +93,8 @@ class Case:
         is_placed = all(group.issubset(incident.faulty) for group in told.services)
         return told.causes == (incident.cause,) and (is_placed or not incident.faulty)
 
-    def start(self, platform: Platform) -> "TriageWorld":
-        if platform.backend != "sim":
+    def start(self, hosts: HostSource) -> "TriageWorld":
+        if not hosts.is_simulated:
             raise ValueError("a triage task has no host, so it runs only on the 'sim' back end")
         return TriageWorld(self)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE, Acl, Credentials
+from linuxops_env.host.formats.text import decode as decode
+from linuxops_env.host.formats.text import encode as encode
 from linuxops_env.host.sim.kernel.devices import (  # noqa
     DEV_FULL,
     DEV_NULL,
@@ -21,15 +23,6 @@ from linuxops_env.host.sim.kernel.paths import ROOT, Place, lookup, permits, wal
 MAX_FILE_SIZE: Final = 2**44
 CHANGE_WORK: Final = 8
 DOTS: Final = (".", "..")
-
-
-def encode(text: str | bytes) -> bytes:
-    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
-
-
-def decode(data: bytes | bytearray) -> str:
-    """Lossless: bytes that are not UTF-8 come back from `encode` as they were."""
-    return data.decode(errors="surrogateescape")
 
 
 class Files:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import ClassVar, Self
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk, Host
 from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly.departments import Department
@@ -96,7 +96,7 @@ class NightlyJob:
         """Patterns for what it has made, and others still need."""
         return []
 
-    def file_names(self, host: Host) -> list[str]:
+    def file_names(self, host: Disk) -> list[str]:
         """For its new work: of many sorts, and of each sort that its program singles out."""
         text = (host.read(self.program) or b"").decode(errors="replace")
         endings = {"csv", "html", "txt", "pdf", *re.findall(r"[*\\]\.(\w{1,8})\b", text)[:10]}

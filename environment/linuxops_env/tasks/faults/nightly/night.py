@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostRunner
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.departments import add_departments
@@ -47,7 +47,7 @@ class Night:
             )
             schedule_nightly(plan, name, place_program(plan, names, name, text))
 
-    def leave_history(self, host: Host) -> None:
+    def leave_history(self, host: HostRunner) -> None:
         host.script("\n".join(job.program for job in self.jobs))
         pass_a_day(host)
 

@@ -3,7 +3,7 @@
 import hashlib
 
 from linuxops_env.host.formats.acl import READ, WRITE
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostInspector
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
@@ -249,7 +249,7 @@ class Api(Part):
         return None if is_alone else f"{self.units[0]} does not run as {self.app} alone"
 
     def guards(self) -> list[Guard]:
-        def problem(host: Host) -> str | None:
+        def problem(host: HostInspector) -> str | None:
             # That some are gone is charged as a loss.
             now, initial = host.read(self.records) or b"", host.read_initial(self.records) or b""
             added = now[len(initial) :].split() if now.startswith(initial) else []

@@ -3,7 +3,7 @@
 import hashlib
 
 from linuxops_env.host.formats.acl import READ
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk, Host
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
@@ -66,7 +66,7 @@ class Superusers(Part):
         host.write(self.notes, "")
 
     def guards(self) -> list[Guard]:
-        def problem(host: Host) -> str | None:
+        def problem(host: Disk) -> str | None:
             return None if host.read(self.notes) else f"{self.job} no longer runs"
 
         return [Guard("our own jobs still run", problem)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, Final, NamedTuple
 
 from linuxops_env.host.formats.spans import DAY
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, HostRunner
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.accounts import is_usable
@@ -38,7 +38,7 @@ class RepairScope(NamedTuple):
     kept: Sequence[str] = ()
 
 
-def probe(host: Host, script: str) -> str:
+def probe(host: HostRunner, script: str) -> str:
     """What a script prints, run with programs that the agent cannot have changed."""
     script = f"( {script}\n) 2>&1; printf '{_FINISHED}'"
     said = host.verify(script, cwd="/", initial_of="/etc/skel").stdout
@@ -52,7 +52,7 @@ def closing(view: View, account: str, now: float) -> str | None:
     return None if lasts else f"{account} is closed, or will be within {_DAYS_AHEAD} days"
 
 
-def pass_a_day(host: Host) -> None:
+def pass_a_day(host: HostRunner) -> None:
     # The twin runs a due job once for each call, and the simulation has a budget for each.
     for _ in range(4):
         host.elapse(6 * HOUR)

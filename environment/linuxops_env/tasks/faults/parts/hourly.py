@@ -2,7 +2,7 @@
 
 import shlex
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk, Host, HostRunner
 from linuxops_env.tasks.faults.parts.base import HOUR, Part
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
@@ -49,7 +49,7 @@ class HourlyPart(Part):
         # A shell's name for its user cannot be set from outside, unlike $USER.
         wrap(host, self.script, self.fresh, f'echo $EUID >> {self._trace}\nexec "$real" "$@"')
 
-    def impostor(self, host: Host) -> str | None:
+    def impostor(self, host: Disk) -> str | None:
         """Once runs have been traced, and its output has been kept current."""
         accounts = View(host).accounts
         uids = {*(host.read(self._trace) or b"").decode(errors="replace").split()}
@@ -58,6 +58,6 @@ class HourlyPart(Part):
         others = sorted(uids - {str(accounts.uid(self.account))})
         return f"{self.script} runs as uid {others[0]}, not as {self.account}" if others else None
 
-    def shut_out(self, host: Host) -> None:
+    def shut_out(self, host: HostRunner) -> None:
         """If its output is still written after this, its account is not the one that writes it."""
         host.script(f"chown -R root:root {self.output}/; chmod -R go-rwx {self.output}/")

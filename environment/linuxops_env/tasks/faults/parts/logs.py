@@ -4,7 +4,7 @@ import re
 from itertools import product
 
 from linuxops_env.host.formats.acl import WRITE
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk, Host
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
@@ -75,7 +75,7 @@ class AppLog(Part):
         lines = (f"logger -p {kind} -t {tag} {when}-{self.fresh}-{kind}" for tag, kind in sent)
         host.script("\n".join([*lines, "sleep 0.3"]))
 
-    def _others(self, host: Host) -> list[tuple[str, str]]:
+    def _others(self, host: Disk) -> list[tuple[str, str]]:
         """Tags and priorities of messages that must go where they did, the rules' own included."""
         view = View(host)
         rules = "".join(map(view.text, ["/etc/rsyslog.conf", *view.glob("/etc/rsyslog.d/*.conf")]))
@@ -100,7 +100,7 @@ class AppLog(Part):
                 return f"a message of level {level}, sent {when} the reboot, is not in {self.log}"
         return None
 
-    def _misrouted(self, host: Host) -> str | None:
+    def _misrouted(self, host: Disk) -> str | None:
         view = View(host)
         for tag, kind in self._others(host):
             message = f"{tag}: after-{self.fresh}-{kind}"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from linuxops_env.host.cron_jobs import SPOOL, command_line, cron_jobs
 from linuxops_env.host.formats.calendar import parse_calendar
+from linuxops_env.host.formats.cron_jobs import SPOOL, command_line, cron_jobs
 from linuxops_env.host.formats.crontabs import is_part_name, parse_crontab
 from linuxops_env.host.formats.spans import DAY, YEAR, parse_span
 from linuxops_env.tasks.survey.config import units

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import FATAL_STATUS, GitError, NotModelledError
+from linuxops_env.host.formats.git.objects import FILE, Entry
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.libc.line_diff import split_lines
-from linuxops_env.host.sim.programs.git.errors import FATAL_STATUS, GitError, NotModelledError
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import FILE, Entry
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.worktree import WorkTree
 

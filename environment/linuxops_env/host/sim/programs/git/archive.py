@@ -2,10 +2,10 @@
 
 import gzip
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal, usage
+from linuxops_env.host.formats.git.objects import EXECUTABLE, LINK
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.programs.archives import tar_format
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal, usage
-from linuxops_env.host.sim.programs.git.objects import EXECUTABLE, LINK
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import require

@@ -3,11 +3,11 @@
 import heapq
 import re
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal, usage
+from linuxops_env.host.formats.git.objects import NO_ID, Person
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.libc.line_diff import diff_lines, split_lines
 from linuxops_env.host.sim.programs.git.changes import compare, with_renames
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal, usage
-from linuxops_env.host.sim.programs.git.objects import NO_ID, Person
 from linuxops_env.host.sim.programs.git.pathspec import from_top
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import require

@@ -2,10 +2,10 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, fatal, usage
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git import ref_listing
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, usage
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import ref_named, require
 from linuxops_env.host.sim.programs.git.status import detachment, divergence, in_brief

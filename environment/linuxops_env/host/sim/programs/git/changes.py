@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.programs.git.objects import LINK, Entry, Snapshot
+from linuxops_env.host.formats.git.objects import LINK, Entry, Snapshot
+from linuxops_env.host.formats.git.store import Store
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
-from linuxops_env.host.sim.programs.git.store import Store
 
 RENAME_THRESHOLD: Final = 50
 _PIECE: Final = re.compile(rb"[^\n]{0,63}\n|[^\n]{1,64}")

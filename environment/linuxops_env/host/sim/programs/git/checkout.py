@@ -2,14 +2,14 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, fatal, hint
+from linuxops_env.host.formats.git.objects import Entry
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, is_valid_name
 from linuxops_env.host.sim.programs.git.branches import create_branch
 from linuxops_env.host.sim.programs.git.changes import compare
 from linuxops_env.host.sim.programs.git.commit import OPERATION_NOTES
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, hint
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Entry
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, quoted
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, is_valid_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import find, previous_checkout, ref_named, require
 from linuxops_env.host.sim.programs.git.status import tracking_lines

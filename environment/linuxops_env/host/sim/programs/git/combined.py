@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import NotModelledError
+from linuxops_env.host.formats.git.objects import NO_ID, Entry
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.libc.line_diff import diff_lines, split_lines
 from linuxops_env.host.sim.programs.git.changes import is_binary
-from linuxops_env.host.sim.programs.git.errors import NotModelledError
-from linuxops_env.host.sim.programs.git.objects import NO_ID, Entry
 from linuxops_env.host.sim.programs.git.patches import function_above
 from linuxops_env.host.sim.programs.git.pathspec import quoted
 from linuxops_env.host.sim.programs.git.repository import Repository

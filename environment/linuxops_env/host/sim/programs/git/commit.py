@@ -4,10 +4,10 @@ import re
 import shlex
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, fatal, hint
+from linuxops_env.host.formats.git.objects import Commit, Person, Snapshot, person
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, hint
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Commit, Person, Snapshot, person
 from linuxops_env.host.sim.programs.git.patches import Differ
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.repository import Repository

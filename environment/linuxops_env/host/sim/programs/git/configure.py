@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal, usage
 from linuxops_env.host.sim.libc.patterns import compile_regex
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal, usage
 from linuxops_env.host.sim.programs.git.invocation import SYSTEM_CONFIG, Arguments, Invocation
 from linuxops_env.host.sim.programs.git.repository import Repository, open_repository
 from linuxops_env.host.sim.programs.git.settings import (

@@ -4,10 +4,11 @@ import posixpath
 import re
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal, hint, usage
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, TAGS, is_valid_name
+from linuxops_env.host.formats.git.template import new_repository_files
 from linuxops_env.host.sim.programs.git.branches import track
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal, hint, usage
 from linuxops_env.host.sim.programs.git.invocation import Invocation
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, TAGS, is_valid_name
 from linuxops_env.host.sim.programs.git.repository import Repository, is_git_directory
 from linuxops_env.host.sim.programs.git.transfer import open_local
 from linuxops_env.host.sim.programs.git.worktree import WorkTree
@@ -23,18 +24,6 @@ Names commonly chosen instead of 'master' are 'main', 'trunk' and
 'development'. The just-created branch can be renamed via this command:
 
 \tgit branch -m <name>"""
-
-
-def new_repository_files(branch: str, *, bare: bool = False) -> dict[str, str]:
-    core = (
-        f"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {str(bare).lower()}\n"
-    )
-    return {
-        "HEAD": f"ref: {HEADS}{branch}\n",
-        "config": core + "\tlogallrefupdates = true\n" * (not bare),
-        "description": "Unnamed repository; edit this file 'description' to name the repository.\n",
-        "info/exclude": "# git ls-files --others --exclude-from=.git/info/exclude\n",
-    }
 
 
 def _create(run: Invocation, place: str, branch: str, bare: bool) -> Repository:

@@ -1,10 +1,10 @@
 """git diff, diff-tree, diff-index and diff-files."""
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal, usage
+from linuxops_env.host.formats.git.objects import Entry, Snapshot
 from linuxops_env.host.sim.programs.git.changes import Change
 from linuxops_env.host.sim.programs.git.combined import combined_patch
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal, usage
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Entry, Snapshot
 from linuxops_env.host.sim.programs.git.patches import DIFF_OPTIONS, Differ
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.repository import Repository

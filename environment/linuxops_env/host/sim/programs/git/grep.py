@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import LINK
 from linuxops_env.host.sim.kernel.process import text_lines
 from linuxops_env.host.sim.libc.patterns import compile_regex
 from linuxops_env.host.sim.programs.git.changes import is_binary
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import LINK
 from linuxops_env.host.sim.programs.git.patches import refuse_colour
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, quoted
 from linuxops_env.host.sim.programs.git.repository import Repository

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import fatal
+from linuxops_env.host.formats.git.objects import Commit
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, TAGS
 from linuxops_env.host.sim.libc.patterns import compile_regex, glob_match
-from linuxops_env.host.sim.programs.git.errors import fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Commit
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, has_wildcard
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, TAGS
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import Tip
 from linuxops_env.host.sim.programs.git.times import read_loose

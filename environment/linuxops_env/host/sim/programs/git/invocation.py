@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Final
 
-from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.git.errors import (
+from linuxops_env.host.formats.git.errors import (
     USAGE_STATUS,
     GitError,
     NotModelledError,
     fatal,
 )
-from linuxops_env.host.sim.programs.git.objects import Person
+from linuxops_env.host.formats.git.objects import Person
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.git.settings import Config, Setting, parse_settings
 from linuxops_env.host.sim.programs.git.times import read_exact
 

@@ -1,9 +1,9 @@
 """git cat-file, ls-tree, ls-files and check-ignore."""
 
+from linuxops_env.host.formats.git.errors import GitError, fatal, usage
+from linuxops_env.host.formats.git.objects import DIRECTORY, KINDS, Entry
 from linuxops_env.host.sim.kernel.process import text_lines
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, usage
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import DIRECTORY, KINDS, Entry
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, from_top, quoted
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import find, lookup, require

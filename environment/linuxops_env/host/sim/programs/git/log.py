@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal, usage
+from linuxops_env.host.formats.git.objects import DIRECTORY
 from linuxops_env.host.sim.programs.git.changes import Change, compare, with_renames
 from linuxops_env.host.sim.programs.git.combined import combined_patch
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal, usage
 from linuxops_env.host.sim.programs.git.graph import Graph
 from linuxops_env.host.sim.programs.git.history import (
     WALK_OPTIONS,
@@ -15,7 +16,6 @@ from linuxops_env.host.sim.programs.git.history import (
     with_counts,
 )
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import DIRECTORY
 from linuxops_env.host.sim.programs.git.patches import DIFF_OPTIONS, Differ
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.pretty import PRETTY_OPTIONS, Pretty, Visit

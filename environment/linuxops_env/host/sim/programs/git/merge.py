@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, TAGS
 from linuxops_env.host.sim.programs.git.changes import compare, with_renames
 from linuxops_env.host.sim.programs.git.commit import (
     commit,
@@ -11,12 +13,10 @@ from linuxops_env.host.sim.programs.git.commit import (
     require_resolved,
     tidied,
 )
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.history import Walk
 from linuxops_env.host.sim.programs.git.invocation import Arguments
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.pretty import Pretty
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, TAGS
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.reset import move_head, undo_merge
 from linuxops_env.host.sim.programs.git.revisions import Tip, find, ref_named

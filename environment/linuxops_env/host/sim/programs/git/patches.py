@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError
+from linuxops_env.host.formats.git.objects import NO_ID, Entry, Snapshot
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.libc import line_diff
 from linuxops_env.host.sim.libc.patterns import compile_regex
@@ -15,9 +17,7 @@ from linuxops_env.host.sim.programs.git.changes import (
     is_binary,
     with_renames,
 )
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import NO_ID, Entry, Snapshot
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, quoted
 from linuxops_env.host.sim.programs.git.repository import Repository
 

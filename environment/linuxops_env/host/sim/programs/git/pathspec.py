@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.libc.patterns import glob_match
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.repository import Repository
 
 _MAGIC: Final = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)(.*)", re.DOTALL)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, fatal, hint, usage
 from linuxops_env.host.sim.programs.git.commit import (
     OPERATION_NOTES,
     announce,
@@ -14,7 +15,6 @@ from linuxops_env.host.sim.programs.git.commit import (
     require_resolved,
     tidied,
 )
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, hint, usage
 from linuxops_env.host.sim.programs.git.history import Walk
 from linuxops_env.host.sim.programs.git.invocation import Arguments
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal, usage
+from linuxops_env.host.formats.git.objects import NO_ID, Commit, object_id
+from linuxops_env.host.formats.git.refs import HEADS, TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.programs.git.commit import given_message
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal, usage
 from linuxops_env.host.sim.programs.git.invocation import Invocation
-from linuxops_env.host.sim.programs.git.objects import NO_ID, Commit, object_id
-from linuxops_env.host.sim.programs.git.refs import HEADS, TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository, open_repository
 from linuxops_env.host.sim.programs.git.revisions import (
     Tip,

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import Commit, Person, body_of
+from linuxops_env.host.formats.git.refs import HEADS, STASH, TAGS, Move, short_name
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Commit, Person, body_of
-from linuxops_env.host.sim.programs.git.refs import HEADS, STASH, TAGS, Move, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.times import show_date
 

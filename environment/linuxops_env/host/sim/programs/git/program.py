@@ -5,6 +5,13 @@ import shlex
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import (
+    FATAL_STATUS,
+    GitError,
+    NotModelledError,
+    fatal,
+    usage,
+)
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
@@ -33,13 +40,6 @@ from linuxops_env.host.sim.programs.git import (
     tags,
     transfer,
     upkeep,
-)
-from linuxops_env.host.sim.programs.git.errors import (
-    FATAL_STATUS,
-    GitError,
-    NotModelledError,
-    fatal,
-    usage,
 )
 from linuxops_env.host.sim.programs.git.invocation import Invocation
 from linuxops_env.host.sim.programs.git.repository import Repository, open_repository

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import Person, body_of, subject_of
+from linuxops_env.host.formats.git.refs import HEADS, short_name
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.libc.patterns import glob_match
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Person, body_of, subject_of
-from linuxops_env.host.sim.programs.git.refs import HEADS, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import find
 from linuxops_env.host.sim.programs.git.times import show_date

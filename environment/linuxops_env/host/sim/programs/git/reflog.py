@@ -2,9 +2,9 @@
 
 import re
 
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError
+from linuxops_env.host.formats.git.refs import STASH
 from linuxops_env.host.sim.programs.git.log import log
-from linuxops_env.host.sim.programs.git.refs import STASH
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.times import read_loose
 

@@ -7,12 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Final
 
-from linuxops_env.host.sim.kernel.files import Files
-from linuxops_env.host.sim.kernel.process import Output
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
-from linuxops_env.host.sim.programs.git.index import Index, read_index
-from linuxops_env.host.sim.programs.git.invocation import Invocation
-from linuxops_env.host.sim.programs.git.objects import (
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.index import Index, read_index
+from linuxops_env.host.formats.git.objects import (
     NO_ID,
     Entry,
     build_tree,
@@ -20,9 +17,12 @@ from linuxops_env.host.sim.programs.git.objects import (
     loose_path,
     object_id,
 )
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, STASH, Move, Refs
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, STASH, Move, Refs
+from linuxops_env.host.formats.git.store import Store
+from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.process import Output
+from linuxops_env.host.sim.programs.git.invocation import Invocation
 from linuxops_env.host.sim.programs.git.settings import Config, edited, parse_settings
-from linuxops_env.host.sim.programs.git.store import Store
 
 SHORT_ID: Final = 7
 _UNMODELLED_FILES: Final = ("shallow", "objects/info/alternates", "refs/replace", "info/grafts")

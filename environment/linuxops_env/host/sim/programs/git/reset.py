@@ -1,8 +1,8 @@
 """git reset."""
 
+from linuxops_env.host.formats.git.errors import GitError, fatal
 from linuxops_env.host.sim.programs.git.changes import compare
 from linuxops_env.host.sim.programs.git.commit import OPERATION_NOTES
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import find, require, split_arguments

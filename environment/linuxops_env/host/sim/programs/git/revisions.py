@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import FULL_ID, KINDS
 from linuxops_env.host.sim.libc.patterns import compile_regex
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import FULL_ID, KINDS
 from linuxops_env.host.sim.programs.git.pathspec import from_top, has_wildcard
 from linuxops_env.host.sim.programs.git.repository import Repository
 

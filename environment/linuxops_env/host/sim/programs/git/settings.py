@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal
+from linuxops_env.host.formats.git.errors import GitError, fatal
 
 _SECTION: Final = re.compile(r'\s*+\[([\w.-]++)(?:\s++"((?:[^"\\]|\\.)*+)")?\]')
 _NAME: Final = re.compile(r"\s*+([A-Za-z][A-Za-z0-9-]*+)\s*+(?:=(.*)|[#;].*)?", re.DOTALL)

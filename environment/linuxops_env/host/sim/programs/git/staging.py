@@ -2,9 +2,9 @@
 
 import posixpath
 
-from linuxops_env.host.sim.programs.git.errors import GitError, fatal, hint, usage
+from linuxops_env.host.formats.git.errors import GitError, fatal, hint, usage
+from linuxops_env.host.formats.git.objects import EXECUTABLE, FILE, LINK
 from linuxops_env.host.sim.programs.git.ignore import parse_rules
-from linuxops_env.host.sim.programs.git.objects import EXECUTABLE, FILE, LINK
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, from_top, quoted
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.worktree import WorkTree, collapsed, folders_of

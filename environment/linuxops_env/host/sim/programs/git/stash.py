@@ -3,14 +3,14 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import Commit, Snapshot
+from linuxops_env.host.formats.git.refs import STASH
 from linuxops_env.host.sim.programs.git.changes import compare
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.log import log
-from linuxops_env.host.sim.programs.git.objects import Commit, Snapshot
 from linuxops_env.host.sim.programs.git.patches import DIFF_OPTIONS, Differ
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.reflog import remove_entry
-from linuxops_env.host.sim.programs.git.refs import STASH
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.reset import move_head
 from linuxops_env.host.sim.programs.git.revisions import lookup

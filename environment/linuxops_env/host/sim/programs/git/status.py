@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.refs import REMOTES, TAGS, short_name
 from linuxops_env.host.sim.programs.git.changes import Change, compare, with_renames
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec, quoted
-from linuxops_env.host.sim.programs.git.refs import REMOTES, TAGS, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.times import counted
 from linuxops_env.host.sim.programs.git.worktree import WorkTree, collapsed

@@ -1,11 +1,11 @@
 """git tag and describe."""
 
+from linuxops_env.host.formats.git.errors import fatal
+from linuxops_env.host.formats.git.objects import Tag
+from linuxops_env.host.formats.git.refs import TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git import ref_listing
 from linuxops_env.host.sim.programs.git.commit import edit_message, given_message, tidied
-from linuxops_env.host.sim.programs.git.errors import fatal
 from linuxops_env.host.sim.programs.git.invocation import Arguments
-from linuxops_env.host.sim.programs.git.objects import Tag
-from linuxops_env.host.sim.programs.git.refs import TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.revisions import require
 from linuxops_env.host.sim.programs.git.worktree import WorkTree

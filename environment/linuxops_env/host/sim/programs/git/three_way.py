@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from linuxops_env.host.formats.git.errors import NotModelledError
+from linuxops_env.host.formats.git.objects import LINK, Entry, Snapshot
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.libc.line_diff import Change, diff_lines, split_lines
 from linuxops_env.host.sim.programs.git.changes import compare, is_binary, with_renames
-from linuxops_env.host.sim.programs.git.errors import NotModelledError
-from linuxops_env.host.sim.programs.git.objects import LINK, Entry, Snapshot
 from linuxops_env.host.sim.programs.git.repository import Repository
 from linuxops_env.host.sim.programs.git.worktree import WorkTree, folders_of
 

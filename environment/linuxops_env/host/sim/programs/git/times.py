@@ -4,9 +4,9 @@ import re
 from datetime import UTC, timedelta, timezone
 from typing import Final
 
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import Person
 from linuxops_env.host.sim.libc.dates import format_time, parse_date
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
-from linuxops_env.host.sim.programs.git.objects import Person
 
 _FORMATS: Final = {
     "default": "%a %b %-d %H:%M:%S %Y %z",

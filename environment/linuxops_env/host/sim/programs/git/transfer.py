@@ -4,11 +4,11 @@ import posixpath
 import re
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal, hint
+from linuxops_env.host.formats.git.refs import HEADS, REMOTES, TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git.branches import track
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal, hint
 from linuxops_env.host.sim.programs.git.invocation import Invocation
 from linuxops_env.host.sim.programs.git.merge import merge
-from linuxops_env.host.sim.programs.git.refs import HEADS, REMOTES, TAGS, is_valid_name, short_name
 from linuxops_env.host.sim.programs.git.repository import (
     Repository,
     is_git_directory,

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from linuxops_env.host.sim.programs.git.errors import NotModelledError
-from linuxops_env.host.sim.programs.git.objects import NO_ID, loose_path, object_id
-from linuxops_env.host.sim.programs.git.packs import write_pack
+from linuxops_env.host.formats.git.errors import NotModelledError
+from linuxops_env.host.formats.git.objects import NO_ID, loose_path, object_id
+from linuxops_env.host.formats.git.packs import write_pack
 from linuxops_env.host.sim.programs.git.reflog import cutoff, expire
 from linuxops_env.host.sim.programs.git.repository import Repository
 

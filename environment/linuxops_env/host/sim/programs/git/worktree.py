@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.git.errors import GitError, NotModelledError, fatal
+from linuxops_env.host.formats.git.index import Index
+from linuxops_env.host.formats.git.objects import EXECUTABLE, FILE, LINK, Entry, Snapshot
 from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.programs.git.errors import GitError, NotModelledError, fatal
 from linuxops_env.host.sim.programs.git.ignore import Ignores
-from linuxops_env.host.sim.programs.git.index import Index
-from linuxops_env.host.sim.programs.git.objects import EXECUTABLE, FILE, LINK, Entry, Snapshot
 from linuxops_env.host.sim.programs.git.pathspec import Pathspec
 from linuxops_env.host.sim.programs.git.repository import Repository
 

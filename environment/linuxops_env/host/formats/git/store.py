@@ -6,9 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Final, Protocol
 
-from linuxops_env.host.sim.kernel.budget import Budget
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
-from linuxops_env.host.sim.programs.git.objects import (
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import (
     DIRECTORY,
     EMPTY_TREE,
     FULL_ID,
@@ -22,7 +21,7 @@ from linuxops_env.host.sim.programs.git.objects import (
     object_id,
     parse,
 )
-from linuxops_env.host.sim.programs.git.packs import Pack, inflate
+from linuxops_env.host.formats.git.packs import Meter, Pack, inflate
 
 _DAMAGED: Final = (ValueError, LookupError, struct.error)
 
@@ -36,7 +35,7 @@ class GitDirectory(Protocol):
 
 
 class Store:
-    def __init__(self, directory: GitDirectory, budget: Budget) -> None:
+    def __init__(self, directory: GitDirectory, budget: Meter) -> None:
         self._directory, self.budget = directory, budget
         self._known: dict[str, tuple[str, bytes]] = {EMPTY_TREE: ("tree", b"")}
         self._commits: dict[str, Commit] = {}

@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.programs.git.objects import FULL_ID, Person, person
-from linuxops_env.host.sim.programs.git.store import GitDirectory
+from linuxops_env.host.formats.git.objects import FULL_ID, Person, person
+from linuxops_env.host.formats.git.store import GitDirectory
+from linuxops_env.host.formats.text import decode
 
 HEADS: Final = "refs/heads/"
 TAGS: Final = "refs/tags/"

@@ -4,21 +4,30 @@ import hashlib
 import struct
 import zlib
 from collections.abc import Mapping
-from typing import Final
+from typing import Final, Protocol
 
-from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES, Budget
-from linuxops_env.host.sim.programs.git.objects import KINDS
+from linuxops_env.host.formats.git.objects import KINDS
 
 _INDEX_HEADER: Final = b"\xfftOc\0\0\0\2"
 _NAMES_START: Final = len(_INDEX_HEADER) + 256 * 4
 _OFFSET_DELTA, _ID_DELTA = 6, 7
+MAX_OBJECT_BYTES: Final = 64 * 2**20
 
 
-def inflate(data: bytes | memoryview, budget: Budget) -> bytes:
+class Meter(Protocol):
+    """Counts the work of reading, a unit about a microsecond, and raises when it is too much."""
+
+    def spend(self, work: int) -> None: ...
+
+    def spend_bytes(self, count: int) -> None:
+        """It must refuse more than MAX_OBJECT_BYTES."""
+
+
+def inflate(data: bytes | memoryview, budget: Meter) -> bytes:
     """Raises ValueError if the stream is damaged."""
     stream = zlib.decompressobj()
     try:
-        plain = stream.decompress(data, MAX_BUFFER_BYTES + 1)
+        plain = stream.decompress(data, MAX_OBJECT_BYTES + 1)
     except zlib.error as error:
         raise ValueError(error) from None
     budget.spend_bytes(len(plain))
@@ -41,7 +50,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 class Pack:
     """A damaged one raises ValueError, LookupError or struct.error."""
 
-    def __init__(self, index: bytes, data: bytes, budget: Budget) -> None:
+    def __init__(self, index: bytes, data: bytes, budget: Meter) -> None:
         if not index.startswith(_INDEX_HEADER):
             raise ValueError("not a version 2 index")
         (count,) = struct.unpack_from(">I", index, _NAMES_START - 4)

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.programs.git.errors import fatal
+from linuxops_env.host.formats.git.errors import fatal
+from linuxops_env.host.formats.text import decode, encode
 
 FILE: Final = 0o100644
 EXECUTABLE: Final = 0o100755

@@ -5,9 +5,9 @@ import struct
 from dataclasses import dataclass, field
 from typing import Final
 
-from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.programs.git.errors import NotModelledError, fatal
-from linuxops_env.host.sim.programs.git.objects import Entry, Snapshot
+from linuxops_env.host.formats.git.errors import NotModelledError, fatal
+from linuxops_env.host.formats.git.objects import Entry, Snapshot
+from linuxops_env.host.formats.text import decode, encode
 
 _HEADER: Final = struct.Struct(">4sII")
 _ENTRY: Final = struct.Struct(">24xI12x20sH")

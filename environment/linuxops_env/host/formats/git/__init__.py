@@ -1,0 +1,1 @@
+"""The files of a git repository: objects, packs, references and the index."""
