@@ -112,12 +112,6 @@ def _end(process: Process, path: str, request: _Request) -> bytes:
         length *= 4
 
 
-# The interpreter's own head can stop an endless producer, so plain calls are left to it.
-@command("/usr/bin/head", bundled=True, binary=True)
-def head(process: Process) -> int:
-    return _Request(process, _HEAD).show_all(_start)
-
-
 @command("/usr/bin/tail", binary=True)
 def tail(process: Process) -> int:
     request = _Request(process, _TAIL)

@@ -1,5 +1,8 @@
 """What the text programs share: reading their operands, and their numeric arguments."""
 
+import errno
+import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Final
@@ -7,6 +10,7 @@ from typing import Final
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.devices import DEV_FULL, DEV_RANDOM, DEV_ZERO, DEVICE_CHUNK
 from linuxops_env.host.sim.kernel.process import STDIN_PATHS, Process
+from linuxops_env.host.sim.libc.filters import Filter
 from linuxops_env.host.sim.programs.files.messages import curly, quoted_if_needed
 from linuxops_env.host.sim.programs.files.sizes import parse_size
 
@@ -97,3 +101,24 @@ def caret_notation(byte: int) -> str:
     """A byte as `cat -v` shows it."""
     low = byte & 0x7F
     return "M-" * (byte > 127) + (chr(low) if 32 <= low < 127 else f"^{chr(low ^ 64)}")
+
+
+class TextFilter(Filter):
+    """A filter that words its failures as coreutils does."""
+
+    def cannot_open(self, process: Process, error: OSError) -> None:
+        process.warn(f"{quoted_if_needed(self.name)}: {error.strerror}")
+        self.status = 1
+
+
+def integer(
+    process: Process, text: str, what: str, *, least: int = -(2**63), most: int = 2**63 - 1
+) -> int:
+    """A plain decimal number, which takes no suffix."""
+    if not re.fullmatch(r"\s*[-+]?[0-9]{1,1000}", text):
+        process.die(f"{what}: {curly(text)}")
+    value = int(text)
+    if not least <= value <= most:
+        reason = errno.EOVERFLOW if abs(value) >= 2**30 else errno.ERANGE
+        process.die(f"{what}: {curly(text)}: {os.strerror(reason)}")
+    return value
