@@ -7,8 +7,7 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.programs.shells import run_bundled
 
 _NAMES = """
-awk b2sum base32 base64 basename basenc cksum dirname echo egrep expand factor false fgrep fmt
-gawk grep jq nl paste pr printf pwd rev sed true tsort unexpand yes
+awk echo egrep false fgrep gawk grep jq printf pwd sed true
 """
 
 command(*(f"/usr/bin/{name}" for name in _NAMES.split()), bundled=True)(run_bundled)

@@ -2,13 +2,10 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.kernel.devices import DEV_RANDOM
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.files.messages import Failures, quoted_if_needed
-from linuxops_env.host.sim.programs.shells import run_bundled
-from linuxops_env.host.sim.programs.text.inputs import Inputs, is_stream
 
 _TEE: Final = Options("a|append i|ignore-interrupts p output-error=?", complete=True)
 

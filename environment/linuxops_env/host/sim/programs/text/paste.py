@@ -70,7 +70,9 @@ class _Parallel(Routine):
                 if all(cell is None for cell in self.row):
                     process.write(b"".join(parts))
                     return self.status
-                parts += [(cell or b"") + gap for cell, gap in zip(self.row, self.gaps, strict=True)]
+                parts += [
+                    (cell or b"") + gap for cell, gap in zip(self.row, self.gaps, strict=True)
+                ]
                 self.row = []
 
     def _fill(self, process: Process, column: _Column) -> bool:

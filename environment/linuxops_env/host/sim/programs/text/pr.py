@@ -194,7 +194,11 @@ class _Printer:
             edges = [index * size + min(index, extra) for index in range(count + 1)]
             taken = [lines[edges[i] : edges[i + 1]] for i in range(min(count, len(lines)))]
         rows = [
-            [part[at] if at < len(part) else None for part in taken if self.merges or at < len(part)]
+            [
+                part[at] if at < len(part) else None
+                for part in taken
+                if self.merges or at < len(part)
+            ]
             for at in range(max(map(len, taken), default=0))
         ]
         return rows, was_fed

@@ -17,15 +17,18 @@ _TSORT: Final = Options("", complete=True)
 def _loop(process: Process, later: dict[bytes, list[bytes]]) -> list[bytes]:
     """Walk backwards from the first item until one comes up again."""
     chain: dict[bytes, None] = {}
+    last = None
     while True:
         process.machine.budget.spend(len(later) + (sum(map(len, later.values())) >> 4))
         for item, followers in later.items():
-            if chain and next(reversed(chain)) not in followers:
+            if last is not None and last not in followers:
                 continue
             if item in chain:
                 path = list(chain)
                 return path[path.index(item) :][::-1]
-            chain[item] = None
+            if last is not None:
+                chain[item] = None
+            last = item
 
 
 @command("/usr/bin/tsort")
