@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, NoReturn
 
+from linuxops_env.host.sim.kernel import manuals
 from linuxops_env.host.sim.kernel.process import Process, ProgramExit
 
 
@@ -36,12 +37,14 @@ class Options:
 
     An option outside the spec is reported as unsupported, since the real program may have it.
     With `complete`, the spec has all the real ones, and any other gets the real error.
+    `--help`, `--version` and their short forms are answered here, unless the spec has them.
     """
 
     def __init__(
         self, spec: str, *, complete: bool = False, permute: bool = True, usage_status: int = 1
     ) -> None:
         self._complete, self._permute, self._usage_status = complete, permute, usage_status
+        self._spec = spec
         self._short: dict[str, _Option] = {}
         self._long: dict[str, _Option] = {}
         for entry in spec.split():
@@ -73,9 +76,24 @@ class Options:
         process.eprint(f"Try '{process.name} --help' for more information.")
         raise ProgramExit(self._usage_status)
 
+    def _answer(self, process: Process, flag: str) -> None:
+        if flag not in manuals.ASKING:
+            return
+        lines = []
+        for entry in self._spec.split():
+            names, equals, optional = entry.partition("=")
+            flags = [f"-{name}" if len(name) == 1 else f"--{name}" for name in names.split("|")]
+            flags.sort(key=lambda each: len(each) > 2)
+            value = equals and ("=VALUE" if len(flags[-1]) > 2 else " VALUE")
+            indent = " " * (6 if len(flags[0]) > 2 else 2)
+            lines.append(indent + ", ".join(flags) + (f"[{value.strip()}]" if optional else value))
+        manuals.answer_option(process, flag, lines)
+
     def _long_option(self, process: Process, text: str, pending: list[str]) -> tuple[str, str]:
         name, equals, value = text.partition("=")
         exact = self._long.get(name)
+        if exact is None:
+            self._answer(process, f"--{text}")
         matches = {exact} if exact else {o for n, o in self._long.items() if n.startswith(name)}
         if not matches and (not self._complete or name in ("help", "version")):
             process.unsupported(f"option --{name}")
@@ -99,6 +117,7 @@ class Options:
         for index, letter in enumerate(letters):
             option = self._short.get(letter)
             if option is None:
+                self._answer(process, f"-{letter}")
                 if not self._complete:
                     process.unsupported(f"option -{letter}")
                 self.usage_error(process, f"invalid option -- '{letter}'")
