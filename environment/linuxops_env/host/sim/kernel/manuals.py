@@ -63,7 +63,8 @@ def _say(process: Process, manual: Manual, flag: str, options: Sequence[str]) ->
         if flag in answer.flags:
             page = "\n".join([manual.help.text, *options])
             text = page if answer is manual.help else answer.text.replace("{help}", page)
-            process.write(text.replace("{}", process.name) + "\n", answer.fd)
+            if text:
+                process.write(text.replace("{}", process.name) + "\n", answer.fd)
             raise ProgramExit(answer.status)
 
 

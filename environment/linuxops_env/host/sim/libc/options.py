@@ -44,7 +44,7 @@ class Options:
         self, spec: str, *, complete: bool = False, permute: bool = True, usage_status: int = 1
     ) -> None:
         self._complete, self._permute, self._usage_status = complete, permute, usage_status
-        self._spec = spec
+        self._listed = spec
         self._short: dict[str, _Option] = {}
         self._long: dict[str, _Option] = {}
         for entry in spec.split():
@@ -80,7 +80,7 @@ class Options:
         if flag not in manuals.ASKING:
             return
         lines = []
-        for entry in self._spec.split():
+        for entry in self._listed.split():
             names, equals, optional = entry.partition("=")
             flags = [f"-{name}" if len(name) == 1 else f"--{name}" for name in names.split("|")]
             flags.sort(key=lambda each: len(each) > 2)

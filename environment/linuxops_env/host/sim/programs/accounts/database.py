@@ -47,10 +47,10 @@ class ShadowOptions(Options):
     """Adds the options that every shadow tool has, and answers a mistake with the usage line."""
 
     def __init__(self, spec: str, usage: str, *, status: int = 2, unmodelled: str = "") -> None:
-        others = f"root= prefix= h|help {unmodelled}"
+        others = f"root= prefix= {unmodelled}"
         super().__init__(f"{others} {spec}", complete=True)
         self._unmodelled = [re.split("[|=]", entry)[0] for entry in others.split()]
-        self._usage, self._status = usage, status
+        self._usage, self._status, self._listed = usage, status, spec
 
     def parse(self, process: Process, args: list[str] | None = None) -> Parsed:
         parsed = super().parse(process, args)
