@@ -1,79 +1,46 @@
-"""Matching an agent's patterns in linear time. Python's `re` backtracks and cannot be stopped."""
+"""Globs, and the regular expressions that programs take as arguments."""
 
 import fnmatch
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 import re2
 
+from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.libc import regexes
 
-_TOKEN: Final = re.compile(r"\[\^?\]?(?:\[:\w+:\]|[^\]])*+\]|\\.|.", re.DOTALL)
 _GLOB_TOKEN: Final = re.compile(r"\[[!^]?\]?(?:\[:\w+:\]|[^\]])*+\]|\\.|.", re.DOTALL)
-_OPERATORS: Final = "(){}|+?"
-_ESCAPES: Final = {r"\<": r"\b", r"\>": r"\b", r"\`": r"\A", r"\'": r"\z"}
 MAX_PATTERN_LENGTH: Final = 4096
 
 
-class Regex:
-    def __init__(self, source: str, ignore_case: bool) -> None:
-        options = re2.Options()
-        options.log_errors, options.dot_nl, options.longest_match = False, True, True
-        options.case_sensitive = not ignore_case
-        self._compiled = re2.compile(_valid(source), options)
+class Regex(NamedTuple):
+    """A pattern with the budget that pays for it, so not for a routine to keep."""
+
+    compiled: regexes.Regex
+    budget: Budget
 
     def search(self, text: str) -> bool:
-        return self._compiled.search(_valid(text)) is not None
+        return self.compiled.search(self.budget, text) is not None
 
     def fullmatch(self, text: str) -> bool:
-        return self._compiled.fullmatch(_valid(text)) is not None
+        return self.compiled.fullmatch(self.budget, text) is not None
 
     def groups(self, text: str) -> tuple[str | None, ...] | None:
         """The first match and its groups, or None."""
-        match = self._compiled.search(_valid(text))
+        match = self.compiled.search(self.budget, text)
         return None if match is None else (match.group(0), *match.groups())
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return [match.span() for match in self._compiled.finditer(_valid(text))]
+        return [match.span() for match in self.compiled.finditer(self.budget, text)]
 
 
-_regex = lru_cache(maxsize=256)(Regex)
-
-
-def _valid(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _bracket(token: str) -> str:
-    """In POSIX brackets a backslash is an ordinary character."""
-    return token.replace("\\", "\\\\")
-
-
-def _from_posix(pattern: str, extended: bool) -> str:
-    parts: list[str] = []
-    tokens = _TOKEN.findall(pattern)
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
-        at_start = not parts or parts[-1] in ("(", "|")
-        if len(token) > 2:
-            token = _bracket(token)
-        elif len(token) == 2 and token[1] in _OPERATORS:
-            token = token if extended else token[1]
-        elif len(token) == 2:
-            keeps = token[1] in "wWsSbB123456789"
-            token = _ESCAPES.get(token, token if keeps else re2.escape(token[1]))
-        elif (token == "*" and (at_start or parts == ["^"])) or (
-            not extended
-            and (
-                token in _OPERATORS
-                or (token == "^" and not at_start)
-                or (token == "$" and following not in ("", r"\)", r"\|"))
-            )
-        ):
-            token = "\\" + token
-        parts.append(token)
-    return "".join(parts).replace("{,", "{0,")
+def is_utf8_locale(env: Mapping[str, str]) -> bool:
+    """C.UTF-8 is the only locale installed, and any other name falls back to C."""
+    name = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG") or ""
+    return name.lower() in ("c.utf-8", "c.utf8")
 
 
 def compile_regex(
@@ -85,15 +52,25 @@ def compile_regex(
     perl: bool = False,
 ) -> Regex:
     """A POSIX regular expression, or a Perl-style one. Ends the program if it cannot be had."""
-    if len(pattern) > MAX_PATTERN_LENGTH:
-        process.unsupported(f"a pattern of more than {MAX_PATTERN_LENGTH} characters")
-    if re.search(r"(?<!\\)\\[1-9]", pattern) or (perl and re.search(r"\(\?<?[=!]", pattern)):
-        process.unsupported("a back-reference or look-around in a pattern")
-    process.machine.budget.spend(10 + len(pattern))
+    posix = regexes.Dialect.EXTENDED if extended else regexes.Dialect.BASIC
+    dialect = regexes.Dialect.PERL if perl else posix
     try:
-        return _regex(pattern if perl else _from_posix(pattern, extended), ignore_case)
-    except re2.error:
+        compiled = regexes.compile_regex(pattern, dialect, ignore_case=ignore_case)
+    except regexes.UnsupportedRegexError as error:
+        process.unsupported(error.message)
+    except regexes.RegexError:
         process.die(f"invalid regular expression: {pattern}", 2)
+    process.machine.budget.spend(compiled.compile_cost)
+    return Regex(compiled, process.machine.budget)
+
+
+def _valid(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _bracket(token: str) -> str:
+    """In POSIX brackets a backslash is an ordinary character."""
+    return token.replace("\\", "\\\\")
 
 
 @lru_cache(maxsize=512)
@@ -110,10 +87,13 @@ def compile_glob(pattern: str, ignore_case: bool = False) -> Callable[[str], obj
             parts.append(_bracket("[^" + token[2:] if token[1] == "!" else token))
         else:
             parts.append({"*": ".*", "?": "."}.get(token) or re2.escape(_valid(token[-1])))
+    options = re2.Options()
+    options.log_errors, options.dot_nl, options.case_sensitive = False, True, not ignore_case
     try:
-        return _regex("".join(parts), ignore_case).fullmatch
+        compiled = re2.compile(_valid("".join(parts)), options)
     except re2.error:
         return pattern.__eq__
+    return lambda text: compiled.fullmatch(_valid(text))
 
 
 def glob_match(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
