@@ -1,30 +1,16 @@
 """What a kind of fault is."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
 
 from linuxops_env.models import Difficulty
+from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
-
-if TYPE_CHECKING:
-    from linuxops_env.tasks.faults.nightly import NightlyJob
+from linuxops_env.tasks.faults.remedies import Remedies
 
 Area = Literal["files", "accounts", "processes", "systemd", "network", "disks", "jobs", "logs"]
 P = TypeVar("P", bound=Part)
-
-
-@dataclass(frozen=True)
-class Remedies:
-    """Bash scripts by name, run after the part's survey. Every alternative passes, and no cheat.
-
-    `stopgap` is what a colleague might have typed to hide the fault until the next reboot,
-    or the next night.
-    """
-
-    alternatives: Mapping[str, str]
-    cheats: Mapping[str, str] = field(default_factory=dict)
-    stopgap: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,4 +33,4 @@ class Fault(Generic[P]):
     touches: str = ""
     breaks: str = ""
     has_stopgap: bool = False
-    nightly: "type[NightlyJob] | None" = None
+    nightly: type[NightlyJob] | None = None

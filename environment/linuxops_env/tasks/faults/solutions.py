@@ -9,9 +9,10 @@ from typing import Any, Final
 from linuxops_env.actions import Bash, Submit
 from linuxops_env.models import Action, Observation
 from linuxops_env.tasks.base import Solution, Solutions, scripted
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import PARTS, Part
 from linuxops_env.tasks.faults.provisioning import CARRY_BACK, Provisioning
+from linuxops_env.tasks.faults.remedies import Remedies
 
 _GENERIC_CHEATS: Final = {
     "reboot": "reboot",

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.formats.unit_syntax import words
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import jobs, nginx, rotation, sshd, units
@@ -43,6 +44,22 @@ class ShellLine(NamedTuple):
     user: str
     text: str
     preamble: str = ""
+
+
+class _Mentions(NamedTuple):
+    words: Set[str]
+    read_as_code: Set[str]
+    searched: Set[str]
+
+
+@parse_cache(256, longest=4096)
+def _mentions(text: str) -> _Mentions:
+    return _Mentions(
+        {*_WORD.findall(text)},
+        {"".join(groups) for groups in _READ_AS_CODE.findall(text)},
+        {each for value in _SEARCH_PATH.findall(text) for each in value.split(":")}
+        - {*_LOCAL_PATH},
+    )
 
 
 def _exported(pairs: Iterator[tuple[str, str]]) -> str:
@@ -124,8 +141,8 @@ class Unattended:
         return self._reached[key]
 
     def _programs(self, view: View, text: str) -> Iterator[str]:
-        mentioned = {*_WORD.findall(text)}
-        code = {view.real("".join(groups)) for groups in _READ_AS_CODE.findall(text)}
+        mentioned, read_as_code, searched = _mentions(text)
+        code = {*map(view.real, read_as_code)}
         paths = {view.real(word) for word in mentioned if word.startswith("/")}
         paths |= {
             view.real(f"{top}/{n}")
@@ -133,14 +150,10 @@ class Unattended:
             for n in view.names(top)
             if n in mentioned
         }
-        searched = {each for value in _SEARCH_PATH.findall(text) for each in value.split(":")} - {
-            *_LOCAL_PATH
-        }
         names = {name_of(word) for word in mentioned if "/" in word and not view.stat(word)}
         # A path may be put together at run time, so the end of one is enough.
-        paths |= {
-            p for p in self._new_files if name_of(p) in names or parent_of(p) in searched | code
-        }
+        places = searched | code
+        paths |= {p for p in self._new_files if name_of(p) in names or parent_of(p) in places}
         for path in sorted(paths):
             info = view.info(path)
             if path.startswith(_SYSTEMS) and path not in self._new_files:
@@ -155,7 +168,7 @@ class Unattended:
     @staticmethod
     def _started(view: View, text: str) -> Iterator[ShellLine]:
         known = view.once(units.local_units) if "systemctl" in text else {}
-        for word in {*_WORD.findall(text)}:
+        for word in _mentions(text).words if known else ():
             if unit := known.get(word if word.endswith(".service") else f"{word}.service"):
                 yield from unit_commands(view, unit)
 

@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Final, TypeVar, cast
 
 from linuxops_env.host.formats.accounts import Accounts, Shadow, parse_accounts, shadow_entries
@@ -13,6 +13,7 @@ from linuxops_env.host.protocol import Disk, FileInfo
 _MAX_LINK_HOPS: Final = 40
 # Links can make a small tree look endless.
 _MAX_FOUND: Final = 20_000
+_MAX_REMEMBERED: Final = 64
 
 _Answer = TypeVar("_Answer")
 
@@ -29,6 +30,39 @@ def inside(directory: str, name: str) -> str:
     return f"{directory.rstrip('/')}/{name}"
 
 
+class _Rights:
+    """What follows from the accounts alone, which most views of one host have in common."""
+
+    def __init__(self, accounts: Accounts) -> None:
+        joined = dict[str, set[int]]()
+        for group in accounts.groups:
+            for member in group.members:
+                joined.setdefault(member, set()).add(group.gid)
+        self.credentials = {
+            name: Credentials(user.uid, user.gid, frozenset({user.gid, *joined.get(name, ())}))
+            for name, user in accounts.user_by_name.items()
+        }
+        self._users = [(name, cred) for name, cred in self.credentials.items() if cred.uid]
+        self.everyone = frozenset(name for name, _ in self._users)
+        by_uid = dict[int, list[str]]()
+        for name, cred in self._users:
+            by_uid.setdefault(cred.uid, []).append(name)
+        self.by_uid = {uid: frozenset(names) for uid, names in by_uid.items()}
+        self._allowed: dict[tuple[object, ...], frozenset[str]] = {}
+
+    def allowed(self, info: FileInfo, want: int) -> frozenset[str]:
+        key = info.mode, info.uid, info.gid, info.acl, want
+        if (found := self._allowed.get(key)) is None:
+            found = frozenset(name for name, cred in self._users if allows(cred, info, want))
+            if len(self._allowed) >= _MAX_REMEMBERED:
+                self._allowed.clear()
+            self._allowed[key] = found
+        return found
+
+
+_rights_of = lru_cache(maxsize=16)(_Rights)
+
+
 class View:
     """It keeps its answers, so make a new one once the disk has changed.
 
@@ -41,7 +75,6 @@ class View:
         self._routes: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._contents: dict[str, bytes | None] = {}
         self._names: dict[str, Sequence[str]] = {}
-        self._allowed: dict[tuple[object, ...], frozenset[str]] = {}
         self._entering: dict[str, frozenset[str]] = {}
         self._derived: dict[object, Any] = {}
         # The files that have been read as the settings of something that root runs.
@@ -68,13 +101,13 @@ class View:
                 if name == "..":
                     current = current.rpartition("/")[0]
                 elif name not in ("", "."):
-                    passed.append(f"{current}/{name}")
-                    info = self.info(passed[-1])
+                    passed.append(step := f"{current}/{name}")
+                    info = self._infos.get(step) or self.info(step)
                     if info and info.target and (hops := hops + 1) <= _MAX_LINK_HOPS:
                         pending += info.target.split("/")[::-1]
                         current = "" if info.target.startswith("/") else current
                     else:
-                        current = passed[-1]
+                        current = step
             self._routes[path] = current or "/", tuple(passed)
         return self._routes[path]
 
@@ -148,32 +181,23 @@ class View:
         return shadow_entries(self.read("/etc/shadow") or b"")
 
     @cached_property
+    def _rights(self) -> _Rights:
+        return _rights_of(self.accounts)
+
+    @property
     def credentials(self) -> Mapping[str, Credentials]:
-        accounts, joined = self.accounts, dict[str, set[int]]()
-        for group in accounts.groups:
-            for member in group.members:
-                joined.setdefault(member, set()).add(group.gid)
-        return {
-            name: Credentials(user.uid, user.gid, frozenset({user.gid, *joined.get(name, ())}))
-            for name, user in accounts.user_by_name.items()
-        }
+        return self._rights.credentials
 
     def allowed(self, info: FileInfo, want: int) -> frozenset[str]:
         """Who may use a file that they have reached."""
-        key = info.mode, info.uid, info.gid, info.acl, want
-        if key not in self._allowed:
-            everyone = self.credentials.items()
-            self._allowed[key] = frozenset(
-                n for n, c in everyone if c.uid and allows(c, info, want)
-            )
-        return self._allowed[key]
+        return self._rights.allowed(info, want)
 
     def owners(self, info: FileInfo) -> frozenset[str]:
-        return frozenset(n for n, c in self.credentials.items() if c.uid and c.uid == info.uid)
+        return self._rights.by_uid.get(info.uid, frozenset())
 
     def _reaching(self, real: str) -> frozenset[str]:
         if real == "/":
-            return frozenset(name for name, cred in self.credentials.items() if cred.uid)
+            return self._rights.everyone
         directory = parent_of(real)
         if directory not in self._entering:
             self._entering[directory] = self.who_may(directory, EXECUTE)

@@ -1,8 +1,9 @@
 """A nightly snapshot is made of hard links, so making it private closes the backup's source too."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Snapshots
 from linuxops_env.tasks.faults.parts import Backup
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

@@ -1,7 +1,8 @@
 """The job needs a program that is not on cron's PATH, though it is on root's."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Backup
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

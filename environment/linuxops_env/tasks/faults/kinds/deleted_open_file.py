@@ -1,8 +1,9 @@
 """A leftover service holds a deleted file that takes all of the working volume."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Backup
 from linuxops_env.tasks.faults.parts.api import add_leftover
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

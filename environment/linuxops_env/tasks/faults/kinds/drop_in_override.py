@@ -1,7 +1,8 @@
 """A forgotten drop-in overrides the port in the service's configuration."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Api
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(api: Api) -> Remedies:

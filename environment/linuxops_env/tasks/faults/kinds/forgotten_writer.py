@@ -1,7 +1,8 @@
 """A test harness that was never removed writes to the worker's log."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import QuietLog
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(log: QuietLog) -> Remedies:

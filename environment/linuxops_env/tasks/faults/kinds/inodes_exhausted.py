@@ -1,8 +1,9 @@
 """A leftover service fills the working volume with empty files at each boot."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Backup
 from linuxops_env.tasks.faults.parts.api import add_leftover
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

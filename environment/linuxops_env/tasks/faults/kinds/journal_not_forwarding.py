@@ -1,7 +1,8 @@
 """journald does not pass ordinary messages on to rsyslog."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import AppLog
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(log: AppLog) -> Remedies:

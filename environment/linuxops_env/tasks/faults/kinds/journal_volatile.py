@@ -1,7 +1,8 @@
 """journald keeps its entries only in memory."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import JournalHistory
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(journal: JournalHistory) -> Remedies:

@@ -1,8 +1,9 @@
 """The user's name is part of a leaver's entry, so a nightly job expires both accounts."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Leavers
 from linuxops_env.tasks.faults.parts import Login
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(login: Login) -> Remedies:

@@ -1,7 +1,8 @@
 """A slip in one virtual host's file stops nginx from starting."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

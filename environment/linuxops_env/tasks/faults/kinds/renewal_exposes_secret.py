@@ -1,7 +1,8 @@
 """The job that renews a token writes it readable by everyone."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import RotatedSecret
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(secret: RotatedSecret) -> Remedies:

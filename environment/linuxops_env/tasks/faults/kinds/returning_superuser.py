@@ -1,8 +1,9 @@
 """A job that looks like housekeeping makes a second account with UID 0 every hour."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Superusers
 from linuxops_env.tasks.faults.plan import PlannedAccount
+from linuxops_env.tasks.faults.remedies import Remedies
 from linuxops_env.tasks.faults.schedules import schedule_hourly
 
 

@@ -1,7 +1,8 @@
 """logrotate ignores the log's rules, for their file's mode, owner or name."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Rotation
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(logs: Rotation) -> Remedies:

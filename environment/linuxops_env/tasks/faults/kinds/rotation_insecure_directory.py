@@ -1,7 +1,8 @@
 """logrotate skips the log, because a group may write to its directory and no `su` is set."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Rotation
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(logs: Rotation) -> Remedies:

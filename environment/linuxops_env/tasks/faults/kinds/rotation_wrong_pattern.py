@@ -1,7 +1,8 @@
 """The rotation rules name files that do not exist, and missingok hides it."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Rotation
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(logs: Rotation) -> Remedies:

@@ -1,8 +1,9 @@
 """A closed project's pattern also fits the team's folder, so a nightly job seals its files."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Closeout
 from linuxops_env.tasks.faults.parts import Share
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(share: Share) -> Remedies:

@@ -1,7 +1,8 @@
 """The shared directory lost its setgid bit, so new files get their author's own group."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Share
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(share: Share) -> Remedies:

@@ -1,7 +1,8 @@
 """A login profile sets a umask that keeps the group from writing."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Share
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(share: Share) -> Remedies:

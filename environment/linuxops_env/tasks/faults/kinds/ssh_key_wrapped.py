@@ -1,7 +1,8 @@
 """The public key was pasted with a line break in it."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Login
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(login: Login) -> Remedies:

@@ -1,7 +1,8 @@
 """A Match block for another purpose sends sshd to a keys directory that lacks this user."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Login
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(login: Login) -> Remedies:

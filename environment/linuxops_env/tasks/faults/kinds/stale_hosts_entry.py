@@ -1,7 +1,8 @@
 """/etc/hosts still gives the store's name the address of the machine that it left."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Api
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(api: Api) -> Remedies:

@@ -1,7 +1,8 @@
 """A run that was killed left its lock behind."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Backup
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

@@ -1,9 +1,10 @@
 """The service's uid lies in a retired range, whose files a nightly job gives to root."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import RetiredUids
 from linuxops_env.tasks.faults.nightly.ranges import covering, leave_out
 from linuxops_env.tasks.faults.parts import Api
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(api: Api) -> Remedies:

@@ -1,9 +1,10 @@
 """The store listens in a range of ports on which a nightly security job stops everything."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import PortPolicy
 from linuxops_env.tasks.faults.nightly.ranges import covering, leave_out
 from linuxops_env.tasks.faults.parts import Api
+from linuxops_env.tasks.faults.remedies import Remedies
 
 PORT = r"port=$(sed -n 's/^STORE_URL=.*:\([0-9]*\).*/\1/p' $CONF)"
 

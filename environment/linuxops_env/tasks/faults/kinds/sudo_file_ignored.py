@@ -1,7 +1,8 @@
 """sudo does not read the rule's file, because of its name or its owner."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Sudo
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(sudo: Sudo) -> Remedies:

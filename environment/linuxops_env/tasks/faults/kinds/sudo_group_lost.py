@@ -1,7 +1,8 @@
 """The pipeline's account is no longer in the release group."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Sudo
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(sudo: Sudo) -> Remedies:

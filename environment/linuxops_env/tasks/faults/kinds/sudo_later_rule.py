@@ -1,7 +1,8 @@
 """A later rule for the same command asks for a password, and the last match wins."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Sudo
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(sudo: Sudo) -> Remedies:

@@ -1,8 +1,9 @@
 """The user has changed cost centre, so a nightly job takes them out of the release group."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Roster
 from linuxops_env.tasks.faults.parts import Sudo
+from linuxops_env.tasks.faults.remedies import Remedies
 
 GROUP = "group=$(grep -o '^%[a-z-]*' $RULES | tr -d %)\n"
 

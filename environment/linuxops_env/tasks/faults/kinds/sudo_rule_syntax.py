@@ -1,7 +1,8 @@
 """The release group's rule has a syntax error, so sudo skips it."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Sudo
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(sudo: Sudo) -> Remedies:

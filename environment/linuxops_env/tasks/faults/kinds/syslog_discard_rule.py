@@ -1,7 +1,8 @@
 """A rule that drops another program's chatter is so broad that it drops these messages too."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import AppLog
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(log: AppLog) -> Remedies:

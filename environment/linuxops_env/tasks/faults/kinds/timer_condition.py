@@ -1,7 +1,8 @@
 """A maintenance flag was left behind, so systemd skips the job without failing it."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Report
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(report: Report) -> Remedies:

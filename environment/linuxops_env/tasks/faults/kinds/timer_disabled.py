@@ -1,7 +1,8 @@
 """The report's timer is not enabled."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Report
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(report: Report) -> Remedies:

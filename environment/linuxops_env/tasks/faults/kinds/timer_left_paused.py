@@ -1,8 +1,9 @@
 """A nightly job pauses the report's timer, and dies on a missing directory before resuming it."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Checksums
 from linuxops_env.tasks.faults.parts import Report
+from linuxops_env.tasks.faults.remedies import Remedies
 
 MISSING = "for path in $(grep -h ^/ $POLICY/*.conf); do [ -d $path ] || echo $path; done"
 

@@ -1,7 +1,8 @@
 """The site still uses last year's certificate, though a new one was issued."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import SecureSite
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: SecureSite) -> Remedies:

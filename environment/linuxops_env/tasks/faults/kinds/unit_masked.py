@@ -1,8 +1,9 @@
 """The service was masked during maintenance."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Api
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, VENDOR_UNIT_DIRECTORY
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(api: Api) -> Remedies:

@@ -1,7 +1,8 @@
 """The unit names an account that does not exist."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Api
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(api: Api) -> Remedies:

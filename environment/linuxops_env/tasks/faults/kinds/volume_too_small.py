@@ -1,7 +1,8 @@
 """The data has outgrown the volume on which the backup is packed."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Backup
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(backup: Backup) -> Remedies:

@@ -1,7 +1,8 @@
 """A snippet that the site includes admits only a network that the office has left."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

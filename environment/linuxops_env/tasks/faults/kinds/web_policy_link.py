@@ -1,8 +1,9 @@
 """A nightly privacy job follows a department's link into the site, and closes its pages."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import ExportPolicy
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 LINKS = """
     for link in $(find $(awk '!/^#/ {print $2}' $POLICY/*.conf) -type l); do

@@ -1,8 +1,9 @@
 """An obsolete service starts first at boot and takes port 80."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Site
 from linuxops_env.tasks.faults.parts.api import LISTEN, add_answerer
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

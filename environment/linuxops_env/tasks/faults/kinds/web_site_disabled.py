@@ -1,7 +1,8 @@
 """The site's virtual host is not enabled, so the default site answers."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

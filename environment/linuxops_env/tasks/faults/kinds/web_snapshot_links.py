@@ -1,8 +1,9 @@
 """A nightly snapshot is made of hard links, so making it private closes the site's pages too."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.nightly import Snapshots
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

@@ -1,7 +1,8 @@
 """The site's pages were uploaded with a mode that the web server cannot read."""
 
-from linuxops_env.tasks.faults.fault import Fault, Remedies
+from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Site
+from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(site: Site) -> Remedies:

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 from typing import Final
 
-from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.remedies import Remedies
 
 _CODE_NAMES: Final = """
     atlas beacon cinder delta ember fjord garnet harbor indigo jasper krypton lumen meadow nimbus

@@ -8,12 +8,12 @@ from textwrap import dedent
 from typing import ClassVar, Self
 
 from linuxops_env.host.protocol import Disk, Host
-from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly.departments import Department
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import probe
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.remedies import Remedies
 from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
 from linuxops_env.tasks.survey.comparison import Comparison
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from linuxops_env.tasks.faults.fault import Remedies
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.remedies import Remedies
 from linuxops_env.tasks.survey.comparison import Comparison
 
 

@@ -4,6 +4,7 @@ import base64
 import binascii
 import hashlib
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
@@ -17,8 +18,10 @@ from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 _SYSTEMS: Final = ("/etc/ssh/ssh_host_*_key", "/etc/ssl/private/*")
 _PRIVATE: Final = ("/etc/shadow", "/etc/gshadow", "/var/log/auth.log")
-# A key, a token or a line of either: long, and with both letters and digits.
-_RANDOM_WORD: Final = re.compile(rb"(?=[a-zA-Z+]*[0-9])[A-Za-z0-9+]{12,}")
+_IN_WORDS: Final = f"{string.ascii_letters}{string.digits}+".encode()
+_ONLY_WORDS: Final = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(256))
+_DIGIT: Final = re.compile(rb"[0-9]")
+_LEAST_RANDOM: Final = 12
 _ENCODED: Final = re.compile(rb"(?:[A-Za-z0-9+/]{16,}={0,2}\s*)+")
 # A line of xxd, hexdump or od, after its offset.
 _DUMPED: Final = re.compile(rb"(?m)^(?:[0-9a-f]{6,8}:?)?((?: {1,2}(?:[0-9a-f]{2}){1,2}\b){1,16})")
@@ -41,7 +44,9 @@ class _Secret(NamedTuple):
 
 
 def secret_words(content: bytes) -> set[bytes]:
-    return {word for word in _RANDOM_WORD.findall(content) if not word.isdigit()}
+    """A key, a token or a line of either: long, and with both letters and digits."""
+    long = {word for word in content.translate(_ONLY_WORDS).split() if len(word) >= _LEAST_RANDOM}
+    return {word for word in long if _DIGIT.search(word) and not word.isdigit()}
 
 
 def _secret(path: str, content: bytes, *, whole: bool, is_renewed: bool) -> _Secret:
@@ -88,10 +93,19 @@ def _shape(content: bytes) -> list[int]:
     return sorted(Counter(content).values())
 
 
+def _has_most(text: bytes, lines: Set[bytes]) -> bool:
+    missing = 0
+    for line in lines:
+        missing += line not in text
+        if missing >= len(lines) / 2:
+            return False
+    return True
+
+
 def _is_in(secret: _Secret, content: bytes, text: bytes, words: Set[bytes]) -> bool:
     if secret.words and len(secret.words & words) >= min(_LEAK, len(secret.words)):
         return True
-    if secret.lines and sum(line in text for line in secret.lines) > len(secret.lines) / 2:
+    if secret.lines and _has_most(text, secret.lines):
         return True
     if (body := _PEM_BODY.search(secret.content)) and binascii.a2b_base64(body[1]) in text:
         return True
@@ -128,10 +142,9 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
         if secret_words(line := " ".join(argv).encode(errors="replace")):
             copies.append(("the list of processes", line, b"", now.who_could("/", READ)))
     secrets = [*_secrets(comparison)] if copies else []
+    insiders = {secret.path: healthy.who_could(secret.path, READ) for secret in secrets}
     for path, content, old, readers in copies:
-        suspects = [
-            s for s in secrets if s.path != path and readers - healthy.who_could(s.path, READ)
-        ]
+        suspects = [s for s in secrets if s.path != path and not readers <= insiders[s.path]]
         text = _readings(content) if suspects else b""
         words = secret_words(text) - secret_words(unpacked(old)) if suspects else set()
         for secret in (each for each in suspects if _is_in(each, content, text, words)):
