@@ -17,6 +17,9 @@ class Filter(Routine):
     `name` is the operand being read, `fd` its descriptor, and `status` what the program ends with.
     """
 
+    # The most to ask for in the next read.
+    piece_bytes = PIECE_BYTES
+
     def __init__(self, operands: Sequence[str], separator: bytes | None = b"\n") -> None:
         self.pending = list(operands or ["-"])[::-1]
         self.separator, self.name, self.status = separator, "", 0
@@ -61,7 +64,7 @@ class Filter(Routine):
                 self._open(process)
                 continue
             try:
-                data = b"" if self._skipping else process.read_some(self.fd, PIECE_BYTES)
+                data = b"" if self._skipping else process.read_some(self.fd, self.piece_bytes)
             except OSError as error:
                 self.cannot_read(process, error)
                 data = b""

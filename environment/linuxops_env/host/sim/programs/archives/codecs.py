@@ -75,17 +75,23 @@ def inflate(
     raise DamagedError("truncated", bytes(content))
 
 
+def deflate_more(budget: Budget, compressor: "zlib._Compress", data: bytes, level: int) -> bytes:
+    """Text that shrinks well is also quick to shrink, so the charge follows the output."""
+    parts, size, charged = [], 0, 0
+    for start in range(0, len(data), _CHUNK):
+        parts.append(compressor.compress(data[start : start + _CHUNK]))
+        taken, size = min(len(data), start + _CHUNK), size + len(parts[-1])
+        cost = min(taken // 24, taken // 160 + size // 10) * (4 if level > 6 else 1)
+        budget.spend(max(0, cost - charged))
+        charged = max(cost, charged)
+    return b"".join(parts)
+
+
 def deflate(budget: Budget, data: bytes, level: int, zeros: int = 0) -> bytes:
     """Raw deflate of the data and then `zeros` zero bytes, which are never held in memory."""
     runs, rest = divmod(zeros, _ZERO_RUN)
-    compressor, parts = zlib.compressobj(level, wbits=-15, memLevel=9), []
-    data += bytes(rest)
-    for start in range(0, len(data), _CHUNK):
-        chunk = data[start : start + _CHUNK]
-        budget.spend(
-            len(chunk) // (128 if chunk.count(0) == len(chunk) else 6 if level > 6 else 24)
-        )
-        parts.append(compressor.compress(chunk))
+    compressor = zlib.compressobj(level, wbits=-15, memLevel=9)
+    parts = [deflate_more(budget, compressor, data + bytes(rest), level)]
     if runs:
         budget.spend_bytes(runs * len(_deflated_zero_run()))
         parts += [compressor.flush(zlib.Z_FULL_FLUSH), _deflated_zero_run() * runs]

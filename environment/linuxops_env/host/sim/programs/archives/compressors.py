@@ -10,6 +10,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.dates import format_time
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.archives.codecs import (
@@ -21,6 +22,7 @@ from linuxops_env.host.sim.programs.archives.codecs import (
     gzip_header,
     gzip_stream,
 )
+from linuxops_env.host.sim.programs.archives.streaming import Deflater, Inflater
 from linuxops_env.host.sim.programs.text.inputs import is_stream, read_all
 
 _SHARED: Final = (
@@ -59,6 +61,7 @@ _GZIP: Final = _Dialect(
         "format": ("\n{me}: {name}: not in gzip format", 1),
         "truncated": ("\n{me}: {name}: unexpected end of file", 1),
         "corrupt": ("\n{me}: {name}: invalid compressed data--format violated", 1),
+        "checksum": ("\n{me}: {name}: invalid compressed data--crc error", 1),
         "trailing": ("\n{me}: {name}: decompression OK, trailing garbage ignored", 2),
     },
 )
@@ -102,18 +105,19 @@ _XZ: Final = _Dialect(
 )
 
 
-@command("/usr/bin/gzip", "/usr/bin/gunzip", "/usr/bin/uncompress", "/usr/bin/zcat", binary=True)
-def gzip(process: Process) -> int:
+@command("/usr/bin/gzip", "/usr/bin/gunzip", "/usr/bin/uncompress", "/usr/bin/zcat")
+def gzip(process: Process) -> int | Routine:
     alias, process.name = process.name, "gzip"
-    return _Run(process, _GZIP, alias).all_files()
+    run = _Run(process, _GZIP, alias)
+    return run.as_stream() or run.all_files()
 
 
-@command("/usr/bin/bzip2", "/usr/bin/bunzip2", "/usr/bin/bzcat", binary=True)
+@command("/usr/bin/bzip2", "/usr/bin/bunzip2", "/usr/bin/bzcat")
 def bzip2(process: Process) -> int:
     return _Run(process, _BZIP2, process.name).all_files()
 
 
-@command("/usr/bin/xz", "/usr/bin/unxz", "/usr/bin/xzcat", binary=True)
+@command("/usr/bin/xz", "/usr/bin/unxz", "/usr/bin/xzcat")
 def xz(process: Process) -> int:
     return _Run(process, _XZ, process.name).all_files()
 
@@ -154,6 +158,15 @@ class _Run:
         self.suffixes = {chosen: "", **dialect.suffixes} if chosen else dialect.suffixes
         self.status = 0
         self.listed: list[tuple[int, int, int]] = []
+
+    def as_stream(self) -> Routine | None:
+        """gzip as a stage of a pipeline, where no file is replaced and nothing is reported."""
+        paths = self.given.operands or ["-"]
+        if self.given.last_of("l", "t", "v", "r", "q") or not (self.to_stdout or paths == ["-"]):
+            return None
+        if self.expands:
+            return Inflater([*map(self._named, paths)], _GZIP.problems, "f" in self.given)
+        return Deflater(self.level) if paths == ["-"] else None
 
     def all_files(self) -> int:
         pending = self.given.operands[::-1] or ["-"]

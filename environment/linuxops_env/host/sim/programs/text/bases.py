@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Callable
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, NoReturn
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
@@ -122,7 +122,7 @@ class _Decoder(_Converter):
                 break
             if odd not in self._short_groups() or group[odd:].strip(b"="):
                 process.write(b"".join(parts))
-                self.finish(process)
+                self._refuse(process)
             parts.append(base.decode(group))
         process.write(b"".join(parts))
 
@@ -131,8 +131,11 @@ class _Decoder(_Converter):
         return _PADDED.get(base.width, ()) if base.size > 1 else ()
 
     def finish(self, process: Process) -> int:
-        if not self.held:
-            return self.status
+        if self.held:
+            self._refuse(process)
+        return self.status
+
+    def _refuse(self, process: Process) -> NoReturn:
         base = _BASES[self.base]
         count = len(self.held) - len(self.held.lstrip(base.alphabet))
         # Base 64 shows what it can of a broken group, and base 32 does for a whole one.

@@ -1,6 +1,5 @@
-"""wc and uniq."""
+"""wc."""
 
-import itertools
 import re
 from typing import Final
 
@@ -8,34 +7,23 @@ from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.files.messages import Failures, choose, curly, quoted_if_needed
+from linuxops_env.host.sim.programs.files.messages import Failures, quoted_if_needed
 from linuxops_env.host.sim.programs.text.inputs import (
     display_width,
     is_stream,
-    number,
     read_all,
     read_or_die,
     records,
-    terminated,
 )
 
 _WC: Final = Options(
     "l|lines w|words m|chars c|bytes L|max-line-length files0-from=", complete=True
 )
-_UNIQ: Final = Options(
-    "c|count d|repeated D all-repeated=? group=? f|skip-fields= i|ignore-case s|skip-chars= "
-    "u|unique z|zero-terminated w|check-chars=",
-    complete=True,
-)
 _CONTROLS: Final = bytes([*range(9), *range(14, 32), 127])
 _STREAM_WIDTH: Final = 7
-_METHODS: Final = {
-    "group": ("prepend", "append", "separate", "both"),
-    "all-repeated": ("none", "prepend", "separate"),
-}
 
 
-@command("/usr/bin/wc", binary=True)
+@command("/usr/bin/wc")
 def wc(process: Process) -> int:
     given, failures = _WC.parse(process), Failures(process)
     keys = [key for key in "lwmcL" if key in given] or ["l", "w", "c"]
@@ -96,44 +84,3 @@ def _count(process: Process, data: bytes, key: str) -> int:
     if key == "w":
         return len(text.split())
     return max(display_width(line.expandtabs()) for line in re.split("[\n\r\f]", text))
-
-
-@command("/usr/bin/uniq")
-def uniq(process: Process) -> None:
-    given = _UNIQ.parse(process)
-    source, target, *extra = [*given.operands, "-", "-"][: max(2, len(given.operands))]
-    if extra:
-        _UNIQ.usage_error(process, f"extra operand {curly(extra[0])}")
-    shows_all = "D" in given or "all-repeated" in given
-    if shows_all and "c" in given:
-        _UNIQ.usage_error(process, "printing all duplicated lines and repeat counts is meaningless")
-    fields = number(process, given.get("f") or "0", "invalid number of fields to skip")
-    skip = number(process, given.get("s") or "0", "invalid number of bytes to skip")
-    width = number(process, given.get("w") or "1E", "invalid number of bytes to compare")
-    leading = re.compile(rb"(?:[ \t]*+[^ \t]++){0,%d}" % min(fields, 2**20))
-
-    def key(line: bytes) -> bytes:
-        line = leading.sub(b"", line, 1)[skip : skip + width]
-        return line.lower() if "i" in given else line
-
-    end = b"\0" if "z" in given else b"\n"
-    lines = records(process, read_or_die(process, source), end)
-    keyed = any(option in given for option in "fswi")
-    groups = [list(group) for _, group in itertools.groupby(lines, key if keyed else None)]
-    if "d" in given or shows_all:
-        groups = [group for group in groups if len(group) > 1]
-    if "u" in given:
-        groups = [group for group in groups if len(group) == 1]
-    if "group" in given or shows_all:
-        option = "group" if "group" in given else "all-repeated"
-        method = given.get(option) or ("separate" if option == "group" else "none")
-        method = choose(process, f"--{option}", method, _METHODS[option])
-        text = (b"" if method == "none" else end).join([terminated(g, end) for g in groups])
-        before, after = method in ("prepend", "both"), method in ("append", "both")
-        text = text and end * before + text + end * after
-    elif "c" in given:
-        text = terminated([b"%7d %s" % (len(group), group[0]) for group in groups], end)
-    else:
-        text = terminated([group[0] for group in groups], end)
-    with process.reporting(quoted_if_needed(target)):
-        process.write_operand("/dev/stdout" if target == "-" else target, text)

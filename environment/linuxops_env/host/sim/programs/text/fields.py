@@ -1,4 +1,4 @@
-"""cut, join and comm."""
+"""join and comm."""
 
 import itertools
 import re
@@ -11,83 +11,14 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import curly, usage_error
 from linuxops_env.host.sim.programs.text.inputs import (
-    Inputs,
     number,
     read_or_die,
     records,
-    terminated,
 )
 
-_CUT: Final = Options(
-    "b|bytes= c|characters= f|fields= d|delimiter= n complement s|only-delimited "
-    "output-delimiter= z|zero-terminated",
-    complete=True,
-)
 _ORDER: Final = "check-order nocheck-order z|zero-terminated "
 _JOIN: Final = Options(_ORDER + "a= v= e= i|ignore-case j= o= t= 1= 2= header", complete=True)
 _COMM: Final = Options(_ORDER + "1 2 3 output-delimiter= total", complete=True)
-_UNBOUNDED: Final = 2**62
-
-
-def _ranges(process: Process, text: str, by_field: bool, complement: bool) -> list[slice]:
-    spans: list[list[int]] = []
-    for item in re.split("[, \t]", text):
-        match = re.fullmatch(r"(\d{0,18})(-?)(\d{0,18})", item, re.ASCII)
-        if match is None:
-            kind = "field value" if by_field else "byte/character position"
-            usage_error(process, f"invalid {kind} {curly(item.lstrip('0123456789-') or item)}")
-        if item == "-":
-            usage_error(process, "invalid range with no endpoint: -")
-        first = int(match[1] or len(match[2]))
-        if not first:
-            subject = "fields" if by_field else "byte/character positions"
-            usage_error(process, f"{subject} are numbered from 1")
-        last = int(match[3] or _UNBOUNDED) if match[2] else first
-        if last < first:
-            usage_error(process, "invalid decreasing range")
-        spans.append([first - 1, last])
-    merged: list[list[int]] = []
-    for start, stop in sorted(spans):
-        if merged and start < merged[-1][1]:
-            merged[-1][1] = max(stop, merged[-1][1])
-        else:
-            merged.append([start, stop])
-    edges = [edge for span in merged for edge in span]
-    edges = [0, *edges, _UNBOUNDED] if complement else edges
-    return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True) if pair[0] < pair[1]]
-
-
-@command("/usr/bin/cut")
-def cut(process: Process) -> int:
-    given = _CUT.parse(process)
-    lists = [(key, value) for key, value in given.given if key in ("b", "c", "f")]
-    if not lists:
-        usage_error(process, "you must specify a list of bytes, characters, or fields")
-    if len(lists) > 1:
-        usage_error(process, "only one list may be specified")
-    by_field = lists[0][0] == "f"
-    delimiter = encode(given.get("d") or ("\0" if "d" in given else "\t"))
-    if len(delimiter) > 1:
-        usage_error(process, "the delimiter must be a single character")
-    if "d" in given and not by_field:
-        usage_error(process, "an input delimiter may be specified only when operating on fields")
-    ranges = _ranges(process, lists[0][1], by_field, "complement" in given)
-    joiner = delimiter if by_field else b""
-    if "output-delimiter" in given:
-        joiner = encode(given.get("output-delimiter") or "\0")
-    end, inputs = b"\0" if "z" in given else b"\n", Inputs(process, given.operands)
-    for _, data in inputs:
-        process.machine.budget.spend_bytes(len(joiner) * data.count(delimiter))
-        kept = []
-        for line in records(process, data, end, work=1 + len(ranges) * (1 + len(joiner) // 64)):
-            if not by_field:
-                kept.append(joiner.join([piece for span in ranges if (piece := line[span])]))
-            elif len(fields := line.split(delimiter)) > 1:
-                kept.append(joiner.join([field for span in ranges for field in fields[span]]))
-            elif "s" not in given:
-                kept.append(line)
-        process.write(terminated(kept, end))
-    return inputs.status
 
 
 def _two_files(process: Process, given: Parsed) -> tuple[list[list[bytes]], bytes]:

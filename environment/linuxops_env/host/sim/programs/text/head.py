@@ -5,7 +5,7 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import WAIT, YIELD, Routine, Wait
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.filters import PIECE_BYTES, Filter
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import curly, quoted
@@ -69,40 +69,23 @@ class Excerpt(Filter):
 
 
 class _Head(Excerpt):
-    def resume(self, process: Process) -> int | Wait:
-        """Unlike other filters, it asks for no more bytes than it needs."""
-        while self.fd is not None or self.pending:
-            if self.fd is None:
-                self._open(process)
-                continue
-            limit = min(self.left, PIECE_BYTES) if self.by_bytes else _READ_BYTES
-            try:
-                data = process.read_some(self.fd, limit) if self.left else b""
-            except OSError as error:
-                self.cannot_read(process, error)
-                data = b""
-            if data is None:
-                return WAIT
-            if not data:
-                self._close(process, self.fd)
-                continue
-            self.feed(process, data)
-            if self.left and process.should_yield():
-                return YIELD
-        return self.status
-
     def start_file(self, process: Process) -> None:
         self.left = self.count
         self.heading(process, self.title)
+        self._ask_for_more(process)
 
     def feed(self, process: Process, data: bytes) -> None:
-        found = len(data) if self.by_bytes else data.count(self.end)
+        found, cut = len(data) if self.by_bytes else data.count(self.end), len(data)
         if not self.by_bytes and found >= self.left:
             cut, found = after_lines(data, self.left, self.end), self.left
-            self.skip_file(process, data[cut:])
-            data = data[:cut]
         self.left -= found
-        process.write(data)
+        self._ask_for_more(process, data[cut:])
+        process.write(data[:cut])
+
+    def _ask_for_more(self, process: Process, unused: bytes = b"") -> None:
+        self.piece_bytes = min(self.left, PIECE_BYTES) if self.by_bytes else _READ_BYTES
+        if not self.left:
+            self.skip_file(process, unused)
 
 
 class _AllButLast(Excerpt):

@@ -3,18 +3,17 @@
 import re
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.files import decode, encode
+from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.files.messages import Failures
-from linuxops_env.host.sim.programs.text.inputs import is_stream, read_all, read_part, records
+from linuxops_env.host.sim.programs.text.inputs import is_stream, read_all, records
 from linuxops_env.host.sim.programs.text.od import (
     CHARACTERS,
-    blocks,
+    Dump,
     dotted,
     parse_offset,
-    read_joined,
 )
 
 _HEXDUMP: Final = Options(
@@ -91,9 +90,28 @@ def _styled(style: str, block: bytes, offset: int) -> str:
     return f"{offset:07x}{fields:{width * 16 // size}}\n"
 
 
-@command("/usr/bin/hexdump", "/usr/bin/hd", binary=True)
-def hexdump(process: Process) -> int:
-    given, failures = _HEXDUMP.parse(process), Failures(process)
+class _Hexdump(Dump):
+    formats: list[list[_Unit]]
+    styles: list[str]
+
+    def show(self, process: Process, block: bytes, offset: int) -> str:
+        fields = sum(unit.repeats for units in self.formats for unit in units)
+        process.machine.budget.spend(4 * fields + 10 * len(self.styles))
+        parts = [_formatted(units, block, offset) for units in self.formats]
+        return "".join(parts + [_styled(style, block, offset) for style in self.styles])
+
+    def finish(self, process: Process) -> int:
+        if not self.has_opened:
+            process.die("all input file arguments failed")
+        super().finish(process)
+        if self.styles and self.offset:
+            process.print(f"{self.offset:0{8 if self.styles[-1] == 'C' else 7}x}")
+        return self.status
+
+
+@command("/usr/bin/hexdump", "/usr/bin/hd")
+def hexdump(process: Process) -> Routine:
+    given = _HEXDUMP.parse(process)
 
     def amount(key: str, what: str) -> int:
         value = parse_offset(given.get(key) or "0")
@@ -107,19 +125,10 @@ def hexdump(process: Process) -> int:
     if formats and (styles or len(sizes) != 1):
         process.unsupported("formats that take different numbers of bytes")
     skip, styles = amount("s", "offset"), styles or [""] * (not formats)
-    data = read_joined(
-        failures, given.operands, skip + amount("n", "length") if "n" in given else None
-    )
-    if data is None:
-        process.die("all input file arguments failed")
-    work = 4 * sum(unit.repeats for units in formats for unit in units) + 4 * len(styles)
-    for offset, block in blocks(process, data[skip:], max(sizes, default=16), "v" not in given):
-        process.machine.budget.spend(work)
-        parts = [_formatted(units, block, skip + offset) for units in formats]
-        process.write("".join(parts + [_styled(style, block, skip + offset) for style in styles]))
-    if styles and data:
-        process.print(f"{len(data):0{8 if styles[-1] == 'C' else 7}x}")
-    return failures.status
+    limit = amount("n", "length") if "n" in given else None
+    dump = _Hexdump(given.operands, max(sizes, default=16), skip, limit, "v" not in given)
+    dump.formats, dump.styles = formats, styles
+    return dump
 
 
 def _xxd_arguments(process: Process) -> tuple[str, dict[str, int], list[str]]:
@@ -142,33 +151,61 @@ def _xxd_arguments(process: Process) -> tuple[str, dict[str, int], list[str]]:
     return flags, values, pending[::-1]
 
 
-def _xxd_dump(process: Process, data: bytes, start: int, flags: str, values: dict[str, int]) -> str:
-    bits = "b" in flags
-    columns = values.get("c") or (30 if "p" in flags else 12 if "i" in flags else 6 if bits else 16)
-    columns = max(1, len(data)) if "p" in flags and values.get("c") == 0 else columns
-    if columns < 0 or (columns > 256 and "p" not in flags and "i" not in flags):
-        process.die("invalid number of columns (max. 256).")
-    process.machine.budget.spend(
-        len(data) // columns * 3 + (len(data) >> (5 if "p" in flags else 2))
-    )
-    case = str.upper if "u" in flags else str.lower
-    rows = [data[at : at + columns] for at in range(0, len(data), columns)]
-    if "p" in flags:
-        return "".join(case(row.hex()) + "\n" for row in rows)
-    if "i" in flags:
-        lines = ("  " + case(", ".join(f"0x{byte:02x}" for byte in row)) for row in rows)
-        return ",\n".join(lines) + "\n" * bool(rows)
-    group = min(max(0, values.get("g", 1 if bits else 2)) or columns, columns)
-    width = columns * (8 if bits else 2) + (columns - 1) // group
-    lines_out = []
-    for index, row in enumerate(rows):
-        groups = [row[at : at + group] for at in range(0, len(row), group)]
-        text = " ".join(f"{int.from_bytes(g):0{8 * len(g)}b}" if bits else g.hex() for g in groups)
-        address = format(
-            start + values.get("o", 0) + index * columns, "08d" if "d" in flags else "08x"
-        )
-        lines_out.append(f"{address}: {case(text):{width}}  {dotted(row)}\n")
-    return "".join(lines_out)
+class _Xxd(Dump):
+    def __init__(
+        self, process: Process, source: str, start: int, flags: str, values: dict[str, int]
+    ) -> None:
+        usual = 30 if "p" in flags else 12 if "i" in flags else 6 if "b" in flags else 16
+        columns = values.get("c") or usual
+        if columns < 0 or (columns > 256 and "p" not in flags and "i" not in flags):
+            process.die("invalid number of columns (max. 256).")
+        limit = values["l"] if values.get("l", -1) >= 0 else None
+        super().__init__([source], columns, start, limit, squeezes=False)
+        self.flags, self.shift, self.target = flags, values.get("o", 0), 1
+        self.group = min(max(0, values.get("g", 1 if "b" in flags else 2)) or columns, columns)
+        self.row_end = "" if "p" in flags and values.get("c") == 0 else "\n"
+        self.variable = ""
+        if "i" in flags and source != "-":
+            self.variable = "__" * source[0].isdigit() + re.sub("[^0-9A-Za-z]", "_", source)
+
+    def cannot_open(self, process: Process, error: OSError) -> None:
+        process.die(f"{self.name}: {error.strerror}", 2)
+
+    def cannot_read(self, process: Process, error: OSError) -> None:
+        process.die(f"{error.strerror}", 2)
+
+    def emit(self, process: Process, text: str) -> None:
+        process.write(text, self.target)
+
+    def start_file(self, process: Process) -> None:
+        if self.variable:
+            self.emit(process, f"unsigned char {self.variable}[] = {{\n")
+        super().start_file(process)
+
+    def show(self, process: Process, block: bytes, offset: int) -> str:
+        flags, group = self.flags, self.group
+        process.machine.budget.spend(2 + (len(block) >> (1 if "i" in flags or "b" in flags else 4)))
+        case = str.upper if "u" in flags else str.lower
+        if "p" in flags:
+            return case(block.hex()) + self.row_end
+        if "i" in flags:
+            text = case(", ".join(f"0x{byte:02x}" for byte in block))
+            return ",\n" * (offset > self.skip) + "  " + text
+        text = case(block.hex(" ", -group))
+        if "b" in flags:
+            text = " ".join(f"{int(word, 16):0{4 * len(word)}b}" for word in text.split())
+        width = self.size * (8 if "b" in flags else 2) + (self.size - 1) // group
+        address = format(offset + self.shift, "08d" if "d" in flags else "08x")
+        return f"{address}: {text:{width}}  {dotted(block)}\n"
+
+    def finish(self, process: Process) -> int:
+        super().finish(process)
+        size = max(0, self.offset - self.skip)
+        if not self.row_end or (size and "i" in self.flags):
+            self.emit(process, "\n")
+        if self.variable:
+            self.emit(process, f"}};\nunsigned int {self.variable}_len = {size};\n")
+        return 0
 
 
 def _unhex(text: bytes) -> bytes:
@@ -191,8 +228,8 @@ def _xxd_revert(process: Process, dump: bytes, plain: bool, columns: int, old: b
     return bytes(result)
 
 
-@command("/usr/bin/xxd", binary=True)
-def xxd(process: Process) -> None:
+@command("/usr/bin/xxd")
+def xxd(process: Process) -> Routine | None:
     flags, values, operands = _xxd_arguments(process)
     if len(operands) > 2 or ("r" in flags and ("s" in values or set(flags) & set("bi"))):
         process.unsupported("these arguments")
@@ -203,17 +240,13 @@ def xxd(process: Process) -> None:
             start += process.files.stat(source).size
         if start < 0:
             process.die("Sorry, cannot seek.", 4)
-        length = None if "r" in flags else max(0, values["l"]) if "l" in values else None
-        data = read_part(process, source, start, length)
+        data = read_all(process, source) if "r" in flags else b""
     with process.reporting(target, 3):
-        if "r" in flags:
-            old = read_all(process, target) if target != "-" and process.files.find(target) else b""
-            result = _xxd_revert(process, data, "p" in flags, values.get("c") or 16, old)
-        else:
-            text = _xxd_dump(process, data, start, flags, values)
-            if "i" in flags and source != "-":
-                name = "__" * source[0].isdigit() + re.sub("[^0-9A-Za-z]", "_", source)
-                text = f"unsigned char {name}[] = {{\n{text}}};\n"
-                text += f"unsigned int {name}_len = {len(data)};\n"
-            result = encode(text)
+        if "r" not in flags:
+            dump = _Xxd(process, source, start, flags, values)
+            dump.target = 1 if target == "-" else process.open(target, "w")
+            return dump
+        old = read_all(process, target) if target != "-" and process.files.find(target) else b""
+        result = _xxd_revert(process, data, "p" in flags, values.get("c") or 16, old)
         process.write_operand("/dev/stdout" if target == "-" else target, result)
+    return None

@@ -64,7 +64,7 @@ def read_or_die(process: Process, path: str, status: int = 1) -> bytes:
 
 def records(process: Process, data: bytes, end: bytes = b"\n", *, work: int = 1) -> list[bytes]:
     """Lines without their ends, charged at `work` for each."""
-    process.machine.budget.spend(data.count(end) * work + (len(data) >> 6))
+    process.machine.budget.spend(data.count(end) * work + (len(data) >> 8))
     lines = data.split(end)
     return lines if lines[-1] else lines[:-1]
 

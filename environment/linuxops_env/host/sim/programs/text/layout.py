@@ -6,14 +6,18 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import Failures, quoted
 from linuxops_env.host.sim.programs.text.inputs import (
     Inputs,
+    TextFilter,
     display_width,
+    integer,
     number,
     read_all,
     records,
+    terminated,
 )
 
 _COLUMN: Final = Options(
@@ -113,28 +117,56 @@ def _fitting(line: bytes, width: int, by_bytes: bool) -> int:
     return len(line)
 
 
-@command("/usr/bin/fold")
-def fold(process: Process) -> int:
-    given = _FOLD.parse(process, [re.sub("^-(?=[0-9])", "-w", arg) for arg in process.args])
-    width = number(process, given.get("w") or "80", "invalid number of columns", least=1)
-    inputs = Inputs(process, given.operands)
-    for _, data in inputs:
-        rows = []
+class _Fold(TextFilter):
+    """The last row of an unfinished line is held, since more may belong on it."""
+
+    piece_bytes = 16384
+
+    def __init__(self, given: Parsed, width: int) -> None:
+        super().__init__(given.operands, None)
+        self.width, self.by_bytes, self.at_spaces = width, "b" in given, "s" in given
+        self.held = b""
+
+    def feed(self, process: Process, data: bytes) -> None:
+        process.machine.budget.spend_bytes(len(self.held) + len(data))
+        data, width, rows = self.held + data, self.width, []
+        is_plain = self.by_bytes or not re.search(b"[\t\b\r]", data)
+        process.machine.budget.spend(data.count(b"\n") >> 2)
         for line in data.split(b"\n"):
-            start = 0
-            while True:
-                process.machine.budget.spend(1 + (min(width, len(line)) >> 4))
-                # Backspaces and returns can make a row longer than its width; 8 times is ample.
-                rest = line[start : start + 8 * width + 1]
-                size = _fitting(rest, width, "b" in given)
-                if "s" in given and size < len(rest):
-                    size = max(rest.rfind(b" ", 0, size), rest.rfind(b"\t", 0, size)) + 1 or size
-                rows.append(rest[:size])
-                start += size
-                if start >= len(line):
-                    break
-        process.write(b"\n".join(rows))
-    return inputs.status
+            if is_plain and len(line) <= width:
+                rows.append(line)
+            elif is_plain and not self.at_spaces:
+                process.machine.budget.spend(1 + len(line) // width // 8)
+                rows += [line[at : at + width] for at in range(0, len(line), width)]
+            else:
+                rows += self._rows(process, line)
+        self.held = rows.pop()
+        process.write(terminated(rows))
+
+    def _rows(self, process: Process, line: bytes) -> list[bytes]:
+        rows, start, width = [], 0, self.width
+        while True:
+            process.machine.budget.spend(1 + (min(width, len(line)) >> 4))
+            # Backspaces and returns can make a row longer than its width; 8 times is ample.
+            rest = line[start : start + 8 * width + 1]
+            size = _fitting(rest, width, self.by_bytes)
+            if self.at_spaces and size < len(rest):
+                size = max(rest.rfind(b" ", 0, size), rest.rfind(b"\t", 0, size)) + 1 or size
+            rows.append(rest[:size])
+            start += size
+            if start >= len(line):
+                return rows
+
+    def end_file(self, process: Process) -> None:
+        process.write(self.held)
+        self.held = b""
+
+
+@command("/usr/bin/fold")
+def fold(process: Process) -> Routine:
+    given = _FOLD.parse(process, [re.sub("^-(?=[0-9])", "-w", arg) for arg in process.args])
+    text = given.get("w") or "80"
+    return _Fold(given, integer(process, text, "invalid number of columns", least=1))
 
 
 @command("/usr/bin/tac")

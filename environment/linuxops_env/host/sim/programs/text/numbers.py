@@ -2,13 +2,14 @@
 
 import math
 import re
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Final
 
-from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import choose, curly, usage_error
 from linuxops_env.host.sim.programs.text.inputs import number
@@ -24,6 +25,7 @@ _DECIMAL: Final = re.compile(
 _TEXT: Final = "((?:[^%]|%%)*+)"
 _SEQ_FORMAT: Final = re.compile(_TEXT + r"%[-+#0 ]*[0-9]{0,3}(?:\.[0-9]{0,2})?([a-zA-Z])" + _TEXT)
 _NUMFMT_FORMAT: Final = re.compile(_TEXT + r"%'?(0?)(-?[0-9]{1,3})?(?:\.([0-9]{1,2}))?f" + _TEXT)
+_SEQ_BYTES: Final = 32768
 _POWERS: Final = " KMGTPEZY"
 _ROUNDING: Final = {
     "up": math.ceil,
@@ -36,7 +38,7 @@ _ROUNDING: Final = {
 
 def _seq_operand(process: Process, text: str) -> Decimal:
     if re.fullmatch("[-+]?inf(inity)?", text, re.IGNORECASE):
-        raise Runaway("seq would count for ever")
+        return Decimal("-1e99" if text[0] == "-" else "1e99")
     if re.fullmatch("0[xX][0-9a-fA-F]{1,30}", text):
         return Decimal(int(text, 16))
     if not _DECIMAL.fullmatch(text):
@@ -44,8 +46,41 @@ def _seq_operand(process: Process, text: str) -> Decimal:
     return Decimal(text)
 
 
+def _decimal(value: int, places: int) -> str:
+    return f"{Decimal(f'{value}e-{places}'):f}"
+
+
+@dataclass
+class _Sequence(Routine):
+    """`values` are those still to print, in units of the last decimal place."""
+
+    values: range
+    places: int
+    format: str | None
+    width: int
+    separator: str
+
+    def resume(self, process: Process) -> int | Wait:
+        room = 16 + len(self.separator) + len(self.format or "")
+        count = max(1, _SEQ_BYTES // room)
+        batch, self.values = self.values[:count], self.values[count:]
+        is_plain = not (self.places or self.width or self.format)
+        process.machine.budget.spend(len(batch) >> 2 if is_plain else len(batch))
+        if self.format is not None:
+            lines = [self.format % (value / 10**self.places) for value in batch]
+        elif self.places:
+            lines = [_decimal(value, self.places) for value in batch]
+        else:
+            lines = list(map(str, batch))
+        if self.width:
+            lines = [line.zfill(self.width) for line in lines]
+        if lines:
+            process.write(self.separator.join(lines) + (self.separator if self.values else "\n"))
+        return YIELD if self.values else 0
+
+
 @command("/usr/bin/seq")
-def seq(process: Process) -> None:
+def seq(process: Process) -> Routine:
     args = process.args
     for index, arg in enumerate(args):
         if re.match("-[0-9.]", arg) and args[index - 1 : index] not in (["-s"], ["-f"]):
@@ -67,9 +102,6 @@ def seq(process: Process) -> None:
     start, stride = (int(Fraction(value) * 10**places) for value in (first, step))
     count = max(0, (Fraction(last) - Fraction(first)) // Fraction(step) + 1)
     separator = given.get("s") or "" if "s" in given else "\n"
-    process.machine.budget.spend(count if places or given.given else count >> 2)
-    process.machine.budget.spend_bytes(count * (len(separator) + len(format or "") + len(texts[2])))
-    values = range(start, start + count * stride, stride)
     if format is not None:
         parts = _SEQ_FORMAT.fullmatch(format)
         if parts is None or parts[2] not in "eEfFgG":
@@ -78,17 +110,13 @@ def seq(process: Process) -> None:
             process.die(
                 f"format {curly(format)} has {'too many % directives' if several else problem}"
             )
-        process.machine.budget.spend_bytes(count * len(format % 1))
-        lines = [format % (value / 10**places) for value in values]
-    else:
-        lines = (
-            [f"{Decimal(f'{v}e-{places}'):f}" for v in values] if places else list(map(str, values))
-        )
+    width = 0
     if "w" in given:
         whole = (len(t.lstrip("+").partition(".")[0] or "0") for t in (texts[0], texts[2]))
-        width = max(max(whole) + places + bool(places), *map(len, lines[:1] + lines[-1:]), 0)
-        lines = [line.zfill(width) for line in lines]
-    process.write(separator.join(lines) + "\n" * bool(lines))
+        ends = (len(_decimal(start + stride * at, places)) for at in (0, max(0, count - 1)))
+        width = max(max(whole) + places + bool(places), *ends)
+    values = range(start, start + count * stride, stride)
+    return _Sequence(values, places, format, width, separator)
 
 
 class _Converter:

@@ -2,14 +2,16 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, Literal, NamedTuple
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
+from linuxops_env.host.sim.libc.filters import PIECE_BYTES
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.files.messages import Failures, choose, curly, quoted_if_needed
-from linuxops_env.host.sim.programs.text.inputs import parse_count, read_part
+from linuxops_env.host.sim.programs.files.messages import choose, curly
+from linuxops_env.host.sim.programs.text.inputs import TextFilter, parse_count
 
 _OD: Final = Options(
     "A|address-radix= t|format= j|skip-bytes= N|read-bytes= v|output-duplicates w|width=? endian= "
@@ -33,6 +35,7 @@ CHARACTERS: Final = tuple(
     f"\\{_ESCAPES[b]}" if b in _ESCAPES else chr(b) if 32 <= b < 127 else f"{b:03o}"
     for b in range(256)
 )
+_SHOWN_BYTES: Final = 2048
 _DOTTED: Final = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
 
@@ -47,31 +50,66 @@ def parse_offset(text: str) -> int | None:
     return parse_count(text)
 
 
-def read_joined(failures: Failures, paths: Sequence[str], limit: int | None) -> bytes | None:
-    """The start of the files laid end to end, or None if none could be read."""
-    parts: list[bytes] = []
-    for path in paths or ["-"]:
-        try:
-            left = None if limit is None else limit - sum(map(len, parts))
-            parts.append(read_part(failures.process, path, 0, left))
-        except OSError as error:
-            failures.add(quoted_if_needed(path), error)
-    return b"".join(parts) if parts else None
+class Dump(TextFilter):
+    """Shows the files, laid end to end, in blocks. With `squeezes`, repeats are one `*`."""
 
+    def __init__(
+        self, operands: Sequence[str], size: int, skip: int, limit: int | None, squeezes: bool
+    ) -> None:
+        super().__init__(operands, None)
+        self.size, self.skip, self.squeezes = size, skip, squeezes
+        self.stop_at = 2**63 if limit is None else skip + limit
+        self.offset, self.held, self.previous = 0, b"", b""
+        self.is_starred = self.has_opened = False
 
-def blocks(process: Process, data: bytes, size: int, squeeze: bool) -> Iterator[tuple[int, bytes]]:
-    """Each block and its offset. A run of repeats is printed as `*` in its place."""
-    previous, starred = b"", False
-    process.machine.budget.spend(len(data) // size // 4)
-    for offset in range(0, len(data), size):
-        block = data[offset : offset + size]
-        if not squeeze or block != previous:
-            process.machine.budget.spend(4 + size // 2)
-            previous, starred = block, False
-            yield offset, block
-        elif not starred:
-            starred = True
-            process.print("*")
+    def show(self, process: Process, block: bytes, offset: int) -> str:
+        raise NotImplementedError
+
+    def emit(self, process: Process, text: str) -> None:
+        process.write(text)
+
+    def start_file(self, process: Process) -> None:
+        self.has_opened = True
+        self._ask_for_more(process)
+
+    def _ask_for_more(self, process: Process) -> None:
+        position = self.offset + len(self.held)
+        is_cheap = position < self.skip or self.is_starred
+        self.piece_bytes = min(self.stop_at - position, PIECE_BYTES if is_cheap else _SHOWN_BYTES)
+        if position < self.skip:
+            self.piece_bytes = min(self.piece_bytes, self.skip - position)
+        if not self.piece_bytes:
+            self.stop(process)
+
+    def feed(self, process: Process, data: bytes) -> None:
+        if self.offset < self.skip:
+            self.offset += len(data)
+        else:
+            process.machine.budget.spend_bytes(len(self.held) + len(data))
+            data = self.held + data
+            whole = len(data) - len(data) % self.size
+            self.held = data[whole:]
+            self._show_all(process, data[:whole])
+        self._ask_for_more(process)
+
+    def _show_all(self, process: Process, data: bytes) -> None:
+        size, parts = self.size, []
+        if not (self.is_starred and data == self.previous * (len(data) // size)):
+            process.machine.budget.spend(len(data) // size // 4)
+            for at in range(0, len(data), size):
+                block = data[at : at + size]
+                if not self.squeezes or block != self.previous:
+                    self.previous, self.is_starred = block, False
+                    parts.append(self.show(process, block, self.offset + at))
+                elif not self.is_starred:
+                    self.is_starred = True
+                    parts.append("*\n")
+        self.offset += len(data)
+        self.emit(process, "".join(parts))
+
+    def finish(self, process: Process) -> int:
+        self._show_all(process, self.held)
+        return self.status
 
 
 class _Type(NamedTuple):
@@ -135,9 +173,29 @@ def _row(kind: _Type, block: bytes, block_size: int, line_width: int) -> str:
     return f"{text:{line_width}}  >{dotted(block)}<" if kind.with_text else text
 
 
-@command("/usr/bin/od", binary=True)
-def od(process: Process) -> int:
-    given, failures = _OD.parse(process), Failures(process)
+class _Od(Dump):
+    types: list[_Type]
+    radix: str
+
+    def show(self, process: Process, block: bytes, offset: int) -> str:
+        process.machine.budget.spend(4 + 2 * self.size * len(self.types))
+        line_width = max((kind.width + 1) * (self.size // kind.size) for kind in self.types)
+        address = _ADDRESSES[self.radix].format(offset)
+        rows = [_row(kind, block, self.size, line_width) for kind in self.types]
+        return address + ("\n" + " " * len(address)).join(rows) + "\n"
+
+    def finish(self, process: Process) -> int:
+        if self.has_opened and self.offset < self.skip:
+            process.die("cannot skip past end of combined input")
+        super().finish(process)
+        if self.has_opened and self.radix != "n":
+            process.print(_ADDRESSES[self.radix].format(self.offset))
+        return self.status
+
+
+@command("/usr/bin/od")
+def od(process: Process) -> Routine:
+    given = _OD.parse(process)
     radix, types = (given.get("A") or "o")[0], _types(process, given)
     if radix not in _ADDRESSES:
         process.die(f"invalid output address radix '{radix}'; it must be one character from [doxn]")
@@ -156,18 +214,8 @@ def od(process: Process) -> int:
     if size % unit or not size:
         process.warn(f"warning: invalid width {size}; using {unit} instead")
         size = unit
-    data = read_joined(failures, given.operands, skip + amount("N", "") if "N" in given else None)
-    if data is None:
-        return 1
-    if skip > len(data):
-        process.die("cannot skip past end of combined input")
-    line_width = max((kind.width + 1) * (size // kind.size) for kind in types)
-    for offset, block in blocks(process, data[skip:], size, "v" not in given):
-        process.machine.budget.spend(size * len(types))
-        address = _ADDRESSES[radix].format(skip + offset)
-        for kind in types:
-            process.print(address + _row(kind, block, size, line_width))
-            address = " " * len(address)
-    if radix != "n":
-        process.print(_ADDRESSES[radix].format(len(data)))
-    return failures.status
+    dump = _Od(
+        given.operands, size, skip, amount("N", "") if "N" in given else None, "v" not in given
+    )
+    dump.types, dump.radix = types, radix
+    return dump

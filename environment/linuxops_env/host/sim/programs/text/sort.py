@@ -5,13 +5,15 @@ import heapq
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Final, NamedTuple, NoReturn
+from typing import Any, Final, NamedTuple, NoReturn, Self
 
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
 from linuxops_env.host.sim.libc.date_input import MONTHS
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import (
@@ -58,6 +60,7 @@ _FLOAT: Final = re.compile(
 _MONTHS: Final = {name[:3].upper().encode(): index for index, name in enumerate(MONTHS, 1)}
 _NOT_DICTIONARY: Final = bytes(b for b in range(256) if not (bytes([b]).isalnum() or b in b" \t\n"))
 _NOT_PRINTING: Final = bytes(b for b in range(256) if not 32 <= b < 127)
+_DRAWS: Final = 256
 _LAST_FIELD: Final = 2**30
 
 Extract = Callable[[bytes], Any]
@@ -212,6 +215,11 @@ def sort(process: Process) -> int:
     checks = given.last_of("c", "C", "check")
     files = _load(process, paths, end, "open failed" if checks else "cannot read")
     lines = list(itertools.chain(*files))
+    if not (keys or checks or "m" in given):
+        process.machine.budget.spend(len(lines) * len(lines).bit_length() >> 4)
+        lines = sorted(dict.fromkeys(lines) if "u" in given else lines, reverse="r" in flags)
+        _emit(process, given, terminated(lines, end), "open failed: ", 2)
+        return 0
     columns = [(_column(process, lines, key, tab), "r" in key.flags) for key in keys]
     if not keys or not ("s" in given or "u" in given):
         columns.append((lines, "r" in flags))
@@ -257,8 +265,23 @@ def _check(process: Process, given: Parsed, lines: list[bytes], rank: list[int])
     return 0
 
 
+@dataclass
+class _Draws(Routine):
+    items: Sequence[bytes | int]
+    end: bytes
+
+    def resume(self, process: Process) -> Wait:
+        process.machine.budget.spend(_DRAWS)
+        for item in process.machine.random().choices(self.items, k=_DRAWS):
+            process.write((b"%d" % item if isinstance(item, int) else item) + self.end)
+        return YIELD
+
+    def copy(self) -> Self:
+        return self
+
+
 @command("/usr/bin/shuf")
-def shuf(process: Process) -> None:
+def shuf(process: Process) -> Routine | None:
     given, generator = _SHUF.parse(process), process.machine.random()
     end, span = b"\0" if "z" in given else b"\n", given.get("i")
     if span is not None and "e" in given:
@@ -282,7 +305,9 @@ def shuf(process: Process) -> None:
     if "r" in given and not (items and counts):
         if not items:
             process.die("no lines to repeat")
-        raise Runaway("shuf -r without -n would never end")
+        if "o" in given:
+            raise Runaway("shuf -r without -n would never end")
+        return _Draws(items, end)
     count = min(counts if "r" in given else [len(items), *counts])
     process.machine.budget.spend(2 * count)
     chosen: Sequence[bytes | int]
@@ -290,3 +315,4 @@ def shuf(process: Process) -> None:
     lines = [b"%d" % item if isinstance(item, int) else item for item in chosen]
     process.machine.budget.spend_bytes(sum(map(len, lines)))
     _emit(process, given, terminated(lines, end), "", 1)
+    return None

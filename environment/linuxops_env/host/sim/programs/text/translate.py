@@ -8,6 +8,8 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
+from linuxops_env.host.sim.libc.filters import Filter
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.files.messages import curly, usage_error
 
@@ -34,6 +36,8 @@ _ELEMENT: Final = re.compile(
 )
 _ESCAPES: Final = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 MAX_SET_LENGTH: Final = 2048
+# So few bytes are squeezed faster one by one than by a pattern.
+_FEW: Final = 6
 
 
 def _byte(text: bytes) -> int:
@@ -94,10 +98,38 @@ def _check_operands(process: Process, sets: list[str], deletes: bool, squeezes: 
         process.unsupported(f"a set of more than {MAX_SET_LENGTH} characters")
 
 
-@command("/usr/bin/tr", binary=True)
-def tr(process: Process) -> None:
+class _Translate(Filter):
+    def __init__(self, table: bytes | None, deleted: bytes, squeezed: bytes) -> None:
+        super().__init__([], None)
+        self.table, self.deleted, self.squeezed, self.last = table, deleted, squeezed, b""
+
+    def cannot_read(self, process: Process, error: OSError) -> None:
+        process.die(f"read error: {error.strerror}")
+
+    def feed(self, process: Process, data: bytes) -> None:
+        process.machine.budget.spend(len(data) >> 10)
+        data = data.translate(self.table, self.deleted)
+        if self.squeezed and data:
+            data = self._squeeze(process, self.last + data)[len(self.last) :]
+            self.last = data[-1:] or self.last
+        process.write(data)
+
+    def _squeeze(self, process: Process, data: bytes) -> bytes:
+        if len(self.squeezed) > _FEW:
+            process.machine.budget.spend(len(data) >> 4)
+            return re.sub(rb"([%b])\1++" % re.escape(self.squeezed), rb"\1", data)
+        for byte in self.squeezed:
+            size = len(data) + 1
+            while len(data) < size:
+                size, data = len(data), data.replace(bytes([byte, byte]), bytes([byte]))
+                process.machine.budget.spend((size >> 8) + ((size - len(data)) >> 6))
+        return data
+
+
+@command("/usr/bin/tr")
+def tr(process: Process) -> Routine:
     given = _TR.parse(process)
-    sets, data = given.operands, process.read_stdin()
+    sets, table = given.operands, None
     _check_operands(process, sets, "d" in given, "s" in given)
     translates = len(sets) == 2 and "d" not in given
     try:
@@ -107,16 +139,10 @@ def tr(process: Process) -> None:
     except ValueError as error:
         process.die(str(error))
     process.machine.budget.spend_bytes(len(first) + len(last))
-    if "d" in given:
-        data = data.translate(None, first)
-    elif translates:
+    if translates:
         if first and not last and "t" not in given:
             process.die("when not truncating set1, string2 must be non-empty")
         first = first[: len(last)] if "t" in given else first
-        data = data.translate(
-            bytes.maketrans(first, last[: len(first)].ljust(len(first), last[-1:] or b" "))
-        )
-    if "s" in given and last:
-        process.machine.budget.spend(len(data) >> 3)
-        data = re.sub(rb"([%b])\1+" % re.escape(bytes(sorted(set(last)))), rb"\1", data)
-    process.write(data)
+        table = bytes.maketrans(first, last[: len(first)].ljust(len(first), last[-1:] or b" "))
+    squeezed = bytes(sorted(set(last))) if "s" in given else b""
+    return _Translate(table, first if "d" in given else b"", squeezed)
