@@ -1,0 +1,1 @@
+"""dpkg and apt, as on a host that can reach no archive."""

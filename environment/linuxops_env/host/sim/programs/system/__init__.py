@@ -1,0 +1,1 @@
+"""Small programs that describe the host and change its kernel settings."""
