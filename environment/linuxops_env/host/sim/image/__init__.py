@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linuxops_env.host.sim.image import accounts, base, history, servers, systemd
+from linuxops_env.host.sim.image import accounts, base, history, packages, servers, settings, systemd
 from linuxops_env.host.sim.kernel.clock import BOOT_TIME
 from linuxops_env.host.sim.kernel.installing import put
 from linuxops_env.host.sim.kernel.machine import Machine
@@ -14,6 +14,8 @@ from linuxops_env.host.sim.services.rsyslog import stock as rsyslog
 __all__ = ["installing", "put", "rename_host"]
 
 INSTALL_TIME = BOOT_TIME - 97 * 86400 - 5 * 3600
+# The package database comes last, since it holds the checksums of the others' files.
+_SUBJECTS = (base, accounts, systemd, cron, rsyslog, logrotate, servers, settings, history, packages)
 _NAMES_THE_HOST = (
     "/etc/hostname",
     "/etc/hosts",
@@ -25,7 +27,7 @@ _NAMES_THE_HOST = (
 def installing(machine: Machine) -> Iterator[None]:
     """Lay down the image. What is added inside the block gets the same old timestamps."""
     machine.clock.now = INSTALL_TIME
-    for subject in (base, accounts, systemd, cron, rsyslog, logrotate, servers, history):
+    for subject in _SUBJECTS:
         subject.install(machine)
     yield
     machine.clock.now = BOOT_TIME

@@ -26,9 +26,8 @@ _SETTINGS = {
     "/etc/issue.net": "Debian GNU/Linux 12\n",
     "/etc/motd": "",
     "/etc/environment": "",
-    "/etc/shells": "".join(
-        f"{top}/{s}\n" for s in ("sh", "bash", "dash") for top in ("/bin", "/usr/bin")
-    ),
+    "/etc/shells": "# /etc/shells: valid login shells\n"
+    + "".join(f"{top}/{s}\n" for top in ("/bin", "/usr/bin") for s in ("sh", "bash", "rbash", "dash")),
     "/etc/profile": """
         # Read by every login shell. Local additions go in /etc/profile.d/.
         if [ "$(id -u)" -eq 0 ]; then
@@ -47,12 +46,6 @@ _SETTINGS = {
     "/etc/timezone": "Etc/UTC\n",
     "/etc/host.conf": "multi on\n",
     "/etc/default/locale": "LANG=C.UTF-8\n",
-    "/etc/resolv.conf": "# This host has no name server. Names are in /etc/hosts.\n",
-    "/etc/nsswitch.conf": "".join(
-        f"{name + ':':16}files{' dns' * (name == 'hosts')}\n"
-        for name in ("passwd", "group", "shadow", "gshadow", "hosts", "services")
-    ),
-    "/etc/apt/sources.list": "# No package archive can be reached from this host.\n",
 }
 
 
@@ -108,6 +101,9 @@ def install(machine: Machine) -> None:
         VERSION="12 (bookworm)"
         VERSION_CODENAME=bookworm
         ID=debian
+        HOME_URL="https://www.debian.org/"
+        SUPPORT_URL="https://www.debian.org/support"
+        BUG_REPORT_URL="https://bugs.debian.org/"
         """,
     )
     link(machine, "/etc/os-release", "../usr/lib/os-release")

@@ -13,13 +13,6 @@ from linuxops_env.host.sim.kernel.machine import Machine
 _WEEKS: Final = 3
 _HOURLY: Final = "(root) CMD (cd / && run-parts --report /etc/cron.hourly)"
 _ROTATION: Final = "logrotate.service - Rotate log files"
-_PACKAGES: Final = {
-    "cron": "3.0pl1-162",
-    "logrotate": "3.21.0-1",
-    "rsyslog": "8.2302.0-1+deb12u1",
-    "openssh-server": "1:9.2p1-2+deb12u5",
-    "nginx": "1.22.1-9+deb12u1",
-}
 
 
 def _week(start: int) -> dict[str, str]:
@@ -57,6 +50,3 @@ def install(machine: Machine) -> None:
                     '"/var/log/{}" {}-{}-{}-0:0:2\n'.format(name, *time.gmtime(sunday)[:3])
                 )
     put(machine, "/var/lib/logrotate/status", "".join(state), 0o640)
-    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(machine.clock.now))
-    lines = (f"{stamp} status installed {name}:amd64 {v}\n" for name, v in _PACKAGES.items())
-    put(machine, "/var/log/dpkg.log", "".join(lines))

@@ -23,7 +23,6 @@ def install(machine: Machine) -> None:
     pairs = (entry.split(":") for entry in _TCP_SERVICES.split())
     put(machine, "/etc/services", "".join(f"{name:15} {port}/tcp\n" for name, port in pairs))
     put(machine, "/etc/resolv.conf", "")
-    put(machine, "/etc/host.conf", "multi on\n")
     # The host reaches no public site, so it trusts only the authorities that are added to it.
     put(machine, "/etc/ssl/certs/ca-certificates.crt", "")
     directory(machine, "/usr/local/share/ca-certificates")

@@ -17,6 +17,9 @@ _TARGETS: Final = {
     "remote-fs": ("Remote File Systems", ""),
     "sockets": ("Socket Units", ""),
     "timers": ("Timer Units", ""),
+    "getty": ("Login Prompts", ""),
+    "network-pre": ("Preparation for Network", ""),
+    "time-set": ("System Time Set", ""),
     "network": ("Network", ""),
     "network-online": ("Network is Online", "network.target"),
     "nss-lookup": ("Host and Network Name Lookups", ""),
@@ -53,7 +56,81 @@ _EARLY_UNITS: Final = {
         ExecStart=systemd-tmpfiles --create --remove --boot --exclude-prefix=/dev
         SuccessExitStatus=DATAERR CANTCREAT
         """,
+    "systemd-update-utmp.service": """
+        [Unit]
+        Description=Record System Boot/Shutdown in UTMP
+        Documentation=man:systemd-update-utmp.service(8) man:utmp(5)
+        DefaultDependencies=no
+        After=systemd-tmpfiles-setup.service
+        Before=sysinit.target
+
+        [Service]
+        Type=oneshot
+        RemainAfterExit=yes
+        ExecStart=/lib/systemd/systemd-update-utmp reboot
+        ExecStop=/lib/systemd/systemd-update-utmp shutdown
+        """,
 }
+_LATE_UNITS: Final = {
+    "dbus.service": """
+        [Unit]
+        Description=D-Bus System Message Bus
+        Documentation=man:dbus-daemon(1)
+
+        [Service]
+        Type=notify
+        ExecStart=/usr/bin/dbus-daemon --system --address=systemd: --nofork --nopidfile \
+--systemd-activation --syslog-only
+        """,
+    "systemd-logind.service": """
+        [Unit]
+        Description=User Login Management
+        Documentation=man:sd-login(3) man:systemd-logind.service(8) man:logind.conf(5)
+        Documentation=man:org.freedesktop.login1(5)
+
+        [Service]
+        ExecStart=/lib/systemd/systemd-logind
+        Restart=always
+        RestartSec=0
+        """,
+}
+_IDLE_UNITS: Final = {
+    "rsync.service": """
+        [Unit]
+        Description=fast remote file copy program daemon
+        ConditionPathExists=/etc/rsyncd.conf
+        After=network.target
+        Documentation=man:rsync(1) man:rsyncd.conf(5)
+
+        [Service]
+        ExecStart=/usr/bin/rsync --daemon --no-detach
+        RestartSec=1
+        Restart=on-failure
+
+        [Install]
+        WantedBy=multi-user.target
+        """,
+    "rc-local.service": """
+        # Started at boot if /etc/rc.local is executable.
+        [Unit]
+        Description=/etc/rc.local Compatibility
+        Documentation=man:systemd-rc-local-generator(8)
+        ConditionFileIsExecutable=/etc/rc.local
+        After=network.target
+
+        [Service]
+        Type=forking
+        ExecStart=/etc/rc.local start
+        TimeoutSec=infinity
+        RemainAfterExit=yes
+        GuessMainPID=no
+        """,
+}
+# The twin's recipe masks these, so that the hour does not show.
+_MASKED: Final = """
+apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service
+fstrim.timer console-getty.service getty-static.service
+"""
 
 
 def install(machine: Machine) -> None:
@@ -69,6 +146,14 @@ def install(machine: Machine) -> None:
     for name, text in _EARLY_UNITS.items():
         install_unit(machine, name, text)
         link(machine, f"{VENDOR}/sysinit.target.wants/{name}", f"../{name}")
+    for name, text in {**_LATE_UNITS, **_IDLE_UNITS}.items():
+        put(machine, f"{VENDOR}/{name}", text)
+    for name in _LATE_UNITS:
+        link(machine, f"{VENDOR}/multi-user.target.wants/{name}", f"../{name}")
+    for name in _MASKED.split():
+        link(machine, f"{CONFIG}/{name}", "/dev/null")
+    for name, section in (("system", "Manager"), ("user", "Manager"), ("logind", "Login")):
+        put(machine, f"/etc/systemd/{name}.conf", f"# See systemd.directives(7).\n\n[{section}]\n")
     _install_tmpfiles(machine)
     put(machine, "/etc/machine-id", "8d2f6b1c74e94a30b5c9e07a3f61d2c8\n", 0o444)
     put(
@@ -92,6 +177,10 @@ def install(machine: Machine) -> None:
 def _install_tmpfiles(machine: Machine) -> None:
     put(machine, "/usr/lib/tmpfiles.d/tmp.conf", "D /tmp 1777 root root -\n")
     put(machine, "/usr/lib/tmpfiles.d/debian.conf", "L /run/shm - - - - /dev/shm\n")
+    put(machine, "/usr/lib/tmpfiles.d/sudo.conf", "D /run/sudo 0711 root root\n")
+    put(machine, "/usr/lib/tmpfiles.d/systemd.conf", "d /run/user 0755 root root -\n")
+    locks = (f"r! /etc/{name}.lock\n" for name in ("gshadow", "shadow", "passwd", "group"))
+    put(machine, "/usr/lib/tmpfiles.d/passwd.conf", "".join(locks))
     head = (
         "[Unit]\nDescription={}Cleanup of Temporary Directories\nDocumentation=man:tmpfiles.d(5)\n"
     )

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.name_switch import switched_off
 
 MAX_HOSTS_BYTES: Final = 2**18
 
@@ -37,7 +38,9 @@ def _parse(content: bytes) -> tuple[HostEntry, ...]:
 
 
 def host_entries(files: Files) -> tuple[HostEntry, ...]:
-    """The valid lines in order; none if the caller cannot read the file."""
+    """The valid lines in order; none if the caller cannot read the file, or is told not to."""
+    if "hosts" in switched_off(files):
+        return ()
     try:
         content = files.read("/etc/hosts", 0, MAX_HOSTS_BYTES)
     except OSError:

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
+from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.kernel import fstab
 from linuxops_env.host.sim.kernel.journal_entries import ERROR
 from linuxops_env.host.sim.kernel.processes import SIGKILL, Exit, ProcessRecord
 from linuxops_env.host.sim.systemd.manager import UnitManager
 from linuxops_env.host.sim.systemd.spawning import remove_tree
-from linuxops_env.host.sim.systemd.unit_files import RUNTIME
+from linuxops_env.host.sim.systemd.unit_files import RUNTIME, VENDOR
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -29,11 +30,20 @@ def boot(machine: "Machine") -> None:
         if "nofail" not in entry.words:
             machine.note_unsupported("emergency mode after a failed mount (the boot went on)")
     machine.files.makedirs(RUNTIME)
+    machine.units.check_own_settings()
+    _generate_units(machine)
     with machine.units.acting():
         target = machine.units.load("default.target").name
         if problem := machine.units.jobs.try_request(target, "start"):
             machine.units.say(None, f"Failed to start default target: {problem}", ERROR)
     _wait(machine, lambda: not machine.units.jobs.pending)
+
+
+def _generate_units(machine: "Machine") -> None:
+    if machine.files.access("/etc/rc.local", EXECUTE):
+        wants = f"{RUNTIME}/multi-user.target.wants"
+        machine.files.makedirs(wants)
+        machine.files.symlink(f"{VENDOR}/rc-local.service", f"{wants}/rc-local.service")
 
 
 def shut_down(machine: "Machine") -> None:

@@ -1,5 +1,6 @@
 """Process 1: it keeps the loaded units and their states, and moves them on as events arrive."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ SYSLOG_SOCKET: Final = "syslog.socket"
 MAX_UNITS: Final = 1000
 EVENT_WORK: Final = 60
 _LIFECYCLES: Final = {"service": Service, "timer": Timer, "socket": SyslogSocket}
+_OWN_SETTINGS: Final = "/etc/systemd/system.conf"
 _UNTOUCHED: Final = State()
 
 
@@ -129,6 +131,7 @@ class UnitManager:
         """daemon-reload."""
         with self.acting():
             self.say(None, "Reloading.")
+            self.check_own_settings()
             needed, disk = self._in_use(), self.disk
             self.loaded = {}
             for name in needed:
@@ -140,6 +143,14 @@ class UnitManager:
                     self.load(name)
             for name in needed:
                 self._rearm(name)
+
+    def check_own_settings(self) -> None:
+        files = self.machine.files
+        extra = files.find(f"{_OWN_SETTINGS}.d")
+        names = [name for name in (extra.entries if extra else ()) if name.endswith(".conf")]
+        for path in (_OWN_SETTINGS, *(f"{_OWN_SETTINGS}.d/{name}" for name in names)):
+            if (inode := files.find(path)) and re.search(rb"(?m)^\w+=", inode.data[:8192]):
+                self.machine.note_unsupported(f"systemd: the settings in {path} (ignored)")
 
     def _rearm(self, name: str) -> None:
         if name.endswith(".timer") and self.state(name).sub in ("waiting", "elapsed"):

@@ -14,6 +14,17 @@ _CHAGE = db.ShadowOptions(
     "[options] LOGIN",
     unmodelled="R=",
 )
+_CHFN = db.ShadowOptions(
+    "f|full-name= r|room= w|work-phone= h|home-phone= o|other=", "[options] [LOGIN]"
+)
+# The parts of the comment field in order, and what is said of a bad value.
+_DETAILS = {
+    "f": "invalid name: '{}'",
+    "r": "invalid room number: '{}'",
+    "w": "invalid work phone: '{}'",
+    "h": "invalid home phone: '{}'",
+    "o": "'{}' contains illegal characters",
+}
 _CHSH = Options("s|shell=")
 _FIELDS: Final = {
     "d": "changed",
@@ -86,4 +97,22 @@ def chsh(process: Process) -> None:
     database = db.Database(process)
     database["passwd"].put([str(field) for field in user._replace(shell=shell)])
     database.note(f"changed user '{user.name}' shell to '{shell}'")
+    database.commit()
+
+
+@command("/usr/bin/chfn", mode=0o4755)
+def chfn(process: Process) -> None:
+    options = _CHFN.parse(process)
+    user = db.require_user(process, [*options.operands, "root"][0], 1)
+    if not options.given or process.caller.uid:
+        process.unsupported("asking for a password or a user's details")
+    parts = dict(zip(_DETAILS, [*user.gecos.split(",", 4), "", "", "", ""], strict=False))
+    for key, value in options.given:
+        if any(mark in value for mark in (":\n" if key == "o" else ":,=\n")):
+            process.die(_DETAILS[key].format(value))
+        parts[key] = value
+    database, gecos = db.Database(process), ",".join(parts.values())
+    changed = user._replace(gecos=gecos if parts["o"] else gecos[:-1])
+    database["passwd"].put([str(field) for field in changed])
+    database.note(f"changed user '{user.name}' information")
     database.commit()

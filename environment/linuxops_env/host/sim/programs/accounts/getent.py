@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Final
 
+from linuxops_env.host.sim.kernel.name_switch import switched_off
 from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import host_entries, parse_address, resolve_to_dial
 from linuxops_env.host.sim.libc.options import Options
 
 _GETENT = Options("s|service=")
-_UNMODELLED: Final = ("aliases", "ethers", "netgroup", "networks", "protocols", "rpc")
+_UNMODELLED: Final = ("aliases", "ethers", "netgroup", "rpc")
 _NOT_FOUND: Final = 2
 
 # Gives the lines for one key, or every line for None.
@@ -58,9 +59,11 @@ def _address_info(process: Process, database: str, key: str | None) -> Iterator[
                 canonical = ""
 
 
-def _services(process: Process, database: str, key: str | None) -> Iterator[str]:
+def _numbered(process: Process, database: str, key: str | None) -> Iterator[str]:
+    """Services, protocols and networks: a name, a number and other names on each line."""
     wanted, _, protocol = (key or "").partition("/")
-    for line in text_lines(process.files.read("/etc/services")):
+    for line in text_lines(process.files.read(f"/etc/{database}")):
+        process.machine.budget.spend(2)
         name, port, *aliases = [*line.partition("#")[0].split(), "", ""]
         matches = wanted in (name, port.partition("/")[0], *aliases) and port.endswith(protocol)
         if port and (key is None or matches):
@@ -74,7 +77,7 @@ _DATABASES: Final[dict[str, _Lookup]] = {
     **dict.fromkeys(("ahosts", "ahostsv4", "ahostsv6"), _address_info),
     "initgroups": _initgroups,
     "hosts": _hosts,
-    "services": _services,
+    **dict.fromkeys(("services", "protocols", "networks"), _numbered),
 }
 
 
@@ -89,10 +92,10 @@ def getent(process: Process) -> int:
         )
         process.eprint("Try `getent --help' or `getent --usage' for more information.")
         return 1
-    status = 0
+    status, is_off = 0, database in switched_off(process.files)
     wanted: list[str | None] = [*keys] or [None]
     for key in wanted:
-        lines = list(_DATABASES[database](process, database, key))
+        lines = [] if is_off else list(_DATABASES[database](process, database, key))
         process.write("".join(f"{line}\n" for line in lines))
         status = _NOT_FOUND if key is not None and not lines else status
     return status

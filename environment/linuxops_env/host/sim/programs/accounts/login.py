@@ -12,6 +12,8 @@ from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH
 from linuxops_env.host.sim.programs.accounts import hashes
+from linuxops_env.host.sim.programs.accounts.limits_file import configured_limits
+from linuxops_env.host.sim.programs.accounts.pam_stack import read_stack
 
 AUTH: Final = 4
 AUTHPRIV: Final = 10
@@ -55,6 +57,8 @@ def shell_of(user: User) -> str:
 
 def system_environment(machine: Machine) -> dict[str, str]:
     """What pam_env adds to every session."""
+    if read_settings(machine, "/etc/security/pam_env.conf", None):
+        machine.note_unsupported("pam_env: /etc/security/pam_env.conf (ignored)")
     return {
         **read_settings(machine, "/etc/environment"),
         **read_settings(machine, "/etc/default/locale"),
@@ -72,6 +76,20 @@ def login_environment(machine: Machine, user: User) -> dict[str, str]:
         "PATH": path.removeprefix("PATH="),
         **system_environment(machine),
     }
+
+
+def session_limits(machine: Machine, service: str, user: User) -> dict[str, tuple[int, int]] | None:
+    """The limits that a session gets in place of its parent's. None if it keeps those."""
+    if "pam_limits.so" not in read_stack(machine.files, service, "session").modules:
+        return None
+    return configured_limits(machine, user)
+
+
+def note_edited_stack(machine: Machine, service: str, *stages: str) -> None:
+    """For a daemon, which has nobody to refuse: it goes on as with Debian's own rules."""
+    for stage in stages:
+        if not read_stack(machine.files, service, stage).is_modelled:
+            machine.note_unsupported(f"{service}: edited PAM {stage} rules (Debian's own were used)")
 
 
 def account_problem(machine: Machine, user: User) -> str | None:
@@ -147,8 +165,13 @@ class Pam:
     def log_unix(self, stage: str, message: str, priority: int = INFO) -> None:
         self.log(f"pam_unix({self.service}:{stage}): {message}", priority)
 
+    def require_stock(self, stage: str) -> None:
+        if not read_stack(self.machine.files, self.service, stage).is_modelled:
+            self.process.unsupported(f"edited {stage} rules in /etc/pam.d")
+
     def authenticate(self, user: User, prompt: str = "Password: ") -> bool | None:
         """Ask once for the user's password, if there is one. None if no answer came."""
+        self.require_stock("auth")
         if not stored_hash(self.machine, user):
             return True
         answer = ask(self.process, prompt)
@@ -168,6 +191,7 @@ class Pam:
         return False
 
     def check_account(self, user: User) -> str | None:
+        self.require_stock("account")
         problem = account_problem(self.machine, user)
         if problem:
             self.log_unix("account", problem_for_log(self.machine, user, problem), NOTICE)
@@ -175,6 +199,9 @@ class Pam:
 
     @contextmanager
     def session(self, user: User) -> Iterator[None]:
+        # sudo asks the auth rules only when it wants a password. su always does.
+        for stage in ("session",) if self.service.startswith("sudo") else ("auth", "session"):
+            self.require_stock(stage)
         opened = f"{user.name}(uid={user.uid}) by (uid={self.process.caller.uid})"
         self.log_unix("session", f"session opened for user {opened}")
         yield

@@ -46,6 +46,7 @@ def _store(database: db.Database, user: User, stored: str) -> None:
 
 
 def _set_password(pam: Pam, user: User, password: str) -> None:
+    pam.require_stock("password")
     database = db.Database(pam.process)
     _store(database, user, hashes.new_hash(pam.machine, password))
     database.commit()

@@ -181,6 +181,6 @@ def dpkg_query(process: Process) -> int:
     options = _OPTIONS.parse(process)
     action = options.last_of("W", *ANSWERS) or _misuse(process, "need an action option")
     if action == "W":
-        form = options.get("f")
+        form = (options.get("f") or "").removeprefix("=")
         return _show(process, options.operands, form or "${binary:Package}\t${Version}\n")
     return ANSWERS[action](process, options.operands)

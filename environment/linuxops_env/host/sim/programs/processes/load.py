@@ -1,8 +1,9 @@
-"""How busy the host is: uptime, free, and top in batch mode."""
+"""How busy the host is: uptime, free, vmstat, and top in batch mode."""
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
@@ -11,6 +12,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.processes import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resources import PROCESSORS, TOTAL_MEMORY, footprint
+from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.processes.ps import with_itself
 from linuxops_env.host.sim.programs.processes.sleep import parse_duration
@@ -30,6 +32,24 @@ _DECIMAL_UNITS: Final = {"k": "kilo", "m": "mega", "g": "giga"}
 _TOP_HEADER: Final = (
     "    PID USER      PR  NI    VIRT    RES    SHR S  %CPU  %MEM     TIME+ COMMAND"
 )
+_VMSTAT: Final = Options("a|active n|one-header s|stats S|unit= t|timestamp w|wide")
+_VMSTAT_UNITS: Final = {"k": 10**3, "K": 2**10, "m": 10**6, "M": 2**20}
+# The first line and the widths of the columns, without and with -w.
+_VMSTAT_LAYOUTS: Final = (
+    (
+        "procs -----------memory---------- ---swap-- -----io---- -system-- ------cpu-----",
+        (2, 2, 6, 6, 6, 6, 4, 4, 5, 5, 4, 4, 2, 2, 2, 2, 2),
+    ),
+    (
+        "--procs-- -----------------------memory---------------------- ---swap-- -----io---- "
+        "-system-- ----------cpu----------",
+        (4, 4, 12, 12, 12, 12, 4, 4, 5, 5, 4, 4, 3, 3, 3, 3, 3, 3),
+    ),
+)
+_TICK_KINDS: Final = (
+    "non-nice user", "nice user", "system", "idle", "IO-wait", "IRQ", "softirq", "stolen",
+    "non-nice guest", "nice guest",
+)  # fmt: skip
 REPORT_WORK: Final = 200
 
 
@@ -75,23 +95,38 @@ def _human(kib: int, decimal: bool) -> str:
     return text + suffix
 
 
-def _repeat(process: Process, count: str | None, delay: str, report: Callable[[int], None]) -> None:
-    """With no count it goes on until the step's budget, or a `timeout`, ends it."""
+_Report = Callable[[Process, Parsed, int], None]
+
+
+@dataclass
+class _Repeating(Routine):
+    """With no count it goes on until a signal, or the step's budget, ends it."""
+
+    report: _Report
+    options: Parsed
+    count: int | None
+    seconds: float
+    turn: int = 0
+    due: float = 0.0
+
+    def resume(self, process: Process) -> int | Wait:
+        if process.now >= self.due:
+            process.machine.budget.spend(REPORT_WORK)
+            self.report(process, self.options, self.turn)
+            self.turn, self.due = self.turn + 1, process.now + self.seconds
+        return 0 if self.turn == self.count else Wait(self.due)
+
+
+def _repeat(
+    process: Process, report: _Report, options: Parsed, count: str | None, delay: str
+) -> Routine:
     times, seconds = None if count is None else parse_id(count), parse_duration(delay)
     if seconds is None or (count is not None and not times):
         process.die(f"failed to parse argument: '{delay if seconds is None else count}'")
-    turn = 0
-    while turn != times:
-        if turn:
-            process.sleep(seconds)
-        process.machine.budget.spend(REPORT_WORK)
-        report(turn)
-        turn += 1
+    return _Repeating(report, options, times, seconds)
 
 
-@command("/usr/bin/free")
-def free(process: Process) -> None:
-    options = _FREE.parse(process)
+def _free_report(process: Process, options: Parsed, turn: int) -> None:
     unit = options.last_of(*_UNITS) or "k"
     divisor = _UNITS[_DECIMAL_UNITS.get(unit, unit) if "si" in options else unit]
 
@@ -100,21 +135,93 @@ def free(process: Process) -> None:
         cells = (_human(n, "si" in options) if human else (n << 10) // divisor for n in sizes)
         process.print(f"{label:8}" + "".join(f"{cell:>12}" for cell in cells))
 
-    def report(turn: int) -> None:
-        memory = resources.memory(process.machine)
-        cache = {"buff/cache": memory.buffers + memory.cached}
-        if "w" in options:
-            cache = {"buffers": memory.buffers, "cache": memory.cached}
-        names = ("total", "used", "free", "shared", *cache, "available")
-        process.print("\n" * bool(turn) + " " * 8 + "".join(f"{name:>12}" for name in names))
-        totals = (TOTAL_MEMORY, memory.used, memory.free)
-        line("Mem:", *totals, memory.shared, *cache.values(), memory.available)
-        line("Swap:", 0, 0, 0)
-        if "t" in options:
-            line("Total:", *totals)
+    memory = resources.memory(process.machine)
+    cache = {"buff/cache": memory.buffers + memory.cached}
+    if "w" in options:
+        cache = {"buffers": memory.buffers, "cache": memory.cached}
+    names = ("total", "used", "free", "shared", *cache, "available")
+    process.print("\n" * bool(turn) + " " * 8 + "".join(f"{name:>12}" for name in names))
+    totals = (TOTAL_MEMORY, memory.used, memory.free)
+    line("Mem:", *totals, memory.shared, *cache.values(), memory.available)
+    line("Swap:", 0, 0, 0)
+    if "t" in options:
+        line("Total:", *totals)
 
+
+@command("/usr/bin/free")
+def free(process: Process) -> Routine:
+    options = _FREE.parse(process)
     count = options.get("c") or (None if "s" in options else "1")
-    _repeat(process, count, options.get("s") or "1", report)
+    return _repeat(process, _free_report, options, count, options.get("s") or "1")
+
+
+def _vmstat_report(process: Process, options: Parsed, turn: int) -> None:
+    machine, stamped = process.machine, "t" in options
+    memory, divisor = resources.memory(machine), _VMSTAT_UNITS[options.get("S") or "K"]
+    banner, widths = _VMSTAT_LAYOUTS["w" in options]
+    sizes = {"free": memory.free, "buff": memory.buffers, "cache": memory.cached}
+    if "a" in options:
+        sizes = {"free": memory.free, "inact": memory.cached, "active": memory.used}
+    busy = round(100 * resources.busy_cores(machine) / PROCESSORS)
+    cells = {
+        "r": max(1, sum(record.state == "R" for record in machine.processes)),
+        "b": 0,
+        "swpd": 0,
+        **{name: (kib << 10) // divisor for name, kib in sizes.items()},
+        **dict.fromkeys(("si", "so", "bi", "bo"), 0),
+        "in": 24 + 5 * busy,
+        "cs": 41 + busy,
+        "us": busy,
+        "sy": 0,
+        "id": 100 - busy,
+        **dict.fromkeys(("wa", "st", "gu"), 0),
+    }
+
+    def row(values: Iterable[object]) -> str:
+        return " ".join(str(v).rjust(width) for v, width in zip(values, widths, strict=False))
+
+    if not turn:
+        process.print(banner + " -----timestamp-----" * stamped)
+        process.print(row(cells) + f"{'UTC':>20}" * stamped)
+    process.print(row(cells.values()) + time.strftime(" %F %T", time.gmtime(process.now)) * stamped)
+
+
+def _vmstat_totals(process: Process, unit: str) -> None:
+    machine, memory = process.machine, resources.memory(process.machine)
+    sizes = {
+        "total memory": TOTAL_MEMORY,
+        "used memory": memory.used,
+        "active memory": memory.used,
+        "inactive memory": memory.cached,
+        "free memory": memory.free,
+        "buffer memory": memory.buffers,
+        "swap cache": memory.cached,
+        **dict.fromkeys(("total swap", "used swap", "free swap"), 0),
+    }
+    busy = sum(resources.cpu_seconds(record, process.now) for record in machine.processes)
+    idle = max(0.0, PROCESSORS * (process.now - machine.booted) - busy)
+    ticks = dict.fromkeys(_TICK_KINDS, 0.0) | {"non-nice user": busy, "idle": idle}
+    counts = {
+        **{f"{unit} {name}": (kib << 10) // _VMSTAT_UNITS[unit] for name, kib in sizes.items()},
+        **{f"{name} cpu ticks": int(t * resources.TICKS_PER_SECOND) for name, t in ticks.items()},
+        **dict.fromkeys(("K paged in", "K paged out", "pages swapped in", "pages swapped out"), 0),
+        "interrupts": int(12 * idle),
+        "CPU context switches": int(20 * idle),
+        "boot time": int(machine.booted),
+        "forks": process.pid,
+    }
+    process.write("".join(f"{count:13} {name}\n" for name, count in counts.items()))
+
+
+@command("/usr/bin/vmstat")
+def vmstat(process: Process) -> Routine | None:
+    options = _VMSTAT.parse(process)
+    if (unit := options.get("S") or "K") not in _VMSTAT_UNITS:
+        process.die("-S requires k, K, m or M (default is KiB)")
+    if "s" in options:
+        return _vmstat_totals(process, unit)
+    delay, *count = options.operands or ["1", "1"]
+    return _repeat(process, _vmstat_report, options, count[0] if count else None, delay)
 
 
 def _top_summary(process: Process, records: list[ProcessRecord]) -> list[str]:
@@ -170,13 +277,7 @@ def _top_order(process: Process, options: Parsed) -> Callable[[ProcessRecord], f
     return key if field.startswith("-") else lambda record: -key(record)
 
 
-@command("/usr/bin/top")
-def top(process: Process) -> int:
-    options = _TOP.parse(process)
-    if "b" not in options:
-        unset = "TERM" not in process.env
-        process.eprint("TERM environment variable not set." if unset else "top: failed tty get")
-        return 1
+def _top_report(process: Process, options: Parsed, turn: int) -> None:
     # The width may be a word of its own.
     width_text = options.get("w") or "".join(options.operands[:1]) or process.env.get("COLUMNS", "")
     width = min(512, parse_id(width_text) or (512 if "w" in options else 80))
@@ -184,16 +285,21 @@ def top(process: Process) -> int:
     uid = process.machine.accounts.uid(options.get("u") or "0")
     if uid is None:
         process.die("Invalid user")
+    records = [r for r in with_itself(process) if "p" not in options or str(r.pid) in pids]
+    process.print("\n" * bool(turn) + "\n".join(_top_summary(process, records)))
+    for record in sorted(records, key=order):
+        process.machine.budget.spend(25)
+        idle = not record.cpu and record.state != "R"
+        if ("u" not in options or record.cred.uid == uid) and not (idle and "i" in options):
+            name = record.command_line if "c" in options else record.name
+            process.print(_top_row(process, record, _fitted(name, max(7, width - 70))))
 
-    def report(turn: int) -> None:
-        records = [r for r in with_itself(process) if "p" not in options or str(r.pid) in pids]
-        process.print("\n" * bool(turn) + "\n".join(_top_summary(process, records)))
-        for record in sorted(records, key=order):
-            process.machine.budget.spend(25)
-            idle = not record.cpu and record.state != "R"
-            if ("u" not in options or record.cred.uid == uid) and not (idle and "i" in options):
-                name = record.command_line if "c" in options else record.name
-                process.print(_top_row(process, record, _fitted(name, max(7, width - 70))))
 
-    _repeat(process, options.get("n"), options.get("d") or "3", report)
-    return 0
+@command("/usr/bin/top")
+def top(process: Process) -> Routine | int:
+    options = _TOP.parse(process)
+    if "b" not in options:
+        unset = "TERM" not in process.env
+        process.eprint("TERM environment variable not set." if unset else "top: failed tty get")
+        return 1
+    return _repeat(process, _top_report, options, options.get("n"), options.get("d") or "3")

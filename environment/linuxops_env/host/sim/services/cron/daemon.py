@@ -115,6 +115,7 @@ class _Start:
         parent = machine.processes.add(
             ProcessRecord(argv, "cron", ppid=cron.pid, unit=cron.unit, behaviour=session)
         )
+        login.note_edited_stack(machine, "cron", "account", "session")
         if problem := login.account_problem(machine, user):
             reason = login.problem_for_log(machine, user, problem)
             _log(machine, parent, f"pam_unix(cron:account): {reason}", NOTICE, AUTHPRIV)

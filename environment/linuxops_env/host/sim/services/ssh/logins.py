@@ -57,6 +57,8 @@ class Login:
         self.log = daemon.log(self.machine, listener, self.machine.processes.next_pid())._replace(
             settings=self.settings
         )
+        if login.read_settings(self.machine, "/etc/hosts.deny", ":"):
+            self.machine.note_unsupported("sshd: rules in /etc/hosts.deny (ignored)")
         self.user: User | None = None
         self.terms: Mapping[str, str] = {}
         self.admitted = self._must_change = False
@@ -231,6 +233,8 @@ class Login:
         user, notice = self.user, None
         if user is None:
             return
+        if self.settings.yes("usepam"):
+            login.note_edited_stack(self.machine, "sshd", "auth", "account", "session")
         if user.uid and (closed := self.machine.files.find("/etc/nologin")):
             notice = decode(closed.data[:4096])
         elif self.settings.yes("usepam") and (problem := login.account_problem(self.machine, user)):
