@@ -6,11 +6,10 @@ import lzma
 import re
 from pathlib import Path
 
+from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.real.image import location
 from linuxops_env.host.sim.kernel import registry
 from linuxops_env.host.sim.programs.packages import catalog
-
-from linuxops_env import LinuxOpsEnv
 
 _LIBRARIES = r"""
 cd /; for path in usr/bin/* usr/sbin/*; do
@@ -53,7 +52,11 @@ def main() -> None:
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(lzma.compress(text.encode()))
     # /usr/sbin/ip is only a link to the program of the same name.
-    found = {p.name: f"/{p.relative_to(root)}" for d in ("sbin", "bin") for p in (root / "usr" / d).iterdir()}
+    found = {
+        p.name: f"/{p.relative_to(root)}"
+        for d in ("sbin", "bin")
+        for p in (root / "usr" / d).iterdir()
+    }
     programs = Path(registry.__file__).with_name("debian_programs.txt")
     programs.write_text("".join(f"{path}\n" for path in sorted(found.values())))
 

@@ -131,7 +131,7 @@ def test_long_output_is_cut_in_the_middle_and_bad_bytes_are_replaced(host):
     "script",
     [
         "perl -e 1",
-        "apt-get install vim",
+        "apt-get remove -y nginx",
         "echo > /dev/tcp/localhost/80",
         "ls --dired",
     ],

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linuxops_env.host.sim.image import accounts, base, history, packages, servers, settings, systemd
+from linuxops_env.host.sim.image import (
+    accounts,
+    base,
+    history,
+    packages,
+    servers,
+    settings,
+    systemd,
+)
 from linuxops_env.host.sim.kernel.clock import BOOT_TIME
 from linuxops_env.host.sim.kernel.installing import put
 from linuxops_env.host.sim.kernel.machine import Machine
@@ -15,7 +23,18 @@ __all__ = ["installing", "put", "rename_host"]
 
 INSTALL_TIME = BOOT_TIME - 97 * 86400 - 5 * 3600
 # The package database comes last, since it holds the checksums of the others' files.
-_SUBJECTS = (base, accounts, systemd, cron, rsyslog, logrotate, servers, settings, history, packages)
+_SUBJECTS = (
+    base,
+    accounts,
+    systemd,
+    cron,
+    rsyslog,
+    logrotate,
+    servers,
+    settings,
+    history,
+    packages,
+)
 _NAMES_THE_HOST = (
     "/etc/hostname",
     "/etc/hosts",

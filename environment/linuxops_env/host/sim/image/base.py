@@ -27,7 +27,9 @@ _SETTINGS = {
     "/etc/motd": "",
     "/etc/environment": "",
     "/etc/shells": "# /etc/shells: valid login shells\n"
-    + "".join(f"{top}/{s}\n" for top in ("/bin", "/usr/bin") for s in ("sh", "bash", "rbash", "dash")),
+    + "".join(
+        f"{top}/{s}\n" for top in ("/bin", "/usr/bin") for s in ("sh", "bash", "rbash", "dash")
+    ),
     "/etc/profile": """
         # Read by every login shell. Local additions go in /etc/profile.d/.
         if [ "$(id -u)" -eq 0 ]; then

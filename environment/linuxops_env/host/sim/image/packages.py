@@ -17,8 +17,11 @@ _DIRECTORIES: Final = """
 /etc/apt/trusted.gpg.d /etc/dpkg/dpkg.cfg.d /var/lib/apt/periodic /var/lib/dpkg/updates /var/log/apt
 """
 _LOCKS: Final = (
-    f"{DPKG}/lock", f"{DPKG}/lock-frontend", "/var/lib/apt/lists/lock", "/var/cache/apt/archives/lock"
-)  # fmt: skip
+    f"{DPKG}/lock",
+    f"{DPKG}/lock-frontend",
+    "/var/lib/apt/lists/lock",
+    "/var/cache/apt/archives/lock",
+)
 _ONLY_WITHOUT_SYSTEMD: Final = "#!/bin/sh\n# Under systemd, {} does this.\nexit 0\n"
 _FILES: Final = {
     "/etc/apt/sources.list": """
@@ -82,6 +85,8 @@ def _record(machine: Machine) -> None:
     put(machine, database.CHECKSUMS, "".join(sums).encode())
     stamp, lines = time.strftime("%F %T", time.gmtime(machine.clock.now)), []
     for name in _LOGGED:
-        version = status.partition(f"Package: {name}\n")[2].partition("\nVersion: ")[2].split("\n", 1)[0]
+        version = (
+            status.partition(f"Package: {name}\n")[2].partition("\nVersion: ")[2].split("\n", 1)[0]
+        )
         lines.append(f"{stamp} status installed {name}:{database.ARCHITECTURE} {version}\n")
     put(machine, "/var/log/dpkg.log", "".join(lines))

@@ -20,7 +20,7 @@ _COMMENTS: Final = {
     "alternatives/README": "update-alternatives(1) keeps the links in this directory.",
     "deluser.conf": "Defaults for deluser(8).",
     "default/hwclock": "Settings for the hardware clock.",
-    "default/nginx": "Read only by the init script. Under systemd, use a drop-in for nginx.service.",
+    "default/nginx": "Read only by the init script, and not under systemd.",
     "gai.conf": "The order in which getaddrinfo(3) sorts addresses. See gai.conf(5).",
     "hosts.allow": "Clients that may use the services that ask TCP wrappers. See hosts_access(5).",
     "hosts.deny": "Clients that may not use them, unless hosts.allow says so. See hosts_access(5).",
@@ -35,7 +35,9 @@ _COMMENTS: Final = {
     "sudo.conf": "The plugins of sudo(8). Rules go in /etc/sudoers.",
     "sysctl.d/README.sysctl": "Files here whose names end in .conf are applied at boot.",
 }
-_PROTOCOLS: Final = "ip:0 icmp:1 igmp:2 tcp:6 udp:17 ipv6:41 gre:47 esp:50 ah:51 ipv6-icmp:58 sctp:132"
+_PROTOCOLS: Final = (
+    "ip:0 icmp:1 igmp:2 tcp:6 udp:17 ipv6:41 gre:47 esp:50 ah:51 ipv6-icmp:58 sctp:132"
+)
 _FILES: Final = {
     "default/dbus": '# Read only by the init script.\nPARAMS=""\n',
     "default/rsync": "# Read only by the init script.\nRSYNC_ENABLE=false\nRSYNC_OPTS=''\n",
@@ -46,7 +48,7 @@ _FILES: Final = {
     ),
     "networks": "default\t\t0.0.0.0\nloopback\t127.0.0.0\nlink-local\t169.254.0.0\n\n",
     "protocols": "".join(
-        "{0}\t{2}\t{1}\n".format(name, name.upper().replace("V6", "v6"), number)
+        f"{name}\t{number}\t{name.upper().replace('V6', 'v6')}\n"
         for name, number in (entry.split(":") for entry in _PROTOCOLS.split())
     ),
     "nsswitch.conf": """
@@ -93,7 +95,9 @@ _VENDOR_SYSCTL: Final = {
     "99-protect-links.conf": "fs.protected_fifos = 1\nfs.protected_hardlinks = 1\n"
     "fs.protected_regular = 2\nfs.protected_symlinks = 1\n",
 }
-_DPKG_RULES: Final = "monthly,rotate 12,compress,delaycompress,missingok,notifempty,create 644 root root"
+_DPKG_RULES: Final = (
+    "monthly,rotate 12,compress,delaycompress,missingok,notifempty,create 644 root root"
+)
 _APT_RULES: Final = "rotate 12,monthly,compress,missingok,notifempty"
 _ROTATIONS: Final = {
     "alternatives": {"alternatives.log": _DPKG_RULES},

@@ -27,7 +27,9 @@ def matching_paths(files: Files, pattern: str) -> list[str]:
     paths = [""]
     for part in filter(None, pattern.split("/")):
         if not any(mark in part for mark in "*?["):
-            paths = [f"{path}/{part}" for path in paths if files.find(f"{path}/{part}", follow=False)]
+            paths = [
+                f"{path}/{part}" for path in paths if files.find(f"{path}/{part}", follow=False)
+            ]
             continue
         paths = [
             f"{parent}/{name}"

@@ -10,7 +10,9 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.programs.accounts import database as db
 from linuxops_env.host.sim.programs.accounts.login import ask, today
 
-_OPTIONS: Final = db.ShadowOptions("r|read-only q|quiet", "[options]", status=1, unmodelled="s|sort")
+_OPTIONS: Final = db.ShadowOptions(
+    "r|read-only q|quiet", "[options]", status=1, unmodelled="s|sort"
+)
 _FAULTS_FOUND: Final = 2
 _CANNOT_OPEN: Final = 3
 
@@ -99,7 +101,9 @@ def pwck(process: Process) -> int:
         if name not in shadows:
             lack = "no matching password file entry in /etc/shadow"
             if check.agrees(lack, f"add user '{name}' in /etc/shadow"):
-                check.shadow.put([name, password, str(today(machine)), "0", "99999", "7", "", "", ""])
+                check.shadow.put(
+                    [name, password, str(today(machine)), "0", "99999", "7", "", "", ""]
+                )
                 row[db.PASSWORD] = "x"
         elif password != "x" and not check.quiet:
             check.report(
@@ -152,7 +156,9 @@ def grpck(process: Process) -> int:
         elif check.drops(check.shadow, row, "no matching group file entry in /etc/group"):
             continue
         start = f"shadow group {row[0]}: no"
-        _check_members(check, row, db.ADMINS, f"{start} administrative user", "administrative member")
+        _check_members(
+            check, row, db.ADMINS, f"{start} administrative user", "administrative member"
+        )
         _check_members(check, row, db.MEMBERS, f"{start} user", "member")
     return check.finish()
 
@@ -162,5 +168,6 @@ def _compare(check: _Check, row: db.Row, others: str, here: db.Table, there: db.
     for name in db.names_in(row[db.MEMBERS]):
         if name not in known:
             check.process.print(
-                f"'{name}' is a member of the '{row[0]}' group in {here.path} but not in {there.path}"
+                f"'{name}' is a member of the '{row[0]}' group in {here.path} "
+                f"but not in {there.path}"
             )

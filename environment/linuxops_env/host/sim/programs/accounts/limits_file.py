@@ -25,7 +25,9 @@ _EVERYONE, _GROUP, _USER = range(3)
 
 @lru_cache(maxsize=32)
 def _parse(content: bytes) -> tuple[list[str], ...]:
-    return tuple(filter(None, (line.partition("#")[0].split() for line in decode(content).split("\n"))))
+    return tuple(
+        filter(None, (line.partition("#")[0].split() for line in decode(content).split("\n")))
+    )
 
 
 def _rows(machine: Machine) -> Iterator[list[str]]:

@@ -89,7 +89,9 @@ def note_edited_stack(machine: Machine, service: str, *stages: str) -> None:
     """For a daemon, which has nobody to refuse: it goes on as with Debian's own rules."""
     for stage in stages:
         if not read_stack(machine.files, service, stage).is_modelled:
-            machine.note_unsupported(f"{service}: edited PAM {stage} rules (Debian's own were used)")
+            machine.note_unsupported(
+                f"{service}: edited PAM {stage} rules (Debian's own were used)"
+            )
 
 
 def account_problem(machine: Machine, user: User) -> str | None:

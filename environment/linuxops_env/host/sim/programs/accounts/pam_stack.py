@@ -32,10 +32,13 @@ def _including(*names: str) -> str:
 
 
 def _common(stage: str, first: str) -> str:
-    return f"{stage}\t{first}\n{stage}\trequisite\t\t\tpam_deny.so\n{stage}\trequired\t\t\tpam_permit.so\n"
+    rules = (first, "requisite\t\t\tpam_deny.so", "required\t\t\tpam_permit.so")
+    return "".join(f"{stage}\t{rule}\n" for rule in rules)
 
 
-_SESSION: Final = _common("session", "[default=1]\t\t\tpam_permit.so") + "session\trequired\tpam_unix.so \n"
+_SESSION: Final = (
+    _common("session", "[default=1]\t\t\tpam_permit.so") + "session\trequired\tpam_unix.so \n"
+)
 _USUAL: Final = _including("auth", "account", "session")
 STOCK: Final = {
     "common-account": _common(
@@ -71,7 +74,8 @@ STOCK: Final = {
     "session    required     pam_limits.so\nsession    required     pam_env.so # [1]\n"
     "session    required     pam_env.so user_readenv=1 envfile=/etc/default/locale\n"
     f"{_SELINUX}open\n{_including('password')}",
-    "su": f"{_ROOT_IS_TRUSTED}{_ENVIRONMENT}session    optional   pam_mail.so nopen\n{_LIMITS}{_USUAL}",
+    "su": f"{_ROOT_IS_TRUSTED}{_ENVIRONMENT}session    optional   pam_mail.so nopen\n"
+    f"{_LIMITS}{_USUAL}",
     "su-l": "".join(f"{stage}\t\tinclude\t\tsu\n" for stage in ("auth", "account", "password"))
     + f"{_NEW_KEYS}session\t\tinclude\t\tsu\n",
     "sudo": _LIMITS + _including("auth", "account", "session-noninteractive"),

@@ -44,7 +44,12 @@ class Group(NamedTuple):
         return cls(name, mode, link, followers, choices)
 
     def text(self) -> str:
-        lines = [self.mode, self.link, *(word for pair in self.followers.items() for word in pair), ""]
+        lines = [
+            self.mode,
+            self.link,
+            *(word for pair in self.followers.items() for word in pair),
+            "",
+        ]
         for path, choice in sorted(self.choices.items()):
             lines += [path, str(choice.priority), *choice.followers]
         return "\n".join([*lines, "", ""])
@@ -124,7 +129,8 @@ def _settle(process: Process, group: Group, chosen: str = "") -> None:
         return
     _point(process, group.name, group.link, chosen)
     if not chosen:
-        return process.files.unlink(f"{GROUPS}/{group.name}")
+        process.files.unlink(f"{GROUPS}/{group.name}")
+        return
     process.print(
         f"{process.name}: using {chosen} to provide {group.link} ({group.name}) "
         f"in {group.mode} mode"

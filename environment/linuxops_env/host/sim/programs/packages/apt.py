@@ -26,9 +26,10 @@ _FRONTEND_LOCK: Final = f"{database.DPKG}/lock-frontend"
 _NO_CHANGE: Final = "0 upgraded, 0 newly installed, 0 to remove and 0 not upgraded."
 _RETRIES: Final = 3
 _UNMODELLED: Final = (
-    "source build-dep satisfy download changelog edit-sources dselect-upgrade indextargets showsrc "
-    "showpkg stats dump dumpavail unmet dotty gencaches minimize-manual showinstall help moo"
-).split()
+    "source", "build-dep", "satisfy", "download", "changelog", "edit-sources", "dselect-upgrade",
+    "indextargets", "showsrc", "showpkg", "stats", "dump", "dumpavail", "unmet", "dotty",
+    "gencaches", "minimize-manual", "showinstall", "help", "moo",
+)  # fmt: skip
 _Verb = Callable[[Request], None]
 
 
@@ -107,7 +108,9 @@ def _candidates(request: Request) -> list[Package]:
     for operand in request.names:
         name, _, version = operand.partition("=")
         for package in _locate(request, name):
-            providers = [package] if package.text else request.packages.providers.get(package.name, [])
+            providers = (
+                [package] if package.text else request.packages.providers.get(package.name, [])
+            )
             if len(providers) == 1 and version in ("", providers[0].version):
                 chosen += providers
                 continue
@@ -139,7 +142,9 @@ def _install(request: Request) -> None:
     automatic = database.automatic(process)
     for package in _candidates(request):
         if "reinstall" in options or request.verb == "reinstall":
-            request.say(f"Reinstallation of {package.name} is not possible, it cannot be downloaded.")
+            request.say(
+                f"Reinstallation of {package.name} is not possible, it cannot be downloaded."
+            )
             continue
         request.say(f"{package.name} is already the newest version ({package.version}).")
         if package.name in automatic and "only-upgrade" not in options:
@@ -168,12 +173,14 @@ def _remove(request: Request) -> None:
 def _clean(request: Request) -> None:
     files = request.process.files
     locked = [_may_lock(request, f"{directory}/lock") for directory in (_ARCHIVES, _LISTS)]
-    if all(locked) and request.verb == "autoclean":
+    if not all(locked):
+        return
+    if request.verb == "autoclean":
         request.read_state()
-    for directory in (_ARCHIVES, f"{_ARCHIVES}/partial") if all(locked) else ():
-        for name, inode in files.scandir(directory) if files.is_dir(directory) else ():
-            if request.verb == "clean" and not inode.is_dir and name != "lock":
-                if "s" not in request.options:
+    elif "s" not in request.options:
+        for directory in filter(files.is_dir, (_ARCHIVES, f"{_ARCHIVES}/partial")):
+            for name, inode in files.scandir(directory):
+                if not inode.is_dir and name != "lock":
                     files.unlink(f"{directory}/{name}")
 
 
@@ -268,7 +275,9 @@ def apt(process: Process) -> int:
         )
     if not request.verb or request.verb in _UNMODELLED:
         process.unsupported(f"the operation '{request.verb}'")
-    verb = _VERBS[process.name].get(request.verb) or request.fail(f"Invalid operation {request.verb}")
+    verb = _VERBS[process.name].get(request.verb) or request.fail(
+        f"Invalid operation {request.verb}"
+    )
     request.sources()
     verb(request)
     return request.finish()

@@ -36,7 +36,9 @@ class Request:
             self.process.print(line)
 
     def read_state(self) -> None:
-        self.say("Reading package lists...\nBuilding dependency tree...\nReading state information...")
+        self.say(
+            "Reading package lists...\nBuilding dependency tree...\nReading state information..."
+        )
 
     def warn(self, message: str) -> None:
         self._problems.append(f"W: {message}")

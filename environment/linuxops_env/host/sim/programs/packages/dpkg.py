@@ -49,7 +49,9 @@ def _compare(process: Process, operands: list[str]) -> int:
     for version in (left, right):
         if problem := versions.problem(version):
             text, fatal = problem
-            process.warn(f"{'error' if fatal else 'warning'}: version '{version}' has bad syntax: {text}")
+            process.warn(
+                f"{'error' if fatal else 'warning'}: version '{version}' has bad syntax: {text}"
+            )
             if fatal:
                 raise ProgramExit(2)
     empty_is_newest = relation.endswith("-nl") and not (left and right)
@@ -96,15 +98,18 @@ def _faults(process: Process, package: Package, sums: dict[str, str]) -> Iterato
             yield f"missing   {kind} {path}"
         elif expected and not (inode.is_file and files.allows(inode, 4)):
             yield f"?{'?' if inode.is_file else 'M'}??????? {kind} {path}"
-        elif expected and hashlib.md5(files.read(path), usedforsecurity=False).hexdigest() != expected:
-            yield f"??5?????? {kind} {path}"
-        elif is_program and program_name(inode) != name and not files.lstat(path).is_link:
+        elif (
+            expected
+            and hashlib.md5(files.read(path), usedforsecurity=False).hexdigest() != expected
+        ) or (is_program and program_name(inode) != name and not files.lstat(path).is_link):
             yield f"??5?????? {kind} {path}"
 
 
 def _verify(process: Process, names: list[str]) -> int:
     packages, status = database.load(process), 0
-    listed = process.files.read(database.CHECKSUMS) if process.files.find(database.CHECKSUMS) else b""
+    listed = (
+        process.files.read(database.CHECKSUMS) if process.files.find(database.CHECKSUMS) else b""
+    )
     process.machine.budget.spend(listed.count(b"\n"))
     sums = {line[34:]: line[:32] for line in text_lines(listed)}
     for name in names or packages.installed:

@@ -49,7 +49,13 @@ def _list(process: Process, patterns: list[str]) -> int:
     if not packages:
         return status
     rows = [("||/", "Name", "Version", "Architecture", "Description")] + [
-        (p.state_letters, p.full_name, p.version or "<none>", p.get("Architecture") or "<none>", p.summary)
+        (
+            p.state_letters,
+            p.full_name,
+            p.version or "<none>",
+            p.get("Architecture") or "<none>",
+            p.summary,
+        )
         for p in packages
     ]
     widths = [max(n, *(len(row[i]) for row in rows)) for i, n in enumerate(_LEAST_WIDTHS, 1)]
@@ -97,7 +103,9 @@ def _filled(process: Process, package: Package, piece: str) -> str:
     if not piece.startswith("${"):
         return _ESCAPES.get(piece[1], piece[1]) if piece[0] == "\\" and piece[1:] else piece
     name, _, width = piece[2:-1].partition(";")
-    if name.startswith(("db-fsys:", "source:Upstream")) or not re.fullmatch(r"(-?[0-9]{1,3})?", width):
+    if name.startswith(("db-fsys:", "source:Upstream")) or not re.fullmatch(
+        r"(-?[0-9]{1,3})?", width
+    ):
         process.unsupported(f"the field {piece}")
     value, size = _field(package, name), int(width or 0)
     return (value.rjust(size) if size > 0 else value.ljust(-size))[: abs(size) or None]

@@ -22,7 +22,10 @@ _LISTINGS: Final = {
 _IPCS: Final = Options("a|all q|queues m|shmems s|semaphores")
 _IPC_TABLES: Final = {
     "q": ("Message Queues", "msqid      owner      perms      used-bytes   messages    "),
-    "m": ("Shared Memory Segments", "shmid      owner      perms      bytes      nattch     status      "),
+    "m": (
+        "Shared Memory Segments",
+        "shmid      owner      perms      bytes      nattch     status      ",
+    ),
     "s": ("Semaphore Arrays", "semid      owner      perms      nsems     "),
 }
 _DETECT: Final = Options("c|container v|vm q|quiet")

@@ -11,13 +11,10 @@ from linuxops_env.host.sim.programs.packages.catalog import LIBRARY_DIRECTORY
 _LDD: Final = Options("version")
 _LDCONFIG: Final = Options("p|print-cache")
 _LOCALE: Final = Options("a|all-locales")
-_CATEGORIES: Final = [
-    f"LC_{name}"
-    for name in (
-        "CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT "
-        "IDENTIFICATION"
-    ).split()
-]
+_CATEGORIES: Final = (
+    "LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LC_PAPER",
+    "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION",
+)  # fmt: skip
 _LOCALES: Final = ("C", "POSIX", "C.UTF-8", "C.utf8", "C.utf-8", "C.UTF8")
 
 
@@ -26,7 +23,9 @@ def _list_libraries(process: Process, needed: tuple[str, ...]) -> None:
     paths = {name: f"{LIBRARY_DIRECTORY}/{name}" for name in needed}
     found = [f"{n} => {p if process.files.find(p) else 'not found'}" for n, p in paths.items()]
     for line in ("linux-vdso.so.1", *found, "/lib64/ld-linux-x86-64.so.2"):
-        address = "" if line.endswith("not found") else f" (0x00007f{random.getrandbits(28):07x}000)"
+        address = (
+            "" if line.endswith("not found") else f" (0x00007f{random.getrandbits(28):07x}000)"
+        )
         process.print(f"\t{line}{address}")
 
 
@@ -56,7 +55,9 @@ def ldd(process: Process) -> int:
             if inode and inode.is_file:
                 process.eprint("\tnot a dynamic executable")
             else:
-                process.warn(f"{shown}: {'not regular file' if inode else 'No such file or directory'}")
+                process.warn(
+                    f"{shown}: {'not regular file' if inode else 'No such file or directory'}"
+                )
     return status
 
 

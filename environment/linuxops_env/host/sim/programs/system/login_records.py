@@ -41,7 +41,9 @@ class _Record(NamedTuple):
 
 def _packed(kind: int, level: str, user: str, when: float) -> bytes:
     code = ord(level) + (ord("N") << 8) if level else 0
-    return _FORMAT.pack(kind, code, b"~", b"~~", user.encode(), KERNEL_RELEASE.encode(), int(when) % 2**32)
+    return _FORMAT.pack(
+        kind, code, b"~", b"~~", user.encode(), KERNEL_RELEASE.encode(), int(when) % 2**32
+    )
 
 
 @command("/usr/lib/systemd/systemd-update-utmp")
