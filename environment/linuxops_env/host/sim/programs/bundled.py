@@ -7,7 +7,7 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.programs.shells import run_bundled
 
 _NAMES = """
-awk echo egrep false fgrep gawk grep printf pwd sed true
+awk echo false gawk printf pwd true
 """
 
 command(*(f"/usr/bin/{name}" for name in _NAMES.split()), bundled=True)(run_bundled)

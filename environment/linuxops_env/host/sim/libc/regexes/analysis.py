@@ -22,7 +22,7 @@ from linuxops_env.host.sim.libc.regexes.tree import (
 )
 
 ANY_LENGTH: Final = 2**31
-_LENGTHS: Final = (ANY_LENGTH, 2000, 400, 200, 120, 60, 24)
+_LENGTHS: Final = (ANY_LENGTH, 2000, 400, 250, 160, 100, 50, 24)
 # The steps of `re`, each a few nanoseconds, that the worst text may take for each character.
 _STEPS_PER_CHARACTER: Final = 256
 _STEPS_PER_CALL: Final = 4000
@@ -38,9 +38,15 @@ class _Rest(NamedTuple):
     # The characters that it can begin with, and the steps in which it turns any other down.
     first: int
     refusal: float
-    # The most steps that it takes, apart from those that lengthen the match.
-    waste: float
+    # The most steps that it takes, apart from those that lengthen the match. `scan` is for runs
+    # that each go on where the last one ended, and so cannot add up to more than the text.
+    steps: float
+    scan: float = 0
     never_fails: bool = False
+
+    @property
+    def waste(self) -> float:
+        return self.steps + self.scan
 
 
 _DONE: Final = _Rest(_EVERYTHING, 0, 0, never_fails=True)
@@ -51,65 +57,78 @@ def _either(options: list[_Rest]) -> _Rest:
     first, overlap = 0, False
     for option in options:
         first, overlap = first | option.first, overlap or bool(first & option.first)
-    refusal, wastes = sum(option.refusal for option in options), [o.waste for o in options]
-    waste = sum(wastes) if overlap else max(wastes) + refusal
-    return _Rest(first, refusal, waste, any(option.never_fails for option in options))
+    refusal, steps = sum(option.refusal for option in options), [o.steps for o in options]
+    scans, never_fails = [o.scan for o in options], any(o.never_fails for o in options)
+    if overlap:
+        return _Rest(first, refusal, sum(steps), sum(scans), never_fails)
+    return _Rest(first, refusal, max(steps) + refusal, max(scans), never_fails)
 
 
-def _before(node: Node, rest: _Rest, length: int) -> _Rest:
-    """`node` followed by `rest`, for a backtracking matcher on a text of that length."""
+def _before(node: Node, rest: _Rest, run: int) -> _Rest:
+    """`node` followed by `rest`, for a backtracking matcher that meets runs of that length."""
     if isinstance(node, Chars):
-        return _Rest(mask(node), 1, rest.waste + 1)
+        return _Rest(mask(node), 1, rest.steps + 1, rest.scan)
     if isinstance(node, Sequence | Group | Atomic):
         for child in reversed(children(node)):
-            rest = _before(child, rest, length)
+            rest = _before(child, rest, run)
         return rest._replace(never_fails=False) if isinstance(node, Atomic) else rest
     if isinstance(node, Choice):
-        return _either([_before(branch, rest, length) for branch in node.branches])
+        return _either([_before(branch, rest, run) for branch in node.branches])
     if isinstance(node, Repeat):
-        return _before_repeat(node, rest, length)
+        return _before_repeat(node, rest, run)
     if isinstance(node, Reference):
-        return _Rest(_EVERYTHING, length + rest.waste, length + rest.waste)
+        return _Rest(_EVERYTHING, run + rest.waste, run + rest.waste)
     steps, first = 1.0, rest.first
     if isinstance(node, Look):
-        steps += _before(node.body, _Rest(_EVERYTHING, 1, 1), length).waste
+        steps += _before(node.body, _Rest(_EVERYTHING, 1, 1), run).waste
     elif isinstance(node, Anchor):
         first &= _ENDS.get(node, _EVERYTHING)
-    return _Rest(first, rest.refusal + steps, rest.waste + steps)
+    return _Rest(first, rest.refusal + steps, rest.steps + steps, rest.scan)
 
 
-def _before_repeat(node: Repeat, rest: _Rest, length: int) -> _Rest:
-    most = length if node.most is None else node.most
+def _before_repeat(node: Repeat, rest: _Rest, run: int) -> _Rest:
+    most = max(run, node.least) if node.most is None else node.most
     if not isinstance(node.body, Chars):
-        if most > _MAX_UNROLLED:
+        if node.most is None or most > _MAX_UNROLLED:
             return _UNBOUNDED
         after = rest
         for count in range(most, 0, -1):
-            rest = _before(node.body, rest, length)
+            rest = _before(node.body, rest, run)
             rest = rest if count <= node.least else _either([rest, after])
         return rest
-    own = mask(node.body)
-    if rest.never_fails:
-        waste = node.least + 1 + rest.waste
-    elif own & rest.first:
-        waste = node.least + (max(0, most - node.least) + 1) * (1 + rest.waste)
-    else:
-        waste = most * (1 + rest.refusal / 4) + rest.waste
+    own, steps, scan = mask(node.body), node.least + 1 + rest.steps, rest.scan
+    if not rest.never_fails and own & rest.first and most > node.least:
+        steps, scan = node.least + (most - node.least + 1) * (1 + rest.waste), 0
+    elif not rest.never_fails and node.most is None:
+        scan = max(scan, most * (1 + rest.refusal / 4))
+    elif not rest.never_fails:
+        steps += most * (1 + rest.refusal / 4)
     if node.least:
-        return _Rest(own, 1, waste)
-    return _Rest(own | rest.first, 1 + rest.refusal, waste, rest.never_fails)
+        return _Rest(own, 1, steps, scan)
+    return _Rest(own | rest.first, 1 + rest.refusal, steps, scan, rest.never_fails)
 
 
 def backtracking_reach(root: Node) -> int:
     """The longest text in which Python's `re` is sure to find every match quickly, or -1."""
     anchored = flatten(root)[:1] == [Anchor.START]
     for length in _LENGTHS:
-        waste = _before(root, _DONE, length).waste
+        # Over all the places where a run can begin, half the text is left on average.
+        waste = _before(root, _DONE, length // 2).waste
         if waste == math.inf:
             break
         if waste * (1 if anchored else length) <= _STEPS_PER_CHARACTER * length + _STEPS_PER_CALL:
             return length
     return -1
+
+
+def shortest(node: Node) -> int:
+    """No match has fewer characters."""
+    if isinstance(node, Chars | Look):
+        return isinstance(node, Chars)
+    lengths = list(map(shortest, children(node)))
+    if isinstance(node, Repeat):
+        return lengths[0] * node.least
+    return min(lengths) if isinstance(node, Choice) else sum(lengths)
 
 
 def _words(node: Choice) -> list[str] | None:

@@ -154,7 +154,7 @@ class Backtracker:
         entry: tuple[int, int, int, _Slots],
         seen: set[int],
     ) -> tuple[int, _Slots] | None:
-        """Each entry of the stack is an instruction, the range of places to try it at, and slots."""
+        """An entry of the stack is an instruction, the range of places to try it at, and slots."""
         code, stack, steps, best = self._code, [entry], 2, None
         longest, remembers, copying = self._longest, self._remembers, 1 + (self._slots >> 4)
         while stack:

@@ -101,6 +101,8 @@ class PosixParser:
                 raise RegexError(_NOTHING_TO_REPEAT)
             if self._dialect is not Dialect.EGREP:
                 return False
+        if self._dialect is Dialect.BASIC and sign in "*{" and isinstance(items[-1], Repeat):
+            raise RegexError(_NOTHING_TO_REPEAT)
         after = self._at + 1 + (self._basic and sign != "*")
         if sign != "{":
             self._at, bounds = after, _BOUNDS[sign]

@@ -103,6 +103,10 @@ class Regex:
         pattern = None if self._keeps or self._reach < 0 else self._python(False)
         return Direct(pattern, self._reach) if pattern else _NO_DIRECT
 
+    @cached_property
+    def can_be_empty(self) -> bool:
+        return not analysis.shortest(self._tree.root)
+
     def search(self, budget: Budget, text: AnyStr, pos: int = 0) -> Match[AnyStr] | None:
         pattern, reach = self.direct
         if isinstance(text, str) and pos <= len(text) <= reach and text.isascii():
@@ -111,6 +115,13 @@ class Regex:
             return found
         spans = self._finder(budget, text)(pos, False)
         return Found(text, spans, self.groupindex) if spans else None
+
+    def test(self, budget: Budget, text: str) -> bool:
+        """Whether there is a match, in a text that is `as_characters`."""
+        if len(text) <= self._safe_length and (pattern := self._python(not text.isascii())):
+            budget.spend(1 + (len(text) * self._per_kib >> 10))
+            return pattern.search(text) is not None
+        return self._text_finder(budget, text, -1)(0, False) is not None
 
     def match(self, budget: Budget, text: AnyStr, pos: int = 0) -> Match[AnyStr] | None:
         """A match that begins at `pos`."""
@@ -151,6 +162,24 @@ class Regex:
         take = iter(results).__next__
         return [required in line and take() for line in lines]
 
+    def texts_in_lines(self, budget: Budget, lines: Sequence[str]) -> list[list[str]]:
+        """For each line, the text of every match, empty ones too."""
+        length = sum(map(len, lines))
+        usable = max(map(len, lines), default=0) <= self._reach and not self.can_be_empty
+        if not usable or not (pattern := self._python(not all(map(str.isascii, lines)))):
+            return [
+                [found.group() for found in self.finditer(budget, line)] if hit else []
+                for line, hit in zip(lines, self.test_lines(budget, lines), strict=True)
+            ]
+        budget.spend(self.cost(length) + (len(lines) >> 2))
+        if not pattern.groups:
+            texts = list(map(pattern.findall, lines))
+        else:
+            start, find = KEPT if self._keeps else 0, pattern.finditer
+            texts = [[line[m.start(start) : m.end()] for m in find(line)] for line in lines]
+        budget.spend(sum(map(len, texts)) >> (1 if pattern.groups else 2))
+        return texts
+
     def _test_each(self, budget: Budget, lines: Sequence[str], length: int) -> list[Any]:
         if not lines:
             return []
@@ -162,7 +191,7 @@ class Regex:
             budget.spend(self.cost(length) + len(lines) * (2 + self.groups) // 2)
             encoded, run = (line.encode("utf-8", "surrogatepass") for line in lines), linear.Match
             return [run(_UNANCHORED, data, 0, len(data))[0][0] >= 0 for data in encoded]
-        return [self._text_finder(budget, line, self._safe_length)(0, False) for line in lines]
+        return [self.test(budget, line) for line in lines]
 
     # The engines, each made when a text first needs it. `wide` is for texts beyond ASCII.
 
