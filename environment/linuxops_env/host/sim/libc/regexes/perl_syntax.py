@@ -293,6 +293,8 @@ class PerlParser:
             if not self._text.startswith("-]", self._at) and self._takes("-"):
                 high = self._member()
                 if not (isinstance(low, int) and isinstance(high, int)):
+                    if self._flags.strict_ranges:
+                        self._fail("invalid range in character class")
                     ranges.append((45, 45))
                 elif high < low:
                     self._fail("range out of order in character class")

@@ -41,6 +41,8 @@ class Flags(NamedTuple):
     verbose: bool = False
     utf8: bool = True
     ascii_classes: bool = False
+    # PCRE2 refuses `[\w-.]`, where Perl and Oniguruma take the hyphen as itself.
+    strict_ranges: bool = False
 
 
 class Anchor(enum.Enum):

@@ -1,9 +1,8 @@
 """grep's way through files and directories."""
 
 import operator
-import stat
 from itertools import compress, count, islice
-from typing import Final, NoReturn
+from typing import Final
 
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode

@@ -195,7 +195,7 @@ def _compile(process: Process, given: Parsed, origins: dict[str, str], utf8: boo
     perl, ignore_case = dialect is Dialect.PERL, given.last_of("i", "no-ignore-case") == "i"
     if perl and len(origins) > 1:
         process.die("the -P option only supports a single pattern", TROUBLE)
-    flags = Flags(ignore_case, dot_all=not perl, utf8=utf8, ascii_classes=perl)
+    flags = Flags(ignore_case, dot_all=not perl, utf8=utf8, ascii_classes=perl, strict_ranges=perl)
     between = None
     if origins and "x" in given:
         between = (Anchor.START, Anchor.END)

@@ -18,7 +18,9 @@ def suits_batches(script: Script, quiet: bool) -> bool:
         edit = command.substitution
         if command.name not in ("s", "d", "p") or command.last or command.text:
             return False
-        if (command.first and not command.first.regex) or (edit and (edit.executes or not edit.regex)):
+        if (command.first and not command.first.regex) or (
+            edit and (edit.executes or not edit.regex)
+        ):
             return False
         if _prints(command) and not (quiet and command is script.commands[-1]):
             return False

@@ -97,7 +97,9 @@ class Interpreter(Routine):
                     at = _NEXT_CYCLE
                     continue
                 command, work = commands[at], work + 1
-                applies = command.first is None or self._applies(process, command, command.first, at)
+                applies = command.first is None or self._applies(
+                    process, command, command.first, at
+                )
                 if applies == command.negated:
                     at = command.number if command.name in ("{", "n") else at + 1
                 else:
@@ -191,7 +193,9 @@ class Interpreter(Routine):
                 ranges[at] = _OVER
                 return number == last.number or first.kind is not _LINE or number == first.number
             if last.kind is _MORE or last.kind is _MULTIPLE:
-                ranges[at] = number + last.step - (number % last.step if last.kind is _MULTIPLE else 0)
+                ranges[at] = (
+                    number + last.step - (number % last.step if last.kind is _MULTIPLE else 0)
+                )
         if last.kind is _LINE:
             ranges[at] = _OVER if number >= last.number else _OPEN
             return number <= last.number
@@ -280,9 +284,9 @@ class Interpreter(Routine):
         if command.name in "hx":
             self._hold, self._hold_ended = space
         elif command.name == "G":
-            self._space = self._joined(process, self._space, self._hold)
+            self._space, self._ended = self._joined(process, self._space, self._hold), hold[1]
         elif command.name == "H":
-            self._hold = self._joined(process, self._hold, self._space)
+            self._hold, self._hold_ended = self._joined(process, self._hold, self._space), space[1]
 
     def _append(self, process: Process, command: Command) -> None:
         process.machine.budget.spend(2)

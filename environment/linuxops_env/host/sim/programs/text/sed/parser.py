@@ -67,7 +67,7 @@ class _Parser:
                 if command.text and command.text not in self._labels:
                     raise SedError(f"can't find label for jump to `{command.text}'")
                 command.number = self._labels.get(command.text, len(self._commands))
-        quiet = sources[0].text[:3] in (b"#n", b"#n\n")
+        quiet = sources[0].text.startswith(b"#n")
         place = self._in.place(len(self._in.text))
         return Script(self._commands, quiet, list(self._written), self._cost, place)
 

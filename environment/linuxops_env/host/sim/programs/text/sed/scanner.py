@@ -104,7 +104,9 @@ class Scanner:
         def replace(found: re.Match[str]) -> str:
             decimal, octal, hexadecimal, control, other = found.groups()
             if other:
-                return _CONTROLS.get(other, found[0] if keep_others and other not in "dox" else other)
+                return _CONTROLS.get(
+                    other, found[0] if keep_others and other not in "dox" else other
+                )
             if control == "\\":
                 self.fail("recursive escaping after \\c not allowed")
             if control:
