@@ -226,4 +226,4 @@ def required_text(root: Node) -> tuple[str, bool]:
             runs[-1].append(char)
         else:
             runs.append([])
-    return "".join(max(runs, key=len)), len(runs) == 1
+    return max(map("".join, runs), key=len), len(runs) == 1

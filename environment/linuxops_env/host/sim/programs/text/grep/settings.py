@@ -129,7 +129,7 @@ def _colours(process: Process, when: str) -> dict[str, str] | None:
     colours, old = dict(_COLOURS), process.env.get("GREP_COLOR", "")
     if old and not old.strip("0123456789;"):
         colours["ms"] = colours["mc"] = old
-    chosen = {}
+    chosen: dict[str, str] = {}
     for entry in process.env.get("GREP_COLORS", "").split(":"):
         name, equals, value = entry.partition("=")
         if value.strip("0123456789;") or (equals and not name):
@@ -167,10 +167,6 @@ def _apply(process: Process, settings: Settings, key: str, value: str) -> None:
             settings.file_rules += tuple((glob, False) for glob in globs)
         case "exclude-dir":
             settings.directory_rules += ((value.rstrip("/") or value, False),)
-        case "l" | "L":
-            settings.listing = key
-        case "h" | "H":
-            settings.with_names = key == "H"
         case "label":
             settings.label = value
         case "group-separator" | "no-group-separator":
@@ -246,10 +242,10 @@ def read_arguments(process: Process) -> tuple[Settings, Regex, list[str]]:
         if not operands:
             _OPTIONS.usage_error(process, "")
         origins = dict.fromkeys(operands.pop(0).split("\n"), "")
+    settings.listing = None if "q" in given else given.last_of("l", "L")
+    settings.with_names = {"H": True, "h": False}.get(given.last_of("H", "h") or "")
     # No pattern at all is the opposite of the empty one.
     settings.invert = ("v" in given) == bool(origins)
-    if "q" in given:
-        settings.listing = None
     matches_all = not origins or (list(origins) == [""] and not settings.flags & {"x", "w"})
     if (settings.max_count == 0 or (matches_all and settings.invert)) and settings.listing != "L":
         raise ProgramExit(1)

@@ -13,7 +13,7 @@ _LABEL: Final = re.compile(r"[ \t]*+([^\s;}#]*+)", re.ASCII)
 _LINE: Final = re.compile(r"[ \t]*+([^\n]*+)\n?")
 _BRACKET: Final = re.compile(r"\^?+\]?+(?:\[([.:=])(?:(?!\1\])[^\n])*+(?:\1\])?|[^\]\n])*+")
 _ESCAPE: Final = re.compile(
-    r"\\(?:d([0-9]{1,3})|o([0-7]{1,3})|x([0-9a-fA-F]{1,2})|c(\\\\|.)|(.))", re.DOTALL
+    r"\\(?:d([0-9]{1,3})|o([0-7]{1,3})|x([0-9a-fA-F]{1,2})|c(\\\\|.?)|(.))", re.DOTALL
 )
 _CONTROLS: Final = dict(zip("afnrtv\n", "\a\f\n\r\t\v\n", strict=True))
 
@@ -109,6 +109,8 @@ class Scanner:
                 )
             if control == "\\":
                 self.fail("recursive escaping after \\c not allowed")
+            if control == "":
+                return "\\"
             if control:
                 code = ord(control[0].upper()[0]) ^ 64
             else:
