@@ -5,8 +5,8 @@ import re
 import traceback
 from typing import Final
 
-from linuxops_env.host.sim.programs.python.program import in_standard_library
 from linuxops_env.host.sim.programs.python.rewrite import GUEST_PREFIX
+from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
 
 _PLAIN_TYPES: Final = {
     kind.__name__: kind

@@ -2,27 +2,20 @@
 
 import json
 import posixpath
-import sys
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
+from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
 
-# Debian ships these in packages of their own, which the host does not have.
-NOT_INSTALLED: Final = frozenset({"ensurepip", "idlelib", "lib2to3", "tkinter", "turtledemo"})
 # They concern bytecode files, site directories and warnings, none of which exist here.
 _NO_EFFECT: Final = "BEsSq"
 _JSON_TOOL: Final = Options(
     "sort-keys no-ensure-ascii json-lines indent= tab no-indent compact", usage_status=2
 )
 _MAX_INDENT: Final = 64
-
-
-def in_standard_library(module: str) -> bool:
-    package = module.partition(".")[0]
-    return package in sys.stdlib_module_names and package not in NOT_INSTALLED
 
 
 @command("/usr/bin/python3", "/usr/bin/python3.11", binary=True)

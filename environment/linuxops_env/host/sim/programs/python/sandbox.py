@@ -9,13 +9,13 @@ from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.programs.python import failures
 from linuxops_env.host.sim.programs.python.generators import Untranslatable
-from linuxops_env.host.sim.programs.python.program import in_standard_library
 from linuxops_env.host.sim.programs.python.rewrite import (
     GUEST_PREFIX,
     INTERNAL_MODULES,
     guest_sources,
     translate,
 )
+from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
 from linuxops_env.host.sim.programs.python.system import System
 
 # Every command's module is imported at start, and Monty only when a script runs.
