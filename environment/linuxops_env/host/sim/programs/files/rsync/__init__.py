@@ -1,0 +1,1 @@
+"""rsync, between paths of one host."""

@@ -1,0 +1,1 @@
+"""patch: reading diffs, placing their hunks, and changing the files."""
