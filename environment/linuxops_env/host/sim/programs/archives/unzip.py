@@ -18,7 +18,7 @@ from linuxops_env.host.sim.programs.archives.zip_format import (
     read_archive,
 )
 from linuxops_env.host.sim.programs.archives.zip_listing import contents, info_row, info_totals
-from linuxops_env.host.sim.programs.files.messages import join, parent_name, read_answer
+from linuxops_env.host.sim.programs.files.messages import join, parent_name
 
 _UNZIP: Final = Options("l v t p c z o n q j u f C X K D d= P= x", permute=False)
 _ZIPINFO: Final = Options("1 2 s m l h t T C x", permute=False)
@@ -44,7 +44,9 @@ class _Unzip:
             else:
                 patterns.append(word)
         self.quiet = 2 if "p" in given else len(given.all("q"))
-        self.overwrites = {"o": True, "n": False, None: None}["n" if "n" in given else given.last_of("o")]
+        self.overwrites = {"o": True, "n": False, None: None}[
+            "n" if "n" in given else given.last_of("o")
+        ]
         self.status = self.skipped = 0
         self.links: list[tuple[str, str]] = []
         self.made: list[tuple[str, Member]] = []
@@ -54,7 +56,7 @@ class _Unzip:
             self.process.print(line)
 
     def complain(self, line: str, status: int) -> None:
-        self.process.write(line + "\n", 1 if "t" in self.given and not self.is_info else 2)
+        self.process.write(line + "\n", 1 if "t" in self.given or self.is_info else 2)
         self.status = max(self.status, status)
 
     def open(self, name: str) -> tuple[str, bytes, list[Member], bytes] | None:
@@ -66,9 +68,11 @@ class _Unzip:
             try:
                 data = self.files.read(path)
             except OSError as error:
-                self.complain(f"error:  cannot open zipfile [ {path} ]\n        {error.strerror}", 0)
+                self.complain(
+                    f"error:  cannot open zipfile [ {path} ]\n        {error.strerror}", 0
+                )
                 continue
-            if not self.is_info:
+            if not (self.is_info and b"PK\5\6" in data):
                 self.say(f"Archive:  {path}")
             try:
                 return path, data, *read_archive(self.files.table.budget, data)
@@ -84,7 +88,7 @@ class _Unzip:
             problem = f"cannot find zipfile directory in one of {name} or\n{' ' * len(program)}   "
             problem += f"{name}.zip, and cannot find {name}.ZIP, period."
         if self.quiet < 2:
-            self.process.eprint(f"{program}:  {problem}")
+            self.complain(f"{program}:  {problem}", _NO_ARCHIVE)
         return None
 
     def _matches(self, patterns: list[str], name: str, used: set[str]) -> bool:
@@ -145,15 +149,20 @@ class _Unzip:
         if self.quiet > 1:
             return
         if self.status:
-            self.process.print(f"At least one {'warning-' * (self.status == 1)}error was detected in {path}.")
+            self.process.print(
+                f"At least one {'warning-' * (self.status == 1)}error was detected in {path}."
+            )
         elif not count:
             self.process.print(f"Caution:  zero files tested in {path}.")
         elif self.wanted or self.excluded or self.skipped:
-            self.process.print(f"No errors detected in {path} for the {count} file{'s' * (count != 1)} tested.")
+            self.process.print(
+                f"No errors detected in {path} for the {count} file{'s' * (count != 1)} tested."
+            )
         else:
             self.process.print(f"No errors detected in compressed data of {path}.")
         if self.skipped:
-            self.process.print(f"{self.skipped} file{'s' * (self.skipped != 1)} skipped because of incorrect password.")
+            files = f"{self.skipped} file{'s' * (self.skipped != 1)}"
+            self.process.print(f"{files} skipped because of incorrect password.")
 
     def _unpack(self, members: list[Member]) -> bool:
         to_disk = not self.given.last_of("t", "c", "p")
@@ -207,7 +216,9 @@ class _Unzip:
         if data is not None and "t" in self.given:
             self._announce("testing", member.name, member, data, " OK")
         elif data is not None:
-            self._announce("inflating" if member.method else "extracting", member.name, member, data, "")
+            self._announce(
+                "inflating" if member.method else "extracting", member.name, member, data, ""
+            )
             self.process.write(data)
             self.say("")
 
@@ -225,7 +236,7 @@ class _Unzip:
     def _may_replace(self, path: str) -> bool:
         while self.overwrites is None:
             self.process.write(f"replace {path}? [y]es, [n]o, [A]ll, [N]one, [r]ename: ", 2)
-            answer = decode(read_answer(self.process))
+            answer = decode(self.process.read_line())
             if not answer:
                 self.complain(' NULL\n(EOF or read error, treating as "[N]one" ...)', 1)
             if answer[:1] in ("", "A", "N"):
@@ -274,10 +285,13 @@ class _Unzip:
             action = "create"
             if member.is_link:
                 self.links.append((path, decode(data)))
-                return self._announce("linking", path, member, data, f"-> {decode(data)} ")
+                self._announce("linking", path, member, data, f"-> {decode(data)} ")
+                return
             files.write(path, data)
         except OSError as error:
-            self.complain(f"error:  cannot {action} {path}\n        {error.strerror}", _CANNOT_WRITE)
+            self.complain(
+                f"error:  cannot {action} {path}\n        {error.strerror}", _CANNOT_WRITE
+            )
             return
         self._announce("inflating" if member.method else "extracting", path, member, data, "")
         self._set_attributes(path, member)

@@ -82,7 +82,9 @@ class _Zip:
             self.process.write(line + "\n", self.fd)
 
     def fail(self, message: str, status: int, cause: str = "") -> NoReturn:
-        self.process.write(f"{cause and f'zip I/O error: {cause}'}\nzip error: {message}\n", self.fd)
+        self.process.write(
+            f"{cause and f'zip I/O error: {cause}'}\nzip error: {message}\n", self.fd
+        )
         raise ProgramExit(status)
 
     def load(self) -> None:
@@ -91,7 +93,9 @@ class _Zip:
                 self.say(f"\tzip warning: {self.path} not found or empty")
             return
         try:
-            members, self.comment = read_archive(self.files.table.budget, self.files.read(self.path))
+            members, self.comment = read_archive(
+                self.files.table.budget, self.files.read(self.path)
+            )
         except OSError as error:
             self.fail(f"Could not create output file ({self.path})", 15, error.strerror or "")
         except DamagedError:
@@ -129,7 +133,9 @@ class _Zip:
                 continue
             top = start_node(self.files, path, follow=follows)
             depth = 2**30 if "r" in given else 0
-            for node in walk_tree(self.files, top, lambda *_: None, follow=follows, max_depth=depth):
+            for node in walk_tree(
+                self.files, top, lambda *_: None, follow=follows, max_depth=depth
+            ):
                 inode = node.inode
                 name = _inside(node.path.rstrip("/") + "/" * inode.is_dir)
                 is_left_out = inode.is_dir and given.last_of("D", "j")
@@ -141,13 +147,17 @@ class _Zip:
                     self.say(f"\tzip warning: ignoring special file: {node.path}")
                 elif self._is_wanted(name):
                     name = node.name if "j" in given else name
-                    self._check_unique(name, found.setdefault(name, (node.path, inode))[0], node.path)
+                    self._check_unique(
+                        name, found.setdefault(name, (node.path, inode))[0], node.path
+                    )
         return found
 
     def _check_unique(self, name: str, first: str, second: str) -> None:
         if first.rstrip("/") != second.rstrip("/"):
             hint = f"\n{'':21}this may be a result of using -j" * ("j" in self.given)
-            self.say(f"\tzip warning:   first full name: {first}\n{'':22}second full name: {second}")
+            self.say(
+                f"\tzip warning:   first full name: {first}\n{'':22}second full name: {second}"
+            )
             self.say(f"{'':21}name in zip file repeated: {name}{hint}")
             self.fail("Invalid command arguments (cannot repeat names in zip file)", _BAD_ARGUMENTS)
 
@@ -182,7 +192,6 @@ class _Zip:
         for name in [*self.members, *(name for name in found if name not in self.members)]:
             old = self.members.get(name)
             if name not in found:
-                has_changed |= "filesync" in given and self.delete([name])
                 continue
             path, inode = found[name]
             if old and inode:
@@ -203,6 +212,8 @@ class _Zip:
             saved = (200 * (member.size - member.packed_size) // (member.size or 1) + 1) // 2
             self.say(f"{verb}: {name} ({'deflated' if member.method else 'stored'} {saved}%)")
             has_changed = True
+        if "filesync" in given:
+            has_changed |= self.delete([name for name in self.members if name not in found])
         return has_changed
 
     def delete(self, names: list[str]) -> bool:
@@ -217,6 +228,13 @@ class _Zip:
             self.say("\tzip warning: zip file empty")
         data = write_archive(self.files.table.budget, list(self.members.values()), self.comment)
         self.process.write_operand("/dev/stdout" if self.path == "-" else self.path, data)
+
+    def test(self) -> None:
+        passwords = [f"-P{word}" for word in self.given.all("P")]
+        status = self.process.run(["unzip", "-tqq", *passwords, self.path])
+        self.say(f"test of {self.path} {'FAILED' if status else 'OK'}")
+        if status:
+            self.fail("Zip file invalid, could not spawn unzip, or wrong unzip", 8)
 
     def check_writable(self) -> None:
         if self.path != "-":
@@ -271,16 +289,15 @@ def zip_(process: Process) -> int:
         try:
             job.save()
         except OSError as error:
-            job.fail("Output file write failure (write error on zip file)", 14, error.strerror or "")
+            job.fail(
+                "Output file write failure (write error on zip file)", 14, error.strerror or ""
+            )
     elif "filesync" in given:
         job.say("Archive is current")
     elif "T" not in given:
         return _NOTHING_TO_DO
     if "T" in given:
-        if process.run(["unzip", "-tqq", *(f"-P{word}" for word in given.all("P")), job.path]):
-            job.say(f"test of {job.path} FAILED")
-            job.fail("Zip file invalid, could not spawn unzip, or wrong unzip (original files unmodified)", 8)
-        job.say(f"test of {job.path} OK")
+        job.test()
     if "m" in given:
         job.remove_sources(found)
     if job.status:

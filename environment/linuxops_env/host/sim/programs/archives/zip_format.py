@@ -131,7 +131,9 @@ def read_archive(budget: Budget, data: bytes) -> tuple[list[Member], bytes]:
     shift, at, members = end - size - start, end - size, []
     try:
         for _ in range(count):
-            magic, made_by, _, flags, method, stamp, crc, packed, *rest = _CENTRAL.unpack_from(data, at)
+            magic, made_by, _, flags, method, stamp, crc, packed, *rest = _CENTRAL.unpack_from(
+                data, at
+            )
             length, name_length, extra_length, note_length, _, is_text, attributes, offset = rest
             local = _LOCAL.unpack_from(data, offset + shift)
             if magic != b"PK\1\2" or local[0] != b"PK\3\4":
@@ -163,7 +165,9 @@ def write_archive(budget: Budget, members: list[Member], comment: bytes) -> byte
         if extra.startswith(b"UT\5\0"):
             # The local header has a time of access too.
             extra = b"UT\x09\0" + extra[4:9] + extra[5:]
-        body += _LOCAL.pack(b"PK\3\4", *shared, len(name), len(extra)) + name + extra + member.packed
+        body += (
+            _LOCAL.pack(b"PK\3\4", *shared, len(name), len(extra)) + name + extra + member.packed
+        )
         if member.flags & HAS_DESCRIPTOR:
             body += struct.pack("<4sIII", b"PK\7\x08", *sizes)
     count = len(members)

@@ -66,9 +66,14 @@ def info_row(member: Member, style: str, is_decimal: bool) -> str:
         return member.name
     is_unix, version = member.made_by >> 8 == UNIX, member.made_by & 255
     mode = stat.filemode(member.mode) if is_unix else "-rw----"
-    kind = "bt"[member.is_text] + "-xlX"[bool(member.extra) + 2 * bool(member.flags & HAS_DESCRIPTOR)]
+    kind = (
+        "bt"[member.is_text] + "-xlX"[bool(member.extra) + 2 * bool(member.flags & HAS_DESCRIPTOR)]
+    )
     kind = kind[0].upper() + kind[1] if member.flags & ENCRYPTED else kind
-    saved = {"m": f"{_percent(member.size, member.packed_size):>4}", "l": f" {len(member.packed):8}"}
+    saved = {
+        "m": f"{_percent(member.size, member.packed_size):>4}",
+        "l": f" {len(member.packed):8}",
+    }
     when = format_time("%Y%m%d.%H%M%S" if is_decimal else "%y-%b-%d %H:%M", member.mtime)
     return (
         f"{mode:10} {version // 10:2}.{version % 10} {'unx' if is_unix else 'fat'} {member.size:8} "

@@ -13,7 +13,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.dates import format_time
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.libc.patterns import glob_match
+from linuxops_env.host.sim.libc.patterns import glob_match, is_utf8_locale
 from linuxops_env.host.sim.programs.files.messages import join
 from linuxops_env.host.sim.programs.text.versions import version_key
 
@@ -69,23 +69,26 @@ class _Tree:
             process.die("Invalid level, must be greater than 0.")
         self.depth = int(digits[0])
         self.limit = int(limit) if re.fullmatch("[0-9]{1,10}", limit) else 0
-        self.order = _ORDERS.get(given.last_of("sort", *_ORDERS) or "") or given.get("sort") or "name"
+        self.order = (
+            _ORDERS.get(given.last_of("sort", *_ORDERS) or "") or given.get("sort") or "name"
+        )
         if self.order not in ("name", "size", *_ORDERS.values()):
             process.unsupported(f"sorting by {self.order}")
         env = process.env
-        locale = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG") or "C"
-        self.is_utf8 = locale not in ("C", "POSIX")
+        self.is_utf8 = is_utf8_locale(env)
         charset = given.get("charset") or env.get("TREE_CHARSET") or "utf8" * self.is_utf8
         self.lines = _LINES if charset.lower() in ("utf-8", "utf8") else _ASCII_LINES
         self.accounts = read_accounts(self.files)
         self.seen: set[int] = set()
-        self.counts, self.status = [0, 0], 0
+        self.counts, self.status, self.total = [0, 0], 0, 0
 
     def _matches(self, key: str, entry: _Entry) -> bool:
         patterns = [part for text in self.given.all(key) for part in text.split("|")]
         self.process.machine.budget.spend(len(patterns))
         return any(
-            glob_match(pattern.removesuffix("/"), entry.name, ignore_case="ignore-case" in self.given)
+            glob_match(
+                pattern.removesuffix("/"), entry.name, ignore_case="ignore-case" in self.given
+            )
             and (entry.is_dir or not pattern.endswith("/"))
             for pattern in patterns
         )
@@ -100,7 +103,9 @@ class _Tree:
             is_walked = inode.is_dir or (entry.is_dir and "l" in given)
             if (name[0] == "." and "a" not in given) or ("d" in given and not entry.is_dir):
                 continue
-            if (takes_all or is_walked or self._matches("P", entry)) and not self._matches("I", entry):
+            if (takes_all or is_walked or self._matches("P", entry)) and not self._matches(
+                "I", entry
+            ):
                 entries.append(entry)
         return entries
 
@@ -138,14 +143,23 @@ class _Tree:
             if entry.behind and entry.is_dir and (entry.inode.is_dir or "l" in given):
                 if entry.inode.is_link and entry.behind.ino in self.seen:
                     entry.problem = "recursive, not followed"
-                elif level < self.depth and not ("x" in given and entry.inode.dev != parent.inode.dev):
+                elif level < self.depth and not (
+                    "x" in given and entry.inode.dev != parent.inode.dev
+                ):
                     self.seen.add(entry.behind.ino)
                     self.fill(entry, level + 1, is_named or "P" not in given)
-            if "prune" in given and "d" not in given and entry.is_dir and not (entry.children or is_named):
+            if (
+                "prune" in given
+                and "d" not in given
+                and entry.is_dir
+                and not (entry.children or is_named)
+            ):
                 continue
             parent.children.append(entry)
             parent.size += entry.size * ("du" in given)
             self.counts[not entry.is_dir] += 1
+            # This release adds a file to the total once for each level above it.
+            self.total += 0 if entry.inode.is_dir else entry.size * (level - 1)
         self._sort(parent.children)
 
     def _size(self, size: int) -> str:
@@ -182,7 +196,7 @@ class _Tree:
         _, mark, colour = _TYPES[stat.filemode(inode.mode)[0]]
         if inode.is_file and inode.mode & 0o111:
             mark, colour = "*", "01;32"
-        if "C" in given:
+        if "C" in given and "TERM" in self.process.env:
             name = f"\x1b[{colour}m{name}\x1b[0m"
         return name + mark * (is_marked and "F" in given)
 
@@ -221,10 +235,13 @@ class _Tree:
         inside = f",{end}".join(self.as_json(child, deeper) for child in entry.children)
         return f'{text[:-1]},"contents":[{end}{inside}{end}{indent}]}}'
 
-    def report(self, size: int) -> str:
-        given, (directories, files) = self.given, self.counts
+    def report(self) -> str:
+        given, size, (directories, files) = self.given, self.total, self.counts
         if "J" in given:
-            used, others = f',"size":{size}' * ("du" in given), f',"files":{files}' * ("d" not in given)
+            used, others = (
+                f',"size":{size}' * ("du" in given),
+                f',"files":{files}' * ("d" not in given),
+            )
             return f'{{"type":"report"{used},"directories":{directories}{others}}}'
         unit = "" if given.last_of("h", "si") else " bytes"
         used = f" {self._size(size)}{unit} used in " * ("du" in given)
@@ -235,7 +252,7 @@ class _Tree:
 @command("/usr/bin/tree")
 def tree(process: Process) -> int:
     given = _TREE.parse(process)
-    walker, out, size = _Tree(process, given), list[str](), 0
+    walker, out = _Tree(process, given), list[str]()
     end, indent = ("", "") if "i" in given else ("\n", "  ")
     for path in given.operands or ["."]:
         path = (path.rstrip("/") or path) if "f" in given else path
@@ -251,12 +268,12 @@ def tree(process: Process) -> int:
         walker.fill(top, 1, "P" not in given)
         if top.children or top.problem:
             walker.counts[not top.is_dir] += 1
-        size += top.size
+        walker.total += top.size
         if "J" in given:
             out.append(walker.as_json(top, indent))
         else:
             walker.draw(top, "", "", out)
-    text, report = "".join(out), "" if "noreport" in given else walker.report(size)
+    text, report = "".join(out), "" if "noreport" in given else walker.report()
     if "J" in given:
         report = f"{report and f',{end}{indent}{report}'}{end}]\n"
         text = f"[{end}" + f",{end}".join(out) + end

@@ -30,7 +30,9 @@ def _prepare(settings: Settings, report: Report, target: str, is_single: bool) -
             if not settings.is_dry:
                 files.makedirs(directory)
             if settings.info["name"]:
-                report.remote_message(f"created {count} director{'y' if count == 1 else 'ies'} for {directory}")
+                report.remote_message(
+                    f"created {count} director{'y' if count == 1 else 'ies'} for {directory}"
+                )
             return not is_file, not is_file
         if is_file:
             files.stat(f"{directory}/.")
@@ -54,7 +56,7 @@ def _transfer(settings: Settings, report: Report, entries: list[Entry], target: 
         for directory in given.all(option):
             path = posixpath.join(target if is_directory else parent_name(target), directory)
             if not process.files.is_dir(posixpath.normpath(path)):
-                process.eprint(f"--{option} arg does not exist: {directory}")
+                process.eprint(f"--{option} arg does not exist: {process.files.absolute(path)}")
     is_chatty = len(given.all("v")) > 1
     if is_chatty:
         report.remote_message("delta-transmission disabled for local transfer or --whole-file")
@@ -74,7 +76,9 @@ def rsync(process: Process) -> int:
         process.unsupported("the usage page")
     if any(re.match("[^/]*:", path) for path in paths):
         process.unsupported("a path on another host")
-    is_incremental = not given.last_of("delete-before", "delete-after", "m", "no-inc-recursive", "delay-updates")
+    is_incremental = not given.last_of(
+        "delete-before", "delete-after", "m", "no-inc-recursive", "delay-updates"
+    )
     if settings.info["flist"] and "r" in settings.on and is_incremental:
         report.message("sending incremental file list")
     elif settings.info["flist"] and settings.on & set("rd"):

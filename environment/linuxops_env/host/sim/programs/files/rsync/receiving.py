@@ -16,7 +16,12 @@ class Receiver:
     """Names are below `top`, unless one file is sent to the path `renamed`."""
 
     def __init__(self, settings: Settings, report: Report, top: str, renamed: str | None) -> None:
-        self.settings, self.given, self.on, self.report = settings, settings.given, settings.on, report
+        self.settings, self.given, self.on, self.report = (
+            settings,
+            settings.given,
+            settings.on,
+            report,
+        )
         self.files, self.top, self.renamed = settings.process.files, top, renamed
         self.suffix = self.given.get("suffix") or "~" * ("backup-dir" not in self.given)
         self.names: set[str] = set()
@@ -73,14 +78,22 @@ class Receiver:
         if "p" not in self.on:
             runs, mode = mode & 0o111, old.permissions if old else mode & 0o777 & ~self.files.umask
             if "E" in self.given and inode.is_file:
-                mode = (mode if mode & 0o111 else mode | (mode & 0o444) >> 2) if runs else mode & ~0o111
+                mode = (
+                    (mode if mode & 0o111 else mode | (mode & 0o444) >> 2)
+                    if runs
+                    else mode & ~0o111
+                )
         uid = inode.uid if settings.uid is None else settings.uid
         gid = inode.gid if settings.gid is None else settings.gid
         sets_group = "g" in self.on and (not cred.uid or cred.in_group(gid))
         return mode, uid if "o" in self.on and not cred.uid else None, gid if sets_group else None
 
     def _keeps_time(self, inode: Inode) -> bool:
-        omitted = (inode.is_dir and "O" in self.given) or (inode.is_link and "J" in self.given)
+        # Backups beside the files would change their directory's time again.
+        omits_directories = "O" in self.given or (
+            "b" in self.given and "backup-dir" not in self.given
+        )
+        omitted = (inode.is_dir and omits_directories) or (inode.is_link and "J" in self.given)
         return "t" in self.on and not omitted
 
     def _times_differ(self, inode: Inode, old: Inode) -> bool:
@@ -94,7 +107,9 @@ class Receiver:
         if "c" in self.on:
             self.files.table.budget.spend(len(inode.data) >> 9)
             return inode.data.rstrip(b"\0") == old.data.rstrip(b"\0")
-        return "size-only" in self.given or not ("I" in self.given or self._times_differ(inode, old))
+        return "size-only" in self.given or not (
+            "I" in self.given or self._times_differ(inode, old)
+        )
 
     def _changes(self, entry: Entry, old: Inode | None, is_current: bool) -> str:
         if old is None:
@@ -135,7 +150,9 @@ class Receiver:
             inode = self.files.find(path, follow=False)
             if inode and kind_of(inode) == kind_of(entry.inode):
                 is_current = self._is_current(entry.inode, inode)
-                found.append((is_current + (self._changes(entry, inode, is_current) == SAME), path, inode))
+                found.append(
+                    (is_current + (self._changes(entry, inode, is_current) == SAME), path, inode)
+                )
         return max(found, key=lambda row: row[0])[1:] if found else ("", None)
 
     # Changing
@@ -171,11 +188,17 @@ class Receiver:
                 self.report.item("h", changes, entry.name, inode)
                 if "link-dest" in self.given:
                     self._link(entry, basis_path, None)
-            elif not self._create(entry, old, "c" if is_current or not inode.is_file else ">", changes, mode):
+            elif not self._create(
+                entry, old, "c" if is_current or not inode.is_file else ">", changes, mode
+            ):
                 return
         except OSError as error:
-            call = "recv_generator: mkdir" if inode.is_dir else "symlink" if inode.is_link else "link"
-            self.report.error("generator", f"{call} {self.report.full(path)} failed: {reason(error)}")
+            call = (
+                "recv_generator: mkdir" if inode.is_dir else "symlink" if inode.is_link else "link"
+            )
+            self.report.error(
+                "generator", f"{call} {self.report.full(path)} failed: {reason(error)}"
+            )
             if inode.is_dir:
                 self.report.error("", "*** Skipping any contents from this failed directory ***")
                 self.missing.add(entry.name)
@@ -200,7 +223,9 @@ class Receiver:
         made = self.files.stat(path)
         if not made.mode & stat.S_IWUSR and self.files.cred.uid == made.uid:
             self.files.chmod(path, made.permissions | stat.S_IRWXU)
-        self.directories.append((entry, mode if "p" in self.on else mode | made.mode & stat.S_ISGID))
+        self.directories.append(
+            (entry, mode if "p" in self.on else mode | made.mode & stat.S_ISGID)
+        )
 
     def _link(self, entry: Entry, existing: str, old: Inode | None) -> None:
         if not self.settings.is_dry:
@@ -208,7 +233,9 @@ class Receiver:
                 self._discard(entry.name, old)
             self.files.link(existing, self._path(entry.name))
 
-    def _create(self, entry: Entry, old: Inode | None, action: str, changes: str, mode: int) -> bool:
+    def _create(
+        self, entry: Entry, old: Inode | None, action: str, changes: str, mode: int
+    ) -> bool:
         files, inode, path, report = self.files, entry.inode, self._path(entry.name), self.report
         if inode.is_file and not self.settings.is_dry and not files.access(entry.path, READ):
             problem = f"failed to open {report.full(entry.path)}: Permission denied (13)"
@@ -258,7 +285,9 @@ class Receiver:
             files.rename(temporary, path)
         except OSError as error:
             files.unlink(temporary)
-            report.error("receiver", f'rename {report.full(temporary)} -> "{entry.name}": {reason(error)}')
+            report.error(
+                "receiver", f'rename {report.full(temporary)} -> "{entry.name}": {reason(error)}'
+            )
             return False
         return True
 
@@ -292,7 +321,9 @@ class Receiver:
         files, path, directory = self.files, self._path(name), self.given.get("backup-dir")
         if inode.is_dir:
             return files.rmdir(path)
-        if not self.given.last_of("b", "backup-dir") or (not directory and name.endswith(self.suffix)):
+        if not self.given.last_of("b", "backup-dir") or (
+            not directory and name.endswith(self.suffix)
+        ):
             return files.unlink(path)
         name = posixpath.basename(self.renamed) if self.renamed else name
         backup = (self._beside(directory, name) if directory else path) + self.suffix
@@ -319,7 +350,9 @@ class Receiver:
             kind = {"f": "regular file", "d": "directory", "L": "symlink"}.get(kind_of(entry.inode))
             if old.is_dir:
                 self.report.remote_message(f"cannot delete non-empty directory: {entry.name}")
-            self.report.error("", f"could not make way for new {kind or 'special file'}: {entry.name}")
+            self.report.error(
+                "", f"could not make way for new {kind or 'special file'}: {entry.name}"
+            )
             self.missing.add(entry.name)
             return False
         return True

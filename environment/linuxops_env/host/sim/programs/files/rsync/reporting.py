@@ -74,7 +74,9 @@ class Report:
     def listing(self, name: str, inode: Inode) -> None:
         when = format_time("%Y/%m/%d %H:%M:%S", inode.mtime)
         link = f" -> {inode.target}" if inode.is_link and "l" in self.settings.on else ""
-        self.message(f"{stat.filemode(inode.mode)} {self.number(inode.size):>14} {when} {name}{link}")
+        self.message(
+            f"{stat.filemode(inode.mode)} {self.number(inode.size):>14} {when} {name}{link}"
+        )
 
     def _line(self, changes: str, name: str, inode: Inode, link: str) -> str:
         fields = {"i": changes, "n": name + "/" * inode.is_dir, "f": name, "L": link, "%": "%"}
@@ -94,11 +96,19 @@ class Report:
         self.created[kind_of(inode)] += changes == NEW
         if is_changed or action == ">":
             self.sent, self.received = self.sent + 3, self.received + 3 + 3 * inode.is_dir
-        is_shown = action == ">" or bool(twin) or (is_changed and (itemizes or action != "." or inode.is_dir))
-        if self.info["name"] and (is_shown or (itemizes and max(self.settings.itemizes, self.info["name"]) > 1)):
+        is_shown = (
+            action == ">"
+            or bool(twin)
+            or (is_changed and (itemizes or action != "." or inode.is_dir))
+        )
+        if self.info["name"] and (
+            is_shown or (itemizes and max(self.settings.itemizes, self.info["name"]) > 1)
+        ):
             link = f" => {twin}" if twin else f" -> {inode.target}" if inode.is_link else ""
             changes = changes if is_changed or action == ">" else " " * len(SAME)
-            self.lines.append(self._line(action + kind_of(inode) + changes, name, inode, link) + "\n")
+            self.lines.append(
+                self._line(action + kind_of(inode) + changes, name, inode, link) + "\n"
+            )
         elif self.info["name"] > 1 and not inode.is_dir:
             self.remote_message(name + " is uptodate" * (not is_changed))
 
@@ -118,7 +128,9 @@ class Report:
             self.lines.append("\n" * (level == 1))
 
     def _tally(self, label: str, counts: Counter[str]) -> str:
-        parts = ", ".join(f"{word}: {counts[kind]:,}" for kind, word in _KINDS.items() if counts[kind])
+        parts = ", ".join(
+            f"{word}: {counts[kind]:,}" for kind, word in _KINDS.items() if counts[kind]
+        )
         return f"Number of {label}: {counts.total():,}{parts and f' ({parts})'}"
 
     def summary(self) -> None:

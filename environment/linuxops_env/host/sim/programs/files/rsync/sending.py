@@ -12,7 +12,7 @@ from linuxops_env.host.sim.programs.files.walk import Node, walk_tree
 
 
 class Entry(NamedTuple):
-    """`name` is from the top of the transfer. `is_whole` marks a directory sent with all it holds."""
+    """`name` is from the top of the transfer. `is_whole` marks a directory sent with its files."""
 
     name: str
     path: str
@@ -23,7 +23,9 @@ class Entry(NamedTuple):
 def order(name: str, is_dir: bool) -> list[tuple[bool, bytes]]:
     """In each directory, files come before directories."""
     *above, last = encode(name).split(b"/")
-    return [] if name == "." else [*((True, p + b"/") for p in above), (is_dir, last + b"/" * is_dir)]
+    return (
+        [] if name == "." else [*((True, p + b"/") for p in above), (is_dir, last + b"/" * is_dir)]
+    )
 
 
 def child_name(parent: str, name: str) -> str:
@@ -73,7 +75,9 @@ class Sender:
             is_lost = "R" not in on and not files.is_dir(directory)
             if is_lost or "ignore-missing-args" not in self.given:
                 call, path = ("change_dir", directory) if is_lost else ("link_stat", source)
-                self.report.error("sender", f"{call} {self.report.full(path)} failed: {reason(error)}")
+                self.report.error(
+                    "sender", f"{call} {self.report.full(path)} failed: {reason(error)}"
+                )
             return
         if name != "." and self.settings.is_excluded(name, inode.is_dir):
             return
@@ -91,7 +95,9 @@ class Sender:
             self.report.error("sender", problem)
 
         follows, stays = "L" in self.given, "x" in self.given
-        for node in walk_tree(self.files, top, unreadable, follow=follows, one_volume=stays, max_depth=depth):
+        for node in walk_tree(
+            self.files, top, unreadable, follow=follows, one_volume=stays, max_depth=depth
+        ):
             name = top.name
             if node is not top:
                 name = child_name(top.name, node.path[len(join(top.path, "")) :])
@@ -100,6 +106,8 @@ class Sender:
                 node.pruned = True
             elif follows and node.inode.is_link:
                 self.report.error("", f"symlink has no referent: {self.report.full(node.path)}")
-            elif name not in self.entries or (node.inode.is_dir and not self.entries[name].is_whole):
+            elif name not in self.entries or (
+                node.inode.is_dir and not self.entries[name].is_whole
+            ):
                 is_whole = node.inode.is_dir and node.depth < depth
                 self.entries[name] = Entry(name, node.path, node.inode, is_whole)

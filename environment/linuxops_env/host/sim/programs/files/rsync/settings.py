@@ -48,7 +48,9 @@ _TOKEN: Final = re.compile(r"\*+|\[[!^]?\]?[^\]]*+\]|\\?.", re.DOTALL)
 
 def give_up(process: Process, status: int, place: str, role: str) -> NoReturn:
     """rsync names the line of its source at which it stopped."""
-    process.eprint(f"rsync error: {_FAILURES[status]} (code {status}) at {place} [{role}={VERSION}]")
+    process.eprint(
+        f"rsync error: {_FAILURES[status]} (code {status}) at {place} [{role}={VERSION}]"
+    )
     raise ProgramExit(status)
 
 
@@ -69,7 +71,9 @@ def _spans(budget: Budget, pattern: str, path: str, starts: set[int]) -> bool:
                 places |= {at + 1} if at in places and char != "/" else set()
         else:
             letters = ((at, path[at]) for at in places if at < len(path))
-            places = {at + 1 for at, c in letters if (c != "/" or token == c) and glob_match(token, c)}
+            places = {
+                at + 1 for at, c in letters if (c != "/" or token == c) and glob_match(token, c)
+            }
     return len(path) in places
 
 
@@ -111,9 +115,14 @@ class Settings:
         self.info = self._info()
         self.itemizes = len(given.all("i"))
         self.sizes = self._size("min-size", 0), self._size("max-size", 2**63)
-        self.window, self.max_delete = self._size("modify-window", 0), self._size("max-delete", 2**63)
+        self.window, self.max_delete = (
+            self._size("modify-window", 0),
+            self._size("max-delete", 2**63),
+        )
         self.modes = ",".join(given.all("chmod")).split(",") if "chmod" in given else []
-        if any(apply_mode(re.sub("^[DF]", "", spec), 0, is_dir=False) is None for spec in self.modes):
+        if any(
+            apply_mode(re.sub("^[DF]", "", spec), 0, is_dir=False) is None for spec in self.modes
+        ):
             _misused(process, f"Invalid argument passed to --chmod ({given.get('chmod')})")
         self.uid, self.gid = self._owner()
 
@@ -160,7 +169,7 @@ class Settings:
             return self.lines_of(path)
         except OSError as error:
             self.process.warn(f"[client] failed to open {kind} file {path}: {reason(error)}")
-            give_up(self.process, 11, "exclude.c(1482)", "client")
+            give_up(self.process, 11, "exclude.c(1719)", "client")
 
     def _info(self) -> dict[str, int]:
         given = self.given
@@ -196,9 +205,7 @@ class Settings:
         if not (user or group):
             return None, None
         accounts = read_accounts(self.process.files)
-        person, team = accounts.user(user) if user else None, accounts.group(group) if group else None
-        uid = int(user) if re.fullmatch("[0-9]{1,9}", user) else person and person.uid
-        gid = int(group) if re.fullmatch("[0-9]{1,9}", group) else team and team.gid
+        uid, gid = accounts.uid(user) if user else None, accounts.gid(group) if group else None
         for kind, letter, name, found in (("user", "o", user, uid), ("group", "g", group, gid)):
             if name and found is None:
                 self.process.eprint(f"Unknown --{kind}map name on receiver: {name}")
@@ -208,7 +215,9 @@ class Settings:
     def mode_for(self, permissions: int, is_dir: bool) -> int:
         for spec in self.modes:
             if spec[:1] != "DF"[is_dir]:
-                changed = apply_mode(spec.lstrip("DF"), permissions, is_dir=is_dir, umask=self.process.files.umask)
+                changed = apply_mode(
+                    spec.lstrip("DF"), permissions, is_dir=is_dir, umask=self.process.files.umask
+                )
                 permissions = permissions if changed is None else changed
         return permissions
 

@@ -220,7 +220,11 @@ class _Change:
         verb = {"rename": "renamed", "copy": "copied", "": "read"}[self.header.move]
         origin = f" ({verb} from {source})" * (source != target)
         run.note(f"{'checking' if run.is_dry else 'patching'} file {_shown(target)}{origin}\n")
-        if inode is None and not self.header.states[self.is_reversed] and self.header.kind != "normal":
+        if (
+            inode is None
+            and not self.header.states[self.is_reversed]
+            and self.header.kind != "normal"
+        ):
             fatal(self.process, f"Can't reopen file {_shown(source)} : No such file or directory")
         if run.is_verbose:
             run.say("Using Plan A...\n")

@@ -85,8 +85,7 @@ class Reader:
             if not whole.endswith(b"\n"):
                 self.process.print("patch unexpectedly ends in middle of line")
                 break
-            if whole.startswith(b"Prereq:") or (whole == b".\n" and _ED.fullmatch(self.lines[start])):
-                self.process.unsupported("an ed script or a Prereq: line")
+            self._refuse_rare_forms(self.lines[start], whole)
             line = whole.lstrip(b" \tX")
             following = b"".join(self.lines[row + 1 : row + 2]).lstrip(b" \tX")
             is_named = any(header.names) or any(header.stamps) or header.index or not needs_names
@@ -129,6 +128,10 @@ class Reader:
         self.at += header.kind == "binary"
         header.kind = header.kind or "unified"
         return header
+
+    def _refuse_rare_forms(self, first: bytes, line: bytes) -> None:
+        if line.startswith(b"Prereq:") or (line == b".\n" and _ED.fullmatch(first)):
+            self.process.unsupported("an ed script or a Prereq: line")
 
     def _context_ends_empty(self, row: int) -> bool:
         for at in range(row + 2, len(self.lines)):
