@@ -47,7 +47,6 @@ _SETTINGS = {
     "/etc/bash.bashrc": '# Read by interactive shells only.\n[ -z "$PS1" ] && return\n',
     "/etc/timezone": "Etc/UTC\n",
     "/etc/host.conf": "multi on\n",
-    "/etc/default/locale": "LANG=C.UTF-8\n",
 }
 
 

@@ -155,6 +155,8 @@ def install(machine: Machine) -> None:
     for name, section in (("system", "Manager"), ("user", "Manager"), ("logind", "Login")):
         put(machine, f"/etc/systemd/{name}.conf", f"# See systemd.directives(7).\n\n[{section}]\n")
     _install_tmpfiles(machine)
+    limits = "[Journal]\nSystemMaxFileSize=2M\nRuntimeMaxFileSize=2M\n"
+    put(machine, "/etc/systemd/journald.conf.d/small.conf", limits)
     put(machine, "/etc/machine-id", "8d2f6b1c74e94a30b5c9e07a3f61d2c8\n", 0o444)
     put(
         machine,

@@ -89,7 +89,7 @@ class Files:
         return [name for name, _ in self.scandir(path)]
 
     def scandir(self, path: str) -> list[tuple[str, Inode]]:
-        """Entries with their inodes, links not followed, oldest first.
+        """Entries with their inodes, links not followed, newest first as on the twin.
 
         The kernel hands out the inodes only with search permission too: check `access` for that.
         """
@@ -102,7 +102,8 @@ class Files:
             raise fail(errno.ENOTDIR, path)
         self._require(directory, READ, path)
         table.budget.spend(2 * len(directory.entries))
-        return table.children(directory)
+        children = table.children(directory)
+        return children if directory.dev in table.on_enter else children[::-1]
 
     def tree(self, path: str) -> Iterator[tuple[str, Inode]]:
         """A path and all below it, parents first, passing over what cannot be listed."""

@@ -140,6 +140,7 @@ class Copier:
             files,
             top,
             self._unreadable,
+            by_inode=True,
             follow=self.links == "L",
             one_volume=self.one_volume,
             revisit=True,

@@ -7,6 +7,7 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.libc.patterns import is_utf8_locale
 
 _CONTROL_LETTERS: Final = dict(zip(b"\a\b\t\n\v\f\r", "abtnvfr", strict=True))
 _NEEDS_QUOTES: Final = re.compile(r"""[ !"$&'()*;<=>?\[\\^`|]|^[#~]|^[{}]?\Z""")
@@ -56,6 +57,8 @@ class Failures:
         self.process, self.status = process, 0
 
     def add(self, what: str, error: OSError | None = None, status: int = 1) -> None:
+        if "‘" in what and not is_utf8_locale(self.process.env):
+            what = what.replace("‘", "'").replace("’", "'")
         self.process.warn(f"{what}: {error.strerror}" if error else what)
         self.status = max(self.status, status)
 

@@ -62,6 +62,7 @@ def walk_tree(
     follow: bool = False,
     one_volume: bool = False,
     revisit: bool = False,
+    by_inode: bool = False,
     max_depth: int = sys.maxsize,
 ) -> Iterator[Node]:
     """Parents first. With `revisit`, each directory that was not pruned comes again at its end."""
@@ -78,7 +79,8 @@ def walk_tree(
             pending.append(node)
         if node.depth < max_depth and not (one_volume and node.inode.dev != top.inode.dev):
             try:
-                pending += _children(files, node)
+                children = _children(files, node)
+                pending += sorted(children, key=lambda n: -n.inode.ino) if by_inode else children
             except OSError as error:
                 on_error(node, error)
 
