@@ -1,15 +1,17 @@
-"""unzip and zipinfo."""
+"""unzip, zipinfo, funzip and zipgrep."""
 
+import re
 import zlib
 from contextlib import suppress
+from itertools import takewhile
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
-from linuxops_env.host.sim.programs.archives.codecs import DamagedError
+from linuxops_env.host.sim.programs.archives.codecs import GZIP, DamagedError
 from linuxops_env.host.sim.programs.archives.zip_format import (
     DEFLATED,
     ENCRYPTED,
@@ -319,3 +321,39 @@ def unzip(process: Process) -> int:
     if not process.files.find(name) and any(char in name for char in "*?["):
         process.unsupported("a wildcard in the name of the archive")
     return _Unzip(process, given, is_info).run(name)
+
+
+@command("/usr/bin/funzip")
+def funzip(process: Process) -> None:
+    data, budget = process.read_operand([*process.args, "-"][0]), process.machine.budget
+    try:
+        if data.startswith(GZIP.magic):
+            return process.write(GZIP.decompress(budget, data)[0])
+        members = read_archive(budget, data)[0]
+        process.write(b"".join(member.content(budget, "") for member in members[:1]))
+    except DamagedError:
+        process.eprint("funzip error: input not a zip or gzip file")
+        raise ProgramExit(3) from None
+    return process.write(
+        "funzip warning: zipfile has more than one entry--rest ignored\n" * bool(members[1:]), 2
+    )
+
+
+@command("/usr/bin/zipgrep")
+def zipgrep(process: Process) -> int:
+    options = list(takewhile(lambda arg: arg.startswith("-"), process.args))
+    if len(process.args) < len(options) + 2:
+        process.unsupported("the usage page")
+    (pattern, archive, *wanted), status = process.args[len(options) :], 1
+    letters = "".join(options)
+    listing = process.capture(["unzip", "-Z1", archive, *wanted])
+    if listing.status:
+        process.write(listing.stdout, 2)
+        return 2
+    for name in text_lines(listing.stdout):
+        literal = re.sub(r"([][*?\\])", r"\\\1", name)
+        data = process.capture(["unzip", "-p", archive, literal]).stdout
+        naming = "-h" if "h" in letters else "-H"
+        argv = ["grep", "-E", *options, naming, f"--label={name}", "-e", pattern]
+        status = min(status, process.run(argv, stdin=data))
+    return status

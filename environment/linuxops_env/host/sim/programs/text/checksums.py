@@ -25,6 +25,9 @@ _SHARED: Final = "c|check z|zero ignore-missing quiet status strict w|warn tag "
 _DIGEST: Final = Options(_SHARED + "b|binary t|text", complete=True)
 _B2SUM: Final = Options(_SHARED + "b|binary t|text l|length=", complete=True)
 _CKSUM: Final = Options(_SHARED + "a|algorithm= l|length= untagged debug", complete=True)
+_SHASUM: Final = Options(
+    "a|algorithm= b|binary t|text c|check tag ignore-missing q|quiet s|status strict w|warn"
+)
 _SUM: Final = Options("r s|sysv", complete=True)
 _TAGS: Final = {
     "md5": "MD5", "sha1": "SHA1", "sha224": "SHA224", "sha256": "SHA256", "sha384": "SHA384",
@@ -200,6 +203,10 @@ def _check_all(process: Process, options: Options, given: Parsed, algorithm: str
 def _entry(text: str, algorithm: str) -> tuple[str, str, str] | None:
     """The algorithm, file and sum that a line names. Plain cksum takes any that has a tag."""
     match = _TAGGED_LINE.fullmatch(text)
+    if algorithm == "sha" and (found := match or _PLAIN_LINE.fullmatch(text)):
+        # shasum goes by the length of the sum.
+        algorithm = f"sha{len(found['sum']) * 4}"
+        algorithm = algorithm if algorithm in _TAGS else "sha1"
     if match and match["tag"] in _TAGS.values() and algorithm in ("crc", match["tag"].lower()):
         algorithm, bits = match["tag"].lower(), int(match["bits"] or 0)
     elif algorithm != "crc" and (match := _PLAIN_LINE.fullmatch(text)):
@@ -259,6 +266,19 @@ def _verify(process: Process, algorithm: str, name: str, expected: str, may_lack
         Failures(process).add(quoted_if_needed(name), error)
         return "unread"
     return "OK" if state.hex() == expected else "FAILED"
+
+
+@command("/usr/bin/shasum")
+def shasum(process: Process) -> int | Routine:
+    given = _SHASUM.parse(process)
+    algorithm = f"sha{given.get('a') or 1}"
+    if algorithm not in _TAGS:
+        process.unsupported(f"the algorithm {given.get('a')}")
+    if "c" not in given:
+        return _Digests(given, algorithm, 0, "tag" in given)
+    names = {"q": "quiet", "s": "status"}
+    given = Parsed([(names.get(key, key), value) for key, value in given.given], given.operands)
+    return _check_all(process, _SHASUM, given, algorithm if "a" in given else "sha")
 
 
 @command("/usr/bin/sum")
