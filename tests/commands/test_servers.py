@@ -107,8 +107,8 @@ def test_a_name_that_is_not_in_the_hosts_file_does_not_resolve(host):
 @pytest.mark.parametrize(
     "script",
     [
-        "echo 'sub_filter a b;' > /etc/nginx/conf.d/x.conf; nginx -t",
-        "echo 'server { location ~ (?<=a)b { } }' > /etc/nginx/conf.d/x.conf; nginx -t",
+        "echo 'ssi on;' > /etc/nginx/conf.d/x.conf; nginx -s reload; curl localhost",
+        "echo 'server { location ~ (?1)(b) { } }' > /etc/nginx/conf.d/x.conf; nginx -t",
         "echo 'include conf.d/x.conf;' > /etc/nginx/conf.d/x.conf; nginx -t",
         "curl -F a=b localhost",
         "curl -w '%{json}' localhost",

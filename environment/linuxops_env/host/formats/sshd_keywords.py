@@ -14,7 +14,7 @@ ALIASES: Final = {
     "keepalive": "tcpkeepalive",
 }
 # Each line of these kinds adds to the earlier ones. For the rest, the first line wins.
-ADDING_KINDS: Final = ("address", "list", "path", "port", "subsystem")
+ADDING_KINDS: Final = ("address", "list", "names", "path", "port", "subsystem")
 
 
 class Keyword(NamedTuple):

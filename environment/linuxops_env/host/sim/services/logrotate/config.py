@@ -1,64 +1,22 @@
-"""logrotate's configuration: which logs, and the directives in force for each."""
+"""logrotate's configuration: which files are read, and which logs they name."""
 
 import re
-import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.systemd.conditions import matching_paths
+from linuxops_env.host.sim.libc.patterns import glob_match
+from linuxops_env.host.sim.programs.network.config_files import expand_glob, is_glob
+from linuxops_env.host.sim.services.logrotate.parser import Parser
+from linuxops_env.host.sim.services.logrotate.rotation import RotationError, set_ownership
+from linuxops_env.host.sim.services.logrotate.settings import Block
 
-PERIODS: Final = ("hourly", "daily", "weekly", "monthly", "yearly")
-_SCRIPTS: Final = ("prerotate", "postrotate", "firstaction", "lastaction", "preremove")
-_SWITCHES: Final = (
-    "compress", "delaycompress", "copy", "copytruncate", "missingok", "ifempty", "sharedscripts",
-    "dateext", "dateyesterday", "create", "olddir", "createolddir", "mail", "shred",
-    "allowhardlink",
-)  # fmt: skip
-_NUMBERS: Final = {
-    "rotate": "rotation count",
-    "start": "start count",
-    "maxage": "maximum age",
-    "minage": "minimum age",
-}
-_SIZES: Final = ("size", "minsize", "maxsize")
-_WORDS: Final = (
-    "dateformat",
-    "su",
-    "compresscmd",
-    "compressext",
-    "compressoptions",
-    "uncompresscmd",
-)
-_UNMODELLED: Final = (
-    "extension",
-    "addextension",
-    "renamecopy",
-    "datehourago",
-    "tabooext",
-    "taboopat",
-)
-_TABOO: Final = re.compile(
-    r".*(,v|~|\.(bak|cfsaved|disabled|dpkg-(bak|del|dist|new|old|tmp)|rpm(new|orig|save)|swp|ucf-(dist|new|old)))"
-)
+_TABOO: Final = """
+,v .bak .cfsaved .disabled .dpkg-bak .dpkg-del .dpkg-dist .dpkg-new .dpkg-old .dpkg-tmp
+.rhn-cfg-tmp-* .rpmnew .rpmorig .rpmsave .swp .ucf-dist .ucf-new .ucf-old ~
+"""
 _MAX_INCLUDES: Final = 16
-
-
-@dataclass
-class Block:
-    """`settings` has each directive that is on, with its argument or script."""
-
-    pattern: str
-    settings: dict[str, str]
-    logs: list[str] = field(default_factory=list)
-
-    def number(self, key: str, default: int = 0) -> int:
-        return int(self.settings.get(key, default))
-
-
-class _BadDirective(Exception):
-    pass
+_NAME: Final = re.compile(r"""(?:"[^"]*+"?|'[^']*+'?|\\.|[^\s"'])++""", re.DOTALL)
+_QUOTING: Final = re.compile(r""""([^"]*+)"?|'([^']*+)'?|\\(.)""", re.DOTALL)
 
 
 class Reader:
@@ -66,31 +24,60 @@ class Reader:
         self.process, self.verbose = process, verbose
         self.blocks: list[Block] = []
         self.failed = False
-        self._defaults = {"ifempty": "", "size": str(2**20)}
+        self.defaults = {"ifempty": "", "size": str(2**20)}
+        self.taboo = [f"*{ending}" for ending in _TABOO.split()]
+
+    def say(self, message: str) -> None:
+        if self.verbose:
+            self.process.eprint(message)
 
     def error(self, message: str, *, fails: bool = True) -> None:
         self.process.eprint(f"error: {message}")
         self.failed |= fails
 
-    def read(self, path: str, depth: int = 0) -> None:
-        files = self.process.files
-        try:
-            inode = files.stat(path)
-        except OSError as error:
-            self.error(f"cannot stat {path}: {error.strerror}")
-            return
+    def read(self, path: str, depth: int = 0, place: str = "") -> bool:
+        """A file, or those of a directory. Says whether there were no mistakes."""
         if depth > _MAX_INCLUDES:
-            self.error(f"{path}: include nesting too deep")
-        elif inode.is_dir:
-            for name in sorted(files.listdir(path)):
-                if not _TABOO.fullmatch(name) and not files.is_dir(f"{path}/{name}"):
-                    self._read_file(f"{path}/{name}", name, depth)
-        else:
-            self._read_file(path, path, depth)
+            self.error(f"{place} include nesting too deep")
+            return False
+        doing = "stat"
+        try:
+            if not self.process.files.stat(path).is_dir:
+                return self._read_file(path, path, depth)
+            doing = "open directory"
+            names = [
+                name for name in sorted(self.process.files.listdir(path)) if self._allows(name)
+            ]
+        except OSError as error:
+            self.error(f"cannot {doing} {path}: {error.strerror}")
+            return False
+        sound = True
+        for name in names:
+            before = self.defaults.copy()
+            if not self._read_file(f"{path}/{name}", name, depth):
+                self.error(f"found error in file {name}, skipping")
+                self.defaults, sound = before, False
+        return sound
 
-    def _read_file(self, path: str, name: str, depth: int) -> None:
-        process, inode = self.process, self.process.files.stat(path)
-        if process.cred.uid == 0 and inode.mode & 0o022:
+    def _allows(self, name: str) -> bool:
+        self.process.machine.budget.spend(len(self.taboo))
+        for pattern in self.taboo:
+            if glob_match(pattern, name) and (name[0] != "." or pattern[0] == "."):
+                self.say(f"Ignoring {name}, because of {pattern} pattern match")
+                return False
+        return True
+
+    def _read_file(self, path: str, name: str, depth: int) -> bool:
+        process = self.process
+        try:
+            inode = process.files.stat(path)
+            text = process.files.read_text(path) if inode.is_file else ""
+        except OSError as error:
+            self.error(f"failed to open config file {name}: {error.strerror}")
+            return False
+        if not inode.is_file:
+            self.say(f"Ignoring {name} because it's not a regular file.")
+        elif process.cred.uid == 0 and inode.mode & 0o022:
             process.eprint(
                 f"warning: Potentially dangerous mode on {name}: {inode.permissions:04o}"
             )
@@ -98,126 +85,63 @@ class Reader:
         elif process.cred.uid == 0 and inode.uid:
             why = "the file owner is wrong (should be root or user with uid 0)"
             self.error(f"Ignoring {name} because {why}.", fails=False)
+        elif not text:
+            self.say(f"Ignoring {name} because it's empty.")
         else:
-            process.write(f"reading config file {name}\n" * self.verbose, 2)
-            text = process.files.read_text(path)
+            self.say(f"reading config file {name}")
             process.machine.budget.spend(50 + len(text))
-            self._parse(name, iter(enumerate(text.split("\n"), 1)), depth)
+            sound = Parser(self, name, text, depth).parse()
+            self.failed |= not sound
+            return sound
+        return True
 
-    def _parse(self, name: str, lines: Iterator[tuple[int, str]], depth: int) -> None:
-        block, patterns, opened, broken = None, "", 0, False
-        for number, raw in lines:
-            line, where = raw.strip(), f"{name}:{number}"
-            if block is None and (patterns or line.startswith(("/", '"', "'", "~"))):
-                head, brace, line = line.partition("{")
-                patterns += head if brace else f"{head}\n"
-                if not brace:
-                    continue
-                block, patterns = Block(patterns, self._defaults.copy()), ""
-                line, opened, broken = line.strip(), number, False
-            if line.startswith("}") and block is not None:
-                self._close(block, f"{name}:{opened}", where, broken)
-                block = None
-            elif line.startswith("include ") and block is None:
-                self.process.write(f"including {line[8:].strip()}\n" * self.verbose, 2)
-                self.read(line[8:].strip(), depth + 1)
-            elif line and not line.startswith("#"):
-                try:
-                    self._directive(block.settings if block else self._defaults, line, where, lines)
-                except _BadDirective as problem:
-                    self.error(str(problem))
-                    broken = True
-        if patterns:
-            self.error(f"{name}:{opened + 1} missing '{{' after log files definition")
-        elif block is not None and not broken:
-            self._close(block, f"{name}:{opened}", name, broken)
-
-    def _directive(
-        self, settings: dict[str, str], line: str, where: str, lines: Iterator[tuple[int, str]]
-    ) -> None:
-        parts = re.fullmatch(r"([A-Za-z]+)[\s=]*(.*)", line, re.DOTALL)
-        if parts is None:
-            what = "lines must begin with a keyword or a filename (possibly in double quotes)"
-            raise _BadDirective(f"{where} {'unexpected }' if line[0] == '}' else what}")
-        key, value = parts[1], parts[2].partition(" #")[0].strip()
-        if key in _SCRIPTS:
-            settings[key] = _script(where, lines)
-        elif key in PERIODS:
-            settings.pop("size", None)
-            settings["period"] = key
-        elif key in _NUMBERS:
-            if not re.fullmatch("-1|[0-9]{1,9}", value):
-                raise _BadDirective(f"{where} bad {_NUMBERS[key]} '{value}'")
-            settings[key] = value
-        elif key in _SIZES:
-            settings[key] = _size(where, value)
-        elif key in _SWITCHES or key in _WORDS:
-            self._check_accounts(key, value, where)
-            settings[key] = value
-        elif (negated := key.removeprefix("not" if key == "notifempty" else "no")) in _SWITCHES:
-            settings.pop(negated, None)
-        elif key in _UNMODELLED:
-            self.process.unsupported(f"the directive {key}")
-        else:
-            self.error(f"{where} unknown option '{key}' -- ignoring line", fails=False)
-
-    def _check_accounts(self, key: str, value: str, where: str) -> None:
-        if key in ("create", "createolddir", "su"):
-            accounts, (_, user, group) = self.process.machine.accounts, split_ownership(value)
-            if user and accounts.uid(user) is None:
-                raise _BadDirective(f"{where} unknown user '{user}'")
-            if group and accounts.gid(group) is None:
-                raise _BadDirective(f"{where} unknown group '{group}'")
-
-    def _close(self, block: Block, opened: str, closed: str, broken: bool) -> None:
-        files, taken = self.process.files, {log for other in self.blocks for log in other.logs}
-        try:
-            patterns = shlex.split(block.pattern, comments=True)
-        except ValueError:
-            patterns, broken = [], True
-        if broken:
-            self.error(f"found error in {block.pattern}, skipping")
-            return
-        for pattern in patterns:
-            found = [path for path in matching_paths(files, pattern) if not files.is_dir(path)]
+    def add(self, block: Block, place: str) -> bool:
+        """Finds the block's logs. A duplicate is a mistake, and ends the pattern that has it."""
+        files, sound = self.process.files, True
+        self.blocks.append(block)
+        owners = {log: other for other in self.blocks for log in other.logs}
+        self.process.machine.budget.spend(len(self.blocks) + len(owners) >> 2)
+        for word in _NAME.findall(block.pattern):
+            pattern = _QUOTING.sub(lambda match: match[match.lastindex or 0], word)
+            if pattern.startswith("~/"):
+                pattern = self.process.env.get("HOME", "") + pattern[1:]
+            found = expand_glob(files, files.absolute(pattern)) if is_glob(pattern) else []
             for log in found or [pattern]:
-                if log in taken:
-                    self.error(f"{opened} duplicate log entry for {log}")
-                    return
-                block.logs += [log] * (log not in block.logs)
-        old = block.settings.get("olddir", "")
-        if old.startswith("/") and not files.is_dir(old) and "createolddir" not in block.settings:
-            self.error(f"{closed} error verifying olddir path {old}: No such file or directory")
-        else:
-            self.blocks.append(block)
+                if (inode := files.find(log, follow=False)) and inode.is_dir:
+                    continue
+                if log not in owners:
+                    owners[log] = block
+                    block.logs.append(log)
+                elif "ignoreduplicates" in owners[log].settings:
+                    self.say(f"{place} ignore duplicate log entry for {log}")
+                else:
+                    self.error(f"{place} duplicate log entry for {log}")
+                    sound = False
+                    break
+        return sound
 
-
-def split_ownership(value: str) -> tuple[int | None, str, str]:
-    """The mode, user and group of `create`, each of which may be left out."""
-    words = value.split()
-    mode = int(words.pop(0), 8) if words and re.fullmatch("[0-7]{1,4}", words[0]) else None
-    user, group = [*words, "", ""][:2]
-    return mode, user, group
-
-
-def _script(where: str, lines: Iterator[tuple[int, str]]) -> str:
-    body = [""]
-    for _, line in lines:
-        if line.strip() == "endscript":
-            return "\n".join([*body, ""])
-        body.append(line)
-    name = where.rpartition(":")[0]
-    raise _BadDirective(f"{name}:prerotate, postrotate or preremove without endscript")
-
-
-def _size(where: str, value: str) -> str:
-    parts = re.fullmatch("([0-9]{1,15}) ?([A-Za-z]?)", value)
-    if parts is None:
-        unit = value[-1:].isalpha() and value[-1] not in "kKMG"
-        raise _BadDirective(
-            f"{where} unknown unit '{value[-1]}'" if unit else f"{where} bad size '{value}'"
-        )
-    shift = {"": 0, "k": 10, "K": 10, "M": 20, "G": 30}.get(parts[2])
-    if shift is None:
-        raise _BadDirective(f"{where} unknown unit '{parts[2]}'")
-    return str(int(parts[1]) << shift)
+    def check_olddir(self, block: Block) -> str | None:
+        """Creates it if the block says to. Gives what is wrong with it."""
+        files, settings = self.process.files, block.settings
+        for log in block.logs if "olddir" in settings else ():
+            parent, old = log.rpartition("/")[0] or "/", settings["olddir"]
+            old = old if old.startswith("/") else f"{parent}/{old}"
+            if (home := files.find(parent)) is None:
+                if "missingok" in settings:
+                    continue
+                return f"error verifying log file path {parent}: No such file or directory"
+            try:
+                if "createolddir" in settings and not files.find(old):
+                    inode = files.mkdir(old, 0o755)
+                    set_ownership(self.process, files, old, inode, settings["createolddir"])
+                volume = files.table.volume_of(files.stat(old))
+            except RotationError as error:
+                return str(error)
+            except OSError as error:
+                if "createolddir" in settings:
+                    return f"error creating {old}: {error.strerror}"
+                return f"error verifying olddir path {old}: {error.strerror}"
+            copies = not settings.keys().isdisjoint(("copy", "copytruncate", "renamecopy"))
+            if volume != files.table.volume_of(home) and not copies:
+                return f"olddir {settings['olddir']} and log file {log} are on different devices"
+        return None

@@ -1,8 +1,8 @@
 """Rotating one log: moving the old copies along, and making the new file."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Final
 
 from linuxops_env.host.formats.spans import DAY
@@ -10,14 +10,40 @@ from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.libc.dates import format_time
-from linuxops_env.host.sim.services.logrotate.config import Block, split_ownership
+from linuxops_env.host.sim.services.logrotate.settings import Block, split_ownership
 
-_EXTENSIONS: Final = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
 _DIGITS: Final = {"%Y": 4, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2, "%V": 2, "%s": 10}
 
 
 class RotationError(Exception):
     pass
+
+
+@contextmanager
+def _explained(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RotationError(f"{doing}: {error.strerror}") from None
+
+
+def _ownership(process: Process, like: Inode, written: str) -> tuple[int, int, int]:
+    accounts, (mode, names) = process.machine.accounts, split_ownership(written)
+    uid = accounts.uid(names[0]) if names else like.uid
+    gid = accounts.gid(names[1]) if names[1:] else like.gid
+    return like.permissions if mode is None else mode, uid or 0, gid or 0
+
+
+def set_ownership(process: Process, files: Files, path: str, like: Inode, written: str) -> None:
+    """As a directive such as `create` has it written, and for the rest as `like` has it."""
+    mode, uid, gid = _ownership(process, like, written)
+    try:
+        files.chown(path, uid, gid)
+    except OSError as error:
+        raise RotationError(
+            f"error setting owner of {path} to uid {uid} and gid {gid}: {error.strerror}"
+        ) from None
+    files.chmod(path, mode)
 
 
 class Rotation:
@@ -37,27 +63,26 @@ class Rotation:
         directory, _, name = log.rpartition("/")
         old = self.settings.get("olddir", "")
         self.directory = old if old.startswith("/") else f"{directory}/{old}".rstrip("/")
-        self.stem, self.target = f"{self.directory}/{name}", ""
+        # What stays at the end of the name, after the number or the date.
+        self.ending = self.settings.get("addextension", "")
+        if name.endswith(kept := self.settings.get("extension") or "/"):
+            self.ending = kept
+        self.stem, self.target = f"{self.directory}/{name.removesuffix(self.ending)}", ""
         self.compressor = self.settings.get("compresscmd", "/bin/gzip")
-        usual = _EXTENSIONS.get(self.compressor.rpartition("/")[2], ".gz")
-        self.suffix = self.settings.get("compressext", usual) if "compress" in self.settings else ""
+        self.suffix = self.settings.get("compressext", ".gz") if "compress" in self.settings else ""
         self.count = block.number("rotate")
         self.doomed: list[str] = []
 
     def make_room(self) -> None:
         self.say(f"rotating log {self.log}, log->rotateCount is {self.count}")
-        if (
-            "createolddir" in self.settings
-            and not self.dry
-            and not self.files.is_dir(self.directory)
-        ):
-            self.files.mkdir(self.directory, 0o755)
-            self._own(
-                self.directory, self.files.stat(self.directory), self.settings["createolddir"]
-            )
+        if "renamecopy" in self.settings:
+            self.process.unsupported("the directive renamecopy")
         hourly = self.settings.get("period") == "hourly"
         form = self.settings.get("dateformat", "-%Y%m%d%H" if hourly else "-%Y%m%d")
-        date = format_time(form, self.process.now - DAY * ("dateyesterday" in self.settings))
+        back = DAY * ("dateyesterday" in self.settings) + 3600 * ("datehourago" in self.settings)
+        date = format_time(form, self.process.now - back)
+        if "dateformat" in self.settings:
+            self.say(f"Converted '{form}' -> '{form}'")
         pattern = re.sub("%.", lambda found: "[0-9]" * _DIGITS.get(found[0], 0), form)
         self.say(f"dateext suffix '{date}'\nglob pattern '{pattern}'")
         if "dateext" in self.settings:
@@ -66,41 +91,52 @@ class Rotation:
             self._make_room_by_number()
 
     def _make_room_by_date(self, date: str) -> None:
-        self.target = self.stem + date
-        for taken in filter(
-            self.files.find, dict.fromkeys([self.target + self.suffix, self.target])
-        ):
-            raise RotationError(f"destination {taken} already exists, skipping rotation")
-        shape = re.escape(self.stem) + re.sub("[0-9]", "[0-9]", re.escape(date))
+        self.target = self.stem + date + self.ending
+        digits = re.sub("[0-9]", "[0-9]", re.escape(date))
+        shape = re.escape(self.stem) + digits + re.escape(self.ending)
         if self.suffix and "delaycompress" in self.settings:
-            for path in self._siblings(shape):
+            if not (plain := self._siblings(shape)):
+                self.say("glob finding logs to compress failed")
+            for path in plain:
                 self._compress(path)
-        kept = self._siblings(shape + re.escape(self.suffix))
+        if not (kept := self._siblings(shape + re.escape(self.suffix))):
+            self.say("glob finding old rotated logs failed")
+        for taken in filter(self.files.find, [self.target + self.suffix, self.target]):
+            raise RotationError(f"destination {taken} already exists, skipping rotation")
         excess = max(0, len(kept) + 1 - self.count) if self.count >= 0 else 0
         self.doomed = kept[:excess] + list(filter(self._is_too_old, kept[excess:]))
 
     def _make_room_by_number(self) -> None:
         start, files = self.block.number("start", 1), self.files
-        self.target = f"{self.stem}.{start}"
-        if self.suffix and "delaycompress" in self.settings and files.find(self.target):
-            self._compress(self.target)
-        unlimited = len(self._siblings(rf"{re.escape(self.stem)}\.[0-9]+.*")) + 1
-        count = unlimited if self.count < 0 else max(self.count, 1)
+        self.target = f"{self.stem}.{start}{self.ending}"
+        if self.suffix and "delaycompress" in self.settings:
+            if files.find(self.target):
+                self._compress(self.target)
+            else:
+                self.say(f"previous log {self.target} does not exist")
+        count, tail = max(self.count, 1), self.ending + self.suffix
+        if self.count < 0:
+            found = self._siblings(rf"{re.escape(self.stem)}\.[0-9]{{1,9}}{re.escape(tail)}")
+            numbers = (int(path[len(self.stem) + 1 :].removesuffix(tail)) for path in found)
+            count = max(numbers, default=0)
         self.process.machine.budget.spend(5 * count)
         for number in range(start + count - 1, start - 1, -1):
-            old, new = (f"{self.stem}.{n}{self.suffix}" for n in (number, number + 1))
+            old, new = (f"{self.stem}.{n}{tail}" for n in (number, number + 1))
             self.say(
                 f"renaming {old} to {new} (rotatecount {count}, logstart {start}, i {number}), "
             )
+            if self.dry:
+                continue
             if not files.find(old):
-                self.say(f"old log {old} does not exist") if not self.dry else None
-            elif not self.dry:
+                self.say(f"old log {old} does not exist")
+                continue
+            with _explained(f"error renaming {old} to {new}"):
                 files.rename(old, new)
-                self.doomed += [new] if self._is_too_old(new) else []
-        last = f"{self.stem}.{start + count}{self.suffix}"
-        if files.find(last):
+            self.doomed += [new] if self._is_too_old(new) else []
+        last = f"{self.stem}.{start + count}{tail}"
+        if self.count >= 0 and files.find(last):
             self.doomed.append(last)
-        else:
+        elif self.count >= 0:
             self.say(f"log {last} doesn't exist -- won't try to dispose of it")
 
     def _siblings(self, pattern: str) -> list[str]:
@@ -116,33 +152,38 @@ class Rotation:
     def move(self) -> None:
         files, log, inode = self.files, self.log, self.files.stat(self.log)
         if "copytruncate" in self.settings or "copy" in self.settings:
-            self.say(f"copying {log} to {self.target}")
+            self.say(f"{'skip ' * (not self.count)}copying {log} to {self.target}")
             if not self.dry:
-                files.copy_content(log, files.open(self.target, mode=0o600))
+                with _explained(f"error opening {log}"):
+                    files.open(log) if "copytruncate" in self.settings else files.read(log, 0, 0)
+            if self.count and not self.dry:
+                with _explained(f"error creating output file {self.target}"):
+                    copy = files.open(self.target, mode=0o600)
                 self._own(self.target, inode)
+                with _explained(f"error writing to {self.target}"):
+                    files.copy_content(log, copy)
             if "copytruncate" in self.settings:
                 self.say(f"truncating {log}")
                 files.resize(files.open(log), 0) if not self.dry else None
             return
         self.say(f"renaming {log} to {self.target}")
         if not self.dry:
-            try:
+            with _explained(f"failed to rename {log} to {self.target}"):
                 files.rename(log, self.target)
-            except OSError as error:
-                raise RotationError(
-                    f"failed to rename {log} to {self.target}: {error.strerror}"
-                ) from None
+        if self.count == 0:
+            self.say(f"disposeName will be {self.target}")
+            self.doomed.append(self.target)
         if "create" in self.settings:
-            mode, uid, gid = self._ownership(inode, self.settings["create"])
+            mode, uid, gid = _ownership(self.process, inode, self.settings["create"])
             self.say(f"creating new {log} mode = {mode:04o} uid = {uid} gid = {gid}")
             if not self.dry:
                 files.open(log, mode=0o600)
                 self._own(log, inode, self.settings["create"])
 
     def finish(self, run_script: Callable[[str, str], bool]) -> None:
-        if self.count == 0:
-            self.doomed.append(self.target)
-        elif self.suffix and "delaycompress" not in self.settings:
+        if "mail" in self.settings and (self.doomed or "mailfirst" in self.settings):
+            self.process.unsupported("mailing a log")
+        if self.count and self.suffix and "delaycompress" not in self.settings:
             self._compress(self.target)
         for path in dict.fromkeys(self.doomed):
             self.say(f"removing old log {path}")
@@ -163,15 +204,5 @@ class Rotation:
         files.utime(path + self.suffix, inode.atime, inode.mtime)
         files.unlink(path)
 
-    def _ownership(self, like: Inode, written: str) -> tuple[int, int, int]:
-        accounts, (mode, user, group) = self.process.machine.accounts, split_ownership(written)
-        uid, gid = (
-            accounts.uid(user) if user else like.uid,
-            accounts.gid(group) if group else like.gid,
-        )
-        return like.permissions if mode is None else mode, uid or 0, gid or 0
-
     def _own(self, path: str, like: Inode, written: str = "") -> None:
-        mode, uid, gid = self._ownership(like, written)
-        self.files.chown(path, uid, gid)
-        self.files.chmod(path, mode)
+        set_ownership(self.process, self.files, path, like, written)

@@ -1,39 +1,46 @@
-"""Who may have a location: `allow` and `deny`, `auth_basic`, and `satisfy`."""
+"""Who may have a location: `allow` and `deny`, `auth_basic`, `auth_request` and `satisfy`."""
 
 import base64
 import hashlib
-import ipaddress
+from collections.abc import Callable
 
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.programs.accounts import hashes
 from linuxops_env.host.sim.programs.network.md5_crypt import md5_crypt
+from linuxops_env.host.sim.services.nginx.addresses import is_within
 from linuxops_env.host.sim.services.nginx.variables import expand
 from linuxops_env.host.sim.services.nginx.visit import Refusal, Visit
 
 
-def check_access(visit: Visit) -> Refusal | None:
-    allowed, either = _by_address(visit), visit.block.value("satisfy") == "any"
-    if either and allowed:
+def check_access(visit: Visit, by_request: Callable[[Visit], Refusal | None]) -> Refusal | None:
+    """`by_request` gives the verdict of `auth_request`."""
+    block = visit.block
+    allowed, either = _by_address(visit), block.value("satisfy") == "any"
+    if visit.subrequest or (either and allowed):
         return None
-    asks = visit.block.value("auth_basic", "off") != "off" and visit.block.all(
-        "auth_basic_user_file"
-    )
-    if allowed is False and not (either and asks):
+    checks = []
+    if block.value("auth_basic", "off") != "off" and block.all("auth_basic_user_file"):
+        checks.append(_by_password)
+    if block.value("auth_request", "off") != "off":
+        checks.append(by_request)
+    if allowed is False and not (either and checks):
         visit.log("error", "access forbidden by rule")
         return Refusal(403)
-    return _by_password(visit) if asks else None
+    worst = None
+    for check in checks:
+        refusal = check(visit)
+        if (refusal is None) == either or (refusal and refusal.status not in (401, 403)):
+            return refusal
+        worst = worst if worst and worst.status == 401 else refusal
+    return worst
 
 
 def _by_address(visit: Visit) -> bool | None:
     """None if no rule speaks of this client."""
-    client = visit.connection.client
     for name, (network, *_), _ in visit.block.all("allow"):
         visit.client.machine.budget.spend(15)
-        if network in ("all", client) or (
-            "unix:" not in (network, client)
-            and ipaddress.ip_address(client) in ipaddress.ip_network(network, strict=False)
-        ):
+        if is_within(visit.address, network):
             return name == "allow"
     return None
 

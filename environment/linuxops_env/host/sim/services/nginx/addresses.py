@@ -1,20 +1,79 @@
 """The directives that name an address: `listen`, an upstream's `server` and `proxy_pass`."""
 
+import ipaddress
+import re
+from collections.abc import Callable
+
 from linuxops_env.host.formats.nginx_syntax import Directive, UnmodelledError
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
-from linuxops_env.host.sim.services.nginx.config import Address, Block, Config, Peer, Port, Target
-from linuxops_env.host.sim.services.nginx.directives import parse_number, parse_time
+from linuxops_env.host.sim.services.nginx.config import (
+    Address,
+    Block,
+    Config,
+    Network,
+    Peer,
+    Port,
+    Target,
+)
+from linuxops_env.host.sim.services.nginx.directives import parse_number, parse_size, parse_time
 
-PASSES = ("proxy_pass", "fastcgi_pass", "uwsgi_pass")
-_SOCKET_OPTIONS = ("backlog", "bind", "deferred", "ipv6only", "rcvbuf", "reuseport", "sndbuf")
+PASSES = ("proxy_pass", "fastcgi_pass", "uwsgi_pass", "scgi_pass", "grpc_pass", "memcached_pass")
+_SOCKET_OPTIONS = (
+    "backlog", "bind", "deferred", "fastopen", "ipv6only", "rcvbuf", "reuseport", "sndbuf",
+    "so_keepalive",
+)  # fmt: skip
+
+
+def _network(text: str) -> Network | None:
+    if not re.fullmatch(r"[0-9A-Fa-f.:]+(/[0-9]{1,3})?", text):
+        return None
+    try:
+        return ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return None
+
+
+def parse_network(text: str, directive: Directive, warn: Callable[[str], None]) -> Network | None:
+    network = _network(text)
+    if network and network.network_address != ipaddress.ip_address(text.partition("/")[0]):
+        warn(f"low address bits of {text} are meaningless in {directive.place}")
+    return network
+
+
+def is_within(address: str, text: str) -> bool:
+    if text in ("all", address) or address == "unix:":
+        return text in ("all", address)
+    network = _network(text)
+    return network is not None and ipaddress.ip_address(address) in network
+
+
+def name_patterns(host: str) -> list[str]:
+    """The name, and then the wildcards that cover it, in the order that they are tried."""
+    labels = host[:255].split(".")
+    leading = (".".join(["*", *labels[at:]]) for at in range(1, len(labels)))
+    trailing = (".".join([*labels[:at], "*"]) for at in range(len(labels) - 1, 0, -1))
+    return [host, *leading, *trailing]
+
+
+def _syntax_mistake(text: str) -> str:
+    """Of `host`, `host:port` or `[address]:port`."""
+    if "/" in text or (text.startswith("[") and "]" not in text):
+        return "invalid host"
+    bracketed = text.startswith("[")
+    host, colon, port = text.rpartition("]")[2].partition(":")
+    if colon and parse_port(port) is None:
+        return "invalid port"
+    return "" if host or bracketed else "no host"
 
 
 def _listen_addresses(files: Files, directive: Directive) -> list[Address]:
     text = directive.args[0]
     if text.startswith("unix:"):
         return [Address(text[5:])]
+    if problem := _syntax_mistake(text):
+        raise directive.error(f'{problem} in "{text}" of the "listen" directive')
     host, port_text = ("*", text) if text.isdigit() else split_endpoint(text)
     port = parse_port(port_text or "80")
     hosts = ["0.0.0.0"] if host == "*" else resolve_to_dial(files, host)
@@ -37,9 +96,15 @@ def add_listen(config: Config, files: Files, server: Block, directive: Directive
                 if port.default is not None:
                     raise directive.error(f"a duplicate default server for {address}")
                 port.default = server
-            elif name in ("proxy_protocol", "so_keepalive", "fastopen") or value == "off":
+            elif parameter == "ipv6only=off":
                 raise UnmodelledError(f"listen ... {parameter}")
-            elif name not in _SOCKET_OPTIONS and parameter not in ("ssl", "http2"):
+            elif name in ("rcvbuf", "sndbuf") and parse_size(value) is None:
+                raise directive.error(f'invalid {name} "{parameter}"')
+            elif name not in _SOCKET_OPTIONS and parameter not in (
+                "ssl",
+                "http2",
+                "proxy_protocol",
+            ):
                 raise directive.invalid(parameter)
             elif name in _SOCKET_OPTIONS and had_options:
                 raise directive.error(f"duplicate listen options for {address}")
@@ -55,8 +120,8 @@ def add_listen(config: Config, files: Files, server: Block, directive: Directive
 def peer_addresses(files: Files, directive: Directive, text: str, usual_port: int) -> list[Address]:
     if text.startswith("unix:"):
         return [Address(text[5:].removesuffix(":"))]
-    if "/" in text:
-        raise directive.error(f'invalid host in upstream "{text}"')
+    if problem := _syntax_mistake(text):
+        raise directive.error(f'{problem} in upstream "{text}"')
     host, port_text = split_endpoint(text)
     port = parse_port(port_text or str(usual_port))
     if port is None:
@@ -80,7 +145,7 @@ def parse_peers(files: Files, directive: Directive) -> list[Peer]:
     weight, max_fails, fail_timeout, _ = numbers.values()
     backup, down = "backup" in directive.args, "down" in directive.args
     return [
-        Peer(address, weight, max_fails, fail_timeout, backup, down)
+        Peer(address, weight, max_fails, fail_timeout, backup, down, directive.args[0])
         for address in peer_addresses(files, directive, directive.args[0], 80)
     ]
 
@@ -88,9 +153,10 @@ def parse_peers(files: Files, directive: Directive) -> list[Peer]:
 def parse_target(name: str, text: str) -> Target | None:
     """None if the URL of a `proxy_pass` has no scheme that it knows."""
     if name != "proxy_pass":
-        return Target(name.removesuffix("_pass"), text, "")
+        address = re.sub("^(grpcs?|s?uwsgi)://", "", text)
+        return Target(name.removesuffix("_pass"), address, "")
     scheme, _, rest = text.partition("://")
-    if scheme.lower() not in ("http", "https") or not rest:
+    if scheme.lower() not in ("http", "https") or "://" not in text:
         return None
     if rest.startswith("unix:"):
         path, _, uri = rest[5:].partition(":")

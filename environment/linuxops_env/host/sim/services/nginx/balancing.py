@@ -1,6 +1,6 @@
 """Choosing among an upstream's servers: smooth weighted round robin, past those that failed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from linuxops_env.host.sim.services.nginx.config import Peer
@@ -25,7 +25,10 @@ class Balancer:
         peers: Sequence[Peer],
         standings: dict[tuple[str, int], Standing],
         now: float,
+        preferred: Iterator[int],
     ) -> None:
+        """`preferred` has the choices of a hash, which come before the round robin."""
+        self._preferred = preferred
         self._name, self._peers, self._standings, self._now = name, peers, standings, now
         self._untried = [at for at, peer in enumerate(peers) if not peer.down]
 
@@ -38,6 +41,10 @@ class Balancer:
         live = [at for at in live if not self._peers[at].backup] or live
         if not live:
             return None
+        for at in self._preferred:
+            if at in live:
+                self._untried.remove(at)
+                return at
         for at in live:
             self._credit(at, self._peers[at].weight)
         best = max(live, key=lambda at: self._standing(at).credit)

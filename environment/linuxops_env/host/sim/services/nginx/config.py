@@ -1,6 +1,7 @@
 """A loaded configuration. Nothing in it changes after loading, so forks of a host share it."""
 
 from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.nginx_syntax import Directive
@@ -18,6 +19,8 @@ COMBINED: Final = (
     '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
     '"$http_referer" "$http_user_agent"'
 )
+
+Network = IPv4Network | IPv6Network
 
 
 def from_prefix(path: str) -> str:
@@ -106,6 +109,8 @@ class Peer(NamedTuple):
     fail_timeout: int = 10
     backup: bool = False
     down: bool = False
+    # As it was written.
+    name: str = ""
 
 
 class Target(NamedTuple):
@@ -118,10 +123,29 @@ class Target(NamedTuple):
 
 @dataclass(eq=False)
 class Map:
+    """A variable that a table gives. `kind` is map, geo or split_clients."""
+
+    kind: str
     source: str
     default: str = ""
     exact: dict[str, str] = field(default_factory=dict)
     patterns: list[tuple[Pattern, str]] = field(default_factory=list)
+    flags: set[str] = field(default_factory=set)
+    networks: dict[Network, str] = field(default_factory=dict)
+    shares: list[tuple[int, str]] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Zone:
+    """Shared memory. A limit has a key and a rate, in thousandths a second; a cache has a path."""
+
+    use: str
+    size: int = 0
+    key: str = ""
+    rate: int = 0
+    path: str = ""
+    levels: tuple[int, ...] = ()
+    inactive: int = 0
 
 
 @dataclass(eq=False)
@@ -133,7 +157,18 @@ class Config:
     servers: list[Block] = field(default_factory=list)
     ports: dict[Address, Port] = field(default_factory=dict)
     upstreams: dict[str, list[Peer]] = field(default_factory=dict)
+    # The `upstream` blocks, by name.
+    groups: dict[str, Block] = field(default_factory=dict)
     maps: dict[str, Map] = field(default_factory=dict)
+    zones: dict[str, Zone] = field(default_factory=dict)
+    # Those that the master creates for its workers, each with the place that names it.
+    directories: dict[str, str] = field(default_factory=dict)
+    # The patterns among the arguments of simple directives, by their text.
+    patterns: dict[str, Pattern] = field(default_factory=dict)
+    # The first word of each directive's name, so that what is not used costs nothing.
+    families: set[str] = field(default_factory=set)
+    # The names of the directives in use that are not modelled.
+    unmodelled: dict[str, None] = field(default_factory=dict)
     # Each format's text, and how it escapes.
     log_formats: dict[str, tuple[str, str]] = field(default_factory=dict)
     log_paths: list[str] = field(default_factory=list)

@@ -1,44 +1,35 @@
-"""Which directives exist, where each may stand, and which of them the simulation acts on."""
+"""Which directives exist, where each may stand, and the kind of value that each takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import resources
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.nginx_syntax import Directive
 
-_MODELLED: Final = """
-absolute_redirect access_log add_header alias allow auth_basic auth_basic_user_file autoindex break
-charset client_max_body_size daemon default_type deny error_log error_page etag events expires
-fastcgi_pass gzip gzip_min_length gzip_types gzip_vary http if include index internal limit_except
-listen load_module location log_format log_not_found map master_process pid port_in_redirect
-proxy_hide_header proxy_http_version proxy_intercept_errors proxy_pass proxy_redirect
-proxy_set_header recursive_error_pages return rewrite root satisfy server server_name
-server_name_in_redirect server_tokens set ssl_certificate ssl_certificate_key ssl_dhparam
-ssl_protocols stub_status try_files types upstream user uwsgi_pass worker_connections
-worker_processes worker_rlimit_nofile gzip_comp_level
-"""
-# These tune speed, memory or patience, or a protocol that no program on the host speaks.
-_NO_EFFECT: Final = re.compile(
-    r".*(_timeout|_buffers?|_buffer_size|_buffers_size|_buffering|_hash_\w+_size|_pool_size)"
-    r"|(accept_mutex|keepalive|lingering_|open_file_cache|ssl_session_|ssl_stapling|tcp_).*"
-    r"|aio|directio|env|epoll_events|least_conn|lock_file|multi_accept|pcre_jit|resolver|use|zone"
-    r"|sendfile.*|reset_timedout_connection|timer_resolution|worker_(cpu_affinity|rlimit_core)"
-    r"|gzip_(disable|proxied|http_version)|proxy_(cache_bypass|no_cache|max_temp_file_size)"
-    r"|ssl_(ciphers|ecdh_curve|prefer_server_ciphers)|proxy_ssl_(server_name|session_reuse)"
-    r"|fastcgi_(param|index|split_path_info|intercept_errors|keep_conn)|uwsgi_param"
-)
-_ONCE: Final = """
-alias auth_basic auth_basic_user_file charset events expires fastcgi_pass http internal
-keepalive_timeout limit_except proxy_pass root try_files user uwsgi_pass worker_connections
-worker_processes
-"""
-_SINGLE: Final = frozenset(_ONCE.split())
+# These are checked, and a request that meets one with any value but this one is refused.
+UNMODELLED: Final = {
+    **dict.fromkeys(("autoindex_exact_size", "chunked_transfer_encoding", "merge_slashes"), "on"),
+    **dict.fromkeys(
+        (
+            "add_after_body", "add_before_body", "add_trailer", "auth_delay", "autoindex_localtime",
+            "client_body_in_file_only", "disable_symlinks", "empty_gif", "flv", "log_subrequest",
+            "max_headers", "max_ranges", "mirror", "mp4", "override_charset", "post_action",
+            "proxy_bind", "proxy_cookie_flags", "proxy_force_ranges", "proxy_ssl_certificate",
+            "proxy_ssl_verify", "proxy_store", "random_index", "rewrite_log", "slice", "ssi",
+            "ssl_crl", "userid",
+        ),
+        "off",
+    ),
+    "autoindex_format": "html",
+    "if_modified_since": "exact",
+}  # fmt: skip
 _SIZE: Final = re.compile(r"([0-9]{1,18})([kmg]?)", re.IGNORECASE)
 _TIME: Final = re.compile(r"([0-9]{1,10})(ms|[yMwdhms]|$) *")
-_SECONDS: Final = {
-    "y": 31536000, "M": 2592000, "w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "": 1, "ms": 0
+_MILLISECONDS: Final = {
+    "y": 31536000000, "M": 2592000000, "w": 604800000, "d": 86400000, "h": 3600000, "m": 60000,
+    "s": 1000, "ms": 1,
 }  # fmt: skip
 
 
@@ -66,26 +57,43 @@ def rules() -> Mapping[str, list[Rule]]:
     return table
 
 
-@cache
-def is_modelled(name: str) -> bool:
-    """Only for names in the table."""
-    return name in _MODELLED.split() or _NO_EFFECT.fullmatch(name) is not None
-
-
 def parse_number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def parse_size(text: str) -> int | None:
+def parse_offset(text: str) -> int | None:
     match = _SIZE.fullmatch(text)
     return int(match[1]) << 10 * " kmg".index(match[2].lower() or " ") if match else None
 
 
-def parse_time(text: str) -> int | None:
-    """In whole seconds."""
+def parse_size(text: str) -> int | None:
+    return None if text.endswith(("g", "G")) else parse_offset(text)
+
+
+def _duration(text: str, refused: Sequence[str]) -> int | None:
+    """Each unit must be smaller than the one before it."""
     if not text or _TIME.sub("", text):
         return None
-    return sum(int(count) * _SECONDS[unit] for count, unit in _TIME.findall(text))
+    parts = [(int(count), unit or "s") for count, unit in _TIME.findall(text)]
+    scales = [_MILLISECONDS[unit] for _, unit in parts]
+    if scales != sorted(set(scales), reverse=True) or any(unit in refused for _, unit in parts):
+        return None
+    return sum(count * _MILLISECONDS[unit] for count, unit in parts)
+
+
+def parse_milliseconds(text: str) -> int | None:
+    return _duration(text, ("y", "M"))
+
+
+def parse_time(text: str) -> int | None:
+    """In whole seconds."""
+    total = _duration(text, ("ms",))
+    return None if total is None else total // 1000
+
+
+_PARSERS: Final[Mapping[str, Callable[[str], int | None]]] = {
+    "size": parse_size, "offset": parse_offset, "msec": parse_milliseconds, "sec": parse_time
+}  # fmt: skip
 
 
 def rule_for(directive: Directive, context: str, opens_block: bool) -> Rule:
@@ -103,22 +111,34 @@ def rule_for(directive: Directive, context: str, opens_block: bool) -> Rule:
     return rule
 
 
-def check_value(directive: Directive, rule: Rule, repeated: bool) -> None:
+def check_value(
+    directive: Directive, rule: Rule, earlier: Sequence[Directive], warn: Callable[[str], None]
+) -> None:
+    """`earlier` has the block's other directives of that name."""
     kind, _, choices = rule.value.partition(":")
-    if repeated and (kind not in ("-", "any") or directive.name in _SINGLE):
+    args = directive.args
+    if earlier and kind not in ("-", "any", "types"):
         raise directive.complaint("is duplicate")
-    kind = "time" if directive.name == "keepalive_timeout" else kind
-    for value in directive.args:
-        if kind == "flag" and value.lower() not in ("on", "off"):
-            raise directive.error(
-                f'invalid value "{value}" in "{directive.name}" directive, it must be "on" or "off"'
-            )
-        if choices and value.lower() not in choices.lower().split(","):
-            raise directive.error(f'invalid value "{value}"')
-        if kind == "num" and parse_number(value) is None:
+    if kind == "flag" and args[0].lower() not in ("on", "off"):
+        raise directive.error(
+            f'invalid value "{args[0]}" in "{directive.name}" directive, it must be "on" or "off"'
+        )
+    if kind == "num":
+        number, (low, _, high) = parse_number(args[0]), choices.partition("-")
+        if number is None:
             raise directive.complaint("invalid number")
-        if (
-            kind in ("size", "time")
-            and (parse_size if kind == "size" else parse_time)(value) is None
-        ):
-            raise directive.complaint("invalid value")
+        if choices and not int(low) <= number <= int(high):
+            raise directive.error(f"value must be between {low} and {high}")
+    if kind in _PARSERS and _PARSERS[kind](args[0]) is None:
+        raise directive.complaint("invalid value")
+    if kind == "bufs" and not (parse_number(args[0]) and parse_size(args[1])):
+        raise directive.complaint("invalid value")
+    if kind in ("one", "any", "types"):
+        seen = {word.lower() for other in earlier[-16:] for word in other.args} | {"text/html"}
+        for value in args:
+            if choices and value.lower() not in choices.lower().split(","):
+                raise directive.error(f'invalid value "{value}"')
+            if value.lower() in seen and "*" not in seen:
+                what = "MIME type" if kind == "types" else "value"
+                warn(f'duplicate {what} "{value}" in {directive.place}')
+            seen.add(value.lower())

@@ -6,8 +6,8 @@ from typing import Final
 from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, UnmodelledError
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import split_endpoint
-from linuxops_env.host.sim.programs.network import tls
-from linuxops_env.host.sim.services.nginx import addresses, variables
+from linuxops_env.host.sim.services.nginx import addresses, consistency, variables
+from linuxops_env.host.sim.services.nginx.certificates import load_certificate
 from linuxops_env.host.sim.services.nginx.config import (
     DEFAULT_ACCESS_LOG,
     Address,
@@ -18,7 +18,6 @@ from linuxops_env.host.sim.services.nginx.config import (
 from linuxops_env.host.sim.services.nginx.reader import Reader
 
 MAX_HELD: Final = 256
-_NO_START_LINE: Final = "error:0480006C:PEM routines::no start line"
 
 
 def load(files: Files, path: str, preamble: str, warn: Callable[[str], None]) -> Config:
@@ -30,23 +29,33 @@ def load(files: Files, path: str, preamble: str, warn: Callable[[str], None]) ->
         raise UnmodelledError(f"more than {MAX_HELD} ports and log files")
     for directive in reader.passes:
         _find_upstream(config, files, directive)
+    for name, group in config.groups.items():
+        if all(peer.backup for peer in config.upstreams[name]):
+            raise group.opener.error(f'no servers in upstream "{group.opener.args[0]}"')
     for server in config.servers:
-        _load_certificate(config, files, server)
-        _check_locations(server)
+        consistency.check_server(reader.budget, config, server, reader.end_of_http, warn)
+        load_certificate(config, files, server, warn)
         if not server.all("access_log") and DEFAULT_ACCESS_LOG not in config.log_paths:
             config.log_paths.append(DEFAULT_ACCESS_LOG)
-    for address, port in config.ports.items():
-        _index_names(reader, address, port)
-        if port.ssl_place and port.fallback not in config.chains:
+    for server in config.servers:
+        _check_locations(server)
+    for port in config.ports.values():
+        usable = port.fallback in config.chains or (
+            port.fallback.flag("ssl_reject_handshake")
+            and all(s in config.chains or s.flag("ssl_reject_handshake") for s in port.servers)
+        )
+        if port.ssl_place and not usable:
             raise ConfigError(
                 'no "ssl_certificate" is defined for the "listen ... ssl" directive '
                 f"in {port.fallback.opener.place}"
             )
+        if port.fallback.flag("ssl"):
+            port.flags.add("ssl")
     for name in reader.used:
-        if name in variables.UNMODELLED:
-            raise UnmodelledError(f"the variable ${name}")
         if name not in reader.defined and not variables.is_built_in(name):
             raise ConfigError(f'unknown "{name}" variable')
+    for address, port in config.ports.items():
+        _index_names(reader, address, port)
     return config
 
 
@@ -74,6 +83,8 @@ def _check_locations(block: Block) -> None:
 
 
 def _index_names(reader: Reader, address: Address, port: Port) -> None:
+    """A server that is alone at its address needs no table, so its names are not checked."""
+    shared = len(port.servers) > 1
     for server in port.servers:
         names = [(d, name) for d in server.all("server_name") for name in d.args]
         reader.budget.spend(2 * len(names))
@@ -82,72 +93,14 @@ def _index_names(reader: Reader, address: Address, port: Port) -> None:
                 port.patterns.append((reader.pattern(directive, name[1:], True), server))
                 continue
             name = name.lower()
-            if "*" in (name[2:] if name.startswith("*.") else name.removesuffix(".*")):
+            rest = name[2:] if name.startswith("*.") else name.removesuffix(".*")
+            if shared and ("*" in rest or ".." in name):
                 raise ConfigError(f'invalid server name or wildcard "{name}" on {address}')
             keys = [name[1:], f"*{name}"] if name.startswith(".") else [name]
-            if any(key in port.names for key in keys):
+            if shared and any(key in port.names for key in keys):
                 reader.warn(f'conflicting server name "{name}" on {address}, ignored')
             else:
                 port.names.update(dict.fromkeys(keys, server))
-
-
-def _read_pem(files: Files, path: str, failure: str) -> bytes:
-    try:
-        return files.read(path, 0, tls.MAX_PEM_BYTES)
-    except IsADirectoryError:
-        return b""
-    except OSError as error:
-        cause = "10000080:BIO routines::no such file"
-        cause = (
-            cause if isinstance(error, FileNotFoundError) else "10080002:BIO routines::system lib"
-        )
-        raise ConfigError(
-            f"{failure} (SSL: error:{0x80000000 + (error.errno or 0):X}:system library::"
-            f"{error.strerror}:calling fopen({path}, r) error:{cause})"
-        ) from None
-
-
-def _load_certificate(config: Config, files: Files, server: Block) -> None:
-    certificates, keys = server.words("ssl_certificate"), server.words("ssl_certificate_key")
-    if len(keys) < len(certificates):
-        raise ConfigError(
-            f'no "ssl_certificate_key" is defined for certificate "{certificates[-1]}"'
-        )
-    for certificate, key in zip(certificates, keys, strict=False):
-        if "$" in certificate + key:
-            raise UnmodelledError("a certificate chosen by a variable")
-        config.chains[server] = _load_pair(files, config.beside(certificate), config.beside(key))
-    if certificates and (name := server.value("ssl_dhparam")):
-        path = config.beside(name)
-        if b"BEGIN DH PARAMETERS" not in _read_pem(files, path, f'BIO_new_file("{path}") failed'):
-            raise ConfigError(
-                f'PEM_read_bio_DHparams("{path}") failed '
-                f"(SSL: {_NO_START_LINE}:Expecting: DH PARAMETERS)"
-            )
-
-
-def _load_pair(files: Files, path: str, key_path: str) -> tuple[tls.Certificate, ...]:
-    budget, failure = files.table.budget, f'cannot load certificate "{path}"'
-    chain = tls.load_certificates(
-        budget, _read_pem(files, path, f"{failure}: BIO_new_file() failed")
-    )
-    if not chain:
-        raise ConfigError(
-            f"{failure}: PEM_read_bio_X509_AUX() failed "
-            f"(SSL: {_NO_START_LINE}:Expecting: TRUSTED CERTIFICATE)"
-        )
-    failure = f'cannot load certificate key "{key_path}"'
-    key = tls.load_private_key(
-        budget, _read_pem(files, key_path, f"{failure}: BIO_new_file() failed")
-    )
-    if key is None:
-        raise ConfigError(
-            f"{failure}: PEM_read_bio_PrivateKey() failed (SSL: error:1E08010C:DECODER routines::"
-            "unsupported:No supported data to decode. Input type: PEM)"
-        )
-    if tls.public_pem(key.public_key()) != chain[0].public_key:
-        raise ConfigError(
-            f'SSL_CTX_use_PrivateKey("{key_path}") failed '
-            "(SSL: error:05800074:x509 certificate routines::key values mismatch)"
-        )
-    return chain
+    if shared:
+        exact = [name for name in port.names if "*" not in name and f"*.{name}" not in port.names]
+        consistency.check_hash(reader.budget, port.fallback, "server_names", exact, reader.warn)

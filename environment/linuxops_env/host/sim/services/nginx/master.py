@@ -11,11 +11,12 @@ from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError,
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Listener
-from linuxops_env.host.sim.kernel.processes import SIGHUP, Behaviour, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.processes import SIGHUP, Exit, ProcessRecord
 from linuxops_env.host.sim.programs.network.handover import paid_ahead
 from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.config import Address, Config
 from linuxops_env.host.sim.services.nginx.loading import load
+from linuxops_env.host.sim.services.nginx.sharing import Sharing
 from linuxops_env.host.sim.services.nginx.worker import (
     ENDING_SIGNALS,
     SIGALRM,
@@ -44,6 +45,11 @@ def worker_credentials(machine: Machine, config: Config, master: Credentials) ->
 def check_complete(config: Config) -> None:
     if "events" not in config.main.own:
         raise ConfigError('no "events" section in configuration')
+    if config.connections <= len(config.sockets):
+        raise ConfigError(
+            f"{config.connections} worker_connections are not enough "
+            f"for {len(config.sockets)} listening sockets"
+        )
 
 
 def write_pid(files: Files, config: Config, pid: int | None) -> None:
@@ -58,8 +64,8 @@ def write_pid(files: Files, config: Config, pid: int | None) -> None:
 
 def create_files(machine: Machine, files: Files, config: Config) -> None:
     owner = worker_credentials(machine, config, files.cred).uid
-    for name in _TEMPORARY if "http" in config.main.own else ():
-        path = f"/var/lib/nginx/{name}"
+    usual = [f"/var/lib/nginx/{name}" for name in _TEMPORARY if "http" in config.main.own]
+    for path in [*config.directories, *usual]:
         try:
             if (files.find(path) or files.mkdir(path, 0o700)).uid != owner and not files.cred.uid:
                 files.chown(path, owner, None)
@@ -67,6 +73,9 @@ def create_files(machine: Machine, files: Files, config: Config) -> None:
             raise ConfigError(f'mkdir() "{path}" failed {reason(error)}') from None
     for path in config.log_paths:
         logs.create(files, path)
+    for name, zone in config.zones.items():
+        if not zone.size:
+            raise ConfigError(f'zero size shared memory zone "{name}"')
 
 
 def ports_in_use(
@@ -103,7 +112,7 @@ def _close(machine: Machine, listener: Listener) -> None:
 
 
 @dataclass(frozen=True)
-class Master(Behaviour):
+class Master(Sharing):
     """`preamble` is the text of `-g`, which every reload reads again."""
 
     config: Config
@@ -122,6 +131,7 @@ class Master(Behaviour):
             machine.processes.update(pid, behaviour=replace(self, workers=())),
         )
         for worker in self.workers:
+            logs.flush(machine, worker)
             machine.processes.exit(worker, Exit())
         machine.processes.close_files(pid)
         for path in config.log_paths:
@@ -191,6 +201,7 @@ class Master(Behaviour):
     def _stop(self, machine: Machine, process: ProcessRecord) -> None:
         machine.processes.update(process.pid, behaviour=replace(self, workers=()))
         for worker in self.workers:
+            logs.flush(machine, worker)
             machine.processes.exit(worker, Exit())
         for listener in _held(machine, process.pid).values():
             _close(machine, listener)
@@ -235,4 +246,11 @@ class Master(Behaviour):
         except UnmodelledError as error:
             machine.note_unsupported(f"nginx: {error}")
         else:
-            replace(self, config=config).take_over(machine, pid)
+            kept = {
+                name
+                for name, zone in config.zones.items()
+                if name in old.zones
+                and (zone.use, zone.size) == (old.zones[name].use, old.zones[name].size)
+            }
+            memory = {entry: value for entry, value in self.memory.items() if entry[0] in kept}
+            replace(self, config=config, memory=memory).take_over(machine, pid)

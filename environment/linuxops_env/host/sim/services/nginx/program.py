@@ -12,7 +12,6 @@ from linuxops_env.host.sim.programs.network.tls import OPENSSL_VERSION
 from linuxops_env.host.sim.services.nginx import logs, master
 from linuxops_env.host.sim.services.nginx.config import (
     DEFAULT_PATH,
-    STREAMS,
     VERSION,
     Config,
     from_prefix,
@@ -23,12 +22,37 @@ _SIGNALS: Final = {"reload": 1, "quit": 3, "reopen": 10, "stop": 15}
 _VALUES: Final = {
     "c": "file name", "e": "file name", "g": "parameter", "p": "directory name", "s": "parameter"
 }  # fmt: skip
+_MODULES: Final = """
+compat debug pcre-jit http_ssl_module http_stub_status_module http_realip_module
+http_auth_request_module http_v2_module http_dav_module http_slice_module threads
+http_addition_module http_flv_module http_gunzip_module http_gzip_static_module http_mp4_module
+http_random_index_module http_secure_link_module http_sub_module mail_ssl_module stream_ssl_module
+stream_ssl_preread_module stream_realip_module http_geoip_module=dynamic
+http_image_filter_module=dynamic http_perl_module=dynamic http_xslt_module=dynamic mail=dynamic
+stream=dynamic stream_geoip_module=dynamic
+"""
 _BUILD: Final = (
     "--prefix=/usr/share/nginx --conf-path=/etc/nginx/nginx.conf "
-    "--http-log-path=/var/log/nginx/access.log --error-log-path=stderr --pid-path=/run/nginx.pid "
-    "--modules-path=/usr/lib/nginx/modules --with-http_ssl_module --with-http_stub_status_module "
-    "--with-http_v2_module"
+    "--http-log-path=/var/log/nginx/access.log --error-log-path=stderr "
+    "--lock-path=/var/lock/nginx.lock --pid-path=/run/nginx.pid "
+    "--modules-path=/usr/lib/nginx/modules --http-client-body-temp-path=/var/lib/nginx/body "
+    + "".join(
+        f"--http-{name}-temp-path=/var/lib/nginx/{name} "
+        for name in ("fastcgi", "proxy", "scgi", "uwsgi")
+    )
+    + " ".join(f"--with-{name}" for name in _MODULES.split())
 )
+_USAGE: Final = """Usage: nginx [-?hvVtTq] [-s signal] [-p prefix]
+             [-e filename] [-c filename] [-g directives]
+
+Options:
+  -v, -V        print the version; -V adds how it was built
+  -t, -T        check the configuration; -T also prints its files
+  -q            say nothing unless the check fails
+  -s signal     tell the master process to stop, quit, reopen or reload
+  -c filename   read this file in place of /etc/nginx/nginx.conf
+  -g directives read these before the file
+"""
 
 
 def _parse(process: Process) -> dict[str, str]:
@@ -38,14 +62,14 @@ def _parse(process: Process) -> dict[str, str]:
         if not arg.startswith("-"):
             process.die(f'invalid option: "{arg}"')
         for at, letter in enumerate(arg[1:], 2):
-            if letter in "?hep":
+            if letter in "ep":
                 process.unsupported(f"option -{letter}")
             if letter in _VALUES:
                 if not arg[at:] and not pending:
                     process.die(f'option "-{letter}" requires {_VALUES[letter]}')
                 options[letter] = arg[at:] or pending.pop()
                 break
-            if letter not in "vVtTq":
+            if letter not in "?hvVtTq":
                 process.die(f'invalid option: "{letter}"')
             options[letter] = ""
     if options.get("s", "stop") not in _SIGNALS:
@@ -73,7 +97,7 @@ class _Run:
         self.process.warn(f"[emerg] {message}")
         line = logs.error_line(self.process.now, self.pid, "emerg", message)
         for target in logs.error_targets(config.main, "emerg"):
-            if target not in STREAMS:
+            if from_prefix(target) in config.log_paths:
                 with suppress(OSError):
                     self.process.files.append(from_prefix(target), line)
 
@@ -160,8 +184,10 @@ class _Run:
 def nginx(process: Process) -> int:
     options = _parse(process)
     testing = "t" in options or "T" in options
-    if "v" in options or "V" in options:
+    if not options.keys().isdisjoint("?hvV"):
         process.eprint(f"nginx version: nginx/{VERSION}")
+        if "h" in options or "?" in options:
+            process.eprint(_USAGE)
         if "V" in options:
             process.eprint(f"built with {OPENSSL_VERSION}\nTLS SNI support enabled")
             process.eprint(f"configure arguments: {_BUILD}")

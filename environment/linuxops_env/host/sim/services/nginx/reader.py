@@ -1,6 +1,6 @@
 """Reads the files of a configuration into blocks, stopping at the mistake that nginx stops at."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Final
 
 from linuxops_env.host.formats.nginx_syntax import (
@@ -14,12 +14,22 @@ from linuxops_env.host.formats.nginx_syntax import (
 )
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.network import split_endpoint
+from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
 from linuxops_env.host.sim.programs.network.config_files import (
     MAX_INCLUDE_DEPTH,
     expand_glob,
     is_glob,
 )
-from linuxops_env.host.sim.services.nginx import addresses, arguments, directives
+from linuxops_env.host.sim.services.nginx import (
+    addresses,
+    arguments,
+    consistency,
+    directives,
+    logs,
+    tables,
+    zones,
+)
 from linuxops_env.host.sim.services.nginx.config import (
     COMBINED,
     STREAMS,
@@ -29,7 +39,7 @@ from linuxops_env.host.sim.services.nginx.config import (
     from_prefix,
 )
 from linuxops_env.host.sim.services.nginx.regexes import Pattern, compile_pattern
-from linuxops_env.host.sim.services.nginx.variables import names_in
+from linuxops_env.host.sim.services.nginx.variables import is_fixed, names_in
 
 COMMAND_LINE: Final = "command line"
 PROCESSORS: Final = 2
@@ -40,6 +50,18 @@ _CONTEXTS: Final = {
     "events": "e", "http": "h", "server": "s", "location": "l", "upstream": "u", "limit_except": "x"
 }  # fmt: skip
 _MODIFIERS: Final = ("=", "^~", "~*", "~")
+_TABLES: Final = ("map", "geo", "split_clients")
+_CACHES: Final = ("proxy_cache", "fastcgi_cache", "uwsgi_cache", "scgi_cache")
+_ZONES: Final = {
+    **dict.fromkeys(_CACHES, zones.use_cache),
+    **{f"{name}_path": zones.declare_cache for name in _CACHES},
+    "limit_conn": zones.limit_connections,
+    "limit_conn_zone": zones.declare_limit,
+    "limit_req": zones.limit_requests,
+    "limit_req_zone": zones.declare_limit,
+    "ssl_session_cache": zones.session_cache,
+    "zone": zones.upstream_zone,
+}
 
 Source = tuple[str, Iterator[Statement]]
 
@@ -54,6 +76,7 @@ class Reader:
         self.used: dict[str, None] = {}
         self.defined: set[str] = set()
         self.passes: list[Directive] = []
+        self.end_of_http = ""
         self._includes = self._depth = 0
 
     def read(self, preamble: str) -> None:
@@ -62,7 +85,7 @@ class Reader:
 
     def pattern(self, directive: Directive, source: str, ignore_case: bool = False) -> Pattern:
         pattern = compile_pattern(self.budget, directive, source, ignore_case)
-        self.defined.update(pattern.names)
+        self.defined.update(map(str.lower, pattern.regex.groupindex))
         return pattern
 
     def _read_file(self, path: str, block: Block, include: Directive | None) -> None:
@@ -77,13 +100,14 @@ class Reader:
         self.config.sources[path] = text
         self._read_block((path, statements(text)), block, False)
 
-    def _read_block(self, source: Source, block: Block, in_braces: bool) -> None:
+    def _read_block(self, source: Source, block: Block, in_braces: bool) -> str:
+        """Gives the place where the block ends."""
         path, pending = source
         for words, end, line in pending:
             self.budget.spend(STATEMENT_WORK)
             place = path if path == COMMAND_LINE else f"{path}:{line}"
             if end == ("}" if in_braces else END_OF_FILE):
-                return
+                return place
             if not words:
                 if path == COMMAND_LINE and "end of file" in end:
                     end = 'unexpected end of parameter, expecting ";"'
@@ -93,27 +117,51 @@ class Reader:
                 }
                 raise ConfigError(f"{known.get(end, end)} in {place}")
             directive = Directive(words[0], words[1:], place)
-            if block.context not in ("types", "map"):
+            if block.context not in ("types", *_TABLES):
                 self._take(source, block, directive, end == "{")
             elif end == "{":
                 raise directive.error('unexpected "{"')
             elif directive.name == "include" and len(words) == 2:
                 self._include(block, directive)
             elif block.types is not None:
-                block.types.update(dict.fromkeys(map(str.lower, directive.args), directive.name))
+                tables.add_types(block.types, directive, self.warn)
+            elif block.context == "geo":
+                tables.add_network(self.config.maps[block.path], directive, self.warn)
+            elif block.context == "split_clients":
+                tables.add_share(self.config.maps[block.path], directive)
             else:
-                self._map_entry(self.config.maps[block.path], directive)
+                tables.add_mapping(self.config.maps[block.path], directive, self.pattern)
+                self._use(directive, directive.args)
+        return path
+
+    def _use(self, directive: Directive, templates: Sequence[str]) -> None:
+        for text in templates:
+            if "$" in text:
+                arguments.check_template(directive, text)
+                self.used.update(dict.fromkeys(names_in(text)))
+
+    def _define(self, directive: Directive, text: str) -> str:
+        name = arguments.variable_name(directive, text)
+        if is_fixed(name):
+            raise directive.error(f'the duplicate "{text[1:]}" variable')
+        self.defined.add(name)
+        return name
 
     def _take(self, source: Source, block: Block, directive: Directive, opens: bool) -> None:
         name = directive.name
         rule = directives.rule_for(directive, block.context, opens)
-        directives.check_value(directive, rule, name in block.own)
-        if not directives.is_modelled(name):
+        directives.check_value(directive, rule, block.own.get(name, ()), self.warn)
+        if name == "charset_map":
             raise UnmodelledError(f"the directive {name}")
         if name == "include":
             return self._include(block, directive)
-        arguments.check(directive, block)
-        self.used.update(dict.fromkeys(names_in(" ".join(arguments.templates(directive)))))
+        arguments.check(directive, block, self.warn)
+        if name in _ZONES:
+            _ZONES[name](self.config, directive, block)
+        if name in directives.UNMODELLED:
+            self.config.unmodelled[name] = None
+        self.config.families.add(name.partition("_")[0])
+        self._use(directive, arguments.templates(directive))
         # One list holds both kinds of rule, since their order decides.
         block.own.setdefault("allow" if name == "deny" else name, []).append(directive)
         if not opens:
@@ -122,9 +170,9 @@ class Reader:
         if self._depth > MAX_NESTING:
             raise UnmodelledError(f"blocks nested more than {MAX_NESTING} deep")
         inner = self._open(block, directive)
-        self._read_block(source, inner, True)
+        end = self._read_block(source, inner, True)
         self._depth -= 1
-        return self._close(inner, source[0])
+        return self._close(inner, source[0], end)
 
     def _include(self, block: Block, directive: Directive) -> None:
         self._includes += 1
@@ -156,16 +204,19 @@ class Reader:
             block.path = args[0].lower()
             if block.path in self.config.upstreams:
                 raise directive.error(f'duplicate upstream "{args[0]}"')
-            self.config.upstreams[block.path] = []
-        elif name == "map":
-            block.path = arguments.variable_name(directive, args[1])
-            self.defined.add(block.path)
-            self.config.maps[block.path] = Map(args[0])
+            self.config.upstreams[block.path], self.config.groups[block.path] = [], block
+        elif name in _TABLES:
+            block.path = self._define(directive, args[-1])
+            self.config.maps[block.path] = Map(name, args[0] if args[1:] else "$remote_addr")
         return block
 
-    def _close(self, block: Block, path: str) -> None:
-        if block.context == "u" and not self.config.upstreams[block.path]:
-            raise block.opener.error("no servers are inside upstream")
+    def _close(self, block: Block, path: str, end: str) -> None:
+        if block.context == "h":
+            self.end_of_http = end
+        elif block.context == "u" and not self.config.upstreams[block.path]:
+            raise ConfigError(f"no servers are inside upstream in {end}")
+        elif block.context in _TABLES:
+            self._close_table(block, self.config.maps[block.path])
         if block.context == "s" and "listen" not in block.own:
             port = "8000" if self.files.cred.uid else "80"
             listen = Directive("listen", (port,), path)
@@ -186,24 +237,14 @@ class Reader:
             arguments.check_nesting(outer, block)
         outer.locations.append(block)
 
-    def _map_entry(self, table: Map, entry: Directive) -> None:
-        if entry.name == "hostnames" and not entry.args:
-            raise UnmodelledError("hostnames in a map")
-        if entry.name == "volatile" and not entry.args:
-            return
-        if len(entry.args) != 1:
-            raise entry.error("invalid number of the map parameters")
-        key, value = entry.name, entry.args[0]
-        self.used.update(dict.fromkeys(names_in(value)))
-        if key == "default":
-            table.default = value
-        elif key.startswith("~"):
-            pattern = self.pattern(entry, key[1:].removeprefix("*"), key.startswith("~*"))
-            table.patterns.append((pattern, value))
-        elif (literal := key.removeprefix("\\").lower()) in table.exact:
-            raise entry.error(f'conflicting parameter "{key}"')
-        else:
-            table.exact[literal] = value
+    def _close_table(self, block: Block, table: Map) -> None:
+        if sum(share for share, _ in table.shares) > 10000:
+            raise block.opener.error("percent total is greater than 100%")
+        consistency.check_hash(self.budget, block, "map", [*table.exact], self.warn)
+        # The first map settles these sizes, so that a later line is a duplicate.
+        for name, usual in (("map_hash_bucket_size", "64"), ("map_hash_max_size", "2048")):
+            if table.kind == "map" and block.parent:
+                block.parent.own.setdefault(name, [Directive(name, (usual,), block.opener.place)])
 
     def _note(self, block: Block, directive: Directive) -> None:
         """What a simple directive adds beyond its own block's settings."""
@@ -212,7 +253,7 @@ class Reader:
             pattern = self.pattern(directive, args[0]) if name == "rewrite" else None
             block.script.append(Block(name, directive, pattern=pattern))
             if name == "set":
-                self.defined.add(arguments.variable_name(directive, args[0]))
+                self._define(directive, args[0])
         elif name == "listen":
             addresses.add_listen(config, self.files, block, directive)
         elif name == "server":
@@ -225,6 +266,8 @@ class Reader:
             if args[0] in config.log_formats:
                 raise directive.error(f'duplicate "log_format" name "{args[0]}"')
             escape = args[1][7:] if args[1].startswith("escape=") else ""
+            if escape not in ("", "default", "json", "none"):
+                raise directive.error(f'unknown log format escaping "{escape}"')
             config.log_formats[args[0]] = ("".join(args[1 + bool(escape) :]), escape or "default")
         elif name == "user":
             self._user(directive)
@@ -236,18 +279,85 @@ class Reader:
             config.connections = int(args[0])
         elif name == "load_module":
             self._module(directive)
+        else:
+            self._prepare(block, directive)
+
+    def _prepare(self, block: Block, directive: Directive) -> None:
+        """The variables, addresses, directories and patterns that its arguments name."""
+        name, args, config = directive.name, directive.args, self.config
+        if name == "auth_request_set":
+            self._define(directive, args[0])
+        elif name in ("allow", "deny", "set_real_ip_from"):
+            self._network(block, directive)
+        elif name == "resolver":
+            self._resolver(directive)
+        elif name.endswith("_temp_path"):
+            config.directories.setdefault(from_prefix(args[0].removesuffix("/")), directive.place)
+        elif name == "fastcgi_split_path_info":
+            if self.pattern(directive, args[0]).regex.groups != 2:
+                raise directive.error(f'pattern "{args[0]}" must have 2 captures')
+        elif name == "gzip_disable":
+            for word in args:
+                config.patterns[f"~*{word}"] = self.pattern(directive, word, True)
+        elif name in (
+            "proxy_redirect",
+            "proxy_cookie_path",
+            "proxy_cookie_domain",
+            "valid_referers",
+        ):
+            self._patterns(directive)
+
+    def _patterns(self, directive: Directive) -> None:
+        for word in directive.args if directive.name == "valid_referers" else directive.args[:1]:
+            if word.startswith("~"):
+                folds = word[1:2] == "*" or directive.name in (
+                    "valid_referers",
+                    "proxy_cookie_domain",
+                )
+                source = word[1:].removeprefix("*")
+                self.config.patterns[word] = self.pattern(directive, source, folds)
+
+    def _network(self, block: Block, directive: Directive) -> None:
+        text, trusts = directive.args[0], directive.name == "set_real_ip_from"
+        if text == "unix:" or (text == "all" and not trusts):
+            return
+        if addresses.parse_network(text, directive, self.warn) is not None:
+            return
+        if not trusts:
+            raise directive.invalid(text)
+        if not (found := resolve_to_dial(self.files, text)):
+            raise directive.error(f'host not found in set_real_ip_from "{text}"')
+        block.own[directive.name][-1] = directive._replace(args=tuple(found))
+
+    def _resolver(self, directive: Directive) -> None:
+        for word in directive.args:
+            name, _, value = word.partition("=")
+            if name in ("valid", "ipv6"):
+                if (
+                    value not in ("on", "off")
+                    if name == "ipv6"
+                    else directives.parse_time(value) is None
+                ):
+                    raise directive.error(f"invalid parameter: {word}")
+            elif not resolve_to_dial(self.files, split_endpoint(word)[0]):
+                raise directive.error(f'host not found in resolver "{word}"')
 
     def _log(self, directive: Directive) -> None:
         target, *rest = directive.args
         if directive.name == "access_log":
             if target == "off":
-                return
+                return None
             if rest and rest[0] not in self.config.log_formats:
                 raise directive.error(f'unknown log format "{rest[0]}"')
-        if "$" in target or target.startswith(("syslog:", "memory:")):
+        if target.startswith("syslog:"):
+            return logs.check_syslog(self.files, directive)
+        if target.startswith("memory:"):
             raise UnmodelledError(f"logging to {target}")
+        if "$" in target and directive.name == "access_log":
+            return None
         if target not in STREAMS and from_prefix(target) not in self.config.log_paths:
             self.config.log_paths.append(from_prefix(target))
+        return None
 
     def _user(self, directive: Directive) -> None:
         if self.files.cred.uid:

@@ -3,15 +3,21 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Final
 
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.programs.network.http import Response, header
-from linuxops_env.host.sim.services.nginx import logs, proxy, responses, routing, static
+from linuxops_env.host.sim.services.nginx import limits, logs, proxy, responses, routing, static
 from linuxops_env.host.sim.services.nginx.access import check_access
-from linuxops_env.host.sim.services.nginx.config import DEFAULT_ACCESS_LOG
-from linuxops_env.host.sim.services.nginx.directives import parse_size
+from linuxops_env.host.sim.services.nginx.config import DEFAULT_ACCESS_LOG, from_prefix
+from linuxops_env.host.sim.services.nginx.directives import (
+    UNMODELLED,
+    parse_milliseconds,
+    parse_offset,
+    parse_size,
+)
 from linuxops_env.host.sim.services.nginx.rewriting import REDIRECTS, run_script
 from linuxops_env.host.sim.services.nginx.variables import expand
 from linuxops_env.host.sim.services.nginx.visit import (
@@ -25,13 +31,14 @@ from linuxops_env.host.sim.services.nginx.visit import (
 
 HANG_UP: Final = 444
 PHASE_WORK: Final = 60
-_LONGEST_LINE: Final = 8192
+_LONGEST_LINE: Final = "8k"
 _METHOD: Final = re.compile(r"[A-Z_-]+")
 _UNPRINTABLE: Final = re.compile(rb'[^ -~]|["\\]')
 
 
 def answer(visit: Visit) -> Response | bytes:
     outcome = _admit(visit) or _follow(visit, _from_server(visit))
+    _refuse_unmodelled(visit)
     may_use_page = True
     while isinstance(outcome, Refusal) and outcome.status != HANG_UP:
         again = visit.block.flag("recursive_error_pages") and visit.redirects <= MAX_REDIRECTS
@@ -45,11 +52,24 @@ def answer(visit: Visit) -> Response | bytes:
     return response
 
 
+def _refuse_unmodelled(visit: Visit) -> None:
+    for name in visit.config.unmodelled:
+        if (found := visit.block.all(name)) and found[0].args != (UNMODELLED[name],):
+            visit.client.unsupported(f"nginx's directive {name}")
+    if visit.method in map(str.upper, visit.block.words("dav_methods")):
+        visit.client.unsupported("WebDAV")
+
+
 def _admit(visit: Visit) -> Refusal | None:
     request, port = visit.request, routing.port_of(visit.config, visit.connection)
-    if len(request.line) > _LONGEST_LINE:
+    if "proxy_protocol" in port.flags:
+        visit.client.unsupported("a port of nginx that expects the PROXY protocol")
+    longest = (
+        parse_size([_LONGEST_LINE, *visit.server.words("large_client_header_buffers")][-1]) or 0
+    )
+    if len(request.line) > longest:
         return Refusal(414)
-    if any(len(name) + len(value) > _LONGEST_LINE for name, value in request.headers):
+    if any(len(name) + len(value) > longest for name, value in request.headers):
         return Refusal(responses.HEADER_TOO_LARGE)
     path, _, visit.args = request.target.partition("?")
     uri = routing.normal_uri(path)
@@ -61,6 +81,9 @@ def _admit(visit: Visit) -> Refusal | None:
     visit.block = visit.location = visit.server
     if "ssl" in port.flags and not request.secure:
         return Refusal(responses.PLAIN_TO_HTTPS)
+    if request.secure and visit.server.value("ssl_verify_client") == "on":
+        return Refusal(responses.NO_CERTIFICATE)
+    limits.find_real_address(visit)
     return Refusal(405) if request.method in ("TRACE", "CONNECT") else None
 
 
@@ -105,7 +128,7 @@ def _from_uri(visit: Visit) -> Outcome:
             return Refusal(404)
         size, limit = (
             len(visit.request.body),
-            parse_size(location.value("client_max_body_size", "1m")),
+            parse_offset(location.value("client_max_body_size", "1m")),
         )
         if limit and size > limit and not visit.refused:
             visit.log("error", f"client intended to send too large body: {size} bytes")
@@ -130,11 +153,39 @@ def _in_location(visit: Visit) -> Outcome | None:
             return stop
         if visit.rewritten and stop != "break":
             return Refusal(500) if _in_cycle(visit, f'processing "{visit.uri}"') else None
-    if early := check_access(visit) or static.try_files(visit):
+    limits.find_real_address(visit)
+    if refusal := limits.check_limits(visit) or check_access(visit, _ask_permission):
+        return refusal
+    if early := static.try_files(visit):
         return early
     if directive := proxy.pass_directive(visit):
         return proxy.forward(visit, directive)
     return _status_page(visit) if "stub_status" in location.own else static.serve(visit)
+
+
+def _ask_permission(visit: Visit) -> Refusal | None:
+    uri = visit.block.value("auth_request")
+    inner = replace(
+        visit,
+        method="GET",
+        uri=uri,
+        args="",
+        internal=True,
+        subrequest=uri,
+        values=dict(visit.values),
+    )
+    outcome = _follow(inner, _from_server(inner))
+    _refuse_unmodelled(inner)
+    for _, (name, template), _ in visit.block.all("auth_request_set"):
+        visit.values[name[1:].lower()] = expand(inner, template)
+    if 200 <= outcome.status < 300:
+        return None
+    if outcome.status not in (401, 403):
+        doing = " while sending to client" if inner.upstream else ""
+        visit.log("error", f"auth request unexpected status: {outcome.status}{doing}")
+        return Refusal(500)
+    challenge = header(outcome.headers, "WWW-Authenticate") if outcome.status == 401 else None
+    return Refusal(outcome.status, headers=(("WWW-Authenticate", challenge),) if challenge else ())
 
 
 def _status_page(visit: Visit) -> Reply:
@@ -194,13 +245,29 @@ def _log_access(visit: Visit, response: Response) -> None:
         "request_completion": "OK",
     }
     for target, *rest in settings:
-        if any(expand(visit, condition[3:]) in ("", "0") for condition in rest[1:]):
+        given = dict(parameter.partition("=")[::2] for parameter in rest[1:])
+        if expand(visit, given.get("if", "1")) in ("", "0"):
             continue
         template, escape = visit.config.log_formats[rest[0] if rest else "combined"]
         line = expand(visit, template, _ESCAPES.get(escape, _escape))
         try:
-            logs.write(visit.client.machine, visit.worker.pid, visit.config, target, line + "\n")
+            _write_access(visit, target, given, line + "\n")
         except OSError as error:
             visit.log(
                 "alert", f'write() to "{target}" failed {reason(error)} while logging request'
             )
+
+
+def _write_access(visit: Visit, target: str, given: dict[str, str], line: str) -> None:
+    machine, pid = visit.client.machine, visit.worker.pid
+    if "$" in target and not target.startswith("syslog:"):
+        path = from_prefix(expand(visit, target))
+        try:
+            visit.files.append(path, line, mode=0o644)
+        except OSError as error:
+            visit.log("crit", f'open() "{path}" failed {reason(error)} while logging request')
+    elif size := parse_size(given.get("buffer", "0")):
+        wait = (parse_milliseconds(given.get("flush", "0")) or 0) / 1000
+        logs.write_later(machine, pid, target, line, size, wait)
+    else:
+        logs.write(machine, pid, visit.config, target, line)

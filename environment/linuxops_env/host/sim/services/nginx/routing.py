@@ -4,7 +4,7 @@ from collections.abc import Callable
 from urllib.parse import unquote
 
 from linuxops_env.host.sim.kernel.network import Connection
-from linuxops_env.host.sim.services.nginx.addresses import PASSES
+from linuxops_env.host.sim.services.nginx.addresses import PASSES, name_patterns
 from linuxops_env.host.sim.services.nginx.config import Address, Block, Config, Port
 from linuxops_env.host.sim.services.nginx.regexes import Pattern
 from linuxops_env.host.sim.services.nginx.visit import Visit
@@ -19,10 +19,7 @@ def port_of(config: Config, connection: Connection) -> Port:
 
 def find_server(port: Port, host: str, matches: Callable[[Pattern, str], object]) -> Block:
     """The exact name, then the longest leading wildcard, the longest trailing one, the patterns."""
-    labels = host[:255].split(".")
-    leading = (".".join(["*", *labels[at:]]) for at in range(1, len(labels)))
-    trailing = (".".join([*labels[:at], "*"]) for at in range(len(labels) - 1, 0, -1))
-    for name in (host, *leading, *trailing):
+    for name in name_patterns(host):
         if name in port.names:
             return port.names[name]
     return next((server for p, server in port.patterns if matches(p, host)), port.fallback)

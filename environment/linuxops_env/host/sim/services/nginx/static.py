@@ -10,6 +10,7 @@ from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
+from linuxops_env.host.sim.programs.network.http import Headers
 from linuxops_env.host.sim.services.nginx.variables import document_root, expand, file_path
 from linuxops_env.host.sim.services.nginx.visit import Jump, Outcome, Refusal, Reply, Visit
 
@@ -68,6 +69,12 @@ def serve(visit: Visit) -> Outcome:
     path = file_path(visit, visit.uri)
     if visit.uri.endswith("/"):
         return _index(visit, path)
+    packed: Headers = ()
+    mode = visit.block.value("gzip_static", "off")
+    if mode != "off" and visit.files.find(f"{path}.gz"):
+        visit.varies = mode == "on"
+        if mode == "always" or visit.accepts_gzip:
+            path, packed = f"{path}.gz", (("Content-Encoding", "gzip"),)
     try:
         inode = visit.files.stat(path)
         if not visit.files.allows(inode, READ):
@@ -88,8 +95,8 @@ def serve(visit: Visit) -> Outcome:
         content_type(visit),
         inode.size,
         inode.mtime,
-        headers=tag if visit.block.flag("etag", True) else (),
-        allows_ranges=True,
+        headers=(tag if visit.block.flag("etag", True) else ()) + packed,
+        allows_ranges=not packed,
     )
 
 

@@ -152,15 +152,33 @@ _PAGE: Final = """
     """
 _TYPES: Final = """
 text/html html htm shtml, text/css css, text/xml xml, image/gif gif, image/jpeg jpeg jpg,
-application/javascript js, application/atom+xml atom, application/rss+xml rss, text/plain txt,
-image/avif avif, image/png png, image/svg+xml svg svgz, image/tiff tif tiff, image/webp webp,
-image/x-icon ico, image/x-ms-bmp bmp, font/woff woff, font/woff2 woff2,
-application/java-archive jar war ear, application/json json, application/msword doc,
-application/pdf pdf, application/rtf rtf, application/vnd.ms-excel xls, application/wasm wasm,
-application/x-7z-compressed 7z, application/x-perl pl pm, application/x-x509-ca-cert der pem crt,
-application/xhtml+xml xhtml, application/zip zip, application/octet-stream bin exe dll deb iso img,
-audio/mpeg mp3, audio/ogg ogg, video/mp2t ts, video/mp4 mp4, video/mpeg mpeg mpg,
-video/quicktime mov, video/webm webm
+application/javascript js, application/atom+xml atom, application/rss+xml rss, text/mathml mml,
+text/plain txt, text/vnd.sun.j2me.app-descriptor jad, text/vnd.wap.wml wml, text/x-component htc,
+image/avif avif, image/png png, image/svg+xml svg svgz, image/tiff tif tiff,
+image/vnd.wap.wbmp wbmp, image/webp webp, image/x-icon ico, image/x-jng jng, image/x-ms-bmp bmp,
+font/woff woff, font/woff2 woff2, application/java-archive jar war ear, application/json json,
+application/mac-binhex40 hqx, application/msword doc, application/pdf pdf,
+application/postscript ps eps ai, application/rtf rtf, application/vnd.apple.mpegurl m3u8,
+application/vnd.google-earth.kml+xml kml, application/vnd.google-earth.kmz kmz,
+application/vnd.ms-excel xls, application/vnd.ms-fontobject eot, application/vnd.ms-powerpoint ppt,
+application/vnd.oasis.opendocument.graphics odg,
+application/vnd.oasis.opendocument.presentation odp,
+application/vnd.oasis.opendocument.spreadsheet ods, application/vnd.oasis.opendocument.text odt,
+application/vnd.openxmlformats-officedocument.presentationml.presentation pptx,
+application/vnd.openxmlformats-officedocument.spreadsheetml.sheet xlsx,
+application/vnd.openxmlformats-officedocument.wordprocessingml.document docx,
+application/vnd.wap.wmlc wmlc, application/wasm wasm, application/x-7z-compressed 7z,
+application/x-cocoa cco, application/x-java-archive-diff jardiff, application/x-java-jnlp-file jnlp,
+application/x-makeself run, application/x-perl pl pm, application/x-pilot prc pdb,
+application/x-rar-compressed rar, application/x-redhat-package-manager rpm, application/x-sea sea,
+application/x-shockwave-flash swf, application/x-stuffit sit, application/x-tcl tcl tk,
+application/x-x509-ca-cert der pem crt, application/x-xpinstall xpi, application/xhtml+xml xhtml,
+application/xspf+xml xspf, application/zip zip, application/octet-stream bin exe dll,
+application/octet-stream deb, application/octet-stream dmg, application/octet-stream iso img,
+application/octet-stream msi msp msm, audio/midi mid midi kar, audio/mpeg mp3, audio/ogg ogg,
+audio/x-m4a m4a, audio/x-realaudio ra, video/3gpp 3gpp 3gp, video/mp2t ts, video/mp4 mp4,
+video/mpeg mpeg mpg, video/quicktime mov, video/webm webm, video/x-flv flv, video/x-m4v m4v,
+video/x-mng mng, video/x-ms-asf asx asf, video/x-ms-wmv wmv, video/x-msvideo avi
 """
 _GATEWAY_PARAMETERS: Final = """
 QUERY_STRING:query_string REQUEST_METHOD:request_method CONTENT_TYPE:content_type
@@ -242,7 +260,7 @@ def install(machine: Machine) -> None:
     link(machine, "/etc/nginx/sites-enabled/default", "/etc/nginx/sites-available/default")
     rows = (entry.strip().partition(" ") for entry in _TYPES.split(","))
     types = "".join(f"    {name:40} {extensions};\n" for name, _, extensions in rows)
-    put(machine, "/etc/nginx/mime.types", f"types {{\n{types}}}\n")
+    put(machine, "/etc/nginx/mime.types", f"\ntypes {{\n{types}}}\n".encode())
     for name, text in _SNIPPETS.items():
         put(machine, f"/etc/nginx/{name}", text)
     _install_gateways(machine)
@@ -274,3 +292,4 @@ def _install_gateways(machine: Machine) -> None:
     put(machine, "/etc/nginx/fastcgi_params", fastcgi)
     put(machine, "/etc/nginx/fastcgi.conf", script + fastcgi)
     put(machine, "/etc/nginx/uwsgi_params", uwsgi)
+    put(machine, "/etc/nginx/scgi_params", uwsgi.replace("uwsgi_", "scgi_"))

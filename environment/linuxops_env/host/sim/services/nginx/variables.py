@@ -1,31 +1,51 @@
 """`$name` in a directive's arguments."""
 
+import ipaddress
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Final
 
+from linuxops_env.host.sim.kernel.files import decode, encode
+from linuxops_env.host.sim.kernel.resolver import parse_address
 from linuxops_env.host.sim.programs.network.http import header
-from linuxops_env.host.sim.services.nginx.config import VERSION, from_prefix
+from linuxops_env.host.sim.services.nginx.addresses import name_patterns
+from linuxops_env.host.sim.services.nginx.config import VERSION, Map, from_prefix
+from linuxops_env.host.sim.services.nginx.hashing import murmur2
 from linuxops_env.host.sim.services.nginx.visit import Visit
 
 _REFERENCE: Final = re.compile(r"\$(?:([1-9])|\{(\w+)\}|(\w+))", re.ASCII)
-_FAMILIES: Final = ("http_", "arg_", "cookie_", "sent_http_", "upstream_http_")
+_FAMILIES: Final = (
+    "http_",
+    "arg_",
+    "cookie_",
+    "sent_http_",
+    "upstream_http_",
+    "upstream_cookie_",
+    "sent_trailer_",
+    "upstream_trailer_",
+)
 _MAX_DEPTH: Final = 20
 # Empty until the request has come far enough to give them a value.
 _LATE: Final = """
 body_bytes_sent bytes_sent gzip_ratio proxy_host proxy_port request_body request_completion
 request_id status upstream_addr upstream_cache_status upstream_connect_time upstream_header_time
 upstream_response_length upstream_response_time upstream_status fastcgi_path_info
+limit_conn_status limit_req_status limit_rate proxy_protocol_addr proxy_protocol_port ssl_early_data
+ssl_client_cert ssl_client_escaped_cert ssl_client_raw_cert ssl_client_s_dn ssl_client_i_dn
+ssl_client_serial ssl_client_fingerprint ssl_client_v_start ssl_client_v_end
 """
 _LATE_NAMES: Final = frozenset(_LATE.split())
 _UNMODELLED: Final = """
-binary_remote_addr connection_time date_gmt date_local invalid_referer limit_rate
-proxy_protocol_addr realip_remote_addr realpath_root request_body_file ssl_cipher ssl_client_cert
-ssl_client_s_dn ssl_client_verify ssl_early_data ssl_protocol ssl_server_name ssl_session_id
-upstream_bytes_received upstream_bytes_sent
+ancient_browser modern_browser msie connection_time date_local request_body_file ssl_session_id
+ssl_ciphers ssl_curves secure_link secure_link_expires slice_range tcpinfo_rtt tcpinfo_rttvar
+tcpinfo_snd_cwnd tcpinfo_rcv_space uid_got uid_set uid_reset upstream_bytes_received
+upstream_bytes_sent
 """
-UNMODELLED: Final = frozenset(_UNMODELLED.split())
+_UNMODELLED_NAMES: Final = frozenset(_UNMODELLED.split())
+_CHANGEABLE: Final = (
+    "args", "limit_rate", "invalid_referer", "proxy_host", "proxy_port"
+)  # fmt: skip
 
 
 def document_root(visit: Visit) -> str:
@@ -45,15 +65,71 @@ def file_path(visit: Visit, uri: str) -> str:
 
 def _forwarded_for(visit: Visit) -> str:
     earlier = header(visit.request.headers, "X-Forwarded-For")
-    return f"{earlier}, {visit.connection.client}" if earlier else visit.connection.client
+    return f"{earlier}, {visit.address}" if earlier else visit.address
 
 
 def _time(visit: Visit) -> datetime:
     return datetime.fromtimestamp(int(visit.client.now), UTC)
 
 
+def _invalid_referer(visit: Visit) -> str:
+    allowed, referer = visit.block.words("valid_referers"), header(visit.request.headers, "Referer")
+    if not allowed or referer is None:
+        return "1" if allowed and "none" not in allowed else ""
+    scheme, _, rest = referer.partition("://")
+    if scheme.lower() not in ("http", "https"):
+        return "" if "blocked" in allowed else "1"
+    if "server_names" in allowed:
+        allowed += visit.server.words("server_name")
+    authority, slash, path = rest.partition("/")
+    names = name_patterns(host := authority.partition(":")[0].lower())
+    visit.client.machine.budget.spend(len(allowed))
+    for word in allowed:
+        name, own_slash, prefix = word.partition("/")
+        if word in visit.config.patterns:
+            if visit.config.patterns[word].search(visit.client.machine.budget, rest):
+                return ""
+        elif (slash + path).startswith(own_slash + prefix) and (
+            name.lower() in names or (name[:1] == "." and f".{host}".endswith(name.lower()))
+        ):
+            return ""
+    return "1"
+
+
+def _tls(visit: Visit, since_1_3: str, before: str) -> str:
+    modern = "tlsv1.3" in map(str.lower, visit.server.words("ssl_protocols"))
+    return "" if not visit.request.secure else since_1_3 if modern else before
+
+
+def _cipher(visit: Visit) -> str:
+    cipher = _tls(visit, "TLS_AES_256_GCM_SHA384", "?")
+    return visit.client.unsupported("$ssl_cipher before TLS 1.3") if cipher == "?" else cipher
+
+
+def _real_root(visit: Visit) -> str:
+    root = document_root(visit)
+    return visit.files.realpath(root) if visit.files.find(root) else ""
+
+
+def _packed(address: str) -> str:
+    return address if address == "unix:" else decode(ipaddress.ip_address(address).packed)
+
+
 _BUILT_IN: Final[Mapping[str, Callable[[Visit], object]]] = {
     "args": lambda v: v.args,
+    "binary_remote_addr": lambda v: _packed(v.address),
+    "date_gmt": lambda v: f"{_time(v):%A, %d-%b-%Y %H:%M:%S} GMT",
+    **dict.fromkeys(("connections_active", "connections_writing"), lambda v: 1),
+    **dict.fromkeys(("connections_reading", "connections_waiting"), lambda v: 0),
+    "invalid_referer": _invalid_referer,
+    "realip_remote_addr": lambda v: v.connection.client,
+    "realip_remote_port": lambda v: v.connection.client_port,
+    "realpath_root": _real_root,
+    "ssl_cipher": _cipher,
+    "ssl_client_verify": lambda v: _tls(v, "NONE", "NONE"),
+    "ssl_protocol": lambda v: _tls(v, "TLSv1.3", "TLSv1.2"),
+    "ssl_server_name": lambda v: "" if parse_address(v.host) else _tls(v, v.host, v.host),
+    "ssl_session_reused": lambda v: _tls(v, ".", "."),
     "connection": lambda v: v.connection.number,
     "connection_requests": lambda v: 1,
     "content_length": lambda v: header(v.request.headers, "Content-Length") or "",
@@ -72,14 +148,14 @@ _BUILT_IN: Final[Mapping[str, Callable[[Visit], object]]] = {
     "pipe": lambda v: ".",
     "proxy_add_x_forwarded_for": _forwarded_for,
     "query_string": lambda v: v.args,
-    "remote_addr": lambda v: v.connection.client,
-    "remote_port": lambda v: v.connection.client_port,
+    "remote_addr": lambda v: v.address,
+    "remote_port": lambda v: "" if v.real_address else v.connection.client_port,
     "remote_user": lambda v: v.request.login[0],
     "request": lambda v: v.request.line,
     "request_filename": lambda v: file_path(v, v.uri),
     "request_length": lambda v: len(v.request.head) + len(v.request.body),
     "request_method": lambda v: v.method,
-    "request_time": lambda v: "0.000",
+    "request_time": lambda v: f"{v.client.now - v.started:.3f}",
     "request_uri": lambda v: v.request.target,
     "scheme": lambda v: "https" if v.request.secure else "http",
     "server_addr": lambda v: v.connection.address,
@@ -98,7 +174,16 @@ def names_in(text: str) -> list[str]:
 
 
 def is_built_in(name: str) -> bool:
-    return name in _BUILT_IN or name in _LATE_NAMES or name.startswith(_FAMILIES)
+    known = name in _BUILT_IN or name in _LATE_NAMES or name in _UNMODELLED_NAMES
+    return known or name.startswith(_FAMILIES)
+
+
+def is_fixed(name: str) -> bool:
+    """Whether it is a mistake to define a variable of that name."""
+    free = name in _CHANGEABLE or name.startswith((*_FAMILIES, "ssl_"))
+    return name in ("http_host", "http_user_agent", "http_referer", "http_cookie") or (
+        is_built_in(name) and not free
+    )
 
 
 def _pair(text: str, separator: str, name: str) -> str:
@@ -106,10 +191,29 @@ def _pair(text: str, separator: str, name: str) -> str:
     return next((value for key, _, value in pairs if key.lower() == name), "")
 
 
-def _mapped(visit: Visit, name: str) -> str:
-    table = visit.config.maps[name]
+def _located(visit: Visit, table: Map, key: str) -> str:
+    visit.client.machine.budget.spend(10 + len(table.networks))
+    address = ipaddress.ip_address(parse_address(key) or "255.255.255.255")
+    around = (network for network in table.networks if address in network)
+    best = max(around, key=lambda network: network.prefixlen, default=None)
+    return table.default if best is None else table.networks[best]
+
+
+def _share(visit: Visit, table: Map, key: str) -> str:
+    visit.client.machine.budget.spend(len(key) + len(table.shares))
+    number = murmur2(encode(key))
+    for share, value in table.shares:
+        if not share or (number := number - share * 0xFFFFFFFF // 10000) < 0:
+            return value
+    return ""
+
+
+def _mapped(visit: Visit, table: Map) -> str:
     key = expand(visit, table.source)
-    result = table.exact.get(key.lower())
+    if table.kind != "map":
+        return (_located if table.kind == "geo" else _share)(visit, table, key)
+    names = name_patterns(key.lower()) if "hostnames" in table.flags else [key.lower()]
+    result = next((table.exact[name] for name in names if name in table.exact), None)
     if result is None:
         by_pattern = (
             value for pattern, value in table.patterns if key and visit.matches(pattern, key)
@@ -122,7 +226,12 @@ def lookup(visit: Visit, name: str) -> str:
     if name in visit.values:
         return visit.values[name]
     if name in visit.config.maps:
-        visit.values[name] = _mapped(visit, name)
+        value = _mapped(visit, visit.config.maps[name])
+        if "volatile" in visit.config.maps[name].flags:
+            return value
+        visit.values[name] = value
+    elif name in _UNMODELLED_NAMES:
+        visit.client.unsupported(f"nginx's variable ${name}")
     elif name == "request_id":
         visit.values[name] = visit.client.machine.table.draw_entropy()[:16].hex()
     elif name in _BUILT_IN:
@@ -133,7 +242,8 @@ def lookup(visit: Visit, name: str) -> str:
     headers = visit.request.headers
     visit.client.machine.budget.spend(len(headers) + (len(visit.args) >> 3))
     if family == "http":
-        return header(headers, key.replace("_", "-")) or ""
+        plain = header(headers, key.replace("_", "-"))
+        return plain or (visit.server.flag("underscores_in_headers") and header(headers, key)) or ""
     if family == "arg":
         return _pair(visit.args, "&", key)
     return _pair(header(headers, "Cookie") or "", ";", key)

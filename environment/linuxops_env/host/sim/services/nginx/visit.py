@@ -1,5 +1,6 @@
 """One request on its way through a worker, and the reply that it ends in."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -12,6 +13,7 @@ from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.balancing import Standing
 from linuxops_env.host.sim.services.nginx.config import Block, Config
 from linuxops_env.host.sim.services.nginx.regexes import Pattern
+from linuxops_env.host.sim.services.nginx.sharing import Shared
 
 MAX_REDIRECTS: Final = 10
 
@@ -82,6 +84,42 @@ class Visit:
     alias_suffix: str = ""
     upstream: str = ""
     expanding: int = 0
+    # The client's address, if a trusted proxy has told it.
+    real_address: str = ""
+    # The zones and keys of `limit_conn` in which this request counts.
+    counted: list[tuple[str, str]] = field(default_factory=list)
+    # The URI of `auth_request`, in the visit that asks it.
+    subrequest: str = ""
+    started: float = 0.0
+    # The headers that outlive an X-Accel-Redirect.
+    kept: Headers = ()
+    # Whether the reply depends on Accept-Encoding.
+    varies: bool = False
+
+    @property
+    def accepts_gzip(self) -> bool:
+        block, headers = self.block, self.request.headers
+        if not re.search(
+            r"(?i)\bgzip\b(?! *; *q=0(\.0*)?(,| |$))", header(headers, "Accept-Encoding") or ""
+        ):
+            return False
+        if self.request.version == "HTTP/1.0" and block.value("gzip_http_version") != "1.0":
+            return False
+        if header(headers, "Via") and "any" not in (proxied := block.words("gzip_proxied")):
+            if proxied not in ([], ["off"]):
+                self.client.unsupported("gzip_proxied with conditions")
+            return False
+        agent, budget = header(headers, "User-Agent") or "", self.client.machine.budget
+        patterns = (self.config.patterns[f"~*{word}"] for word in block.words("gzip_disable"))
+        return not any(pattern.search(budget, agent) for pattern in patterns)
+
+    @property
+    def address(self) -> str:
+        return self.real_address or self.connection.client
+
+    @property
+    def shared(self) -> Shared:
+        return Shared(self.client.machine, self.worker.ppid)
 
     @property
     def host(self) -> str:
@@ -101,12 +139,13 @@ class Visit:
         headers = self.request.headers
         details = {
             "request": self.request.line,
+            "subrequest": self.subrequest,
             "upstream": self.upstream,
             "host": header(headers, "Host"),
             "referrer": header(headers, "Referer"),
         }
         text = (
-            f"*{self.connection.number} {message}, client: {self.connection.client}, "
+            f"*{self.connection.number} {message}, client: {self.address}, "
             f"server: {self.server.server_name}"
         ) + "".join(f', {name}: "{value}"' for name, value in details.items() if value)
         logs.error(self.client.machine, self.worker.pid, self.config, level, text, self.block)

@@ -10,8 +10,8 @@ from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
-from linuxops_env.host.sim.programs.network.http import Request, Response, Server, TlsOffer
-from linuxops_env.host.sim.services.nginx import logs, routing
+from linuxops_env.host.sim.programs.network.http import Request, Response, TlsOffer
+from linuxops_env.host.sim.services.nginx import limits, logs, routing
 from linuxops_env.host.sim.services.nginx.balancing import Standings
 from linuxops_env.host.sim.services.nginx.config import Config
 from linuxops_env.host.sim.services.nginx.requests import answer
@@ -35,12 +35,13 @@ def reopen_logs(machine: Machine, process: ProcessRecord, config: Config) -> Non
 
 
 @dataclass(frozen=True)
-class Worker(Server):
-    config: Config
+class Worker(logs.Buffering):
     standings: Standings = field(default_factory=dict)
     served: int = 0
 
     def on_signal(self, machine: Machine, process: ProcessRecord, signal: int) -> None:
+        if signal in (*ENDING_SIGNALS, SIGWINCH, SIGUSR1):
+            logs.flush(machine, process.pid)
         if signal in (*ENDING_SIGNALS, SIGWINCH):
             machine.processes.exit(process.pid, Exit())
         elif signal == SIGUSR1:
@@ -53,6 +54,8 @@ class Worker(Server):
         if "ssl" not in port.flags:
             return None
         server = routing.find_server(port, name.lower(), lambda p, text: p.search(budget, text))
+        if server.flag("ssl_reject_handshake"):
+            return TlsOffer((), frozenset(), False)
         # The version is settled before the name is read, so the default server decides it.
         allowed = port.fallback.words("ssl_protocols") or ["TLSv1", "TLSv1.1", "TLSv1.2"]
         versions = frozenset(_TLS_VERSIONS.get(word.lower(), -1) for word in allowed)
@@ -67,10 +70,13 @@ class Worker(Server):
         files = Files(machine.table, record.cred, record.cwd)
         visit = Visit(
             client, record, self.config, connection, request, files, server, server, server,
-            request.method, dict(self.standings), self.served + 1,
+            request.method, dict(self.standings), self.served + 1, started=client.now,
         )  # fmt: skip
         machine.processes.update(record.pid, behaviour=replace(self, served=visit.served))
-        response = answer(visit)
+        try:
+            response = answer(visit)
+        finally:
+            limits.release(visit)
         # A request to itself may have changed the worker, and an upstream may have ended it.
         now = machine.processes.get(record.pid)
         if now and isinstance(now.behaviour, Worker) and visit.standings != self.standings:

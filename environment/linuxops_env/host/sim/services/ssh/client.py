@@ -20,6 +20,7 @@ from linuxops_env.host.sim.services.ssh.logins import DisconnectedError, Login
 
 LOGIN_WORK: Final = 600
 _USUAL_KEYS: Final = [f"~/.ssh/id_{kind}" for kind in ("rsa", "ecdsa", "ed25519")]
+_USUAL_METHODS: Final = "publickey,keyboard-interactive,password"
 _PREFERENCE: Final = ("ED25519", "ECDSA", "RSA")
 _NEGOTIATED: Final = {"kexalgorithms": "key exchange method", "ciphers": "cipher"}
 _REFUSED: Final = "Host key verification failed."
@@ -38,7 +39,7 @@ def reach(process: Process, host: str, port: int, family: str = "any") -> Connec
 
 
 def greet(
-    process: Process, connection: Connection
+    process: Process, connection: Connection, config: ClientConfig | None = None
 ) -> tuple[daemon.Sshd, ProcessRecord, list[PublicKey]]:
     """The server and its keys, which it reads afresh for each connection."""
     server, record = server_of(process, connection)
@@ -56,7 +57,8 @@ def greet(
         ) from None
     for keyword, subject in _NEGOTIATED.items():
         offer = log.settings.one(keyword)
-        if set(offer.split(",")).isdisjoint(keywords()[keyword].default.split(",")):
+        ours = config[keyword] if config else keywords()[keyword].default
+        if set(offer.split(",")).isdisjoint(ours.split(",")):
             raise FatalError(
                 f"Unable to negotiate with {connection.address} port {connection.port}: "
                 f"no matching {subject} found. Their offer: {offer}"
@@ -76,22 +78,23 @@ class Client:
             )
 
     def shows(self, level: str) -> bool:
-        return LOG_LEVELS.index(level) <= LOG_LEVELS.index(self.config["loglevel"].upper())
+        return LOG_LEVELS.index(level) <= LOG_LEVELS.index(self.config["loglevel"])
 
     @property
     def environment(self) -> dict[str, str]:
-        budget, patterns = self.process.machine.budget, ",".join(self.config.lists["sendenv"])
-        given = (entry.partition("=") for entry in self.config.lists["setenv"])
+        budget, patterns = self.process.machine.budget, ",".join(self.config.all("sendenv"))
+        given = (entry.partition("=") for entry in self.config.all("setenv"))
         sent = {k: v for k, v in self.process.env.items() if in_list(budget, patterns, k)}
         return sent | {name: value for name, _, value in given}
 
     def log_in(self) -> Login:
         """Raises FatalError with what ssh says last."""
         config, port = self.config, int(self.config["port"])
+        config.refuse_unmodelled()
         self.say(f"Connecting to {config.host} port {port}.", "DEBUG")
         connection = reach(self.process, config.host, port, config["addressfamily"])
         self.say("Connection established.", "DEBUG")
-        server, record, keys = greet(self.process, connection)
+        server, record, keys = greet(self.process, connection, config)
         login = Login(self.process, server, record, connection, config.user)
         if not self._trusts(keys):
             login.log(f"Connection closed by {login.peer} [preauth]")
@@ -193,7 +196,7 @@ class Client:
         if login.try_nothing():
             return "none"
         keys, passed = self._keys(), ""
-        wanted = config["preferredauthentications"].split(",")
+        wanted = (config["preferredauthentications"] or _USUAL_METHODS).split(",")
         if config["pubkeyauthentication"] == "no":
             wanted = [method for method in wanted if method != "publickey"]
         if (
@@ -217,7 +220,7 @@ class Client:
         return passed
 
     def _keys(self) -> Iterator[tuple[str, PublicKey | None]]:
-        listed = self._identities + self.config.lists["identityfile"]
+        listed = self._identities + self.config.all("identityfile")
         for path in map(self.config.path, listed or _USUAL_KEYS):
             if self.process.files.find(path):
                 yield path, key_files.read_public(self.process.files, path)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.libc.patterns import glob_match
 
 VERSION: Final = "OpenSSH_9.2p1 Debian-2+deb12u10"
@@ -70,6 +71,11 @@ def in_list(budget: Budget, patterns: str, *texts: str) -> bool:
     budget.spend(30 * len(parts) + len(parts) * len(texts))
     hits = [p for p in parts if any(wildcard(p.removeprefix("!"), text) for text in texts)]
     return bool(hits) and not any(hit.startswith("!") for hit in hits)
+
+
+def printable(text: str) -> str:
+    """As the logger shows it, with other bytes in octal."""
+    return re.sub(rb"[^ -~\t]", lambda match: b"\\%03o" % match[0][0], encode(text)).decode()
 
 
 def with_tokens(text: str, tokens: Mapping[str, str]) -> str:

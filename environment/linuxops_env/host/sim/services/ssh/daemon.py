@@ -18,11 +18,13 @@ from linuxops_env.host.sim.services.ssh.config_syntax import BANNER, LOG_LEVELS,
 from linuxops_env.host.sim.services.ssh.key_files import BadKeyError, read_private
 from linuxops_env.host.sim.services.ssh.key_formats import PublicKey
 from linuxops_env.host.sim.services.ssh.server_config import Entry, Settings, UnmodelledKeywordError
-from linuxops_env.host.sim.services.ssh.server_keywords import FACILITIES
+from linuxops_env.host.sim.services.ssh.values import FACILITIES
 
 PRIVSEP_DIRECTORY: Final = "/run/sshd"
 _SIGQUIT: Final = 3
 _PRIORITIES: Final = {"FATAL": 2, "ERROR": 3}
+
+_NO_NAME: Final = "Temporary failure in name resolution"
 
 
 class Invocation(NamedTuple):
@@ -36,6 +38,7 @@ class Invocation(NamedTuple):
 
     def read(self, files: Files, say: Callable[[str], None]) -> tuple[Entry, ...]:
         entries = server_config.read_config(files, self.path, self.overrides, say)
+        server_config.check_together(server_config.settings(files, entries, None), say)
         if not self.ports:
             return entries
         return (Entry("port", self.ports, None), *(e for e in entries if e.keyword != "port"))
@@ -75,9 +78,10 @@ def listen_addresses(files: Files, settings: Settings) -> list[tuple[str, int]]:
     for text in settings["listenaddress"] or [""]:
         name, own_port = split_endpoint(text)
         hosts = resolve(files, name) if text else ["::", "0.0.0.0"]
+        cause = "Address family for hostname not supported" if hosts else _NO_NAME
         hosts = [host for host in hosts if family in ("any", "inet6" if ":" in host else "inet")]
         if not hosts:
-            raise FatalError(f"bad addr or host: {name} (Name or service not known)")
+            raise FatalError(f"bad addr or host: {name} ({cause})")
         ports = [own_port] if own_port else settings["port"]
         files.table.budget.spend(10 * len(ports))
         found += [(host, int(port)) for port in ports for host in hosts]

@@ -1,17 +1,36 @@
 """sshd_config: reading it, and the settings that it gives for one connection."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.sshd_keywords import ADDING_KINDS, ALIASES, keywords
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.network import parse_port
 from linuxops_env.host.sim.programs.network.config_files import MAX_INCLUDE_DEPTH, expand_glob
-from linuxops_env.host.sim.services.ssh import server_keywords as table
-from linuxops_env.host.sim.services.ssh.config_syntax import FatalError, Line, in_list, lines
+from linuxops_env.host.sim.services.ssh import values as table
+from linuxops_env.host.sim.services.ssh.config_syntax import FatalError, Line, in_list, lines, printable
 
 DEFAULT_PATH: Final = "/etc/ssh/sshd_config"
-_CRITERIA: Final = ("user", "group", "host", "address", "localaddress", "localport")
+_CRITERIA: Final = ("user", "group", "host", "address", "localaddress", "localport", "rdomain")
+_DEPRECATED: Final = (
+    "authorizedkeysfile2", "checkmail", "keyregenerationinterval", "pamauthenticationviakbdint",
+    "reversemappingcheck", "rhostsauthentication", "rhostsrsaauthentication", "rsaauthentication",
+    "serverkeybits", "uselogin", "useprivilegeseparation", "verifyreversemapping",
+)  # fmt: skip
+_REMOVED: Final = ("afstokenpassing", "kerberosgetafstoken", "kerberostgtpassing")
+_UNMODELLED: Final = ("hostcertificate", "logverbose", "rdomain")
+_KEY_OPTIONS: Final = ("none", "touch-required", "verify-required")
+_FILES: Final = (
+    "authorizedprincipalsfile", "banner", "hostkey", "modulifile", "pidfile", "revokedkeys",
+    "trustedusercakeys", "xauthlocation",
+)  # fmt: skip
+_SWITCHES: Final = {
+    "publickey": "pubkeyauthentication", "password": "passwordauthentication",
+    "keyboard-interactive": "kbdinteractiveauthentication",
+    "hostbased": "hostbasedauthentication", "gssapi-with-mic": "gssapiauthentication",
+}  # fmt: skip
 _USUAL_HOST_KEYS: Final = [f"/etc/ssh/ssh_host_{kind}_key" for kind in ("rsa", "ecdsa", "ed25519")]
 
 # Each criterion of the Match lines in force, with its patterns. None outside any Match.
@@ -70,6 +89,22 @@ def settings(files: Files, entries: Sequence[Entry], facts: Mapping[str, str] | 
     return result
 
 
+def check_together(given: Settings, say: Callable[[str], None]) -> None:
+    """The mistakes that take two keywords."""
+    for name in ("AuthorizedKeysCommand", "AuthorizedPrincipalsCommand"):
+        if given.one(name.lower()) != "none" and given.one(f"{name.lower()}user") == "none":
+            raise FatalError(f"{name} set without {name}User")
+    if given.one("authenticationmethods") == "any":
+        return
+    for methods in given.one("authenticationmethods").split():
+        names = (method.partition(":")[0] for method in methods.split(","))
+        disabled = next((name for name in names if not given.yes(_SWITCHES[name])), None)
+        if disabled is None:
+            return
+        say(f'Disabled method "{disabled}" in AuthenticationMethods list "{methods}"')
+    raise FatalError("AuthenticationMethods cannot be satisfied by enabled authentication methods")
+
+
 class _Reader:
     def __init__(self, files: Files, say: Callable[[str], None]) -> None:
         self.files, self.say = files, say
@@ -89,13 +124,13 @@ class _Reader:
             place, words = f"{path} line {line.number}", line.words
             try:
                 if not line.rest:
-                    problem = f'{place}: no argument after keyword "{line.keyword}"'
+                    problem = f'{place}: no argument after keyword "{printable(line.keyword)}"'
                 elif words is None:
                     problem = f"{place}: invalid quotes"
                 elif not words:
                     raise table.BadValueError("missing argument.")
                 elif line.keyword.lower() == "match":
-                    conditions, problem = (*(outer or ()), *_criteria(words)), ""
+                    conditions, problem = (*(outer or ()), *_criteria(line, words)), ""
                 else:
                     problem = self._take(path, line, words, conditions, depth)
             except table.BadValueError as error:
@@ -116,12 +151,14 @@ class _Reader:
         keyword = keywords().get(ALIASES.get(name, name))
         if name == "include":
             self._include(words, conditions, depth)
-        elif name in table.DEPRECATED:
+        elif name in _DEPRECATED:
             self.say(f"{place}: Deprecated option {line.keyword}")
-        elif name in table.UNMODELLED:
+        elif name in _REMOVED:
+            self.say(f"{place}: Unsupported option {line.keyword}")
+        elif name in _UNMODELLED:
             raise UnmodelledKeywordError(f"the keyword {line.keyword}")
         elif keyword is None and name != "protocol":
-            return f"{path}: line {line.number}: Bad configuration option: {line.keyword}"
+            return f"{path}: line {line.number}: Bad configuration option: {printable(line.keyword)}"
         elif conditions and not (keyword and keyword.in_match):
             raise table.BadValueError(
                 f"Directive '{line.keyword}' is not allowed within a Match block"
@@ -132,8 +169,18 @@ class _Reader:
                 return f"{place}: keyword {line.keyword} extra arguments at end of line"
             if name == "subsystem" and words[0] in self._subsystems():
                 raise table.BadValueError(f"Subsystem '{words[0]}' already defined.")
-            self.entries.append(Entry(keyword.name, values, conditions))
+            if name == "pubkeyauthoptions" and (odd := set(words) - set(_KEY_OPTIONS)):
+                return f"{place}: unsupported {line.keyword} option {min(odd)}"
+            self.entries.append(Entry(keyword.name, self._placed(name, values), conditions))
         return ""
+
+    def _placed(self, name: str, values: tuple[str, ...]) -> tuple[str, ...]:
+        """`~` is the home of whoever runs sshd, not of who logs in."""
+        if name not in (*_FILES, "authorizedkeysfile") or values == ("none",):
+            return values
+        user = read_accounts(self.files).user_by_id.get(self.files.cred.uid)
+        text = re.sub(r"(?<!\S)~(?=/)", lambda _: user.home if user else "~", values[0])
+        return (text if name.startswith("authorized") else self.files.absolute(text),)
 
     def _subsystems(self) -> list[str]:
         self.files.table.budget.spend(len(self.entries))
@@ -148,12 +195,22 @@ class _Reader:
                 self.read_file(path, conditions, depth + 1)
 
 
-def _criteria(words: list[str]) -> list[tuple[str, str]]:
+def _criteria(line: Line, given: list[str]) -> list[tuple[str, str]]:
+    words = [part for word in given for part in word.split("=", 1) if part]
     if [word.lower() for word in words] == ["all"]:
         return []
+    if "all" in map(str.lower, words[::2]):
+        detail = "'all' cannot be combined with other Match attributes"
+        raise table.BadValueError("Bad Match condition", detail)
     if len(words) % 2:
         raise table.BadValueError("Bad Match condition", f"Missing Match criteria for {words[-1]}")
-    for name in words[::2]:
+    for name, value in zip(words[::2], words[1::2], strict=True):
+        patterns = value.replace("!", "").split(",")
+        if name.lower() == "address" and any(map(table.is_bad_network, patterns)):
+            raise FatalError(f"Invalid Match address argument '{value}' at line {line.number}")
+        if name.lower() == "localport" and parse_port(value) is None:
+            detail = f"Invalid LocalPort '{value}' on Match line"
+            raise table.BadValueError("Bad Match condition", detail)
         if name.lower() not in _CRITERIA:
             raise table.BadValueError("Bad Match condition", f"Unsupported Match attribute {name}")
     return list(zip(map(str.lower, words[::2]), words[1::2], strict=True))

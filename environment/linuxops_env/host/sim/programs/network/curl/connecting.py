@@ -65,6 +65,8 @@ def handshake(
     offer = server_of(process, connection)[0].handshake(budget, connection, name)
     if offer is None:
         raise TransferError(35, f"{_LIBRARY}: error:0A00010B:SSL routines::wrong version number")
+    if not offer.chain:
+        raise TransferError(35, f"{_LIBRARY}: error:0A000458:SSL routines::tlsv1 unrecognized name")
     most = 2 if options.get("tls-max") == "1.2" else 3
     if options.get("tls-max") not in (None, "1.2", "1.3"):
         process.unsupported("TLS before 1.2")
