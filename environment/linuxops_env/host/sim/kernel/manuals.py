@@ -44,7 +44,7 @@ def manuals() -> Mapping[str, Manual]:
     table = {}
     for_help = for_version = version = start = ""
     for line in resources.files(__package__).joinpath("manuals.txt").read_text("utf-8").split("\n"):
-        names, *fields = [*line.split("\t"), "", "", "", ""]
+        names, *fields = (line + "\t" * 4).split("\t")
         if names == "=":
             for_help, for_version, version, start = fields[:4]
         elif names and not names.startswith("#"):

@@ -93,9 +93,10 @@ class State:
         return None
 
     def save(self) -> None:
+        newest_first = reversed(self.last_rotated)
         lines = [
             '"{}" {}-{}-{}-{}:{}:{}\n'.format(log, *time.gmtime(self.last_rotated[log])[:6])
-            for log in sorted([*self.last_rotated][::-1], key=_bucket)
+            for log in sorted(newest_first, key=_bucket)
         ]
         files = self._process.files
         try:

@@ -19,7 +19,7 @@ def check_access(visit: Visit, by_request: Callable[[Visit], Refusal | None]) ->
     allowed, either = _by_address(visit), block.value("satisfy") == "any"
     if visit.subrequest or (either and allowed):
         return None
-    checks = []
+    checks: list[Callable[[Visit], Refusal | None]] = []
     if block.value("auth_basic", "off") != "off" and block.all("auth_basic_user_file"):
         checks.append(_by_password)
     if block.value("auth_request", "off") != "off":

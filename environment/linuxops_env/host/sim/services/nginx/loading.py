@@ -51,11 +51,11 @@ def load(files: Files, path: str, preamble: str, warn: Callable[[str], None]) ->
             )
         if port.fallback.flag("ssl"):
             port.flags.add("ssl")
+    for address, port in config.ports.items():
+        _index_names(reader, address, port)
     for name in reader.used:
         if name not in reader.defined and not variables.is_built_in(name):
             raise ConfigError(f'unknown "{name}" variable')
-    for address, port in config.ports.items():
-        _index_names(reader, address, port)
     return config
 
 

@@ -271,7 +271,9 @@ def _reply(
     ranges = entry is not None and header(headers, "Accept-Ranges") is not None
     headers = without(headers, "accept-ranges") if ranges else headers
     location = _redirected(visit, target, header(headers, "Location") or "")
-    headers = tuple((k, location if location and k.lower() == "location" else v) for k, v in headers)
+    headers = tuple(
+        (k, location if location and k.lower() == "location" else v) for k, v in headers
+    )
     length = header(response.headers, "Content-Length") or ""
     return Reply(
         status,
@@ -312,6 +314,10 @@ def _cookie(visit: Visit, cookie: str) -> str:
             rules = [(rule[0].removeprefix("."), *rule[1:]) for rule in rules]
             rules = [rule for rule in rules if rule[0][:1] in "~$" or rule[0].lower() == value]
         changed = _replaced(visit, rules, value)
-        return match[1] + match[3].lower().removesuffix(value) * (kind == "domain") + changed if changed else match[0]
+        return (
+            match[1] + match[3].lower().removesuffix(value) * (kind == "domain") + changed
+            if changed
+            else match[0]
+        )
 
     return re.sub(r"(?i)(; *+(path|domain)=)([^;]*)", change, cookie)

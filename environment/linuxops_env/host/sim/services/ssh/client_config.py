@@ -174,7 +174,9 @@ class ClientConfig:
                     raise BadValueError(f"Missing Match criteria for {name}")
                 value = pending.pop()
             if name.lower() == "exec":
-                holds = result and not self._process.capture(["/bin/sh", "-c", self.path(value)]).status
+                holds = (
+                    result and not self._process.capture(["/bin/sh", "-c", self.path(value)]).status
+                )
             elif name.lower() in facts:
                 holds = in_list(self._process.machine.budget, value, facts[name.lower()])
             elif not (holds := name.lower() == "all"):

@@ -10,7 +10,13 @@ from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import parse_port
 from linuxops_env.host.sim.programs.network.config_files import MAX_INCLUDE_DEPTH, expand_glob
 from linuxops_env.host.sim.services.ssh import values as table
-from linuxops_env.host.sim.services.ssh.config_syntax import FatalError, Line, in_list, lines, printable
+from linuxops_env.host.sim.services.ssh.config_syntax import (
+    FatalError,
+    Line,
+    in_list,
+    lines,
+    printable,
+)
 
 DEFAULT_PATH: Final = "/etc/ssh/sshd_config"
 _CRITERIA: Final = ("user", "group", "host", "address", "localaddress", "localport", "rdomain")
@@ -158,7 +164,9 @@ class _Reader:
         elif name in _UNMODELLED:
             raise UnmodelledKeywordError(f"the keyword {line.keyword}")
         elif keyword is None and name != "protocol":
-            return f"{path}: line {line.number}: Bad configuration option: {printable(line.keyword)}"
+            return (
+                f"{path}: line {line.number}: Bad configuration option: {printable(line.keyword)}"
+            )
         elif conditions and not (keyword and keyword.in_match):
             raise table.BadValueError(
                 f"Directive '{line.keyword}' is not allowed within a Match block"
