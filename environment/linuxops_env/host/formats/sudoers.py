@@ -72,6 +72,9 @@ class Alias(NamedTuple):
     name: str
     members: Members
     place: str
+    # Where the definition ends, and that line with a mark there.
+    end: str
+    quotation: str
 
 
 class AliasUse(NamedTuple):
@@ -117,7 +120,7 @@ class _Parser:
                     self.fail()
                 yield from (*found, *self.references)
             except _SyntaxError as error:
-                yield Mistake(str(error))
+                yield from map(Mistake, error.args)
             self.match(_REST_OF_LINE)
             self.at += 1
 
@@ -162,12 +165,15 @@ class _Parser:
         column = self.at - self.text.rfind("\n", 0, self.at)
         return f"{line}:{column}"
 
-    def fail(self, message: str = "syntax error") -> NoReturn:
-        # sudo reads a command to its end before it finds that none belongs here.
-        word = None if self.path_and_arguments() else _WORD.match(self.text, self.at)
+    def quotation(self, width: int) -> str:
         start, end = self.text.rfind("\n", 0, self.at) + 1, self.text.find("\n", self.at)
-        marker = " " * (self.at - start) + "^".ljust(len(word[0]) if word else 1, "~")
-        raise _SyntaxError(f"{self.place()}: {message}\n{self.text[start:end]}\n{marker}")
+        return f"{self.text[start:end]}\n{' ' * (self.at - start)}{'^'.ljust(width, '~')}"
+
+    def fail(self, message: str = "syntax error", width: int = 0) -> NoReturn:
+        # sudo reads a command to its end before it finds that none belongs here.
+        word = None if width or self.path_and_arguments() else _WORD.match(self.text, self.at)
+        quotation = self.quotation(len(word[0]) if word else width)
+        raise _SyntaxError(f"{self.place()}: {message}\n{quotation}")
 
     # Grammar
 
@@ -185,8 +191,13 @@ class _Parser:
             return found
         users = self.members("User")
         while not found or self.accept(":"):
-            hosts = self.members("Host")
-            self.expect("=")
+            try:
+                hosts = self.members("Host")
+                self.expect("=")
+            except _SyntaxError as error:
+                # After a colon, sudo meets the end of the line twice.
+                twice = found and self.peek() == "\n"
+                raise _SyntaxError(*error.args * (2 if twice else 1)) from None
             found.append(Rule(users, hosts, self.grants()))
         return found
 
@@ -219,6 +230,8 @@ class _Parser:
 
     def command(self, *, bare: bool = False) -> Member:
         has_digest, negated = bool(self.token(_DIGEST)), self.negated()
+        if (path := _PATH.match(self.text, self.at)) and path[0].endswith("/sudoedit"):
+            self.fail("sudoedit should not be specified with a path", len(path[0]))
         if found := self.path_and_arguments(bare=bare):
             return Member(found[0], negated, found[1], has_digest)
         word = _WORD.match(self.text, self.at)
@@ -233,7 +246,8 @@ class _Parser:
             self.fail()
         self.at = word.end()
         self.expect("=")
-        return Alias(kind, word[0], self.members(kind), place)
+        members = self.members(kind)
+        return Alias(kind, word[0], members, place, self.place(), self.quotation(1))
 
     def grants(self) -> tuple[Grant, ...]:
         grants: list[Grant] = []
@@ -263,6 +277,9 @@ class _Parser:
             operator = "!" if negated else next(filter(self.accept, ("=", "+=", "-=")), "")
             self.peek()
             place = self.place()
+            if self.peek() == '"' and not _VALUE.match(self.text, self.at):
+                self.at = self.text.index("\n", self.at)
+                self.fail("unexpected line break in string")
             value = unescape(self.need(_VALUE).strip('"')) if operator.endswith("=") else ""
             fault = setting_fault(name, operator, value)
             found.append(

@@ -48,9 +48,13 @@ def _setting(default: Default) -> str:
     return default.name + default.operator + value
 
 
+def _arguments(text: str | None) -> str:
+    return " " + re.sub(r"(?<!\\)=", r"\\=", text) if text else ""
+
+
 def _items(policy: Policy, kind: str, members: Members) -> list[str]:
     return [
-        "!" * member.negated + " ".join(filter(None, (member.name, member.arguments)))
+        "!" * member.negated + member.name + _arguments(member.arguments)
         for member in policy.expand(kind, members)
     ]
 

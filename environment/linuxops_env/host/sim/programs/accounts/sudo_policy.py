@@ -90,8 +90,8 @@ class Policy:
                     self.defaults.append(statement)
                 case AliasUse():
                     self.references.append((path, statement))
-                case Alias(kind, name, _, place) if (kind, name) in self.aliases:
-                    self.complaints.append(f'{path}:{place}: Alias "{name}" already defined')
+                case Alias(kind, name, _, _, end, line) if (kind, name) in self.aliases:
+                    self.complaints.append(f'{path}:{end}: Alias "{name}" already defined\n{line}')
                 case Alias(kind, name):
                     self.aliases[kind, name] = (path, statement)
                 case Mistake(message):

@@ -49,7 +49,16 @@ _CREATION_FIELDS: Final = {
     "createdirs": "makes_directories",
 }
 _PROPERTY_FILTER: Final = r':[ \t]*([\w$!.-]+)[ \t]*,[ \t]*(!?\w+)[ \t]*,[ \t]*("(?:[^"\\]|\\.)*+")'
-_SELECTOR: Final = r"[\w,*]++\.[\w,!=;.*]++"
+_SELECTOR: Final = r"(?!local[89])[\w,*]++\.[\w,!=;.*]++"
+_INPUTS: Final = {
+    "imfile": r"file|tag|severity|facility|ruleset|persiststateinterval|readmode|readtimeout"
+    r"|startmsg\.regex|endmsg\.regex|reopenontruncate|freshstarttail|addmetadata|escapelf"
+    r"|statefile|deletestateonfiledelete|max\w+",
+    **dict.fromkeys(
+        ("imudp", "imtcp", "imptcp"),
+        r"port|address|ruleset|name|device|rcvbufsize|keepalive|(ratelimit|streamdriver)\.\w+",
+    ),
+}
 
 
 class Config(NamedTuple):
@@ -68,11 +77,14 @@ class Reader:
     def __init__(self, process: Process) -> None:
         self._process = process
         self.errors: list[str] = []
+        # What passes a check, and cannot be run.
+        self.unmodelled: list[str] = []
         self.actions = self._size = self._depth = 0
         self._templates = standard_templates()
         self._line: Callable[[Message], str] = file_format
         self._creation = self._module_creation = Creation()
         self._modules: set[str] = set()
+        self._by_object: set[str] = set()
         self._drop_to: dict[str, int | None] = {}
 
     def read(self, path: str) -> Config:
@@ -99,9 +111,9 @@ class Reader:
             self._unsupported("blocks or includes nested this deeply")
         if directive := scanner.take(r"\$(\w+)[ \t]*([^\n]*)"):
             self._directive(scanner, directive[1], directive[2], into)
-        elif name := scanner.take(r"(?i)(module|template|global|include|main_queue)\s*\("):
+        elif name := scanner.take(r"(?i)(module|template|global|include|main_queue|input)\s*\("):
             self._object(scanner, name[1].lower(), scanner.parameters(), into)
-        elif word := scanner.take(r"(set|unset|call|foreach)\b|(input|ruleset|\w+_\w+)(?=\s*\()"):
+        elif word := scanner.take(r"(set|unset|call|foreach)\b|(ruleset|\w+_\w+)(?=\s*\()"):
             self._unsupported(word[0])
         elif scanner.take(r"if\b"):
             condition = syslog_syntax.expression(scanner)
@@ -148,8 +160,16 @@ class Reader:
         elif other := scanner.take(r"[|^]\S+|:om\w+:"):
             self._unsupported(f"the action {other[0]}")
         else:
-            scanner.need(r"[\w:][^\s{}]*")
+            if scanner.take(":"):
+                hint = "is there an invalid escape sequence somewhere?"
+                scanner.complain(f"invalid character ':' - {hint}")
+            word = scanner.need(r"[\w:][^\s{}]*")[0]
             self._blame(scanner, "warnings")
+            if ".*" in word:
+                self.errors.append(
+                    signed("invalid character in selector line - ';template' expected")
+                )
+                self._blame(scanner, "errors")
         return []
 
     def _modern_action(self, scanner: Scanner, given: dict[str, str]) -> list[Statement]:
@@ -212,7 +232,24 @@ class Reader:
         elif key in ("privdroptouser", "privdroptogroup"):
             kind = key.removeprefix("privdropto")
             self._drop_to[kind] = self._account(kind, value)
-        elif (key, value) == ("repeatedmsgreduction", "off") or _TUNING.fullmatch(key):
+        elif key == "workdirectory" and not self._process.files.is_dir(value.strip('"')):
+            problem = "can not be accessed, probably does not exist - directive ignored"
+            self.errors.append(signed(f"$WorkDirectory: {value} {problem}", 2181))
+        elif key.startswith(("systemlog", "omitlocallogging")) and "imuxsock" in self._by_object:
+            hint = "did you already set it via a RainerScript command (v6+ config)?"
+            self.errors.append(
+                signed(f"command '{name}' is currently not permitted - {hint}", 2222)
+            )
+        elif (
+            (
+                re.fullmatch(
+                    "(udp|inputtcp)server(run|address)|inputfile\\w+|inputrunfilemonitor", key
+                )
+                and self.unmodelled
+            )
+            or (key, value) == ("repeatedmsgreduction", "off")
+            or _TUNING.fullmatch(key)
+        ):
             pass
         elif re.match("input|udp|omit|ruleset|outchannel|repeated|action|default|escape", key):
             self._unsupported(f"${name}")
@@ -226,11 +263,17 @@ class Reader:
     ) -> None:
         if kind == "module":
             module = given.pop("load", "").removeprefix("builtin:")
+            if module in self._by_object and module.startswith("im"):
+                message = f"module '{module}' already in this config, cannot be added "
+                self.errors.append(signed(message, 2221))
+            self._by_object.add(module)
             if given.get("syssock.use") != "off":
                 self._load(module)
             if module == "omfile":
                 self._line = self._template(scanner, given.pop("template", None)) or self._line
                 self._module_creation = self._adjusted(scanner, self._module_creation, given)
+        elif kind == "input":
+            self._input(scanner, given.pop("type", ""), given)
         elif kind == "template" and given.get("type") == "string":
             self._define(given.get("name", ""), given.get("string", ""))
         elif kind == "include" and "file" in given:
@@ -242,6 +285,15 @@ class Reader:
                 self._include(scanner, given["file"], into)
         elif kind != "main_queue" and (kind != "global" or not all(map(_TUNING.fullmatch, given))):
             self._unsupported(f"this {kind}()")
+
+    def _input(self, scanner: Scanner, module: str, given: dict[str, str]) -> None:
+        if module not in self._modules:
+            self.errors.append(signed(f"input module name '{module}' is unknown", 2209))
+        elif module not in _INPUTS or "ruleset" in given:
+            self._unsupported(f"this input of {module}")
+        for key in given:
+            if module not in self._modules or not re.fullmatch(_INPUTS[module], key):
+                scanner.complain(f"parameter '{key}' not known -- typo in config file?")
 
     def _include(self, scanner: Scanner, pattern: str, into: list[Statement]) -> None:
         files = self._process.files
@@ -257,9 +309,11 @@ class Reader:
                 )
 
     def _load(self, module: str) -> None:
-        if _OTHER_MODULES.fullmatch(module):
+        if module in _INPUTS:
+            self.unmodelled.append(f"the module {module} in rsyslog.conf")
+        elif _OTHER_MODULES.fullmatch(module):
             self._unsupported(f"the module {module}")
-        if module in _MODULES:
+        if module in _MODULES or module in _INPUTS:
             self._modules.add(module)
             return
         path = f"{_MODULE_DIRECTORY}/{module}.so"

@@ -157,6 +157,8 @@ def _load(process: Process, path: str, *, validating: bool) -> tuple[Config, lis
     except OSError as error:
         process.warn(signed(f"could not open config file '{path}': {error.strerror}", 2104))
         _give_up(process, 2104)
+    if reader.unmodelled and not validating:
+        process.unsupported(reader.unmodelled[0])
     if validating or not reader.actions:
         for complaint in reader.errors:
             process.warn(complaint)
