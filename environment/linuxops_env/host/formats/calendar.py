@@ -56,26 +56,35 @@ class Calendar(NamedTuple):
         return f"{_weekday_text(self.weekdays)} {date} {':'.join(clock)} {zone}".strip()
 
     def next_after(self, when: float) -> float | None:
-        floor = tuple(gmtime(int(when) + 1)[:6])
-        years, months, _, hours, minutes, seconds = map(_values, self.fields, _LIMITS)
-        for year, month in ((y, m) for y in years for m in months if (y, m) >= floor[:2]):
-            for day in self._days(year, month):
-                date = (year, month, day)
-                for hour in (h for h in hours if (*date, h) >= floor[:4]):
-                    for minute in (m for m in minutes if (*date, hour, m) >= floor[:5]):
-                        for second in (s for s in seconds if (*date, hour, minute, s) >= floor):
-                            return timegm((*date, hour, minute, second))
-        return None
+        return _first_from(self, int(when) + 1)
 
-    def _days(self, year: int, month: int) -> list[int]:
-        length, field = monthrange(year, month)[1], self.fields[2]
-        if self.from_end:
-            field = tuple(
-                _Range(length + 1 - (stop or start), stop and length + 1 - start, step)
-                for start, stop, step in field
-            )
-        days = _values(field, (1, length))
-        return [d for d in days if not self.weekdays or weekday(year, month, d) in self.weekdays]
+
+# Every host starts at the same time, so most have asked the same.
+@lru_cache(maxsize=1024)
+def _first_from(calendar: Calendar, earliest: int) -> float | None:
+    floor = tuple(gmtime(earliest)[:6])
+    years, months, _, hours, minutes, seconds = map(_values, calendar.fields, _LIMITS)
+    for year, month in ((y, m) for y in years for m in months if (y, m) >= floor[:2]):
+        for day in _days(calendar, year, month):
+            date = (year, month, day)
+            for hour in (h for h in hours if (*date, h) >= floor[:4]):
+                for minute in (m for m in minutes if (*date, hour, m) >= floor[:5]):
+                    for second in (s for s in seconds if (*date, hour, minute, s) >= floor):
+                        return timegm((*date, hour, minute, second))
+    return None
+
+
+def _days(calendar: Calendar, year: int, month: int) -> list[int]:
+    length, field = monthrange(year, month)[1], calendar.fields[2]
+    if calendar.from_end:
+        field = tuple(
+            _Range(length + 1 - (stop or start), stop and length + 1 - start, step)
+            for start, stop, step in field
+        )
+    days = _values(field, (1, length))
+    return [
+        d for d in days if not calendar.weekdays or weekday(year, month, d) in calendar.weekdays
+    ]
 
 
 @lru_cache(maxsize=256)
