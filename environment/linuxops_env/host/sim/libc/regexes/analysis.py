@@ -188,6 +188,14 @@ def first_is_longest(root: Node) -> bool:
     )
 
 
+def begins_with_anything(root: Node) -> bool:
+    """Whether it opens with `.*`, so that in an ASCII text no later start is worth trying."""
+    match flatten(root):
+        case [Repeat(Chars() as chars, 0, None), *_] if mask(chars) | 1 << 128 == _EVERYTHING:
+            return not any(isinstance(node, Reference) for node in walk(root))
+    return False
+
+
 def may_rescan(root: Node) -> bool:
     """Whether an automaton can read far past each match, as `a|a.*b` does in a row of a's."""
     return any(

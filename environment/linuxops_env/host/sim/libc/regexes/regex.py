@@ -17,7 +17,15 @@ from linuxops_env.host.sim.libc.regexes.translation import (
     compile_re2,
     for_python,
 )
-from linuxops_env.host.sim.libc.regexes.tree import TOO_BIG, Mark, RegexError, Tree, flatten
+from linuxops_env.host.sim.libc.regexes.tree import (
+    TOO_BIG,
+    Anchor,
+    Mark,
+    RegexError,
+    Tree,
+    flatten,
+    sequence,
+)
 
 Match = re.Match[AnyStr] | Found[AnyStr]
 _Finder = Callable[[int, bool], Spans | None]
@@ -104,11 +112,19 @@ class Regex:
         return Direct(pattern, self._reach) if pattern else _NO_DIRECT
 
     @cached_property
+    def direct_from_start(self) -> Direct:
+        """Like `direct`, with a longer reach, for the first match of a search from the start."""
+        if not analysis.begins_with_anything(self._tree.root):
+            return self.direct
+        tree = self._tree._replace(root=sequence([Anchor.START, self._tree.root]))
+        return Regex(tree, longest=self._longest, utf8=self.utf8).direct
+
+    @cached_property
     def can_be_empty(self) -> bool:
         return not analysis.shortest(self._tree.root)
 
     def search(self, budget: Budget, text: AnyStr, pos: int = 0) -> Match[AnyStr] | None:
-        pattern, reach = self.direct
+        pattern, reach = self.direct if pos else self.direct_from_start
         if isinstance(text, str) and pos <= len(text) <= reach and text.isascii():
             found = pattern.search(text, pos)
             budget.spend(1 + (((found.end() if found else len(text)) - pos) * self._per_kib >> 10))

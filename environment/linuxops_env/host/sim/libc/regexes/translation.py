@@ -26,10 +26,12 @@ from linuxops_env.host.sim.libc.regexes.tree import (
     Sequence,
     Tree,
     flatten,
+    walk,
 )
 
 # The group that stands for \K. No name of a user's has such a letter.
 KEPT: Final = "ķ"
+_MAX_UNROLLED: Final = 8
 _WORD: Final = sum(1 << code for code in range(128) if chr(code).isalnum()) | 1 << 95 | 1 << 128
 _RE2_ANCHORS: Final = {
     Anchor.START: r"\A",
@@ -63,6 +65,11 @@ def python_set(chars: Chars, wide: bool) -> str:
     return f"[{'^' * negated}{inside}]"
 
 
+def _is_worth_unrolling(node: Repeat) -> bool:
+    groups = sum(isinstance(inner, Group) for inner in walk(node))
+    return 0 < node.least == node.most and node.least <= _MAX_UNROLLED and groups == 1
+
+
 def for_python(tree: Tree, wide: bool) -> str:
     names = {number: name for name, number in tree.names.items()}
     kept = Mark.KEEP in flatten(tree.root)
@@ -78,6 +85,12 @@ def for_python(tree: Tree, wide: bool) -> str:
                 return "".join(map(spell, items))
             case Choice(branches):
                 return f"(?:{'|'.join(map(spell, branches))})"
+            # `re` skips quickly to a set that opens a pattern, and is slow to repeat a group.
+            case Repeat(Chars() as body, least, most, lazy) if least and not wide:
+                rest = Repeat(body, least - 1, most and most - 1, lazy)
+                return spell(body) * 2 + _quantifier(rest)
+            case Repeat(Group(inner) as body, least, most) if _is_worth_unrolling(node):
+                return spell(inner) * (least - 1) + spell(body)
             case Repeat(body):
                 return f"(?:{spell(body)}){_quantifier(node)}"
             case Group(body, number):

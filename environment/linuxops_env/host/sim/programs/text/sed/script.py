@@ -63,7 +63,9 @@ class Substitution:
     parts: list[str | int | tuple[str]]
     template: str | None
     plain: str | None
-    weight: int
+    # How many times longer it can make a text, and the units for each replacement.
+    growth: int
+    work: int
     nth: int = 1
     every: bool = False
     prints: bool = False

@@ -1,6 +1,7 @@
 """The s command."""
 
 import re
+from functools import partial
 from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import Budget
@@ -30,7 +31,8 @@ def parse_replacement(text: str, posix: bool) -> Substitution:
             for part in parts
         )
     plain = "".join(texts) if len(texts) == len(parts) else None
-    return Substitution(None, parts, template, plain, weight=len(text) + 1)
+    work = len(parts) if template is None else 1 + len(parts) // 8
+    return Substitution(None, parts, template, plain, growth=len(text) + 1, work=work)
 
 
 def _recased(text: str, how: str) -> str:
@@ -61,15 +63,19 @@ def substitute(budget: Budget, edit: Substitution, regex: Regex, text: str) -> s
     if regex.required not in text:
         return None
     length = len(text)
-    if edit.nth == 1 and length * edit.weight <= _SMALL_RESULT and not regex.can_be_empty:
+    if edit.nth == 1 and length * edit.growth <= _SMALL_RESULT and not regex.can_be_empty:
         if regex.is_literal and edit.plain is not None:
             result = text.replace(regex.required, edit.plain, -1 if edit.every else 1)
             budget.spend(1 + (length + len(result) >> 7))
             return result
-        pattern, reach = regex.direct
+        # The longest match of a pattern that opens with `.*` leaves no second one.
+        pattern, reach = regex.direct_from_start
         if length <= reach and text.isascii():
-            result, count = pattern.subn(lambda m: _expand(edit, m), text, not edit.every)
-            budget.spend(regex.cost(length + len(result) >> 1) + count * (1 + len(edit.parts) // 3))
+            if edit.plain is not None and "\\" not in edit.plain:
+                result, count = pattern.subn(edit.plain, text, not edit.every)
+            else:
+                result, count = pattern.subn(partial(_expand, edit), text, not edit.every)
+            budget.spend(regex.cost(length + len(result) >> 1) + count * edit.work)
             return result if count else None
     parts: list[str] = []
     copied, last_end, seen, size = 0, -1, 0, length
@@ -81,7 +87,7 @@ def substitute(budget: Budget, edit: Substitution, regex: Regex, text: str) -> s
         if seen >= edit.nth:
             budget.check_size(size + (end - start) * len(edit.parts))
             new = _expand(edit, found) if edit.plain is None else edit.plain
-            budget.spend(1 + len(edit.parts) // 3 + (len(new) >> (8 if new.isascii() else 3)))
+            budget.spend(1 + edit.work + (len(new) >> (8 if new.isascii() else 3)))
             parts += (text[copied:start], new)
             copied, size = end, size + len(new)
             if not edit.every:
