@@ -62,7 +62,9 @@ def _compile(
     root = sequence([between[0], choice(roots), between[1]]) if between else choice(roots)
     check_depth(root)
     tree = tree._replace(root=root, warnings=tuple(warnings))
-    return Regex(tree, longest=dialect is not Dialect.PERL, utf8=flags.utf8)
+    return Regex(
+        tree, longest=dialect is not Dialect.PERL, utf8=flags.utf8, length=sum(map(len, patterns))
+    )
 
 
 _compile_short = lru_cache(maxsize=256)(_compile)

@@ -135,7 +135,7 @@ def char_set(
     ignore_case: bool = False,
     unicode: bool = True,
 ) -> Chars:
-    members, wide = list(dict.fromkeys(ranges)), []
+    members, wide = list(merge(ranges)), []
     if ignore_case:
         members += [other for low, high in members for other in _other_cases(low, high)]
     for given in dict.fromkeys(classes):

@@ -86,14 +86,14 @@ class Regex:
     Outside UTF-8 a match can end inside a character, so give bytes or `as_characters` there.
     """
 
-    def __init__(self, tree: Tree, *, longest: bool, utf8: bool) -> None:
+    def __init__(self, tree: Tree, *, longest: bool, utf8: bool, length: int = 0) -> None:
         self._tree, self._longest, self.utf8 = tree, longest, utf8
         self.groups, self.groupindex, self.warnings = tree.groups, tree.names, tree.warnings
         self._size = analysis.size(tree.root)
         if self._size > _MAX_SIZE:
             raise RegexError(TOO_BIG)
         # For whoever compiles patterns in a loop to charge, whether or not a cache had this one.
-        self.compile_cost = 10 + 4 * self._size
+        self.compile_cost = 10 + length + 3 * self._size
         self.required, self.is_literal = analysis.required_text(tree.root)
         self._per_kib = 4 if self.is_literal else 14 + analysis.breadth(tree.root) // 2
         self._keeps = Mark.KEEP in flatten(tree.root)

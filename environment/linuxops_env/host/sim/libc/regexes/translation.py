@@ -9,6 +9,7 @@ from linuxops_env.host.sim.libc.regexes.charsets import (
     LAST_ASCII,
     LAST_CHARACTER,
     Chars,
+    char_set,
     complement,
     mask,
     members,
@@ -33,6 +34,8 @@ from linuxops_env.host.sim.libc.regexes.tree import (
 KEPT: Final = "ķ"
 _MAX_UNROLLED: Final = 8
 _WORD: Final = sum(1 << code for code in range(128) if chr(code).isalnum()) | 1 << 95 | 1 << 128
+# Written out, each would take milliseconds to compile.
+_WORD_SETS: Final = {char_set((), ["word"]): r"\w", char_set((), ["alnum"]): r"[^\W_]"}
 _RE2_ANCHORS: Final = {
     Anchor.START: r"\A",
     Anchor.END: r"\z",
@@ -52,6 +55,8 @@ def _quantifier(node: Repeat) -> str:
 
 
 def python_set(chars: Chars, wide: bool) -> str:
+    if wide and chars in _WORD_SETS:
+        return _WORD_SETS[chars]
     ranges = members(chars, wide)
     others = complement(ranges, 0, LAST_CHARACTER if wide else LAST_ASCII)
     if not ranges or not others:

@@ -29,7 +29,7 @@ class Printer:
         # Then `show_matches` needs no test of each line first.
         self.lists_matches = self._plain and "o" in flags and not settings.invert
         self._checks_text = settings.utf8 and settings.binary_files != "text"
-        self._used = False
+        self.has_shown = False
         self.start_file(None, 0)
 
     def start_file(self, name: str | None, number_width: int) -> None:
@@ -112,13 +112,13 @@ class Printer:
 
     def _show_group(self, budget: Budget, line: _Line) -> None:
         first, separator = (self._earlier or [line])[0][0], self._settings.group_separator
-        apart = self._has_context and self._used and first != self._last_shown + 1
+        apart = self._has_context and self.has_shown and first != self._last_shown + 1
         if apart and separator is not None:
             self.parts.append(self._field(separator, "se") + "\n")
         while self._earlier:
             self._show_line(budget, self._earlier.popleft(), "-")
         self._show_line(budget, line, ":")
-        self._used, self.context_due, self._held_size = True, max(0, self._settings.after), 0
+        self.has_shown, self.context_due, self._held_size = True, max(0, self._settings.after), 0
 
     def _head(self, budget: Budget, number: int, offset: int, sign: str, text: str) -> str:
         head, flags = self.name_prefix(sign), self._settings.flags

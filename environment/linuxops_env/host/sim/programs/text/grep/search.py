@@ -206,6 +206,7 @@ class Search(Filter):
             found, last = room, next(islice(compress(count(), chosen), room - 1, None))
             del chosen[last + 1 :]
         self._count += found
+        printer.has_shown |= stops and found > 0
         if prints and texts is not None:
             printer.show_matches(budget, texts, number)
         elif prints:

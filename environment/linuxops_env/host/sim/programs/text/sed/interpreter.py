@@ -90,13 +90,14 @@ class Interpreter(Routine):
                     else:
                         at, work = 0, work + 1
                     continue
-                work += len(self._space) >> 9
                 if at == total:
                     if not quiet:
+                        work += len(self._space) >> 9
                         session.output.line(self._space, self._ended)
                     at = _NEXT_CYCLE
                     continue
-                command, work = commands[at], work + 1
+                command = commands[at]
+                work += 1 + (len(self._space) >> 9 if command.scans else 0)
                 applies = command.first is None or self._applies(
                     process, command, command.first, at
                 )
@@ -267,26 +268,33 @@ class Interpreter(Routine):
         return None if self._read(process, within_stream=True) else _NEXT_CYCLE
 
     def _join_next_line(self, process: Process, command: Command) -> int | None:
-        before = self._space
+        text = self._space
         if not self._read(process, within_stream=True):
             return _NEXT_CYCLE if self._mode.strict else len(self._script.commands)
-        self._space = self._joined(process, before, self._space)
+        # Python lengthens a string in place if only a local name holds it.
+        text += self._end + self._space
+        process.machine.budget.check_size(len(text))
+        self._space = text
         return None
 
-    def _joined(self, process: Process, first: str, second: str) -> str:
-        process.machine.budget.check_size(len(first) + len(second))
-        return f"{first}{self._end}{second}"
+    def _join_hold(self, process: Process, command: Command) -> None:
+        process.machine.budget.spend_bytes(len(self._space) + len(self._hold))
+        self._space, self._ended = self._space + self._end + self._hold, self._hold_ended
+
+    def _add_to_hold(self, process: Process, command: Command) -> None:
+        process.machine.budget.check_size(len(self._space) + len(self._hold))
+        text, self._hold = self._hold, ""
+        text += self._end + self._space
+        self._hold, self._hold_ended = text, self._ended
 
     def _move(self, process: Process, command: Command) -> None:
         space, hold = (self._space, self._ended), (self._hold, self._hold_ended)
-        if command.name in "gx":
-            self._space, self._ended = hold
-        if command.name in "hx":
+        if command.name == "g":
+            process.machine.budget.spend(len(self._hold) >> 9)
+        else:
             self._hold, self._hold_ended = space
-        elif command.name == "G":
-            self._space, self._ended = self._joined(process, self._space, self._hold), hold[1]
-        elif command.name == "H":
-            self._hold, self._hold_ended = self._joined(process, self._hold, self._space), space[1]
+        if command.name != "h":
+            self._space, self._ended = hold
 
     def _append(self, process: Process, command: Command) -> None:
         process.machine.budget.spend(2)
@@ -349,7 +357,9 @@ _ACTIONS: Final[dict[str, Callable[[Interpreter, Process, Command], int | None]]
         "w W": Interpreter._write,
         "next": Interpreter._next_line,
         "N": Interpreter._join_next_line,
-        "g G h H x": Interpreter._move,
+        "g h x": Interpreter._move,
+        "G": Interpreter._join_hold,
+        "H": Interpreter._add_to_hold,
         "a r R": Interpreter._append,
         "i 0r": Interpreter._insert,
         "c": Interpreter._change,

@@ -149,6 +149,8 @@ class _Parser:
         self._arguments(command)
         if first and at_zero and not last:
             command.name, first.number = "0r", 1
+        patterns = any(address and address.kind is Kind.REGEX for address in (first, last))
+        command.scans = patterns or name not in "{btTNxd"
         self._commands.append(command)
         if name == "n":
             # Its printing is a step apart from its reading, which may have to wait.

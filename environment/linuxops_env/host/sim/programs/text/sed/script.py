@@ -85,6 +85,8 @@ class Command:
     number: int = -1
     substitution: Substitution | None = None
     table: dict[int, int] | None = None
+    # Whether its work grows with the pattern space.
+    scans: bool = True
 
 
 @dataclass(slots=True)
