@@ -104,7 +104,14 @@ class Regex:
 
     def cost(self, length: int) -> int:
         """The units for one search through that many characters."""
-        return 1 + (length * self._per_kib >> 10)
+        return 1 + (length * self._per_kib >> 10) + self._risk(length)
+
+    def _risk(self, length: int) -> int:
+        """A share of the worst that `re` may do, where that is not linear."""
+        return length * length >> 13 if length <= self._safe_length < analysis.ANY_LENGTH else 0
+
+    def _lines_cost(self, count: int, length: int) -> int:
+        return self.cost(length) + (count >> 2) + count * self._risk(length // max(1, count))
 
     @cached_property
     def direct(self) -> Direct:
@@ -127,7 +134,7 @@ class Regex:
         pattern, reach = self.direct if pos else self.direct_from_start
         if isinstance(text, str) and pos <= len(text) <= reach and text.isascii():
             found = pattern.search(text, pos)
-            budget.spend(1 + (((found.end() if found else len(text)) - pos) * self._per_kib >> 10))
+            budget.spend(self.cost((found.end() if found else len(text)) - pos))
             return found
         spans = self._finder(budget, text)(pos, False)
         return Found(text, spans, self.groupindex) if spans else None
@@ -135,7 +142,7 @@ class Regex:
     def test(self, budget: Budget, text: str) -> bool:
         """Whether there is a match, in a text that is `as_characters`."""
         if len(text) <= self._safe_length and (pattern := self._python(not text.isascii())):
-            budget.spend(1 + (len(text) * self._per_kib >> 10))
+            budget.spend(self.cost(len(text)))
             return pattern.search(text) is not None
         return self._text_finder(budget, text, -1)(0, False) is not None
 
@@ -166,7 +173,7 @@ class Regex:
     def test_lines(self, budget: Budget, lines: Sequence[str]) -> list[Any]:
         """For each line, something that is true if it has a match. Lines are `as_characters`."""
         length, required = sum(map(len, lines)), self.required
-        budget.spend(1 + (len(lines) >> 3) + (length >> 8))
+        budget.spend(1 + (len(lines) >> 3) + (length >> 9))
         if self.is_literal:
             return [required in line for line in lines]
         if not required:
@@ -187,7 +194,7 @@ class Regex:
                 [found.group() for found in self.finditer(budget, line)] if hit else []
                 for line, hit in zip(lines, self.test_lines(budget, lines), strict=True)
             ]
-        budget.spend(self.cost(length) + (len(lines) >> 2))
+        budget.spend(self._lines_cost(len(lines), length))
         if not pattern.groups:
             texts = list(map(pattern.findall, lines))
         else:
@@ -201,7 +208,7 @@ class Regex:
             return []
         wide = not all(map(str.isascii, lines))
         if max(map(len, lines)) <= self._safe_length and (pattern := self._python(wide)):
-            budget.spend(self.cost(length) + (len(lines) >> 2))
+            budget.spend(self._lines_cost(len(lines), length))
             return list(map(pattern.search, lines))
         if not any(line[-1:] == "\n" for line in lines) and (linear := self._re2(wide, True)):
             budget.spend(self.cost(length) + len(lines) * (2 + self.groups) // 2)

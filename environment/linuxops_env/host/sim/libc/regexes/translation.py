@@ -33,8 +33,9 @@ from linuxops_env.host.sim.libc.regexes.tree import (
 # The group that stands for \K. No name of a user's has such a letter.
 KEPT: Final = "ķ"
 _MAX_UNROLLED: Final = 8
+# `re` takes milliseconds to compile a set such as all the letters of Unicode.
+_MAX_RANGES: Final = 100
 _WORD: Final = sum(1 << code for code in range(128) if chr(code).isalnum()) | 1 << 95 | 1 << 128
-# Written out, each would take milliseconds to compile.
 _WORD_SETS: Final = {char_set((), ["word"]): r"\w", char_set((), ["alnum"]): r"[^\W_]"}
 _RE2_ANCHORS: Final = {
     Anchor.START: r"\A",
@@ -82,6 +83,8 @@ def for_python(tree: Tree, wide: bool) -> str:
     def spell(node: Node) -> str:
         match node:
             case Chars():
+                if wide and node not in _WORD_SETS and len(members(node, True)) > _MAX_RANGES:
+                    raise InexpressibleError
                 char = node.only
                 return re.escape(char) if char and char.isascii() else python_set(node, wide)
             case Anchor():

@@ -188,7 +188,7 @@ class Search(Filter):
         text, number, offset = as_characters(data, settings.utf8), self._lines + 1, self._offset
         total = text.count(printer.end)
         self._lines, self._offset = self._lines + total, offset + len(data)
-        budget.spend(3 + (len(data) >> 8))
+        budget.spend(3 + (len(data) >> 9))
         has_context = settings.before > 0 or printer.context_due
         if not (self._regex.required in text or settings.invert or has_context):
             return False
