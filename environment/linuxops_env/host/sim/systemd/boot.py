@@ -51,6 +51,7 @@ def shut_down(machine: "Machine") -> None:
     with units.acting():
         if units.loaded:
             units.say(None, "Shutting down.")
+        units.going_down = True
         for name in list(units.loaded):
             if not units.state(name).is_down or name in units.jobs.pending:
                 units.jobs.install(name, "stop")

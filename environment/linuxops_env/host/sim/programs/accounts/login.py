@@ -202,7 +202,7 @@ class Pam:
     @contextmanager
     def session(self, user: User) -> Iterator[None]:
         # sudo asks the auth rules only when it wants a password. su always does.
-        for stage in ("session",) if self.service.startswith("sudo") else ("auth", "session"):
+        for stage in ("auth", "account", "session")[self.service.startswith("sudo") :]:
             self.require_stock(stage)
         opened = f"{user.name}(uid={user.uid}) by (uid={self.process.caller.uid})"
         self.log_unix("session", f"session opened for user {opened}")

@@ -219,7 +219,8 @@ def vmstat(process: Process) -> Routine | None:
     if (unit := options.get("S") or "K") not in _VMSTAT_UNITS:
         process.die("-S requires k, K, m or M (default is KiB)")
     if "s" in options:
-        return _vmstat_totals(process, unit)
+        _vmstat_totals(process, unit)
+        return None
     delay, *count = options.operands or ["1", "1"]
     return _repeat(process, _vmstat_report, options, count[0] if count else None, delay)
 

@@ -77,7 +77,7 @@ def locale(process: Process) -> None:
     everything, language = env.get("LC_ALL", ""), env.get("LANG", "")
     values = {name: everything or env.get(name) or language or "POSIX" for name in _CATEGORIES}
     missing = [name for name, value in values.items() if value not in _LOCALES]
-    complaints = [name for name in ("LC_CTYPE", "LC_MESSAGES") if name in missing]
+    complaints: list[str] = [name for name in ("LC_CTYPE", "LC_MESSAGES") if name in missing]
     last = "LC_COLLATE" if "a" in options else "LC_ALL"
     complaints += [last] * bool(last in missing if "a" in options else missing)
     for name in complaints:
