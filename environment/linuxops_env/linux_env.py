@@ -35,7 +35,7 @@ _UNDONE = "the step ran out of time and was undone"
 
 
 def was_undone(seen: Observation) -> bool:
-    """Whether real time, which no replay can reproduce, ended the step."""
+    """For a step that release 0.1.0 stored: whether its limit on real time ended it."""
     return _UNDONE in seen.warnings
 
 

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-
-from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.sim.bash.terminal import Terminal
 from linuxops_env.host.sim.bash.watchdog import TimedOut
+
+from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.sim.kernel.inodes import InodeTable
 from linuxops_env.server import memory
 from linuxops_env.server.memory import MemoryGauge, MemoryUse

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 
 from linuxops_env.host.formats.parse_cache import parse_cache
-from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 from linuxops_env.host.sim.host import SimHost
 
 UNIT = "/etc/systemd/system/greet.service"

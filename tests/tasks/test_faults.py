@@ -4,11 +4,11 @@ import threading
 from pathlib import Path
 
 import pytest
+from linuxops_env.host.sim.bash.workers import MAX_IDLE
 
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.agents.conformance import check, solutions_of
 from linuxops_env.agents.episodes import play
-from linuxops_env.host.sim.bash.workers import MAX_IDLE
 from linuxops_env.tasks.catalog import built_in
 from linuxops_env.tasks.faults import Mix, mixed_task
 from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT

@@ -2,15 +2,12 @@
 
 import contextlib
 import importlib
-import re
 import sys
 from collections.abc import Callable
-from typing import Final
 
-import bashkit
-
-_WANTS_MORE: Final = re.compile(r"unexpected (EOF|end of)|unterminated")
-_DANGLING: Final = re.compile(r"(&&|\|\||(?<!\\)(\\\\)*\\)\Z")
+from linuxops_env.host.sim.bash.parsing.parser import parse_next
+from linuxops_env.host.sim.bash.parsing.scanner import Dialect
+from linuxops_env.host.sim.bash.parsing.syntax import ParseError
 
 
 def is_interactive() -> bool:
@@ -19,20 +16,15 @@ def is_interactive() -> bool:
 
 def bash_wants_more(script: str) -> bool:
     """Whether bash would show its second prompt. Nothing is run."""
-    parser = bashkit.Bash()
-
-    def complaint(text: str) -> str | None:
-        try:
-            parser.analyze(text)
-        except bashkit.BashError as error:
-            return str(error)
-        return None
-
-    problem = complaint(f"{script}\n")
-    if problem is not None:
-        return bool(_WANTS_MORE.search(problem))
-    # Only an open here-document or array swallows a stray bracket.
-    return bool(_DANGLING.search(script)) or complaint(f"{script}\n)\n") is None
+    text, at, line = f"{script}\n", 0, 1
+    try:
+        while True:
+            parsed = parse_next(text, at, line, Dialect(extglob=True), {})
+            if parsed.is_last:
+                return parsed.hit_end and parsed.command is not None
+            at, line = parsed.at, parsed.line
+    except ParseError as error:
+        return "EOF" in error.message or "end of file" in error.message
 
 
 def read_command(prompt: str, wants_more: Callable[[str], bool]) -> str | None:

@@ -26,8 +26,6 @@ class Completed(NamedTuple):
     stderr: str = ""
     truncated: bool = False
     unsupported: tuple[str, ...] = ()
-    # Set when the wall clock, which no replay can reproduce, ended the step and it was undone.
-    timed_out: bool = False
 
 
 class FileInfo(NamedTuple):

@@ -14,7 +14,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Final
 
-from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 from linuxops_env.host.sim.kernel.inodes import MAX_STORED_BYTES
 from linuxops_env.server import allocator, metrics
 from linuxops_env.server.memory import MemoryGauge, MemoryUse
@@ -230,7 +229,6 @@ class MemoryBudget:
         await self._runner.settle()
         started = time.monotonic()
         if not self._has_room():
-            close_unused_interpreters(0)
             if started > self._next_emptying or not self._table:
                 self._next_emptying = started + CACHE_SECONDS
                 allocator.empty_caches()

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Final, TypeVar
 
 from linuxops_env.actions import Bash, CommandSet
-from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import (
     Action,
@@ -41,7 +40,6 @@ from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 
 T = TypeVar("T")
 SWEEP_SECONDS: Final = 10
-UNUSED_SHELL_SECONDS: Final = 5
 
 
 class Episodes:
@@ -316,11 +314,10 @@ class Episodes:
             session.book = None
 
     async def _sweep(self) -> None:
-        """Frees expired sessions and unused interpreters, when no request comes to do it."""
+        """Frees expired sessions, when no request comes to do it."""
         while True:
             await asyncio.sleep(max(0.05, min(SWEEP_SECONDS, self.settings.idle_seconds / 3)))
             self.sessions.expire()
-            close_unused_interpreters(UNUSED_SHELL_SECONDS)
             metrics.SESSIONS.set(len(self.sessions))
             if self._stored:
                 with suppress(StoreDown):

@@ -88,7 +88,7 @@ async def _replay(
             raise replay.differs(f"step {count}", release)
         session.quick &= entry.command != Bash.command
         work = partial(replay.step_again, env, stored_action(entry.command, entry.args), entry.seen)
-        step = await runner.run(work, inline=session.quick, patient=True)
+        step = await runner.run(work, inline=session.quick)
         is_our_fault = entry.seen is None and replay.is_by_chance(step.observation)
         may_differ = regrading.step_may_differ(task, release, entry.command, done=step.done)
         if not _matches(step, entry.digest, task, release) and (is_our_fault or not may_differ):

@@ -13,7 +13,6 @@ from prometheus_client import (
     multiprocess,
 )
 
-from linuxops_env.linux_env import was_undone
 from linuxops_env.models import Step
 
 # prometheus_client reads this when it is imported, and then keeps its values in files there.
@@ -42,7 +41,6 @@ REFUSALS: Final = _counter("refusals", "Requests and frames refused.", "code")
 STARTED: Final = _counter("episodes_started", "Resets.", "family", "backend")
 ENDED: Final = _counter("episodes_ended", "Episodes that ended.", "reason")
 STEPS: Final = _counter("steps", "Steps taken, on every transport.")
-UNDONE: Final = _counter("steps_undone", "Steps that ran out of real time, and were undone.")
 STEP_SECONDS: Final = _histogram("step_seconds", "Time of a step, its wait for a thread included.")
 REPLAYED: Final = _counter("steps_replayed", "Steps taken again to rebuild an episode.")
 SET_ASIDE: Final = _counter("episodes_set_aside", "Episodes taken out of memory to make room.")
@@ -54,8 +52,6 @@ SOCKETS: Final = _gauge("sockets", "Open WebSockets.")
 
 def count_step(step: Step) -> None:
     STEPS.inc()
-    if was_undone(step.observation):
-        UNDONE.inc()
     if step.done:
         ENDED.labels(step.observation.end_reason).inc()
 

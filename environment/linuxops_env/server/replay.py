@@ -17,7 +17,7 @@ from linuxops_env.models import (
 )
 from linuxops_env.server import metrics
 from linuxops_env.server.logbook import Logbook
-from linuxops_env.server.refusals import Busy, Unreplayable
+from linuxops_env.server.refusals import Unreplayable
 from linuxops_env.server.runner import Runner, is_quick
 from linuxops_env.server.sessions import Session
 from linuxops_env.tasks.base import Task
@@ -79,8 +79,6 @@ async def reset_again(
 
 def step_again(env: LinuxOpsEnv, action: Action, by_chance: Observation | None) -> Step:
     seen = (env.step_as_seen(action, by_chance) if by_chance else env.step(action)).observation
-    if by_chance is None and was_undone(seen):
-        raise Busy(f"step {seen.step_count} ran out of time while this process rebuilt the episode")
     metrics.REPLAYED.inc()
     return env.history(seen.step_count - 1)[0]
 
@@ -101,7 +99,7 @@ async def rebuild(session: Session, book: Logbook, catalog: Catalog, runner: Run
             seen = step.observation
             session.quick &= step.action.command != Bash.command
             work = partial(step_again, env, step.action, seen if is_by_chance(seen) else None)
-            if facts(await runner.run(work, inline=session.quick, patient=True)) != facts(step):
+            if facts(await runner.run(work, inline=session.quick)) != facts(step):
                 raise differs(f"step {seen.step_count}", book.release)
     except BaseException:
         runner.install(session, None)

@@ -1,13 +1,10 @@
 """Where the engine's calls run: on the event loop, or on a shared pool of threads."""
 
 import asyncio
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Final, TypeVar
+from typing import TypeVar
 
-from linuxops_env.host.sim.bash.watchdog import second_try
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import ResetOptions
 from linuxops_env.server.sessions import Session
@@ -15,9 +12,6 @@ from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.repair import CLASSIC
 
 T = TypeVar("T")
-# Times the usual limit on a step's real time.
-MOST_PATIENCE: Final = 12
-FAIR_SHARE: Final = 0.9
 
 
 def is_quick(task: Task, options: ResetOptions) -> bool:
@@ -33,39 +27,11 @@ class Runner:
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="linuxops-step")
         self._closing: set[asyncio.Future[None]] = set()
-        self._running: set[int] = set()
-        self._finished = 0
 
-    async def run(self, work: Callable[[], T], *, inline: bool, patient: bool = False) -> T:
-        """`patient` is for a step that has finished in time before, and must do so again."""
+    async def run(self, work: Callable[[], T], *, inline: bool) -> T:
         if inline:
             return work()
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, self._share, work, patient)
-
-    def _share(self, work: Callable[[], T], patient: bool) -> T:
-        """A step must not be undone for time that went to other threads or processes."""
-        finished, started = self._finished, time.monotonic()
-        thread, process = time.thread_time(), time.process_time()
-
-        def patience() -> float:
-            if patient:
-                return MOST_PATIENCE
-            seconds = time.monotonic() - started
-            ours = min(1.0, (time.process_time() - process) / seconds)
-            # A step may work on other threads too, which can be told only if it ran alone.
-            was_alone = len(self._running) == 1 and self._finished == finished
-            if (ours if was_alone else (time.thread_time() - thread) / seconds) > FAIR_SHARE:
-                return 0
-            return min(MOST_PATIENCE, (1 + len(self._running)) / max(ours, 1 / MOST_PATIENCE))
-
-        second_try.set(patience)
-        self._running.add(threading.get_ident())
-        try:
-            return work()
-        finally:
-            self._running.remove(threading.get_ident())
-            self._finished += 1
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work)
 
     def install(self, session: Session, env: LinuxOpsEnv | None, *, quick: bool = False) -> None:
         """Put a new episode, or none, in the place of the session's present one."""

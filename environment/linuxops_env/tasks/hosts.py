@@ -12,9 +12,8 @@ def perform(host: HostRunner, command: Command) -> Outcome:
     else:
         done = host.run(_argv(command))
         error = (done.stderr.strip() or f"exit status {done.exit_code}") if done.exit_code else None
-    warnings = ("the step ran out of time and was undone",) if done.timed_out else ()
     return Outcome(
-        done.stdout, done.stderr, done.exit_code, done.truncated, done.unsupported, warnings, error
+        done.stdout, done.stderr, done.exit_code, done.truncated, done.unsupported, error=error
     )
 
 

@@ -1,12 +1,10 @@
 """Builds and boots the healthy host that every episode starts from."""
 
-import time
 import zlib
 from typing import Final
 
 from linuxops_env.host.sim import image
-from linuxops_env.host.sim.bash.background import ShellLauncher
-from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.machine import Cluster, Machine
 from linuxops_env.host.sim.kernel.registry import debian_programs, executable_for, programs
 from linuxops_env.host.sim.systemd.boot import boot
 
@@ -14,7 +12,7 @@ UPTIME_SECONDS: Final = 2 * 3600 + 6 * 60
 
 
 def base_machine() -> Machine:
-    machine = Machine(ShellLauncher(backstop=time.monotonic() + 600))
+    machine = Machine(Cluster())
     with image.installing(machine):
         for name, program in programs().items():
             _install(machine, program.path, name, program.mode, program.group)
@@ -23,7 +21,7 @@ def base_machine() -> Machine:
             if name not in programs():
                 _install(machine, path, name, 0o755, "root")
     boot(machine)
-    machine.clock.advance(machine, UPTIME_SECONDS)
+    machine.cluster.scheduler.run_until(machine.clock.now + UPTIME_SECONDS)
     return machine
 
 

@@ -1,9 +1,8 @@
 """The simulated back end: a machine and the agent's shell, behind the Host protocol."""
 
 import stat
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Final, Self
 
@@ -25,47 +24,36 @@ from linuxops_env.host.protocol import (
 )
 from linuxops_env.host.sim import inspection
 from linuxops_env.host.sim.base_host import base_machine
-from linuxops_env.host.sim.bash.background import Console, ShellLauncher
-from linuxops_env.host.sim.bash.sessions import Foreground, Trusted
-from linuxops_env.host.sim.bash.terminal import Terminal
-from linuxops_env.host.sim.bash.watchdog import BACKSTOP_SECONDS, TimedOut, second_try
 from linuxops_env.host.sim.image import rename_host
 from linuxops_env.host.sim.kernel.budget import STEP_WORK, Runaway
-from linuxops_env.host.sim.kernel.execute import report_failed_start
-from linuxops_env.host.sim.kernel.files import Files, encode
+from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import mount_point, mounted
-from linuxops_env.host.sim.kernel.process import Output, Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
 from linuxops_env.host.sim.systemd.boot import reboot, shut_down
+from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.unit_files import Enablement
+from linuxops_env.host.sim.terminal import Console, Step, Terminal, run_command
 from linuxops_env.host.sim.verification import mount_copy
 
 RUNAWAY_STATUS: Final = 137
 # The time that an agent takes between two commands.
 STEP_SECONDS: Final = 1.0
-# A busy machine must not fail a task's own scripts; their counted budgets still hold.
-TRUSTED_SECONDS: Final = 30.0
 MAX_DESCRIBED: Final = 32
 # While time elapses, jobs may do this much work a second on average, and save up this much.
 JOBS_WORK_RATE: Final = 150
-JOBS_SAVED_WORK: Final = 2 * STEP_WORK
+JOBS_SAVED_WORK: Final = STEP_WORK
 
 
 class SimHost:
     """See `Host` for what each method promises."""
 
-    def __init__(self, machine: Machine, terminal: Terminal, shell_pid: int) -> None:
-        self._take(machine, terminal)
+    def __init__(self, machine: Machine, terminal: Terminal) -> None:
+        self.machine, self._terminal = machine, terminal
         self._described: dict[int, tuple[Inode, Accounts, FileInfo]] = {}
         self._unsupported: list[str] = []
-        self._jobs_work: float = JOBS_SAVED_WORK
-        self._shell_pid, self._initial, self._start_directory = shell_pid, machine, "/root"
-
-    def _take(self, machine: Machine, terminal: Terminal) -> None:
-        self.machine, self._terminal = machine, terminal
-        machine.launcher = self._launcher = ShellLauncher()
+        self._jobs_work = JOBS_SAVED_WORK
+        self._initial, self._start_directory = machine, "/root"
         self._about_to_change()
 
     def _about_to_change(self) -> None:
@@ -97,137 +85,142 @@ class SimHost:
         return host
 
     def fork(self) -> Self:
-        twin = type(self)(self.machine.fork(), self._terminal.fork(), self._shell_pid)
-        twin._initial, twin._start_directory = self._initial, self._start_directory
-        return twin
+        copy = type(self)(self.machine.fork(), self._terminal)
+        copy._initial, copy._start_directory = self._initial, self._start_directory
+        return copy
 
     def close(self) -> None:
-        self._terminal.close()
-        self._launcher.close()
+        """It holds nothing but memory."""
 
     # Acting
 
     def bash(self, script: str) -> Completed:
-        return self._perform(["bash"], lambda shell: self._terminal.run(shell, script))
+        def work() -> int:
+            step = Step(self.machine, self._terminal, self._start_directory)
+            try:
+                return step.run(script)
+            finally:
+                self._terminal = step.terminal
+
+        return self._perform(work, self._terminal.console)
 
     def run(self, argv: Sequence[str]) -> Completed:
-        return self._perform(argv, lambda process: process.session.execute(process))
+        return self._run(argv, self._start_directory, ROOT_ENV)
+
+    def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = {}) -> Completed:
+        return self._run(["bash", "-c", script], cwd, {**ROOT_ENV, **env})
+
+    def _run(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> Completed:
+        """With output of its own, into which the agent's jobs cannot write."""
+        machine, console = self.machine, Console.open(self.machine)
+        try:
+            return self._perform(lambda: run_command(machine, console, argv, cwd, env), console)
+        finally:
+            console.close(machine)
 
     def start_in(self, directory: str) -> None:
         self._start_directory = directory
 
     def elapse(self, seconds: float) -> None:
-        def work(process: Process) -> None:
-            clock, budget = process.machine.clock, process.machine.budget
-            deadline = clock.now + seconds
-            allowed = self._jobs_work + seconds * JOBS_WORK_RATE
-            while clock.fire_next(process.machine, deadline):
-                # Each job gets room of its own, so that no job can starve another.
-                if budget.left < STEP_WORK // 2:
-                    allowed -= STEP_WORK - budget.left
-                    budget.refill()
-                if allowed < 0:
-                    raise Runaway("the jobs never let the host rest")
-            self._jobs_work = min(JOBS_SAVED_WORK, allowed - (STEP_WORK - budget.left))
-            clock.now = max(clock.now, deadline)
-
-        self._see_through("sleep", work)
+        machine = self.machine
+        with self._seeing_through():
+            machine.budget.refill(self._jobs_work + int(seconds * JOBS_WORK_RATE))
+            try:
+                machine.cluster.scheduler.run_until(machine.clock.now + seconds)
+            except Runaway as runaway:
+                is_spent = machine.budget.total <= 0
+                raise Runaway("the jobs never let the host rest" if is_spent else runaway) from None
+            self._jobs_work = max(STEP_WORK // 8, min(JOBS_SAVED_WORK, machine.budget.total))
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
         self.reboot()
-        booted = self.machine.fork()
+        booted, terminal = self.machine.fork(), self._terminal
         try:
             yield
         finally:
-            self.close()
-            self._take(booted, Terminal())
+            self.machine, self._terminal = booted, terminal
+            self._about_to_change()
 
     def reboot(self) -> None:
-        self._see_through("reboot", lambda process: self._reboot())
-
-    def _see_through(self, name: str, work: Callable[[Process], None]) -> None:
-        done = self._perform([name], work, seconds=TRUSTED_SECONDS)
-        if done.exit_code == RUNAWAY_STATUS:
-            raise OverloadedError(done.stderr.rpartition("killed: ")[2].strip())
-
-    def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = {}) -> Completed:
-        def work(process: Process) -> int:
-            return process.run(["bash", "-c", script], cwd=cwd, env={**ROOT_ENV, **env})
-
-        return self._perform(["bash"], work, seconds=TRUSTED_SECONDS)
-
-    def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
-        def work(process: Process) -> int:
-            initial = mount_copy(self._initial, process.machine, initial_of)
-            env = {**ROOT_ENV, "HOME": initial + ".home", "PATH": "/usr/bin", "INITIAL": initial}
-            return process.run(["bash", "-c", script], cwd=cwd, env=env)
-
-        copy = self.fork()
-        copy.machine.clock.cancel_all()
-        try:
-            return copy._perform(["bash"], work, session=Trusted, seconds=TRUSTED_SECONDS)
-        finally:
-            self._unsupported += copy._unsupported
-            copy.close()
-            copy.machine.discard()
-
-    def _perform(
-        self,
-        argv: Sequence[str],
-        work: Callable[[Process], int | None],
-        *,
-        session: type[Foreground] = Foreground,
-        seconds: float | None = None,
-    ) -> Completed:
-        machine, output = self.machine, Output()
-        backstop = time.monotonic() + (seconds or BACKSTOP_SECONDS)
-        before, terminal = machine.fork(), self._terminal.fork()
-        machine.unsupported = []
-        self._about_to_change()
-        self._launcher.begin_step(output, backstop)
-        if machine.processes.get(self._shell_pid) is None:
-            self._shell_pid = _log_in(machine)
-        machine.processes.current = self._shell_pid
-        foreground = session(self._shell_pid, lambda: machine.clock.now, backstop)
-        files = Files(machine.table, cwd=self._start_directory)
-        process = Process(machine, foreground, argv, files, ROOT_ENV, None, output)
-        notice = b""
-        try:
-            try:
-                status = work(process) or 0
-            except OSError as error:
-                status = report_failed_start(process, error, "bash")
-            machine.clock.advance(machine, STEP_SECONDS)
-            if machine.units.going_down:
-                self._reboot()
-        except Runaway as runaway:
-            status, notice = RUNAWAY_STATUS, f"bash: killed: {runaway}\n".encode()
-            machine.clock.now += STEP_SECONDS
-        except TimedOut:
-            self.close()
-            self._take(before, terminal)
-            if seconds is None and (longer := second_try.get()() * BACKSTOP_SECONDS):
-                return self._perform(argv, work, session=session, seconds=longer)
-            message = "bash: killed: the step ran out of time, and was undone\n"
-            return Completed(RUNAWAY_STATUS, "", message, timed_out=True)
-        finally:
-            self._launcher.begin_step(Output(), backstop)
-        before.discard()
-        self._unsupported += machine.unsupported
-        machine.budget.refill()
-        stdout, stdout_cut = shorten(output.stream(1))
-        stderr, stderr_cut = shorten(output.stream(2) + notice)
-        return Completed(status, stdout, stderr, stdout_cut or stderr_cut, (*machine.unsupported,))
+        with self._seeing_through():
+            self._reboot()
 
     def switch_off(self) -> None:
-        self._perform(["poweroff"], lambda _: shut_down(self.machine), seconds=TRUSTED_SECONDS)
+        with self._seeing_through():
+            shut_down(self.machine)
+
+    def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
+        copy = self.fork()
+        machine = copy.machine
+        machine.trusts_programs = True
+        # The host holds still while it is looked at.
+        machine.clock.cancel_all(machine.index)
+        for pid in list(machine.processes.routines):
+            machine.processes.drop_routine(pid)
+        try:
+            initial = mount_copy(self._initial, machine, initial_of)
+            env = {**ROOT_ENV, "HOME": initial + ".home", "PATH": "/usr/bin", "INITIAL": initial}
+            return copy._run(["bash", "-c", script], cwd, env)
+        except Runaway as runaway:
+            return Completed(RUNAWAY_STATUS, "", f"bash: killed: {runaway}\n")
+        finally:
+            self._unsupported += copy._unsupported
+            machine.cluster.discard()
+
+    @contextmanager
+    def _seeing_through(self) -> Iterator[None]:
+        self._begin()
+        try:
+            yield
+            self._rest()
+        except Runaway as runaway:
+            raise OverloadedError(str(runaway)) from None
+        finally:
+            self._end()
+
+    def _perform(self, work: Callable[[], int], console: Console) -> Completed:
+        machine, notice = self.machine, b""
+        self._begin()
+        console.listen(machine)
+        try:
+            status = work()
+        except Runaway as runaway:
+            status, notice = RUNAWAY_STATUS, f"bash: killed: {runaway}\n".encode()
+        # What the command left running gets what is left of the budget, and no more.
+        with suppress(Runaway):
+            machine.cluster.scheduler.run_until(machine.clock.now)
+        out, errors = console.take(machine)
+        with suppress(Runaway):
+            self._rest()
+        (stdout, stdout_cut), (stderr, stderr_cut) = shorten(out), shorten(errors + notice)
+        return Completed(status, stdout, stderr, stdout_cut or stderr_cut, self._end())
+
+    def _begin(self) -> None:
+        self._about_to_change()
+        self.machine.cluster.unsupported = []
+
+    def _rest(self) -> None:
+        """The time between two commands, in which a reboot that was asked for happens."""
+        machine = self.machine
+        until = machine.clock.now + STEP_SECONDS
+        try:
+            machine.cluster.scheduler.run_until(until)
+        finally:
+            machine.clock.now = max(machine.clock.now, until)
+            if systemd_of(machine).going_down:
+                self._reboot()
+
+    def _end(self) -> tuple[str, ...]:
+        self.machine.budget.refill()
+        self._unsupported += self.machine.cluster.unsupported
+        return (*self.machine.cluster.unsupported,)
 
     def _reboot(self) -> None:
-        self._terminal.close()
-        self._terminal = Terminal()
+        self._terminal = Terminal(self._terminal.console)
         self.machine.budget.refill()
         reboot(self.machine)
+        self._terminal.console.take(self.machine)
         if not self.machine.files.is_dir(self._start_directory):
             self._start_directory = "/root"
 
@@ -298,7 +291,7 @@ class SimHost:
         return self.machine.clock.now
 
     def processes(self) -> Sequence[Running]:
-        return inspection.running(self.machine, self._shell_pid)
+        return inspection.running(self.machine, self._terminal.pid)
 
     def mounts(self) -> Sequence[str]:
         table = self.machine.table
@@ -359,11 +352,6 @@ class SimHost:
         rename_host(self.machine, name)
 
 
-def _log_in(machine: Machine) -> int:
-    shell = ProcessRecord(("bash",), cwd="/root", env=ROOT_ENV, output=Console())
-    return machine.processes.add(shell).pid
-
-
 def _switch_off(host: Host) -> None:
     if isinstance(host, SimHost):
         host.switch_off()
@@ -373,7 +361,7 @@ def _switch_off(host: Host) -> None:
 def _prepared(role: Role | None) -> SimHost:
     if role is None:
         machine = base_machine()
-        host = SimHost(machine, Terminal(), _log_in(machine))
+        host = SimHost(machine, Terminal(Console.open(machine)))
     else:
         host = _prepared(None).fork()
         role(host)

@@ -44,6 +44,6 @@ def mount_copy(source: Machine, target: Machine, directory: str) -> str:
             files.chmod(copy, inode.permissions)
         files.utime(copy, inode.atime, inode.mtime, follow=False)
     table.volumes[volume.dev] = table.volumes[volume.dev]._replace(options="ro")
-    scratch.discard()
+    scratch.cluster.discard()
     target.budget.refill()
     return top

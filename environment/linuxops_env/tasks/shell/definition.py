@@ -148,11 +148,9 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
 
     def require_faithful(field: str, done: Completed) -> None:
         """A script that the host could not run as Debian would has no verdict to give."""
-        if done.unsupported or done.timed_out:
+        if done.unsupported:
             why = f"needs what is not modelled: {', '.join(done.unsupported)}"
-            raise TaskDefinitionError(
-                f"{source}: field {field!r}: {'ran out of time' if done.timed_out else why}"
-            )
+            raise TaskDefinitionError(f"{source}: field {field!r}: {why}")
 
     def prepare(host: HostRunner) -> None:
         done = host.script(definition.setup, cwd=directory, env={"SEED": seed})

@@ -63,7 +63,7 @@ def install(machine: Machine) -> None:
     )
     for path in _DIRECTORIES.split():
         directory(machine, path)
-    machine.processes.procfs.mount()
+    machine.procfs.mount()
     fstab.mount_system_volumes(files)
     put(
         machine,

@@ -1,29 +1,48 @@
-"""Counted limits on one step. They end a runaway at the same point in every replay."""
+"""Counted limits on one step. They end a runaway at the same point on every machine."""
 
 from typing import Final
 
 # One unit is about a microsecond of work on a small machine.
 STEP_WORK: Final = 4_000_000
 MAX_BUFFER_BYTES: Final = 64 * 2**20
+OUT_OF_WORK: Final = "the step used up its budget of commands and file operations"
 
 
 class Runaway(BaseException):
     """A limit was passed. Not an Exception, so that no command handles it by accident."""
 
 
+class Overworked(Runaway):
+    """The limit was the one on work, and not one on memory or processes."""
+
+
 class Budget:
-    __slots__ = ("left",)
+    """`left` is what the running code may spend, and `total` what the whole step still has."""
+
+    __slots__ = ("_withheld", "left")
 
     def __init__(self) -> None:
-        self.left = STEP_WORK
+        self.left, self._withheld = STEP_WORK, 0
 
-    def refill(self) -> None:
-        self.left = STEP_WORK
+    @property
+    def total(self) -> int:
+        return self.left + self._withheld
+
+    def refill(self, work: int = STEP_WORK) -> None:
+        self.left, self._withheld = work, 0
+
+    def allow(self, work: int) -> int:
+        """Set `left` without changing `total`, and give what it was."""
+        before, self.left = self.left, work
+        self._withheld += before - work
+        return before
 
     def spend(self, work: int) -> None:
         self.left -= work
         if self.left < 0:
-            raise Runaway("the step used up its budget of commands and file operations")
+            # What was refused was not done, so the step does not pay for it.
+            self.left = -1
+            raise Overworked(OUT_OF_WORK)
 
     def spend_bytes(self, count: int) -> None:
         """Charge for holding and copying `count` bytes. Call it before allocating them."""

@@ -16,7 +16,7 @@ DEVICE_CHUNK: Final = 2**16
 
 
 def read_device(table: InodeTable, inode: Inode, length: int | None, path: str) -> bytes:
-    _require_driver(table, inode, path)
+    require_driver(table, inode, path)
     if inode.rdev == DEV_NULL:
         return b""
     length = DEVICE_CHUNK if length is None else length
@@ -27,12 +27,14 @@ def read_device(table: InodeTable, inode: Inode, length: int | None, path: str) 
 
 
 def write_device(table: InodeTable, inode: Inode, content: bytes) -> None:
-    _require_driver(table, inode, "")
+    require_driver(table, inode, "")
     if inode.rdev == DEV_FULL and content:
         raise fail(errno.ENOSPC)
 
 
-def _require_driver(table: InodeTable, inode: Inode, path: str) -> None:
+def require_driver(table: InodeTable, inode: Inode, path: str) -> None:
+    if stat.S_ISSOCK(inode.mode):
+        raise fail(errno.ENXIO, path)
     if not stat.S_ISCHR(inode.mode):
         raise fail(errno.ENOTSUP, path)
     if table.volume_of(inode).has_option("nodev"):

@@ -1,23 +1,66 @@
 """execve: from a command's name to its program, through PATH, permissions and `#!` lines."""
 
 import errno
-import logging
 import stat
-from typing import Final
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from linuxops_env.host.formats.acl import EXECUTE
-from linuxops_env.host.sim.kernel.budget import Runaway
+from linuxops_env.host.formats.acl import EXECUTE, Credentials
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
-from linuxops_env.host.sim.kernel.registry import program_name, programs
+from linuxops_env.host.sim.kernel.manuals import ASKING, answer_first_argument
+from linuxops_env.host.sim.kernel.registry import debian_programs, program_name, programs
+from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
 
-MAX_DEPTH: Final = 24
+if TYPE_CHECKING:
+    from linuxops_env.host.sim.kernel.machine import Machine
+    from linuxops_env.host.sim.kernel.process import Process
+
 COMMAND_WORK: Final = 40
 FALLBACK_PATH: Final = "/bin:/usr/bin"
-CRASH_STATUS: Final = 134
+MAX_ARGUMENT_BYTES: Final = 128 * 1024
+MAX_ARGUMENTS_BYTES: Final = 2 * 2**20
+MAX_INTERPRETERS: Final = 4
+_SYSTEM_DIRECTORIES: Final = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
-logger = logging.getLogger(__name__)
+
+class Loaded(NamedTuple):
+    """What a process becomes. `cred` is None unless the program is set-id."""
+
+    program: str
+    argv: tuple[str, ...]
+    name: str
+    cred: Credentials | None
+
+
+class Start(Routine):
+    """Calls the function of the program that the process has loaded."""
+
+    def resume(self, process: "Process") -> int | Routine:
+        program = programs().get(process.name)
+        if program is None:
+            process.unsupported("this program")
+        if process.record.limits and not process.can_open_another():
+            why = "libc.so.6: cannot open shared object file: Error 24"
+            process.die(f"error while loading shared libraries: {why}", 127)
+        if process.args and process.args[0] in ASKING:
+            answer_first_argument(process)
+        process.allow_starting_over()
+        return program.main(process) or 0
+
+    def copy(self) -> "Start":
+        return self
+
+
+class Replaced(Routine):
+    """Ends the turn in which a process loaded another program, so that the next starts afresh."""
+
+    def resume(self, process: "Process") -> Wait:
+        process.machine.processes.give(process.pid, START)
+        return YIELD
+
+
+START: Final = Start()
 
 
 def find_executable(files: Files, name: str, search_path: str | None) -> tuple[str, Inode]:
@@ -42,82 +85,87 @@ def find_executable(files: Files, name: str, search_path: str | None) -> tuple[s
     raise fail(*failure)
 
 
-def execute(process: Process) -> int:
-    """Run a process to its end. Raises OSError only if it could not be started."""
-    if process.depth > MAX_DEPTH:
-        raise Runaway(f"programs started each other more than {MAX_DEPTH} levels deep")
-    process.machine.budget.spend(COMMAND_WORK)
-    path, inode = find_executable(process.files, process.path, process.env.get("PATH"))
-    name = program_name(inode)
-    if name is None:
-        return _run_script(process, path, inode)
-    sets_id = inode.mode & (stat.S_ISUID | stat.S_ISGID)
-    if sets_id and not process.machine.table.volume_of(inode).has_option("nosuid"):
-        cred, files = process.cred, process.files
-        cred = cred._replace(uid=inode.uid) if inode.mode & stat.S_ISUID else cred
-        cred = cred._replace(gid=inode.gid) if inode.mode & stat.S_ISGID else cred
-        process.files = Files(files.table, cred, files.cwd, files.umask)
-    return run_program(process, name)
+def is_trusted(machine: "Machine", path: str) -> bool:
+    """Whether a verifier gets Debian's own program for this name, without looking for its file."""
+    directory, _, name = path.rpartition("/")
+    known = machine.trusts_programs and (name in programs() or name in debian_programs())
+    return known and directory in _SYSTEM_DIRECTORIES
 
 
-def run_program(process: Process, name: str) -> int:
-    process.name = name
-    try:
-        program = programs().get(name)
-        if program is None:
-            process.unsupported("this program")
-        outcome = program.main(process) or 0
-        while not isinstance(outcome, int):
-            routine, outcome = outcome, outcome.resume(process)
-            if isinstance(outcome, tuple):
-                if outcome.until:
-                    process.sleep(outcome.until - process.now)
-                outcome = routine.copy()
-        return outcome
-    except ProgramExit as ending:
-        return ending.status
-    except OSError as error:
-        process.warn(
-            f"{error.filename}: {error.strerror}" if error.filename else f"{error.strerror}"
-        )
-        return 1
-    except Exception:
-        # As on a real host, one program's crash leaves the rest running.
-        logger.exception("the simulated program %s crashed", name)
-        process.machine.note_unsupported(f"{name}: these arguments or this input")
-        process.warn("the simulation of this program failed on these arguments or this input")
-        return CRASH_STATUS
-    finally:
-        if (watch := process.machine.table.watch) is not None:
-            watch.settle()
+def load(
+    machine: "Machine",
+    files: Files,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    path: str | None = None,
+    shell: str = "/bin/sh",
+) -> Loaded:
+    """Raises OSError as execvp does, with `filename2` set if only an interpreter is missing.
+
+    `path` is the file to run if it is not argv[0], and `shell` runs a script with no `#!` line.
+    """
+    size = sum(map(len, argv)) + 9 * len(argv) + sum(map(len, env.values()))
+    machine.budget.spend(COMMAND_WORK + (len(argv) >> 3) + (len(env) >> 3))
+    if size > MAX_ARGUMENT_BYTES and (
+        size > MAX_ARGUMENTS_BYTES or max(map(len, [*argv, *env.values()])) >= MAX_ARGUMENT_BYTES
+    ):
+        raise fail(errno.E2BIG, path or argv[0])
+    path, words, script = path or argv[0], tuple(argv), ""
+    name = path.rpartition("/")[2][:15]
+    for _ in range(MAX_INTERPRETERS + 1):
+        if machine.trusts_programs and is_trusted(machine, path):
+            return _original(files, path.rpartition("/")[2], words, name)
+        try:
+            path, inode = find_executable(files, path, env.get("PATH"))
+        except OSError as error:
+            if not script:
+                raise
+            raise OSError(error.errno, error.strerror, script, None, path) from None
+        if (program := program_name(inode)) is not None:
+            return Loaded(
+                program, words, name, _set_id(files, inode) if inode.mode & 0o6000 else None
+            )
+        interpreter = _interpreter(inode, path) or [shell]
+        words, script, path = (*interpreter, path, *words[1:]), script or path, interpreter[0]
+    raise fail(errno.ELOOP, script)
 
 
-def _run_script(process: Process, path: str, inode: Inode) -> int:
-    interpreter = ["/bin/sh"]
+def start(machine: "Machine", pid: int) -> None:
+    """Have a process that was just added run its argv. Raises OSError if it cannot."""
+    table = machine.processes
+    record = table.live[pid]
+    loaded = load(machine, Files(machine.table, record.cred, record.cwd), record.argv, record.env)
+    table.update(
+        pid,
+        argv=loaded.argv,
+        name=loaded.name,
+        program=loaded.program,
+        cred=loaded.cred or record.cred,
+        caller=loaded.cred and record.cred,
+    )
+    table.give(pid, START)
+    table.wake(pid)
+
+
+def _original(files: Files, program: str, argv: tuple[str, ...], name: str) -> Loaded:
+    sets_id = program in programs() and programs()[program].mode & stat.S_ISUID
+    return Loaded(program, argv, name, files.cred._replace(uid=0) if sets_id else None)
+
+
+def _set_id(files: Files, inode: Inode) -> Credentials | None:
+    if files.table.volume_of(inode).has_option("nosuid"):
+        return None
+    cred = files.cred._replace(uid=inode.uid) if inode.mode & stat.S_ISUID else files.cred
+    return cred._replace(gid=inode.gid) if inode.mode & stat.S_ISGID else cred
+
+
+def _interpreter(inode: Inode, path: str) -> list[str]:
     if inode.data.startswith(b"#!"):
         line = decode(inode.data[2:256].partition(b"\n")[0]).replace("\t", " ").strip(" ")
         program, _, argument = line.partition(" ")
         if program:
-            interpreter = [program if "/" in program else f"./{program}"]
-            interpreter += [argument.strip(" ")] if argument else []
-    elif b"\0" in inode.data[:80]:
+            words = [program if "/" in program else f"./{program}"]
+            return [*words, argument.strip(" ")] if argument else words
+    elif b"\0" in inode.data[:80].partition(b"\n")[0] or inode.size > len(inode.data) == 0:
         raise fail(errno.ENOEXEC, path)
-    try:
-        return process.run([*interpreter, path, *process.args])
-    except OSError as error:
-        # The script is there, which tells a missing interpreter from a missing command.
-        raise OSError(error.errno, error.strerror, path, None, interpreter[0]) from None
-
-
-def report_failed_start(process: Process, error: OSError, shell: str) -> int:
-    """Say why a command could not start, in bash's words, and give bash's status."""
-    if error.errno != errno.ENOENT:
-        binary = "cannot execute binary file: " if error.errno == errno.ENOEXEC else ""
-        process.eprint(f"{shell}: {error.filename or process.path}: {binary}{error.strerror}")
-        return 126
-    if error.filename2:
-        reason = "cannot execute: required file not found"
-    else:
-        reason = f"{error.strerror}" if "/" in process.path else "command not found"
-    process.eprint(f"{shell}: {process.path}: {reason}")
-    return 127
+    return []

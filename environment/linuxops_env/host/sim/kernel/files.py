@@ -3,7 +3,7 @@
 import errno
 import stat
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, Protocol
 
 from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE, Acl, Credentials
 from linuxops_env.host.formats.text import decode as decode
@@ -19,19 +19,36 @@ from linuxops_env.host.sim.kernel.devices import (  # noqa
 )
 from linuxops_env.host.sim.kernel.inodes import BLOCK, TMPFS_ENTRY_SIZE, Inode, InodeTable, fail
 from linuxops_env.host.sim.kernel.paths import ROOT, Place, lookup, permits, walk
+from linuxops_env.host.sim.kernel.signals import SIGXFSZ
 
 MAX_FILE_SIZE: Final = 2**44
 CHANGE_WORK: Final = 8
 DOTS: Final = (".", "..")
+_DESCRIPTOR_PATHS: Final = ("/dev/fd/", "/dev/std", "/proc/self/fd/")
+_STANDARD_STREAMS: Final = {"stdin": "0", "stdout": "1", "stderr": "2"}
+
+
+class Owner(Protocol):
+    """The process that makes the calls, for those that reach its descriptors or a pipe."""
+
+    def inode_of(self, fd: int) -> Inode: ...
+
+    def read_pipe(self, inode: Inode, path: str) -> bytes: ...
+
+    def write_pipe(self, inode: Inode, data: bytes) -> None: ...
+
+    def raise_signal(self, signal: int) -> None: ...
 
 
 class Files:
-    __slots__ = ("cred", "cwd", "table", "umask")
+    __slots__ = ("cred", "cwd", "owner", "size_limit", "table", "umask")
 
     def __init__(
         self, table: InodeTable, cred: Credentials = ROOT, cwd: str = "/", umask: int = 0o022
     ) -> None:
         self.table, self.cred, self.cwd, self.umask = table, cred, cwd, umask
+        self.owner: Owner | None = None
+        self.size_limit = MAX_FILE_SIZE
 
     # Looking
 
@@ -42,7 +59,11 @@ class Files:
         return path if path[0] == "/" else f"{self.cwd.rstrip('/')}/{path}"
 
     def stat(self, path: str, *, follow: bool = True) -> Inode:
-        whole = path if path in self.table.resolved else self.absolute(path)
+        if path in self.table.resolved:
+            return lookup(self.table, self.cred, path, follow=follow)
+        if follow and path.startswith(_DESCRIPTOR_PATHS) and (inode := self._own_stream(path)):
+            return inode
+        whole = self.absolute(path)
         return lookup(self.table, self.cred, whole, follow=follow)
 
     def lstat(self, path: str) -> Inode:
@@ -75,8 +96,10 @@ class Files:
     def realpath(self, path: str) -> str:
         """The path with no links in it. Its last component need not exist."""
         place = self._walk(path, follow=True)
-        if place.inode is not None and place.inode.is_dir:
-            return next(self.table.paths(place.inode))
+        if place.inode is not None and (
+            place.inode.is_dir or place.directory.dev != place.inode.dev
+        ):
+            return next(self.table.paths(place.inode), path)
         return f"{next(self.table.paths(place.directory)).rstrip('/')}/{place.name}"
 
     def readlink(self, path: str) -> str:
@@ -118,6 +141,12 @@ class Files:
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
         inode = self.stat(path)
         self._require(inode, READ, path)
+        if self.owner is not None and stat.S_ISFIFO(inode.mode):
+            return self.owner.read_pipe(inode, path)[:length]
+        return self.read_at(inode, offset, length, path)
+
+    def read_at(self, inode: Inode, offset: int, length: int | None, path: str = "") -> bytes:
+        """Read a file that is already open, so with no further permission check."""
         if inode.is_dir:
             raise fail(errno.EISDIR, path)
         if not inode.is_file:
@@ -134,9 +163,11 @@ class Files:
 
     def open(self, path: str, *, mode: int = 0o666, exclusive: bool = False) -> Inode:
         """Open for writing, creating the file if need be, and leave its content as it is."""
-        place = walk(
-            self.table, self.cred, self.absolute(path), follow=not exclusive, creating=True
-        )
+        if path.startswith(_DESCRIPTOR_PATHS) and (stream := self._own_stream(path)):
+            place = Place(stream, path, stream)
+        else:
+            whole = self.absolute(path)
+            place = walk(self.table, self.cred, whole, follow=not exclusive, creating=True)
         if place.inode is None:
             return self._create(place, stat.S_IFREG | mode, path)
         if exclusive:
@@ -151,7 +182,7 @@ class Files:
     def write(self, path: str, content: str | bytes, *, mode: int = 0o666) -> None:
         """Replace the content. On a full disk, what fits is written before ENOSPC."""
         inode = self.open(path, mode=mode)
-        _require_unprotected(inode, path)
+        require_unprotected(inode, path)
         self.resize(inode, 0)
         self.write_at(inode, 0, encode(content))
 
@@ -162,13 +193,18 @@ class Files:
     def write_at(self, inode: Inode, offset: int, content: bytes) -> None:
         """Write to a file that is already open, so with no further permission check."""
         if not inode.is_file:
+            if self.owner is not None and stat.S_ISFIFO(inode.mode):
+                return self.owner.write_pipe(inode, content)
             return write_device(self.table, inode, content)
         if not content:
             return None
+        if offset + len(content) > self.size_limit:
+            self.write_at(inode, offset, content[: max(0, self.size_limit - offset)])
+            self._refuse_size()
         self.table.budget.spend_bytes(len(content))
         inode = self.table[inode.ino]
         if inode.flags and (offset != inode.size or "i" in inode.flags):
-            _require_unprotected(inode, "")
+            require_unprotected(inode, "")
         inode = self._touched(inode)
         at_end = offset == inode.size == len(inode.data) and not inode.hole
         if at_end and len(content) <= -offset % BLOCK and content[-1]:
@@ -202,9 +238,9 @@ class Files:
         """Cut or extend an open file. The extension is a hole, unless zeros are allocated."""
         if not inode.is_file:
             return
-        if size > MAX_FILE_SIZE:
-            raise fail(errno.EFBIG)
-        _require_unprotected(self.table[inode.ino], "")
+        if size > self.size_limit:
+            self._refuse_size()
+        require_unprotected(self.table[inode.ino], "")
         inode = self._touched(inode)
         if allocate and size > inode.size:
             fitting = min(size, inode.size + self._room(inode))
@@ -235,15 +271,6 @@ class Files:
         self.write_at(inode, 0, data)
         self.resize(inode, max(len(data), size - hole), allocate=True)
         return self.resize(inode, size)
-
-    def hold(self, inode: Inode) -> None:
-        """Keep a file's space in use, even once it is deleted, until `release`."""
-        self.table.edit(inode).holders += 1
-
-    def release(self, ino: int) -> None:
-        inode = self.table.edit(self.table[ino])
-        inode.holders -= 1
-        self.table.free_if_unused(inode)
 
     # Names
 
@@ -404,6 +431,24 @@ class Files:
 
     # The kernel's side
 
+    def _own_stream(self, path: str) -> Inode | None:
+        """A short cut past /proc, which would have to be brought up to date."""
+        directory, _, name = path.rpartition("/")
+        number = _STANDARD_STREAMS.get(name, "") if directory == "/dev" else name
+        if self.owner is None or not (number.isdecimal() and len(number) < 9):
+            return None
+        if directory not in ("/dev", "/dev/fd", "/proc/self/fd"):
+            return None
+        try:
+            return self.owner.inode_of(int(number))
+        except OSError:
+            raise fail(errno.ENOENT, path) from None
+
+    def _refuse_size(self) -> None:
+        if self.owner is not None and self.size_limit < MAX_FILE_SIZE:
+            self.owner.raise_signal(SIGXFSZ)
+        raise fail(errno.EFBIG)
+
     def _settle(self) -> None:
         if self.table.watch is not None:
             self.table.watch.settle()
@@ -539,7 +584,7 @@ def _occupant(place: Place, path: str) -> Inode:
     return place.inode
 
 
-def _require_unprotected(inode: Inode, path: str) -> None:
+def require_unprotected(inode: Inode, path: str) -> None:
     if inode.flags and inode.is_protected:
         raise fail(errno.EPERM, path)
 

@@ -37,7 +37,7 @@ class Inode:
 
     __slots__ = (
         "acl", "atime", "btime", "ctime", "data", "default_acl", "dev", "entries", "flags", "gid",
-        "holders", "hole", "ino", "is_dir", "is_file", "is_link", "links", "mode", "mtime",
+        "hole", "ino", "is_dir", "is_file", "is_link", "links", "mode", "mtime",
         "owner_token", "rdev", "size", "subdirectories", "uid",
     )  # fmt: skip
 
@@ -51,7 +51,7 @@ class Inode:
         self.entries: dict[str, int] = {} if self.is_dir else _NO_ENTRIES
         self.links: tuple[tuple[int, str], ...] = ()
         self.size = BLOCK if self.is_dir else 0
-        self.hole = self.holders = self.subdirectories = 0
+        self.hole = self.subdirectories = 0
         self.rdev = (0, 0)
         self.acl: Acl | None = None
         self.default_acl: Acl | None = None
@@ -59,16 +59,16 @@ class Inode:
         self.owner_token: object = None
 
     def copy(self) -> "Inode":
-        twin = Inode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
-        twin.atime, twin.mtime, twin.ctime = self.atime, self.mtime, self.ctime
-        twin.data = self.data if isinstance(self.data, bytes) else self.data.copy()
-        twin.links, twin.size = self.links, self.size
+        copy = Inode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
+        copy.atime, copy.mtime, copy.ctime = self.atime, self.mtime, self.ctime
+        copy.data = self.data if isinstance(self.data, bytes) else self.data.copy()
+        copy.links, copy.size = self.links, self.size
         if self.entries:
-            twin.entries = self.entries.copy()
-        twin.hole, twin.holders, twin.rdev = self.hole, self.holders, self.rdev
-        twin.subdirectories, twin.flags = self.subdirectories, self.flags
-        twin.acl, twin.default_acl = self.acl, self.default_acl
-        return twin
+            copy.entries = self.entries.copy()
+        copy.hole, copy.rdev = self.hole, self.rdev
+        copy.subdirectories, copy.flags = self.subdirectories, self.flags
+        copy.acl, copy.default_acl = self.acl, self.default_acl
+        return copy
 
     @property
     def permissions(self) -> int:
@@ -144,6 +144,10 @@ class InodeTable:
         self.mounted_on: dict[int, int] = {}
         self.world_writable: frozenset[int] = frozenset()
         self.stored_bytes = 0
+        # How many times each file is open.
+        self.held: dict[int, int] = {}
+        # Rises on every change to a file.
+        self.edits = 0
         self.entropy = b""
         # Absolute path -> inode, for root. Replaced, never cleared, because forks share it.
         self.resolved: dict[str, int] = {}
@@ -154,13 +158,13 @@ class InodeTable:
         self.watch: Watch | None = None
 
     def fork(self, clock: Clock, budget: Budget) -> "InodeTable":
-        twin = InodeTable(clock, budget)
-        twin._base, twin.changed, twin._next_ino = self._base, self.changed.copy(), self._next_ino
-        twin.volumes, twin.mounted_on = self.volumes.copy(), self.mounted_on.copy()
-        twin.world_writable, twin.stored_bytes = self.world_writable, self.stored_bytes
-        twin.resolved, twin.entropy = self.resolved, self.entropy
+        copy = InodeTable(clock, budget)
+        copy._base, copy.changed, copy._next_ino = self._base, self.changed.copy(), self._next_ino
+        copy.volumes, copy.mounted_on = self.volumes.copy(), self.mounted_on.copy()
+        copy.world_writable, copy.stored_bytes = self.world_writable, self.stored_bytes
+        copy.resolved, copy.entropy, copy.held = self.resolved, self.entropy, self.held.copy()
         self._token = object()
-        return twin
+        return copy
 
     def seal(self) -> None:
         """Fold the changes into a new base, which forks then share at no cost."""
@@ -197,6 +201,7 @@ class InodeTable:
     def edit(self, inode: Inode) -> Inode:
         """This table's own copy of an inode, safe to change."""
         inode = self[inode.ino]
+        self.edits += 1
         if self.watch is not None and inode.ino in self.watch.inodes:
             self.watch.disturbed = True
         if inode.owner_token is not self._token:
@@ -215,16 +220,33 @@ class InodeTable:
         self.note_mode(inode)
         return inode
 
+    def hold(self, ino: int) -> None:
+        """Keep a file's space in use, even once it is deleted, until `release`."""
+        self.held[ino] = self.held.get(ino, 0) + 1
+
+    def release(self, ino: int) -> None:
+        self.held[ino] -= 1
+        if not self.held[ino]:
+            del self.held[ino]
+            inode = self[ino]
+            if inode.dev not in self.on_enter:
+                self.free_if_unused(inode)
+            elif not inode.links:
+                self.forget(ino)
+
+    def forget(self, ino: int) -> None:
+        if ino in self._base:
+            self.changed[ino] = None
+        else:
+            self.changed.pop(ino, None)
+
     def free_if_unused(self, inode: Inode) -> None:
-        if inode.links or inode.holders:
+        if inode.links or inode.ino in self.held:
             return
         self.charge(inode.dev, -inode.blocks, -1, -len(inode.data) - INODE_OVERHEAD)
         if inode.ino in self.world_writable:
             self.world_writable -= {inode.ino}
-        if inode.ino in self._base:
-            self.changed[inode.ino] = None
-        else:
-            del self.changed[inode.ino]
+        self.forget(inode.ino)
 
     def note_mode(self, inode: Inode) -> None:
         writable = bool(inode.mode & 0o002) and (inode.is_file or inode.is_dir)

@@ -25,7 +25,7 @@ from linuxops_env.host.sim.kernel.journal_entries import (
 )
 from linuxops_env.host.sim.kernel.journal_files import PERSISTENT, VOLATILE, Settings
 from linuxops_env.host.sim.kernel.paths import ROOT, permits
-from linuxops_env.host.sim.kernel.processes import Behaviour, ProcessRecord
+from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
 from linuxops_env.host.sim.kernel.resources import KERNEL_RELEASE, KERNEL_VERSION
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class JournalSink:
     facility: int = DAEMON
     level_prefix: bool = True
 
-    def write(self, machine: "Machine", process: ProcessRecord, fd: int, data: bytes) -> None:
+    def write(self, machine: "Machine", process: ProcessRecord, data: bytes) -> None:
         machine.journal.log_output(self, process, data)
 
 
@@ -113,9 +113,9 @@ class Journal:
         self._flushed = False
 
     def fork(self, machine: "Machine") -> "Journal":
-        twin = Journal.__new__(Journal)
-        twin.__dict__ = {**self.__dict__, "_machine": machine}
-        return twin
+        copy = Journal.__new__(Journal)
+        copy.__dict__ = {**self.__dict__, "_machine": machine}
+        return copy
 
     @property
     def boot_id(self) -> str:
@@ -226,7 +226,7 @@ class Journal:
         elif wanted and self._syslog_pid is not None:
             # The socket keeps it for the next daemon.
             self._unread = (*self._unread[-MAX_UNREAD:], entry)
-            self._machine.units.syslog_wanted()
+            self._machine.init.syslog_wanted()
 
     # Boots and files
 

@@ -1,84 +1,112 @@
-"""One simulated host: its parts, and how to copy them all."""
+"""A cluster of simulated machines, their parts, and how to copy them all."""
 
 import random
-from typing import Protocol
+from typing import Final
 
 from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.budget import Budget
-from linuxops_env.host.sim.kernel.clock import Clock
+from linuxops_env.host.sim.kernel.clock import Clock, Event
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import InodeTable
 from linuxops_env.host.sim.kernel.journal import Journal
-from linuxops_env.host.sim.kernel.network import Network
-from linuxops_env.host.sim.kernel.processes import Exit, ProcessTable
-from linuxops_env.host.sim.systemd.manager import UnitManager
+from linuxops_env.host.sim.kernel.network import Network, Sockets
+from linuxops_env.host.sim.kernel.processes import ProcessTable
+from linuxops_env.host.sim.kernel.procfs import ProcFs
+from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.scheduler import Scheduler
+from linuxops_env.host.sim.kernel.signals import Exit
 
-MAX_UNSUPPORTED_NOTES = 10
-
-
-class Launcher(Protocol):
-    """Runs programs. The shell layer provides it, since programs are written there."""
-
-    def start(self, machine: "Machine", pid: int, stdin: bytes = b"") -> None:
-        """Run the argv of a process that was just added, until it ends or first waits.
-
-        No time passes. Its end, now or later, goes through `ProcessTable.exit`.
-        """
+MAX_UNSUPPORTED_NOTES: Final = 10
 
 
-class Machine:
-    """Every part holds only immutable records, or copies on write, so that `fork` is cheap."""
+class Init:
+    """Process 1, as the kernel knows it. This one does nothing, and booting replaces it."""
 
-    def __init__(self, launcher: Launcher, parent: "Machine | None" = None) -> None:
-        self.launcher = launcher
+    def fork(self, machine: "Machine") -> "Init":
+        return self
+
+    def discard(self) -> None:
+        """Let go of whatever refers back to it."""
+
+    def process_exited(self, process: ProcessRecord, how: Exit) -> None:
+        """Called for each process that belonged to a unit."""
+
+    def syslog_wanted(self) -> None:
+        """A message found no syslog daemon."""
+
+
+class Cluster:
+    """The unit of fork and of budget. A host on its own is a cluster of one."""
+
+    def __init__(self, parent: "Cluster | None" = None) -> None:
         self.budget = Budget()
+        self.clock: Clock = parent.clock.fork() if parent else Clock()
+        self.machines: list[Machine] = []
+        self.network: Network = Network(self.machines, parent.network if parent else None)
+        self.scheduler: Scheduler = Scheduler(self, parent.scheduler if parent else None)
         # What the present step asked for and the simulation does not model.
         self.unsupported: list[str] = []
-        if parent is None:
-            self.hostname = "host01"
-            self.clock = Clock()
-            self.booted = self.clock.now
-            self.table = InodeTable(self.clock, self.budget)
-            self.processes = ProcessTable(self)
-            self.journal = Journal(self)
-            self.network = Network()
-            self.units = UnitManager(self)
-        else:
-            self.hostname, self.booted = parent.hostname, parent.booted
-            self.clock = parent.clock.fork()
-            self.table = parent.table.fork(self.clock, self.budget)
-            self.processes = parent.processes.fork(self)
-            self.journal = parent.journal.fork(self)
-            self.network = parent.network.fork()
-            self.units = parent.units.fork(self)
-        self.files = Files(self.table)
+        for machine in parent.machines if parent else ():
+            Machine(self, machine)
 
-    def fork(self) -> "Machine":
-        return Machine(self.launcher, self)
+    def fork(self) -> "Cluster":
+        """Only between turns, when every process is data."""
+        return Cluster(self)
 
     def discard(self) -> None:
         """Free a fork that nothing will use again, without waiting for the cycle collector."""
-        del self.units.jobs, self.units, self.journal, self.processes, self.files, self.table
+        for machine in self.machines:
+            machine.init.discard()
+            vars(machine.processes).clear()
+            machine.table.on_enter.clear()
+            vars(machine).clear()
+        vars(self).clear()
+
+
+class Machine:
+    """Every part holds only immutable records, or copies on write, so that a fork is cheap."""
+
+    def __init__(self, cluster: Cluster, parent: "Machine | None" = None) -> None:
+        self.cluster, self.clock, self.budget = cluster, cluster.clock, cluster.budget
+        self.index = len(cluster.machines)
+        cluster.machines.append(self)
+        self.network = Sockets(cluster.network, self.index)
+        # Set for a verifier: Debian's programs are the originals, whatever became of their files.
+        self.trusts_programs = False
+        if parent is None:
+            self.hostname = "host01"
+            self.booted = self.clock.now
+            self.table = InodeTable(self.clock, self.budget)
+            self.processes = ProcessTable(self)
+            self.procfs = ProcFs(self)
+            self.journal = Journal(self)
+            self.init = Init()
+        else:
+            self.hostname, self.booted = parent.hostname, parent.booted
+            self.table = parent.table.fork(self.clock, self.budget)
+            self.processes = parent.processes.fork(self)
+            self.procfs = parent.procfs.fork(self)
+            self.journal = parent.journal.fork(self)
+            self.init = parent.init.fork(self)
+        self.files = Files(self.table)
+
+    def fork(self) -> "Machine":
+        """This machine, in a fork of its cluster."""
+        return self.cluster.fork().machines[self.index]
 
     @property
     def accounts(self) -> Accounts:
         return read_accounts(self.files)
+
+    def schedule(self, when: float, event: Event) -> None:
+        self.clock.schedule(when, self.index, event)
 
     def random(self) -> random.Random:
         """A fresh generator, the same in every replay."""
         return random.Random(self.table.draw_entropy())
 
     def note_unsupported(self, what: str) -> None:
-        what = what[:200]
-        if what not in self.unsupported and len(self.unsupported) < MAX_UNSUPPORTED_NOTES:
-            self.unsupported.append(what)
-
-    def wait(self, pid: int, timeout: float) -> Exit | None:
-        """Let time pass until a process ends. None means that it outlived the timeout."""
-        deadline = self.clock.now + timeout
-        while self.processes.get(pid) is not None:
-            if not self.clock.fire_next(self, deadline):
-                self.clock.advance(self, max(0.0, deadline - self.clock.now))
-                return None
-        return self.processes.exit_of(pid) or Exit()
+        what, notes = what[:200], self.cluster.unsupported
+        if what not in notes and len(notes) < MAX_UNSUPPORTED_NOTES:
+            notes.append(what)

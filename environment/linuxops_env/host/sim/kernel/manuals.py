@@ -4,9 +4,12 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.routines import ProgramExit
+
+if TYPE_CHECKING:
+    from linuxops_env.host.sim.kernel.process import Process
 
 ASKING: Final = frozenset(
     ("--help", "--version", "-help", "-version", "-h", "-H", "-?", "-V", "-v")
@@ -58,7 +61,7 @@ def manuals() -> Mapping[str, Manual]:
     return table
 
 
-def _say(process: Process, manual: Manual, flag: str, options: Sequence[str]) -> None:
+def _say(process: "Process", manual: Manual, flag: str, options: Sequence[str]) -> None:
     for answer in (manual.help, manual.version):
         if flag in answer.flags:
             page = "\n".join([manual.help.text, *options])
@@ -68,7 +71,7 @@ def _say(process: Process, manual: Manual, flag: str, options: Sequence[str]) ->
             raise ProgramExit(answer.status)
 
 
-def answer_first_argument(process: Process) -> None:
+def answer_first_argument(process: "Process") -> None:
     """Ends a program that is about to run, if all that it is asked for is its help or version."""
     flag, manual = process.args[0], manuals().get(process.name)
     if manual is None:
@@ -87,7 +90,7 @@ def answer_first_argument(process: Process) -> None:
         _say(process, manual, flag, ())
 
 
-def answer_option(process: Process, flag: str, options: Sequence[str]) -> None:
+def answer_option(process: "Process", flag: str, options: Sequence[str]) -> None:
     """Ends a program whose parser has met a flag that asks for help or the version."""
     manual = manuals().get(process.name)
     if manual is not None and not manual.options:

@@ -82,7 +82,7 @@ def remove_volume(table: InodeTable, volume: Volume, *, lazily: bool = False) ->
     inside = {inode.ino: inode for inode in _content(table, table[volume.root])}
     below = [table.mounted_on[ino] for ino in inside if ino in table.mounted_on]
     # More inodes in use than can be reached means a deleted file that is still open.
-    held = len(inside) != volume.used_inodes or any(inode.holders for inode in inside.values())
+    held = len(inside) != volume.used_inodes or not table.held.keys().isdisjoint(inside)
     if (held or below) and not lazily:
         raise fail(errno.EBUSY)
     for dev in below:

@@ -2,13 +2,17 @@
 
 import errno
 import stat
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.paths import permits
+
+if TYPE_CHECKING:
+    from linuxops_env.host.sim.kernel.machine import Machine
 
 ANY_ADDRESSES: Final = ("0.0.0.0", "::")
 FIRST_UNPRIVILEGED_PORT: Final = 1024
@@ -42,8 +46,12 @@ class Listener(NamedTuple):
 
 
 class Connection(NamedTuple):
-    """`number` counts the host's connections; `address` is the one that the client dialled."""
+    """`machine` is the server's, and `address` the one that the client dialled.
 
+    `number` counts the cluster's connections.
+    """
+
+    machine: "Machine"
     listener: Listener
     address: str
     number: int
@@ -109,11 +117,36 @@ def service_name(files: Files, port: int) -> str:
 
 
 class Network:
-    def __init__(self, listeners: tuple[Listener, ...] = (), connections: int = 0) -> None:
-        self.listeners, self._connections = listeners, connections
+    """A cluster's: what each machine listens on, and which machine an address leads to."""
 
-    def fork(self) -> "Network":
-        return Network(self.listeners, self._connections)
+    def __init__(self, machines: Sequence["Machine"], parent: "Network | None" = None) -> None:
+        self._machines = machines
+        self.listeners: dict[int, tuple[Listener, ...]] = parent.listeners.copy() if parent else {}
+        self._connections: int = parent._connections if parent else 0
+
+    def route(self, source: int, address: str) -> "Machine":
+        if not is_local(address):
+            raise fail(errno.ENETUNREACH)
+        return self._machines[source]
+
+    def accept(self, server: int, listener: Listener, address: str) -> Connection:
+        self._connections += 1
+        return Connection(self._machines[server], listener, address, self._connections)
+
+
+class Sockets:
+    """One machine's calls on the network."""
+
+    def __init__(self, network: Network, machine_index: int) -> None:
+        self._network, self._index = network, machine_index
+
+    @property
+    def listeners(self) -> tuple[Listener, ...]:
+        return self._network.listeners.get(self._index, ())
+
+    @listeners.setter
+    def listeners(self, listeners: tuple[Listener, ...]) -> None:
+        self._network.listeners[self._index] = listeners
 
     def check_bind(self, listener: Listener, uid: int = 0) -> None:
         """Raise what bind(2) would."""
@@ -162,6 +195,8 @@ class Network:
         )
 
     def release(self, pid: int) -> None:
+        if not any(pid == each.pid or pid in each.heirs for each in self.listeners):
+            return
         kept = []
         for listener in self.listeners:
             if listener.pid != pid and pid not in listener.heirs:
@@ -172,13 +207,11 @@ class Network:
 
     def connect(self, address: str, port: int) -> Connection:
         """Raises what connect(2) would."""
-        if not is_local(address):
-            raise fail(errno.ENETUNREACH)
+        server = self._network.route(self._index, address)
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        for listener in self.listeners:
+        for listener in server.network.listeners:
             if (listener.port, listener.protocol) == (port, "tcp") and listener.accepts(address):
-                self._connections += 1
-                return Connection(listener, address, self._connections)
+                return self._network.accept(server.index, listener, address)
         raise fail(errno.ECONNREFUSED)
 
     def connect_unix(self, files: Files, path: str) -> Connection:
@@ -187,6 +220,5 @@ class Network:
             raise fail(errno.EACCES, path)
         for listener in self.listeners if stat.S_ISSOCK(inode.mode) else ():
             if (listener.port, listener.protocol) == (inode.ino, "unix"):
-                self._connections += 1
-                return Connection(listener, listener.address, self._connections)
+                return self._network.accept(self._index, listener, listener.address)
         raise fail(errno.ECONNREFUSED, path)

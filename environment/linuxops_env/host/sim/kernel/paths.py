@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.acl import EXECUTE, Credentials, allows
 from linuxops_env.host.sim.kernel.inodes import ROOT_INO, Inode, InodeTable, fail
+from linuxops_env.host.sim.kernel.pipes import anonymous_inode
 
 MAX_LINK_HOPS: Final = 40
 NAME_MAX: Final = 255
@@ -84,6 +85,13 @@ def walk(
             if hops > MAX_LINK_HOPS:
                 raise fail(errno.ELOOP, path)
             target = found.target
+            if found.entries and not pending:
+                # One of /proc's, which leads to an open file whatever has become of its name.
+                ino, is_socket = found.entries[""], target.startswith("socket")
+                current = table.get(ino) or anonymous_inode(
+                    table, ino, found.uid, is_socket=is_socket
+                )
+                return Place(directory, name, current)
             if not pending and target.endswith("/"):
                 wants_directory = True
             pending += [part for part in reversed(target.split("/")) if part]
@@ -110,8 +118,13 @@ def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> 
     inode = walk(table, cred, path, follow=follow).inode
     if inode is None:
         raise fail(errno.ENOENT, path)
-    if remember and inode.dev not in table.on_enter and "proc" not in path:
+    if remember and inode.dev not in table.on_enter and not _may_be_a_stream(inode, path):
         table.budget.left = left - LOOKUP_WORK
         if len(table.resolved) < MAX_REMEMBERED_PATHS:
             table.resolved[path] = inode.ino
     return inode
+
+
+def _may_be_a_stream(inode: Inode, path: str) -> bool:
+    """What such a path leads to depends on who asks."""
+    return "proc" in path or path.startswith(("/dev/fd", "/dev/std")) or not inode.links

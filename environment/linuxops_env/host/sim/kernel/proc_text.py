@@ -6,34 +6,16 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.limits import LIMITS
 from linuxops_env.host.sim.kernel.mounts import mount_point
 from linuxops_env.host.sim.kernel.resources import PROCESSORS, TICKS_PER_SECOND, TOTAL_MEMORY
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.processes import ProcessRecord
+    from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 Tree = Mapping[str, "str | Tree"]
 
-# By name in prlimit(1): the kernel's label, the soft and hard limit, and the unit.
-LIMITS: Final = {
-    "cpu": ("cpu time", -1, -1, "seconds"),
-    "fsize": ("file size", -1, -1, "bytes"),
-    "data": ("data size", -1, -1, "bytes"),
-    "stack": ("stack size", 8388608, -1, "bytes"),
-    "core": ("core file size", 0, -1, "bytes"),
-    "rss": ("resident set", -1, -1, "bytes"),
-    "nproc": ("processes", 15471, 15471, "processes"),
-    "nofile": ("open files", 1024, 524288, "files"),
-    "memlock": ("locked memory", 8388608, 8388608, "bytes"),
-    "as": ("address space", -1, -1, "bytes"),
-    "locks": ("file locks", -1, -1, "locks"),
-    "sigpending": ("pending signals", 15471, 15471, "signals"),
-    "msgqueue": ("msgqueue size", 819200, 819200, "bytes"),
-    "nice": ("nice priority", 0, 0, ""),
-    "rtprio": ("realtime priority", 0, 0, ""),
-    "rttime": ("realtime timeout", -1, -1, "us"),
-}
 _STATES: Final = {"R": "running", "S": "sleeping", "T": "stopped"}
 _TUNABLES: Final[Tree] = {
     "fs": {
@@ -159,7 +141,7 @@ def process_files(machine: "Machine", record: "ProcessRecord") -> Tree:
         "comm": f"{record.name}\n",
         "environ": "".join(f"{name}={value}\0" for name, value in record.env.items()),
         "limits": _limits(record),
-        "stat": f"{record.pid} ({record.name}) {record.state} {record.ppid} {record.session} "
+        "stat": f"{record.pid} ({record.name}) {record.state} {record.ppid} {record.group} "
         f"{record.session} 0 -1 4194560 0 0 0 0 {ticks} 0 0 0 {20 + record.nice} {record.nice} 1 0 "
         f"{started} {size.virtual << 10} {size.resident >> 2}{' 0' * 28}\n",
         "statm": f"{size.virtual >> 2} {size.resident >> 2} {size.shared >> 2} 0 0 0 0\n",

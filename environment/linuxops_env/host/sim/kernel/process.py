@@ -1,44 +1,60 @@
 """What a running program can see and do."""
 
+import errno
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple, NoReturn, Protocol
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
 
 from linuxops_env.host.formats.acl import Credentials
-from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES, Runaway
-from linuxops_env.host.sim.kernel.files import Files, decode, encode
-from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.processes import Behaviour, ProcessRecord
+from linuxops_env.host.sim.kernel.descriptors import Description
+from linuxops_env.host.sim.kernel.execute import START, Loaded, Replaced, load
+from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.inodes import fail
+from linuxops_env.host.sim.kernel.limits import soft_limit
+from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
+from linuxops_env.host.sim.kernel.routines import WAIT, Ended, ProgramExit, Routine, Wait
+from linuxops_env.host.sim.kernel.signals import Exit
+from linuxops_env.host.sim.kernel.streams import Streams
 
-UNSUPPORTED_STATUS = 2
-STDIN_PATHS = ("-", "/dev/stdin", "/dev/fd/0")
-STREAM_PATHS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
+if TYPE_CHECKING:
+    from linuxops_env.host.sim.kernel.machine import Machine
 
+UNSUPPORTED_STATUS: Final = 2
+FORK_WORK: Final = 15
+PATIENTLY: Final = Wait(polls=True, patient=True)
 
-class ProgramExit(BaseException):
-    """Ends the running program."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
+# For each of a child's descriptors to change: one of ours, an open file, or None to close it.
+Redirections = Mapping[int, int | Description | None]
 
 
 class Output:
-    """Standard output (1) and error (2), in the order written."""
+    """Collects a child's standard output (1) and error (2), in the order written."""
 
-    __slots__ = ("chunks", "size")
+    __slots__ = ("chunks", "is_open", "size")
 
     def __init__(self) -> None:
         self.chunks: list[tuple[int, bytes]] = []
-        self.size = 0
+        self.size, self.is_open = 0, True
 
     def write(self, fd: int, data: bytes) -> None:
         self.size += len(data)
-        if self.size > MAX_BUFFER_BYTES:
-            raise Runaway(f"a command printed more than {MAX_BUFFER_BYTES >> 20} MiB")
         self.chunks.append((fd, data))
 
     def stream(self, fd: int) -> bytes:
         return b"".join([data for written_to, data in self.chunks if written_to == fd])
+
+
+@dataclass(frozen=True)
+class _Collected:
+    output: Output
+    fd: int
+
+    def write(self, machine: "Machine", process: ProcessRecord, data: bytes) -> None:
+        # What the child left running may outlive the turn, and then forks share this.
+        if self.output.is_open:
+            machine.budget.check_size(self.output.size + len(data))
+            self.output.write(self.fd, data)
 
 
 class Captured(NamedTuple):
@@ -47,60 +63,20 @@ class Captured(NamedTuple):
     stderr: bytes
 
 
-class Session(Protocol):
-    """The agent's foreground, or one background process: it decides what waiting means."""
+class Process(Streams):
+    """A process, for one turn. `cred` is effective, and `caller` is who started a set-id program.
 
-    pid: int
-    foreground: bool
+    A routine waits by returning a `Wait`. A plain function may call `run`, `sleep` and the like,
+    which run the rest of the host meanwhile, but a fork cannot copy it in the middle of that.
+    """
 
-    @property
-    def has_deadline(self) -> bool:
-        """Whether a `timeout` is in force."""
+    __slots__ = ("args", "caller", "env", "name", "path")
 
-    def execute(self, process: "Process") -> int: ...
-
-    def sleep(self, process: "Process", seconds: float) -> None: ...
-
-    def wait_until(self, process: "Process", done: Callable[[], bool]) -> None: ...
-
-    def stay(self, process: "Process") -> NoReturn: ...
-
-    def with_deadline(self, seconds: float, work: Callable[[], int]) -> int | None: ...
-
-    def running(self, cancel: Callable[[], None]) -> AbstractContextManager[float | None]:
-        """Entered while an interpreter runs. Gives the real seconds that it may take."""
-
-
-class Process:
-    """One run of a program. `cred` is effective, and `caller` is who started a setuid program."""
-
-    __slots__ = (
-        "args", "caller", "depth", "env", "files", "machine", "name", "output", "path", "pipes",
-        "session", "stdin", "opened",
-    )  # fmt: skip
-
-    def __init__(
-        self,
-        machine: Machine,
-        session: Session,
-        argv: Sequence[str],
-        files: Files,
-        env: Mapping[str, str],
-        stdin: bytes | None,
-        output: Output,
-        depth: int = 0,
-        pipes: Callable[[str], bytes] | None = None,
-    ) -> None:
-        self.machine, self.session, self.files, self.env = machine, session, files, env
-        self.path, self.args = argv[0], list(argv[1:])
-        self.name = self.path.rpartition("/")[2]
-        self.caller = files.cred
-        # None when nothing is piped or redirected in.
-        self.stdin = stdin
-        self.output, self.depth = output, depth
-        # Reads /dev/fd/N, the shell's process substitutions.
-        self.pipes = pipes
-        self.opened = {}
+    def __init__(self, machine: "Machine", record: ProcessRecord) -> None:
+        Streams.__init__(self, machine, record)
+        self.path, *self.args = record.argv
+        self.name, self.env = record.program, record.env
+        self.caller = record.caller or record.cred
 
     @property
     def cred(self) -> Credentials:
@@ -114,67 +90,20 @@ class Process:
     def now(self) -> float:
         return self.machine.clock.now
 
-    @property
-    def pid(self) -> int:
-        return self.session.pid
+    def change(self, **changes: object) -> None:
+        """Change fields of our own record, such as `cwd`, `nice` or `ignored`."""
+        record = self.table.update(self.record.pid, **changes)
+        files = self.files
+        files.cred, files.cwd, files.umask = record.cred, record.cwd, record.umask
+        self.caller = record.caller or record.cred
 
-    def open(self, path: str, access: str = "r") -> int:
-        fd = max([2, *self.opened]) + 1
-        if access == "r":
-            self.opened[fd] = [None if self.files.is_dir(path) else self.read_operand(path), 0]
-        else:
-            self.write_operand(path, b"", append=access == "a")
-            self.opened[fd] = path
-        return fd
+    def take_signals(self) -> tuple[int, ...]:
+        """Those of the record's `caught` that have come since it last asked."""
+        if pending := self.record.pending:
+            self.table.update(self.pid, pending=())
+        return pending
 
-    def close(self, fd: int) -> None:
-        del self.opened[fd]
-
-    def read_some(self, fd: int = 0, limit: int = 65536) -> bytes | None:
-        if fd == 0 and 0 not in self.opened:
-            self.opened[0] = [self.read_stdin(), 0]
-        data, at = self.opened[fd]
-        if data is None:
-            raise IsADirectoryError(21, "Is a directory")
-        self.opened[fd][1] = min(len(data), at + limit)
-        return data[at : at + limit]
-
-    def unread(self, fd: int, data: bytes) -> None:
-        if data:
-            self.opened[fd][1] -= len(data)
-
-    def is_seekable(self, fd: int) -> bool:
-        return fd != 0
-
-    def should_yield(self) -> bool:
-        return False
-
-    # Input and output
-
-    def read_stdin(self) -> bytes:
-        data, self.stdin = self.stdin or b"", b""
-        return data
-
-    def read_operand(self, path: str) -> bytes:
-        """A file, or standard input for `-`, or a process substitution."""
-        if path in STDIN_PATHS:
-            return self.read_stdin()
-        if self.pipes and path.startswith("/dev/fd/"):
-            return self.pipes(path)
-        return self.files.read(path)
-
-    def write_operand(self, path: str, data: bytes, *, append: bool = False) -> None:
-        """To a file, or to a stream for /dev/stdout and /dev/stderr."""
-        if path in STREAM_PATHS:
-            self.write(data, STREAM_PATHS[path])
-        else:
-            (self.files.append if append else self.files.write)(path, data)
-
-    def write(self, data: str | bytes, fd: int = 1) -> None:
-        self.machine.budget.spend_bytes(len(data))
-        if fd > 2:
-            return self.write_operand(self.opened[fd], encode(data), append=True)
-        self.output.write(fd, encode(data))
+    # Messages
 
     def print(self, line: str = "") -> None:
         self.write(line + "\n")
@@ -194,9 +123,17 @@ class Process:
         self.machine.note_unsupported(f"{self.name}: {what}")
         self.die(f"{what}: not supported by this simulated host", UNSUPPORTED_STATUS)
 
-    # Other programs
+    @contextmanager
+    def reporting(self, what: str, status: int = 1) -> Iterator[None]:
+        """End the program with `name: what: reason` if a file operation fails."""
+        try:
+            yield
+        except OSError as error:
+            self.die(f"{what}: {error.strerror}", status)
 
-    def child(
+    # Other processes
+
+    def spawn(
         self,
         argv: Sequence[str],
         *,
@@ -204,26 +141,108 @@ class Process:
         env: Mapping[str, str] | None = None,
         cwd: str | None = None,
         umask: int | None = None,
-        stdin: bytes | None = None,
-        output: Output | None = None,
-    ) -> "Process":
-        files = Files(
-            self.machine.table,
-            cred or self.caller,
-            cwd or self.cwd,
-            self.files.umask if umask is None else umask,
-        )
-        return Process(
-            self.machine,
-            self.session,
-            argv,
-            files,
-            self.env if env is None else env,
-            self.stdin if stdin is None else stdin,
-            output or self.output,
-            self.depth + 1,
-            self.pipes,
-        )
+        fds: Redirections | None = None,
+        path: str | None = None,
+        shell: str = "/bin/sh",
+    ) -> int:
+        """Start a program or script, found as execvp finds it, and give its pid.
+
+        It inherits whatever is not given. Raises OSError if it cannot be started. For `path` and
+        `shell`, see `load`.
+        """
+        env, files = self.env if env is None else env, self.files
+        if cred or cwd or self.caller is not files.cred:
+            files = Files(files.table, cred or self.caller, cwd or files.cwd)
+        given = [each for each in fds.values() if isinstance(each, Description)] if fds else ()
+        self.table.descriptions.hold(given)
+        try:
+            loaded = load(self.machine, files, argv, env, path, shell)
+            umask = self.files.umask if umask is None else umask
+            return self._make_child(START, loaded, files, umask, env, fds)
+        finally:
+            self.table.descriptions.release(given)
+
+    def fork(self, routine: Routine, fds: Redirections | None = None) -> int:
+        """Start a copy of this process that carries on with a routine, and give its pid."""
+        record = self.record
+        self.machine.budget.spend(FORK_WORK)
+        same = Loaded(record.program, record.argv, record.name, None)
+        return self._make_child(routine, same, self.files, self.files.umask, record.env, fds)
+
+    def _make_child(
+        self,
+        routine: Routine,
+        loaded: Loaded,
+        files: Files,
+        umask: int,
+        env: Mapping[str, str],
+        changes: Redirections | None,
+    ) -> int:
+        parent, table = self.record, self.table
+        if parent.limits and files.cred.uid:
+            owned = sum(other.cred.uid == files.cred.uid for other in table)
+            if owned >= soft_limit(parent.limits, "nproc") >= 0:
+                raise fail(errno.EAGAIN)
+        fds = {fd: each for fd, each in parent.fds.items() if fd >= 0 and fd not in parent.private}
+        for fd, source in changes.items() if changes else ():
+            if source is None:
+                fds.pop(fd, None)
+            else:
+                fds[fd] = self.description(source) if isinstance(source, int) else source
+        pid = table.next_pid()
+        table.enter(
+            ProcessRecord(
+                loaded.argv, loaded.name, loaded.cred or files.cred, files.cwd, umask, env,
+                self.pid, parent.unit, fds, pid, self.machine.clock.now, parent.session,
+                parent.group, parent.job, parent.nice, parent.limits, parent.ignored,
+                loaded.program, loaded.cred and files.cred,
+            )
+        )  # fmt: skip
+        table.give(pid, routine)
+        table.wake(pid)
+        return pid
+
+    def exec(
+        self,
+        argv: Sequence[str],
+        *,
+        cred: Credentials | None = None,
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        path: str | None = None,
+        shell: str = "/bin/sh",
+    ) -> Routine:
+        """Become another program, under the same pid. Return what this gives. Raises OSError."""
+        env, record = self.env if env is None else env, self.record
+        files = Files(self.files.table, cred or self.caller, cwd or self.cwd)
+        loaded = load(self.machine, files, argv, env, path, shell)
+        closing = [fd for fd in record.fds if fd < 0 or fd in record.private]
+        self.table.update(
+            self.pid, argv=loaded.argv, name=loaded.name, program=loaded.program, env=env,
+            cred=loaded.cred or files.cred, caller=loaded.cred and files.cred, cwd=files.cwd,
+            caught=frozenset(), pending=(), private=frozenset(), memory=0,
+        )  # fmt: skip
+        if closing:
+            self.table.set_descriptors(self.pid, dict.fromkeys(closing))
+        return Replaced()
+
+    def reap(self, pid: int) -> Exit | None:
+        """How a child ended, or None if the routine must WAIT for that."""
+        return self.table.reap(pid)
+
+    # Waiting in the middle of a turn
+
+    def wait_for(self, pid: int) -> Exit:
+        live = self.table.live
+        self.machine.cluster.scheduler.wait_in_turn(self, lambda: pid not in live, WAIT, pid)
+        return self.table.reap(pid) or Exit()
+
+    def wait_until(self, finished: Callable[[], bool], wait: Wait = PATIENTLY) -> None:
+        self.machine.cluster.scheduler.wait_in_turn(self, finished, wait)
+
+    def sleep(self, seconds: float) -> None:
+        until = self.now + seconds
+        self.wait_until(lambda: self.now >= until, Wait(until))
 
     def run(
         self,
@@ -236,66 +255,48 @@ class Process:
         stdin: bytes | None = None,
         output: Output | None = None,
     ) -> int:
-        """Run a program or script to its end, found as execvp finds it, and give its status.
-
-        It inherits whatever is not given. Raises OSError if it cannot be started.
-        """
-        child = self.child(
-            argv, cred=cred, env=env, cwd=cwd, umask=umask, stdin=stdin, output=output
-        )
-        return self.session.execute(child)
+        """`spawn` and `wait_for`. Gives the status as a shell would."""
+        descriptions = self.table.descriptions
+        fds: dict[int, Description] = {}
+        if output is not None:
+            output.is_open = True
+            fds = {fd: descriptions.open_sink(_Collected(output, fd), "pipe") for fd in (1, 2)}
+        if stdin is not None:
+            self.machine.budget.spend_bytes(len(stdin))
+            fds[0] = descriptions.pipe_of(stdin, self.cred.uid)
+        try:
+            pid = self.spawn(argv, cred=cred, env=env, cwd=cwd, umask=umask, fds=fds)
+            return self.wait_for(pid).shell_status
+        finally:
+            if output is not None:
+                output.is_open = False
 
     def capture(self, argv: Sequence[str], *, stdin: bytes = b"") -> Captured:
         output = Output()
         status = self.run(argv, stdin=stdin, output=output)
         return Captured(status, output.stream(1), output.stream(2))
 
-    @contextmanager
-    def reporting(self, what: str, status: int = 1) -> Iterator[None]:
-        """End the program with `name: what: reason` if a file operation fails."""
-        try:
-            yield
-        except OSError as error:
-            self.die(f"{what}: {error.strerror}", status)
-
-    # Waiting
-
-    def sleep(self, seconds: float) -> None:
-        self.session.sleep(self, seconds)
+    # Daemons
 
     def become_daemon(self, behaviour: Behaviour, *, argv: Sequence[str] | None = None) -> int:
         """Turn this process into a daemon, and give its pid. Open files and ports, then `stay`."""
-        record = self._daemon_record(behaviour, argv)
-        if self.session.foreground:
-            self.unsupported("running a daemon in the foreground (start it with systemctl or &)")
-        self.machine.processes.update(
-            self.session.pid,
-            argv=record.argv,
-            name=self.name[:15],
-            cred=self.cred,
-            cwd=self.cwd,
-            behaviour=behaviour,
-        )
-        return self.session.pid
+        argv = tuple(argv or self.record.argv)
+        self.change(argv=argv, name=self.name[:15], behaviour=behaviour, ignored=frozenset())
+        return self.pid
 
     def stay(self) -> NoReturn:
         """Leave the rest to the daemon's behaviour: the process lives on until a signal ends it."""
-        self.session.stay(self)
+        self.table.drop_routine(self.pid)
+        raise Ended
 
     def fork_daemon(self, behaviour: Behaviour, *, argv: Sequence[str] | None = None) -> int:
         """Leave a daemon behind, in the same unit, and give its pid. This program goes on."""
-        return self.machine.processes.add(self._daemon_record(behaviour, argv)).pid
-
-    def _daemon_record(self, behaviour: Behaviour, argv: Sequence[str] | None) -> ProcessRecord:
-        parent = self.machine.processes.get(self.session.pid)
-        return ProcessRecord(
-            tuple(argv or (self.path, *self.args)),
-            self.name,
-            self.cred,
-            env=self.env,
-            unit=parent.unit if parent else None,
-            behaviour=behaviour,
-        )
+        record = self.record
+        daemon = ProcessRecord(
+            tuple(argv or record.argv), self.name, self.cred, env=self.env, unit=record.unit,
+            nice=record.nice, limits=record.limits, behaviour=behaviour,
+        )  # fmt: skip
+        return self.table.add(daemon).pid
 
 
 def text_lines(data: bytes) -> list[str]:

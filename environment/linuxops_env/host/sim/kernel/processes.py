@@ -1,141 +1,45 @@
-"""The process table. Records are immutable, so that forks share them."""
+"""The process table: who exists, what each has left to do, and how signals reach them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Final
 
-from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.kernel.budget import Runaway
-from linuxops_env.host.sim.kernel.paths import ROOT
-from linuxops_env.host.sim.kernel.procfs import ProcFs
+from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
+from linuxops_env.host.sim.kernel.records import OpenFile, ProcessRecord
+from linuxops_env.host.sim.kernel.routines import Routine, Wait
+from linuxops_env.host.sim.kernel.signals import (
+    SIGCHLD,
+    SIGCONT,
+    SIGKILL,
+    SIGPIPE,
+    SIGSTOP,
+    STOP_SIGNALS,
+    Exit,
+)
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.clock import Event
     from linuxops_env.host.sim.kernel.machine import Machine
 
-SIGHUP: Final = 1
-SIGKILL: Final = 9
-SIGTERM: Final = 15
-SIGCONT: Final = 18
-STOP_SIGNALS: Final = frozenset({19, 20, 21, 22})
-# CHLD, CONT, URG and WINCH do nothing by default; the four stop signals do not end a process.
-HARMLESS_SIGNALS: Final = frozenset({0, 17, 18, 19, 20, 21, 22, 23, 28})
 MAX_PROCESSES: Final = 512
 # On a real host the kernel's threads and early boot use up the numbers in between.
 FIRST_PID_AFTER_INIT: Final = 301
-REMEMBERED_EXITS: Final = 128
-DEFAULT_PATH: Final = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-
-class Exit(NamedTuple):
-    """How a process ended: with a status, or by a signal."""
-
-    status: int = 0
-    signal: int = 0
-
-    @property
-    def shell_status(self) -> int:
-        return 128 + self.signal if self.signal else self.status
-
-
-class OpenFile(NamedTuple):
-    """`path` is the name that it was opened by; `access` is r, w or u, as lsof shows it.
-
-    `lock` is R for a shared flock(2) and W for an exclusive one.
-    """
-
-    fd: int
-    ino: int
-    path: str
-    access: str
-    lock: str = ""
-
-
-class Sink(Protocol):
-    """Where a background process's output goes. Immutable."""
-
-    def write(self, machine: "Machine", process: "ProcessRecord", fd: int, data: bytes) -> None: ...
-
-
-@dataclass(frozen=True)
-class Behaviour:
-    """What a process does while it waits. A daemon subclasses it, and holds its loaded config."""
-
-    def on_signal(self, machine: "Machine", process: "ProcessRecord", signal: int) -> None:
-        """Never called for SIGKILL."""
-        if signal not in HARMLESS_SIGNALS:
-            machine.processes.exit(process.pid, Exit(signal=signal))
-
-    def on_exit(self, machine: "Machine", process: "ProcessRecord") -> None:
-        """Called after the process has left the table, however it ended."""
-
-    def on_child_exit(self, machine: "Machine", process: "ProcessRecord", how: Exit) -> None:
-        """Called after a child of the process has left the table."""
-
-
-class ProcessRecord(NamedTuple):
-    """`argv` is what ps shows, and `name` what pgrep matches; it defaults to argv[0]'s base name.
-
-    `cpu` is the percentage of a core that it keeps busy, and `memory` its resident KiB, if not the
-    usual for its program. `limits` has the soft and hard limits that are not the default, by their
-    names in prlimit(1), such as "nofile"; -1 is unlimited. `session` is its process group too.
-    """
-
-    argv: tuple[str, ...]
-    name: str = ""
-    cred: Credentials = ROOT
-    cwd: str = "/"
-    umask: int = 0o022
-    env: Mapping[str, str] = {}
-    ppid: int = 1
-    unit: str | None = None
-    output: Sink | None = None
-    open_files: tuple[OpenFile, ...] = ()
-    behaviour: Behaviour = Behaviour()
-    pid: int = 0
-    started: float = 0.0
-    session: int = 0
-    nice: int = 0
-    cpu: float = 0.0
-    memory: int = 0
-    limits: Mapping[str, tuple[int, int]] = {}
-    running: bool = False
-    stopped: bool = False
-    deferred: tuple["Event", ...] = ()
-
-    @property
-    def command_line(self) -> str:
-        return " ".join(self.argv)
-
-    @property
-    def state(self) -> str:
-        return "T" if self.stopped else "R" if self.running or self.cpu >= 50 else "S"
-
-
-@dataclass(frozen=True)
-class ExitAt:
-    pid: int
-    status: int = 0
-
-    def fire(self, machine: "Machine") -> None:
-        if not machine.processes.defer(self.pid, self):
-            machine.processes.exit(self.pid, Exit(self.status))
-
-
-@dataclass(frozen=True)
-class _PendingSignal:
-    pid: int
-    signal: int
-
-    def fire(self, machine: "Machine") -> None:
-        machine.processes.signal(self.pid, self.signal)
+_POSITIONS: Final = {name: index for index, name in enumerate(ProcessRecord._fields)}
 
 
 class ProcessTable:
-    def __init__(self, machine: "Machine", procfs: ProcFs | None = None) -> None:
-        self._machine, self.procfs = machine, procfs or ProcFs(machine)
-        self._live: dict[int, ProcessRecord] = {}
-        self._exits: dict[int, Exit] = {}
+    """A process with no routine is a daemon, or is spinning: only events and signals move it."""
+
+    def __init__(self, machine: "Machine") -> None:
+        self._machine = machine
+        self.descriptions = Descriptions(machine.table, self.wake, self._cut_off)
+        self.live: dict[int, ProcessRecord] = {}
+        self.routines: dict[int, Routine] = {}
+        self.waits: dict[int, Wait] = {}
+        # The routines that no fork shares, and so can be resumed without a copy.
+        self._owned: set[int] = set()
+        # For each child that has ended: its parent, and how it ended.
+        self._unreaped: dict[int, tuple[int, Exit]] = {}
         self._last_pid = 0
         # Rises on every change, so that /proc knows when it is stale.
         self.version = 0
@@ -143,20 +47,21 @@ class ProcessTable:
         self.current = 1
 
     def fork(self, machine: "Machine") -> "ProcessTable":
-        twin = ProcessTable(machine, self.procfs.fork(machine))
-        twin._live, twin._exits = self._live.copy(), self._exits.copy()
-        twin._last_pid, twin.version, twin.current = self._last_pid, self.version, self.current
-        return twin
+        copy = ProcessTable(machine)
+        copy.descriptions.take_over(self.descriptions)
+        copy.live, copy.routines = self.live.copy(), self.routines.copy()
+        copy.waits, copy._unreaped = self.waits.copy(), self._unreaped.copy()
+        copy._last_pid, copy.version = self._last_pid, self.version
+        self._owned = set()
+        return copy
 
     def __iter__(self) -> Iterator[ProcessRecord]:
-        return iter(list(self._live.values()))
+        return iter(list(self.live.values()))
 
     def get(self, pid: int) -> ProcessRecord | None:
-        return self._live.get(pid)
+        return self.live.get(pid)
 
-    def exit_of(self, pid: int) -> Exit | None:
-        """How a recently ended process ended."""
-        return self._exits.get(pid)
+    # Coming and changing
 
     def next_pid(self) -> int:
         """Pids are never reused, so a stale event cannot hit a stranger."""
@@ -165,92 +70,171 @@ class ProcessTable:
 
     def add(self, record: ProcessRecord) -> ProcessRecord:
         """Enter a process without running anything, and give it a pid and a start time."""
-        if len(self._live) >= MAX_PROCESSES:
-            raise Runaway(f"the host has more than {MAX_PROCESSES} processes")
-        name = (record.name or record.argv[0].rpartition("/")[2])[:15]
-        pid, parent = self.next_pid(), self._live.get(record.ppid) if record.ppid > 1 else None
+        pid, parent = self.next_pid(), self.live.get(record.ppid) if record.ppid > 1 else None
         record = record._replace(
             pid=pid,
             started=self._machine.clock.now,
-            name=name,
+            name=(record.name or record.argv[0].rpartition("/")[2])[:15],
             session=parent.session if parent else pid,
+            group=parent.group if parent else pid,
+            job=pid,
             nice=record.nice or (parent.nice if parent else 0),
             limits=record.limits or (parent.limits if parent else {}),
         )
-        self._live[record.pid] = record
-        self.version += 1
+        self.enter(record)
         return record
+
+    def enter(self, record: ProcessRecord) -> None:
+        """Enter a record that is complete."""
+        self.descriptions.hold(record.fds.values())
+        if len(self.live) >= MAX_PROCESSES:
+            self.descriptions.release(record.fds.values())
+            raise Runaway(f"the host has more than {MAX_PROCESSES} processes")
+        self.live[record.pid] = record
+        self.version += 1
 
     def update(self, pid: int, **changes: Any) -> ProcessRecord:
-        record = self._live[pid] = self._live[pid]._replace(**changes)
+        # Several times as fast as `_replace`, and every command needs it.
+        fields = list(self.live[pid])
+        for name, value in changes.items():
+            fields[_POSITIONS[name]] = value
+        record = self.live[pid] = tuple.__new__(ProcessRecord, fields)
         self.version += 1
         return record
 
-    def open_file(
-        self, pid: int, path: str, access: str, fd: int | None = None, lock: str = ""
-    ) -> OpenFile:
-        """Hold an existing file open for a process. The caller has checked the permissions."""
-        files, held = self._machine.files, self._live[pid].open_files
-        inode = files.stat(path)
-        fd = max([2, *(file.fd for file in held)]) + 1 if fd is None else fd
-        opened = OpenFile(fd, inode.ino, files.realpath(path), access, lock)
-        files.hold(inode)
-        self.update(pid, open_files=(*held, opened))
-        return opened
+    def give(self, pid: int, routine: Routine) -> None:
+        """Make this what a process has left to do."""
+        self.routines[pid] = routine
+        self._owned.add(pid)
+
+    def own_routine(self, pid: int) -> Routine:
+        """A process's routine, safe to change."""
+        if pid not in self._owned:
+            self.give(pid, self.routines[pid].copy())
+        return self.routines[pid]
+
+    def drop_routine(self, pid: int) -> None:
+        self.routines.pop(pid, None)
+        self.waits.pop(pid, None)
+        self._owned.discard(pid)
+
+    def wake(self, pid: int) -> None:
+        if pid in self.routines:
+            self._machine.cluster.scheduler.enqueue(self._machine.index, pid)
+
+    # Descriptors
+
+    def set_descriptors(self, pid: int, changes: Mapping[int, Description | None]) -> None:
+        """Point some descriptors elsewhere. None closes one."""
+        fds, replaced = dict(self.live[pid].fds), []
+        for fd, description in changes.items():
+            if fd in fds:
+                replaced.append(fds.pop(fd))
+            if description is not None:
+                fds[fd] = description
+                self.descriptions.hold((description,))
+        self.update(pid, fds=fds)
+        self.descriptions.release(replaced)
+
+    def open_file(self, pid: int, path: str, access: str, fd: int | None = None) -> None:
+        """Hold an existing file open for a daemon. The caller has checked the permissions."""
+        files = self._machine.files
+        fd = max([2, *self.live[pid].fds]) + 1 if fd is None else fd
+        opened = self.descriptions.open_file(files.stat(path), files.realpath(path), access, True)
+        self.set_descriptors(pid, {fd: opened})
 
     def close_file(self, pid: int, file: OpenFile) -> None:
-        record = self._live.get(pid)
-        if record is not None and file in record.open_files:
-            self._machine.files.release(file.ino)
-            self.update(pid, open_files=tuple(f for f in record.open_files if f != file))
+        if pid in self.live:
+            self.set_descriptors(pid, {file.fd: None})
 
     def close_files(self, pid: int) -> None:
-        for file in self._live[pid].open_files:
-            self._machine.files.release(file.ino)
-        self.update(pid, open_files=())
+        """All but the standard streams."""
+        held = self.live[pid].open_files
+        self.set_descriptors(pid, {file.fd: None for file in held if file.fd > 2})
+
+    def write(self, record: ProcessRecord, fd: int, data: bytes) -> None:
+        """For a daemon, which carries on whatever becomes of its output."""
+        description, machine = self.live.get(record.pid, record).fds.get(fd), self._machine
+        with suppress(OSError):
+            if description is None or description.access == "r":
+                return
+            if description.sink is not None:
+                description.sink.write(machine, record, data)
+            elif description.kind == "pipe":
+                pipe = self.descriptions.pipes.get(description.ino)
+                if pipe is not None and not pipe.is_overfull:
+                    self.descriptions.put(pipe, data)
+            elif description.number in self.descriptions.offsets:
+                offsets, inode = self.descriptions.offsets, machine.table[description.ino]
+                offset = inode.size if description.appends else offsets[description.number]
+                machine.files.write_at(inode, offset, data)
+                offsets[description.number] = offset + len(data)
+
+    # Signals and ends
 
     def signal(self, pid: int, signal: int) -> None:
         """Deliver a signal that the sender is allowed to send. Init takes only those it handles."""
-        record = self._live.get(pid)
-        if record is None or pid == 1:
+        record = self.live.get(pid)
+        if record is None or pid == 1 or not signal:
             return
         if signal == SIGKILL:
             self.exit(pid, Exit(signal=signal))
-        elif signal in STOP_SIGNALS:
-            self.update(pid, stopped=True)
         elif signal == SIGCONT and record.stopped:
-            self.update(pid, stopped=False, deferred=())
-            for event in record.deferred:
-                if isinstance(event, _PendingSignal):
-                    event.fire(self._machine)
-                else:
-                    self._machine.clock.schedule(self._machine.clock.now, event)
-        elif signal and not self.defer(pid, _PendingSignal(pid, signal)):
+            self.update(pid, stopped=False, pending=())
+            self.wake(pid)
+            for held_back in (*record.pending, SIGCONT):
+                self.signal(pid, held_back)
+        elif signal in record.ignored and signal != SIGSTOP:
+            return
+        elif signal == SIGSTOP or (signal in STOP_SIGNALS and signal not in record.caught):
+            self.update(pid, stopped=True)
+        elif record.stopped or signal in record.caught:
+            if signal not in record.pending:
+                self.update(pid, pending=(*record.pending, signal))
+            self.descriptions.stalled.discard(pid)
+            self.wake(pid)
+        else:
             record.behaviour.on_signal(self._machine, record, signal)
 
-    def defer(self, pid: int, event: "Event") -> bool:
-        """If the process is stopped, keep the event until it is continued, and say so."""
-        record = self._live.get(pid)
-        if record is None or not record.stopped:
-            return False
-        if event not in record.deferred:
-            self.update(pid, deferred=(*record.deferred, event))
-        return True
+    def _cut_off(self, pid: int) -> None:
+        self.signal(pid, SIGPIPE)
+        self.wake(pid)
+
+    def kill_job(self, job: int) -> None:
+        # Parents first, so that none is woken to carry on.
+        for record in self:
+            if record.job == job:
+                self.exit(record.pid, Exit(signal=SIGKILL))
 
     def exit(self, pid: int, how: Exit) -> None:
-        if pid not in self._live:
+        record = self.live.pop(pid, None)
+        if record is None:
             return
-        self.close_files(pid)
-        record = self._live.pop(pid)
-        self._exits[pid] = how
-        if len(self._exits) > REMEMBERED_EXITS:
-            del self._exits[next(iter(self._exits))]
-        for child in self:
-            if child.ppid == pid:
-                self.update(child.pid, ppid=1)
-        self._machine.network.release(pid)
-        record.behaviour.on_exit(self._machine, record)
-        if parent := self._live.get(record.ppid):
-            parent.behaviour.on_child_exit(self._machine, parent, how)
+        machine = self._machine
+        self.version += 1
+        self.drop_routine(pid)
+        self.descriptions.stalled.discard(pid)
+        for child in [each.pid for each in self.live.values() if each.ppid == pid]:
+            self.update(child, ppid=1)
+        if self._unreaped:
+            self._unreaped = {k: v for k, v in self._unreaped.items() if v[0] != pid}
+        self.descriptions.release(record.fds.values())
+        machine.network.release(pid)
+        record.behaviour.on_exit(machine, record)
+        if record.ppid in self.routines or not record.ppid:
+            self._unreaped[pid] = (record.ppid, how)
+            self.wake(record.ppid)
+        if parent := self.live.get(record.ppid):
+            parent.behaviour.on_child_exit(machine, parent, how)
+            if SIGCHLD in parent.caught:
+                self.signal(parent.pid, SIGCHLD)
         if record.unit is not None:
-            self._machine.units.process_exited(record, how)
+            machine.init.process_exited(record, how)
+
+    def reap(self, pid: int) -> Exit | None:
+        """How a child ended, once. None if it has not. The host reaps those whose parent is 0."""
+        ended = self._unreaped.pop(pid, None)
+        return ended and ended[1]
+
+    def ended_children(self, parent: int) -> list[int]:
+        return [pid for pid, (ppid, _) in self._unreaped.items() if ppid == parent]

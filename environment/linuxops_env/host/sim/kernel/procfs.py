@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.sim.kernel import proc_text
+from linuxops_env.host.sim.kernel.descriptors import Description
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
 from linuxops_env.host.sim.kernel.mounts import add_volume
+from linuxops_env.host.sim.kernel.pipes import FIRST_ANONYMOUS_INO
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.processes import OpenFile, ProcessRecord
+    from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 DELETED: Final = " (deleted)"
 # Its inodes are numbered apart from the disks', so that reading /proc leaves no mark on those.
@@ -34,8 +36,10 @@ class _Link(NamedTuple):
 _Node = str | _Link | Mapping[str, "_Node"]
 
 
-def present_name(table: InodeTable, file: "OpenFile") -> str:
+def present_name(table: InodeTable, file: Description) -> str:
     """What an open file is called now, which follows a rename."""
+    if file.kind == "null" or file.ino >= FIRST_ANONYMOUS_INO:
+        return file.path
     paths = list(table.paths(table[file.ino]))
     return file.path if file.path in paths else paths[0] if paths else file.path + DELETED
 
@@ -57,20 +61,12 @@ def socket_inode(port: int, address: str) -> int:
     return _FIRST_SOCKET + 2 * port + (":" in address)
 
 
-def standard_streams(record: "ProcessRecord") -> dict[int, str]:
-    """Where descriptors 0 to 2 lead unless they are files: the journal's socket, or a pipe."""
-    number = _FIRST_SOCKET + 200_000 + record.session
-    output = f"{'socket' if record.unit else 'pipe'}:[{number}]" if record.output else "/dev/null"
-    return {0: "/dev/null", 1: output, 2: output}
-
-
 def _descriptors(machine: "Machine", record: "ProcessRecord") -> dict[str, _Link]:
     links = {
-        fd: _Link(to, 0, 0o300 if fd else 0o500) for fd, to in standard_streams(record).items()
+        fd: _Link(present_name(machine.table, each), each.ino, _LINK_MODES[each.access])
+        for fd, each in record.fds.items()
+        if fd >= 0
     }
-    for file in record.open_files:
-        name = present_name(machine.table, file)
-        links[file.fd] = _Link(name, file.ino, _LINK_MODES[file.access])
     for listener in machine.network.listeners:
         if record.pid in listener.holders:
             fd = max(links) + 1 if listener.fd in links else listener.fd
@@ -91,12 +87,12 @@ class ProcFs:
         self._built: Mapping[str, object] = {}
 
     def fork(self, machine: "Machine") -> "ProcFs":
-        twin = ProcFs(machine)
-        twin._dev, twin._next_ino, twin._built = self._dev, self._next_ino, self._built
-        twin._stamp, twin._names = self._stamp, self._names
+        copy = ProcFs(machine)
+        copy._dev, copy._next_ino, copy._built = self._dev, self._next_ino, self._built
+        copy._stamp, copy._names = self._stamp, self._names
         if self._dev:
-            machine.table.on_enter[self._dev] = twin._refresh
-        return twin
+            machine.table.on_enter[self._dev] = copy._refresh
+        return copy
 
     def mount(self) -> None:
         table = self._machine.table
@@ -210,7 +206,7 @@ class ProcFs:
         for child in inode.entries.values() if inode and inode.is_dir else ():
             self._drop(child)
         table.changed.pop(ino, None)
-        if inode is not None and inode.holders:
+        if inode is not None and ino in table.held:
             # Someone has it open, and will release it by its number.
             table.changed[ino] = inode = inode.copy()
             inode.links, inode.entries = (), {}

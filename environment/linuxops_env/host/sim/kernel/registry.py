@@ -23,24 +23,15 @@ class Program(NamedTuple):
     main: Main
     mode: int
     group: str
-    binary: bool
-    bundled: bool
 
 
 _programs: dict[str, Program] = {}
 
 
-def command(
-    *paths: str,
-    mode: int = 0o755,
-    group: str = "root",
-    binary: bool = False,
-    bundled: bool = False,
-) -> Callable[[Main], Main]:
-    """Install a function as the program at each path. Returning None means status 0.
+def command(*paths: str, mode: int = 0o755, group: str = "root") -> Callable[[Main], Main]:
+    """Install a function as the program at each path.
 
-    `binary` marks one that commonly pipes bytes that are not text. `bundled` leaves plain calls to
-    the interpreter's own utility of that name; the function serves when another program runs it.
+    It returns its status, None for 0, or a routine that has the rest to do.
     """
 
     def register(main: Main) -> Main:
@@ -48,7 +39,7 @@ def command(
             name = path.rpartition("/")[2]
             if name in _programs:
                 raise ValueError(f"the program {name} is defined twice")
-            _programs[name] = Program(path, main, mode, group, binary, bundled)
+            _programs[name] = Program(path, main, mode, group)
         return main
 
     return register
@@ -56,7 +47,7 @@ def command(
 
 @cache
 def programs() -> Mapping[str, Program]:
-    for layer in ("programs", "services"):
+    for layer in ("bash", "programs", "services"):
         package = importlib.import_module(f"linuxops_env.host.sim.{layer}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)

@@ -8,7 +8,7 @@ from linuxops_env.host.sim.kernel.inodes import BLOCK
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.processes import ProcessRecord
+    from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 KERNEL_RELEASE: Final = "6.1.0-37-amd64"
 KERNEL_VERSION: Final = "#1 SMP PREEMPT_DYNAMIC Debian 6.1.140-1 (2025-05-22)"

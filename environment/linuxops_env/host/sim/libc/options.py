@@ -3,7 +3,8 @@
 from typing import NamedTuple, NoReturn
 
 from linuxops_env.host.sim.kernel import manuals
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 
 
 class _Option(NamedTuple):

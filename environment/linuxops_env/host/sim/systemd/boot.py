@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Final
 from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.sim.kernel import fstab
 from linuxops_env.host.sim.kernel.journal_entries import ERROR
-from linuxops_env.host.sim.kernel.processes import SIGKILL, Exit, ProcessRecord
-from linuxops_env.host.sim.systemd.manager import UnitManager
+from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.signals import SIGKILL, Exit
+from linuxops_env.host.sim.systemd.manager import UnitManager, systemd_of
 from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.host.sim.systemd.unit_files import RUNTIME, VENDOR
 
@@ -20,23 +21,23 @@ PATIENCE_SECONDS: Final = 100
 
 
 def boot(machine: "Machine") -> None:
-    machine.booted, machine.units = machine.clock.now, UnitManager(machine)
+    machine.booted, machine.init = machine.clock.now, UnitManager(machine)
     if machine.processes.get(1) is None:
         machine.processes.add(ProcessRecord(("/sbin/init",), "systemd", ppid=0))
     machine.processes.update(1, started=machine.booted)
     machine.journal.begin_boot()
     for entry in fstab.mount_at_boot(machine.files):
-        machine.units.say(None, f"Failed to mount {entry.target}.", ERROR)
+        systemd_of(machine).say(None, f"Failed to mount {entry.target}.", ERROR)
         if "nofail" not in entry.words:
             machine.note_unsupported("emergency mode after a failed mount (the boot went on)")
     machine.files.makedirs(RUNTIME)
-    machine.units.check_own_settings()
+    systemd_of(machine).check_own_settings()
     _generate_units(machine)
-    with machine.units.acting():
-        target = machine.units.load("default.target").name
-        if problem := machine.units.jobs.try_request(target, "start"):
-            machine.units.say(None, f"Failed to start default target: {problem}", ERROR)
-    _wait(machine, lambda: not machine.units.jobs.pending)
+    with systemd_of(machine).acting():
+        target = systemd_of(machine).load("default.target").name
+        if problem := systemd_of(machine).jobs.try_request(target, "start"):
+            systemd_of(machine).say(None, f"Failed to start default target: {problem}", ERROR)
+    _wait(machine, lambda: not systemd_of(machine).jobs.pending)
 
 
 def _generate_units(machine: "Machine") -> None:
@@ -47,7 +48,7 @@ def _generate_units(machine: "Machine") -> None:
 
 
 def shut_down(machine: "Machine") -> None:
-    units = machine.units
+    units = systemd_of(machine)
     with units.acting():
         if units.loaded:
             units.say(None, "Shutting down.")
@@ -57,11 +58,11 @@ def shut_down(machine: "Machine") -> None:
                 units.jobs.install(name, "stop")
     _wait(machine, lambda: not units.jobs.pending)
     # With no units loaded, nothing restarts what is killed.
-    machine.units = UnitManager(machine)
+    machine.init = UnitManager(machine)
     for process in machine.processes:
         if process.pid != 1:
             machine.processes.exit(process.pid, Exit(signal=SIGKILL))
-    machine.clock.cancel_all()
+    machine.clock.cancel_all(machine.index)
     machine.clock.now = int(machine.clock.now) + FIRMWARE_SECONDS
     for directory in ("/run", "/dev/shm"):
         remove_tree(machine.files, directory, keep_top=True)
@@ -76,6 +77,4 @@ def reboot(machine: "Machine") -> None:
 
 
 def _wait(machine: "Machine", done: Callable[[], bool]) -> None:
-    deadline = machine.clock.now + PATIENCE_SECONDS
-    while not done() and machine.clock.fire_next(machine, deadline):
-        pass
+    machine.cluster.scheduler.run_until(machine.clock.now + PATIENCE_SECONDS, done)

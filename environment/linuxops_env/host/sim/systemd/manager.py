@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import STEP_WORK
 from linuxops_env.host.sim.kernel.clock import END_OF_TIME
+from linuxops_env.host.sim.kernel.execute import start
 from linuxops_env.host.sim.kernel.journal_entries import INFO, WARNING
-from linuxops_env.host.sim.kernel.processes import Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.machine import Init, Machine
+from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.systemd.jobs import JobQueue
 from linuxops_env.host.sim.systemd.lifecycle import Lifecycle, SyslogSocket
 from linuxops_env.host.sim.systemd.service import Service
@@ -19,12 +22,10 @@ from linuxops_env.host.sim.systemd.timer import Timer
 from linuxops_env.host.sim.systemd.unit import Unit
 from linuxops_env.host.sim.systemd.unit_files import TRANSIENT, UnitFiles
 
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
-
 SYSLOG_SOCKET: Final = "syslog.socket"
 MAX_UNITS: Final = 1000
 EVENT_WORK: Final = 60
+EXEC_FAILED: Final = 203
 _LIFECYCLES: Final = {"service": Service, "timer": Timer, "socket": SyslogSocket}
 _OWN_SETTINGS: Final = "/etc/systemd/system.conf"
 _UNTOUCHED: Final = State()
@@ -35,24 +36,24 @@ class _Deadline:
     name: str
     epoch: int
 
-    def fire(self, machine: "Machine") -> None:
-        if machine.units.state(self.name).epoch == self.epoch:
-            with machine.units.acting():
-                machine.units.lifecycle(self.name).deadline_passed()
+    def fire(self, machine: Machine) -> None:
+        if systemd_of(machine).state(self.name).epoch == self.epoch:
+            with systemd_of(machine).acting():
+                systemd_of(machine).lifecycle(self.name).deadline_passed()
 
 
 @dataclass(frozen=True)
 class _Resume:
     """Takes up what a runaway interrupted, or what a message for syslog asked for."""
 
-    def fire(self, machine: "Machine") -> None:
-        machine.units.settle()
+    def fire(self, machine: Machine) -> None:
+        systemd_of(machine).settle()
 
 
-class UnitManager:
+class UnitManager(Init):
     """States change only inside `acting`, where no program runs, so each change is whole."""
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.loaded: dict[str, Unit] = {}
         self.jobs = JobQueue(self)
@@ -62,17 +63,20 @@ class UnitManager:
         self._edited: set[str] = set()
         # Each is a unit, a pid and its end (None for "ready"). Pid 0 asks for a start.
         self._inbox: tuple[tuple[str, int, Exit | None], ...] = ()
-        self._launching: tuple[int, ...] = ()
+        self._launching = 0
         self._disk: UnitFiles | None = None
         self._epoch = 0
         self._acting = False
 
-    def fork(self, machine: "Machine") -> "UnitManager":
+    def fork(self, machine: Machine) -> "UnitManager":
         clone = UnitManager.__new__(UnitManager)
         clone.__dict__ = {**self.__dict__, "machine": machine, "_disk": None, "_edited": set()}
         clone.loaded, clone._states = self.loaded.copy(), self._states.copy()
         clone.jobs, self._edited = self.jobs.fork(clone), set()
         return clone
+
+    def discard(self) -> None:
+        vars(self).clear()
 
     # Looking
 
@@ -211,7 +215,7 @@ class UnitManager:
             with self._whole():
                 self._forget_unused()
         except BaseException:
-            self.machine.clock.schedule(self.machine.clock.now + 1, _Resume())
+            self.machine.schedule(self.machine.clock.now + 1, _Resume())
             raise
 
     def _advance(self) -> bool:
@@ -230,15 +234,15 @@ class UnitManager:
     def _launch(self) -> bool:
         if not self.launches:
             return False
-        (pid, stdin, status), self.launches = self.launches[0], self.launches[1:]
-        self._launching += (pid,)
-        try:
-            if status is not None:
-                self.machine.processes.exit(pid, Exit(status))
-            elif self.machine.processes.get(pid) is not None:
-                self.machine.launcher.start(self.machine, pid, stdin)
-        finally:
-            self._launching = self._launching[:-1]
+        (pid, status), self.launches = self.launches[0], self.launches[1:]
+        if status is None and self.machine.processes.get(pid) is not None:
+            try:
+                start(self.machine, pid)
+            except OSError:
+                status = EXEC_FAILED
+        if status is not None:
+            self._launching = pid
+            self.machine.processes.exit(pid, Exit(status))
         return True
 
     def edit(self, name: str) -> State:
@@ -254,7 +258,7 @@ class UnitManager:
     def set_deadline(self, name: str, when: float) -> int:
         self._epoch += 1
         if when < END_OF_TIME:
-            self.machine.clock.schedule(when, _Deadline(name, self._epoch))
+            self.machine.schedule(when, _Deadline(name, self._epoch))
         return self._epoch
 
     def say(self, name: str | None, message: str, priority: int = INFO) -> None:
@@ -293,7 +297,11 @@ class UnitManager:
     # Events from the rest of the machine
 
     def process_exited(self, process: ProcessRecord, how: Exit) -> None:
-        self._post(process.unit, process.pid, how)
+        parent, state = self.machine.processes.get(process.ppid), self.state(process.unit or "")
+        # A script's commands are its own business.
+        is_ours = parent is None or parent.unit != process.unit
+        if is_ours or process.pid in (state.main_pid, state.control_pid):
+            self._post(process.unit, process.pid, how)
 
     def notify_ready(self, pid: int) -> None:
         """sd_notify's READY=1."""
@@ -304,7 +312,7 @@ class UnitManager:
         if name is not None:
             self._inbox += ((name, pid, how),)
             # Whoever is launching it goes on from there, which keeps the stack shallow.
-            if pid not in self._launching:
+            if pid != self._launching:
                 self.settle()
 
     def syslog_wanted(self) -> None:
@@ -312,7 +320,7 @@ class UnitManager:
         request = (SYSLOG_SOCKET, 0, None)
         if self.state(SYSLOG_SOCKET).is_up and request not in self._inbox and not self.going_down:
             self._inbox += (request,)
-            self.machine.clock.schedule(self.machine.clock.now, _Resume())
+            self.machine.schedule(self.machine.clock.now, _Resume())
 
     def _activate_syslog(self) -> None:
         if not self.state(SYSLOG_SOCKET).is_up:
@@ -326,3 +334,9 @@ class UnitManager:
                 socket.state.result = "resources"
                 socket.enter("failed")
                 socket.report_result()
+
+
+def systemd_of(machine: Machine) -> UnitManager:
+    if not isinstance(machine.init, UnitManager):
+        raise RuntimeError("the machine has not booted")
+    return machine.init

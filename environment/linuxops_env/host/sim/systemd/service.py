@@ -7,18 +7,12 @@ from typing import Final
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.kernel.journal_entries import NOTICE, WARNING
-from linuxops_env.host.sim.kernel.processes import MAX_PROCESSES, SIGCONT, SIGKILL, SIGTERM, Exit
+from linuxops_env.host.sim.kernel.processes import MAX_PROCESSES
+from linuxops_env.host.sim.kernel.signals import SIGCONT, SIGKILL, SIGNALS, SIGTERM, Exit
 from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.lifecycle import Lifecycle
 from linuxops_env.host.sim.systemd.spawning import Spawner, remove_tree
-from linuxops_env.host.sim.systemd.state import (
-    SIGNALS,
-    STATUSES,
-    Run,
-    Step,
-    describe_exit,
-    signal_name,
-)
+from linuxops_env.host.sim.systemd.state import STATUSES, Run, Step, describe_exit, signal_name
 
 _PHASES: Final = {
     "ExecCondition": "condition",

@@ -5,17 +5,18 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats import unit_syntax
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
+from linuxops_env.host.sim.kernel.descriptors import NULL, Description
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.journal import JournalSink
 from linuxops_env.host.sim.kernel.journal_entries import DAEMON, ERROR, FACILITIES, INFO, PRIORITIES
 from linuxops_env.host.sim.kernel.paths import ROOT
-from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH, ProcessRecord, Sink
+from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
+from linuxops_env.host.sim.kernel.signals import SIGPIPE
 from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.conditions import matching_paths
 from linuxops_env.host.sim.systemd.state import STATUSES
@@ -31,40 +32,12 @@ class Launch(NamedTuple):
     """A process that is in the table and yet to run. With a `status` it ends at once, with that."""
 
     pid: int
-    stdin: bytes = b""
     status: int | None = None
 
 
 class _SetupFailed(Exception):
     def __init__(self, step: str, what: str, code: int) -> None:
         self.step, self.what, self.reason = step, what, os.strerror(code)
-
-
-@dataclass(frozen=True)
-class _FileSink:
-    """`offset` is where the next write goes, or None to append."""
-
-    ino: int
-    offset: int | None
-
-    def write(self, machine: "Machine", process: ProcessRecord, fd: int, data: bytes) -> None:
-        inode, streams = machine.table.get(self.ino), process.output
-        if inode is None:
-            return
-        machine.files.write_at(inode, inode.size if self.offset is None else self.offset, data)
-        if self.offset is not None and isinstance(streams, _Streams):
-            moved = _FileSink(self.ino, self.offset + len(data))
-            sinks = tuple(moved if sink == self else sink for sink in streams.sinks)
-            machine.processes.update(process.pid, output=_Streams(sinks))
-
-
-@dataclass(frozen=True)
-class _Streams:
-    sinks: tuple[Sink | None, ...]
-
-    def write(self, machine: "Machine", process: ProcessRecord, fd: int, data: bytes) -> None:
-        if (sink := self.sinks[fd - 1]) is not None:
-            sink.write(machine, process, fd, data)
 
 
 def configured_environment(files: Files, unit: Unit) -> dict[str, str]:
@@ -139,11 +112,7 @@ class Spawner:
         machine, unit, command = self._machine, self._unit, self._command
         values, owner = unit.values, self._credentials()
         cred, umask = ROOT if self._privileged else owner, int(values.get("UMask", "22"), 8) & 0o777
-        stdin, source = b"", values.get("StandardInput", "")
-        if source.startswith("file:"):
-            with _step("STDIN", "Failed to set up standard input"):
-                stdin = machine.files.read(source.removeprefix("file:"))
-        output = self._streams(pid, Files(machine.table, umask=umask))
+        self._open_streams(pid, Files(machine.table, umask=umask))
         self._make_directories(owner)
         with _step("EXEC", f"Failed to locate executable {command.path}"):
             path = locate(machine.files, command.path)
@@ -158,10 +127,11 @@ class Spawner:
             args = [word for arg in args for word in unit_syntax.expand_variables(arg, env)]
         argv = (command.path if env.get("PATH") == DEFAULT_PATH else path, *args)
         machine.processes.update(
-            pid, argv=argv, cred=cred, cwd=cwd, umask=umask, env=env, output=output,
+            pid, argv=argv, cred=cred, cwd=cwd, umask=umask, env=env,
+            ignored=frozenset({SIGPIPE} if unit.flag("IgnoreSIGPIPE", True) else ()),
             nice=int(values.get("Nice", 0)), limits=_limits(unit),
         )  # fmt: skip
-        return Launch(pid, stdin)
+        return Launch(pid)
 
     def _credentials(self) -> Credentials:
         accounts, values, cred = self._machine.accounts, self._unit.values, ROOT
@@ -184,8 +154,8 @@ class Spawner:
             raise _SetupFailed("GROUP", "Failed to determine supplementary groups", errno.ESRCH)
         return Credentials(cred.uid, gid, cred.groups | {gid, *(g for g in extra if g is not None)})
 
-    def _streams(self, pid: int, files: Files) -> Sink:
-        values = self._unit.values
+    def _open_streams(self, pid: int, files: Files) -> None:
+        table, values = self._machine.processes, self._unit.values
         level, facility = values.get("SyslogLevel", ""), values.get("SyslogFacility", "")
         journal = JournalSink(
             values.get("SyslogIdentifier") or self._command.path.rpartition("/")[2],
@@ -194,25 +164,28 @@ class Spawner:
             self._unit.flag("SyslogLevelPrefix", True),
         )
 
-        def sink(setting: str, fd: int) -> Sink | None:
+        def open_output(setting: str) -> Description:
             how, _, path = setting.partition(":")
             if not path:
-                return None if how in ("null", "inherit") else journal
+                return NULL if how in ("null", "inherit") else table.descriptions.open_sink(journal)
             inode = files.open(path)
             if not inode.is_file:
-                return None
+                return NULL
             if how == "truncate":
                 files.resize(inode, 0)
-            self._machine.processes.open_file(pid, path, "w", fd)
-            return _FileSink(inode.ino, None if how == "append" else 0)
+            return table.descriptions.open_file(inode, files.realpath(path), "w", how == "append")
 
+        if (source := values.get("StandardInput", "")).startswith("file:"):
+            with _step("STDIN", "Failed to set up standard input"):
+                table.open_file(pid, source.removeprefix("file:"), "r", 0)
         out_setting = values.get("StandardOutput", "journal")
         error_setting = values.get("StandardError", "inherit")
         with _step("STDOUT", "Failed to set up standard output"):
-            out = sink(out_setting, 1)
+            out = open_output(out_setting)
+            table.set_descriptors(pid, {1: out})
         with _step("STDERR", "Failed to set up standard error output"):
-            error = out if error_setting in ("inherit", out_setting) else sink(error_setting, 2)
-        return _Streams((out, error))
+            same = error_setting in ("inherit", out_setting)
+            table.set_descriptors(pid, {2: out if same else open_output(error_setting)})
 
     def _make_directories(self, owner: Credentials) -> None:
         files = self._machine.files

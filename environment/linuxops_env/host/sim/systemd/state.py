@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.processes import Exit
+from linuxops_env.host.sim.kernel.signals import SIGNALS, Exit
 
 _ACTIVE_STATES: Final = {
     sub: active
@@ -19,11 +19,6 @@ _ACTIVE_STATES: Final = {
     }.items()
     for sub in subs.split()
 }
-SIGNALS: Final = (
-    "0", "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
-    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU",
-    "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
-)  # fmt: skip
 STATUSES: Final = {
     0: "SUCCESS", 1: "FAILURE", 2: "INVALIDARGUMENT", 3: "NOTIMPLEMENTED", 4: "NOPERMISSION",
     5: "NOTINSTALLED", 6: "NOTCONFIGURED", 7: "NOTRUNNING", 64: "USAGE", 65: "DATAERR",

@@ -15,7 +15,8 @@ from linuxops_env.host.formats.accounts import (
     parse_shadow,
 )
 from linuxops_env.host.formats.acl import EXECUTE, WRITE
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.accounts.login import Pam, login_defs
 

@@ -7,8 +7,8 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.limits import LIMITS
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.proc_text import LIMITS
 
 UNLIMITED: Final = -1
 _PATH: Final = "/etc/security/limits"

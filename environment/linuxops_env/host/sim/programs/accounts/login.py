@@ -1,16 +1,19 @@
 """What Debian's PAM stack and /etc/login.defs decide when someone logs in."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Final
 
 from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.kernel.accounts import read_shadow
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH
+from linuxops_env.host.sim.kernel.records import DEFAULT_PATH
+from linuxops_env.host.sim.kernel.routines import AfterChild, Routine, Wait
+from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.programs.accounts import hashes
 from linuxops_env.host.sim.programs.accounts.limits_file import configured_limits
 from linuxops_env.host.sim.programs.accounts.pam_stack import read_stack
@@ -23,6 +26,8 @@ ACCOUNT_EXPIRED: Final = "Your account has expired; please contact your system a
 CHANGE_REQUIRED: Final = "You are required to change your password immediately"
 _MAX_SETTINGS_BYTES: Final = 2**15
 _FAILURE_DELAY: Final = 2.0
+# HUP, INT, QUIT, USR1, USR2, ALRM and TERM.
+_RELAYED = frozenset({1, 2, 3, 10, 12, 14, 15})
 
 
 def today(machine: Machine) -> int:
@@ -144,11 +149,8 @@ def password_is_right(machine: Machine, user: User, password: str) -> bool:
 def ask(process: Process, prompt: str, fd: int = 2) -> str | None:
     """Prompt and take one line of standard input, leaving the rest. None at its end."""
     process.write(prompt, fd)
-    if not process.stdin:
-        return None
-    process.machine.budget.spend_bytes(len(process.stdin))
-    line, _, process.stdin = process.stdin.partition(b"\n")
-    return decode(line)
+    line = process.read_line()
+    return decode(line.removesuffix(b"\n")) if line else None
 
 
 class Pam:
@@ -157,11 +159,10 @@ class Pam:
     def __init__(self, process: Process, service: str = "") -> None:
         self.process, self.machine = process, process.machine
         self.service = service or process.name
-        self._pid = process.machine.processes.next_pid()
 
     def log(self, message: str, priority: int = INFO, facility: int = AUTHPRIV) -> None:
         self.machine.journal.log(
-            self.process.name, message, pid=self._pid, priority=priority, facility=facility
+            self.process.name, message, pid=self.process.pid, priority=priority, facility=facility
         )
 
     def log_unix(self, stage: str, message: str, priority: int = INFO) -> None:
@@ -199,16 +200,53 @@ class Pam:
             self.log_unix("account", problem_for_log(self.machine, user, problem), NOTICE)
         return problem
 
-    @contextmanager
-    def session(self, user: User) -> Iterator[None]:
+    def start_session(
+        self,
+        user: User,
+        argv: Sequence[str],
+        cred: Credentials,
+        env: Mapping[str, str],
+        cwd: str | None = None,
+        umask: int | None = None,
+    ) -> "Session":
+        """Run a command as the user. Raises OSError if it cannot be started."""
+        process = self.process
         # sudo asks the auth rules only when it wants a password. su always does.
         for stage in ("auth", "account", "session")[self.service.startswith("sudo") :]:
             self.require_stock(stage)
-        opened = f"{user.name}(uid={user.uid}) by (uid={self.process.caller.uid})"
+        opened = f"{user.name}(uid={user.uid}) by (uid={process.caller.uid})"
         self.log_unix("session", f"session opened for user {opened}")
-        yield
+        try:
+            child = process.spawn(argv, cred=cred, env=env, cwd=cwd, umask=umask)
+        except OSError:
+            self.end_session(user)
+            raise
+        process.change(caught=_RELAYED - process.record.ignored)
+        return Session(child, self.service, user)
+
+    def end_session(self, user: User) -> None:
         self.log_unix("session", f"session closed for user {user.name}")
         # With no terminal, sudo remembers a password only for the shell that gave it.
         if user.uid not in (0, self.process.caller.uid):
             with suppress(OSError):
                 self.machine.files.unlink(f"{SUDO_TIMESTAMPS}/{user.name}")
+
+
+class Session(AfterChild):
+    """sudo, su or runuser, while its command runs. It passes on the signals that it gets."""
+
+    def __init__(self, child: int, service: str, user: User) -> None:
+        super().__init__(child)
+        self.service, self.user = service, user
+
+    def resume(self, process: Process) -> int | Wait | Routine:
+        for signal in process.take_signals():
+            process.table.signal(self.child, signal)
+        return super().resume(process)
+
+    def finish(self, process: Process, how: Exit) -> int:
+        Pam(process, self.service).end_session(self.user)
+        if how.signal and process.name == "sudo":
+            process.change(caught=frozenset())
+            process.raise_signal(how.signal)
+        return how.shell_status

@@ -9,6 +9,7 @@ from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.accounts import login
 from linuxops_env.host.sim.programs.accounts.passwd import TOKEN_ERROR, change_password
@@ -21,13 +22,13 @@ _SU = Options(_SHARED, complete=True)
 _RUNUSER = Options(f"{_SHARED} u|user=", complete=True)
 
 
-@command("/usr/bin/su", mode=0o4755, binary=True)
-def su(process: Process) -> int:
+@command("/usr/bin/su", mode=0o4755)
+def su(process: Process) -> int | Routine:
     return _switch_user(process, _SU.parse(process))
 
 
-@command("/usr/sbin/runuser", binary=True)
-def runuser(process: Process) -> int:
+@command("/usr/sbin/runuser")
+def runuser(process: Process) -> int | Routine:
     options = _RUNUSER.parse(process)
     if process.caller.uid:
         process.die("may not be used by non-root users")
@@ -42,11 +43,8 @@ def runuser(process: Process) -> int:
     user = _target(process, options.get("u") or "")
     env = dict(process.env) if "m" in options else {**process.env, **_identity(user)}
     cred = _credentials(process, options, user)
-    with (
-        login.Pam(process).session(user),
-        process.reporting(f"failed to execute {options.operands[0]}"),
-    ):
-        return process.run(options.operands, cred=cred, env=env)
+    with process.reporting(f"failed to execute {options.operands[0]}"):
+        return login.Pam(process).start_session(user, options.operands, cred, env)
 
 
 def _target(process: Process, name: str) -> User:
@@ -130,7 +128,7 @@ def entry_problem(process: Process, cred: Credentials, directory: str) -> str | 
     return None
 
 
-def _switch_user(process: Process, options: Parsed) -> int:
+def _switch_user(process: Process, options: Parsed) -> int | Routine:
     if "P" in options:
         process.unsupported("option --pty")
     dash = options.operands[:1] == ["-"]
@@ -151,11 +149,10 @@ def _switch_user(process: Process, options: Parsed) -> int:
     flags = ["-l"] * fresh + ["-f"] * ("f" in options)
     flags += ["-c", options.get("c") or ""] if "c" in options else []
     env = _environment(process, options, user, shell, fresh)
-    with pam.session(user):
-        try:
-            # The shell is not looked for in PATH.
-            program = shell if "/" in shell else f"./{shell}"
-            return process.run([program, *flags, *arguments], cred=cred, env=env, cwd=cwd)
-        except OSError as error:
-            process.warn(f"failed to execute {shell}: {error.strerror}")
-            return 127 if error.errno == errno.ENOENT else 126
+    try:
+        # The shell is not looked for in PATH.
+        program = shell if "/" in shell else f"./{shell}"
+        return pam.start_session(user, [program, *flags, *arguments], cred, env, cwd)
+    except OSError as error:
+        process.warn(f"failed to execute {shell}: {error.strerror}")
+        return 127 if error.errno == errno.ENOENT else 126

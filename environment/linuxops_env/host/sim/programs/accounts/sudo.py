@@ -10,9 +10,10 @@ from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.formats.sudoers import Grant
 from linuxops_env.host.sim.kernel.execute import find_executable
 from linuxops_env.host.sim.kernel.files import Files
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import resolve
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.accounts import login
 from linuxops_env.host.sim.programs.accounts.su import entry_problem
@@ -43,8 +44,8 @@ _UNMODELLED_SETTINGS: Final = (
 _UNMODELLED_TAGS: Final = ("CHROOT", "TIMEOUT", "NOTBEFORE", "NOTAFTER", "INTERCEPT")
 
 
-@command("/usr/bin/sudo", mode=0o4755, binary=True)
-def sudo(process: Process) -> int:
+@command("/usr/bin/sudo", mode=0o4755)
+def sudo(process: Process) -> int | Routine:
     if process.cred.uid:
         process.die("/usr/bin/sudo must be owned by uid 0 and have the setuid bit set")
     options = _SUDO.parse(process)
@@ -280,7 +281,7 @@ class _Call:
                 self.process.print(text)
         return 0
 
-    def run(self) -> int:
+    def run(self) -> Routine:
         process, target, group = self.process, self.request.target, self.request.group
         grant, allowed = self.policy.decide(self.user, self.request, self.default_user)
         same = target.uid == self.user.uid and (not group or process.caller.in_group(group.gid))
@@ -299,8 +300,8 @@ class _Call:
         umask = int(self.settings.get("umask", "777"), 8)
         if umask == 0o777 or "umask_override" not in self.settings:
             umask = process.files.umask | (0 if umask == 0o777 else umask)
-        with self.pam.session(target), process.reporting(f"unable to execute {argv[0]}"):
-            return process.run(argv, cred=cred, env=env, cwd=self.cwd, umask=umask)
+        with process.reporting(f"unable to execute {argv[0]}"):
+            return self.pam.start_session(target, argv, cred, env, self.cwd, umask)
 
     def _require_found(self) -> None:
         if self.request.path:

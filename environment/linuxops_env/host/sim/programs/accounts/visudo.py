@@ -5,8 +5,9 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.execute import find_executable
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import STDIN_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.streams import STDIN_PATHS
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.accounts.sudo_policy import SUDOERS, Policy
 

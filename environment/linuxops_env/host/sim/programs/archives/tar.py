@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.archives import tar_format
 from linuxops_env.host.sim.programs.archives.codecs import (
@@ -37,7 +38,7 @@ _SUFFIXES: Final = {
 _CHOICES: Final = "'-Acdtrux', '--delete' or '--test-label'"
 
 
-@command("/usr/bin/tar", binary=True)
+@command("/usr/bin/tar")
 def tar(process: Process) -> int:
     job = TarJob(process)
     operations = [key for key in _OPERATIONS if key in job.given]

@@ -4,7 +4,8 @@ import stat
 from typing import Final, NamedTuple, NoReturn
 
 from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.dates import format_time
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match

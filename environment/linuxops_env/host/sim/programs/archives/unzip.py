@@ -7,8 +7,9 @@ from itertools import takewhile
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.archives.codecs import GZIP, DamagedError

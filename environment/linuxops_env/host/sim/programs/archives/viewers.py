@@ -39,7 +39,7 @@ def _content(process: Process, path: str) -> tuple[bytes, bool]:
         return damage.partial, False
 
 
-@command(*_programs("grep", "egrep", "fgrep"), binary=True)
+@command(*_programs("grep", "egrep", "fgrep"))
 def zgrep(process: Process) -> int:
     options = {"e": ["-E"], "f": ["-F"]}.get(process.name[-5], [])
     operands, pending, has_pattern = [], process.args[::-1], False
@@ -89,6 +89,6 @@ def zdiff(process: Process) -> int:
     if not (old_whole and new_whole):
         return 2
     program = "diff" if process.name.endswith("diff") else "cmp"
-    child = process.child([program, *options, "/dev/fd/5", "-"], stdin=new)
-    child.pipes = lambda _: old
-    return process.session.execute(child)
+    inputs = {fd: process.table.descriptions.pipe_of(data) for fd, data in ((5, old), (0, new))}
+    child = process.spawn([program, *options, "/dev/fd/5", "-"], fds=inputs)
+    return process.wait_for(child).shell_status

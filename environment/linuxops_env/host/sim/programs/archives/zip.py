@@ -9,8 +9,9 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.archives.codecs import DamagedError, deflate

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from linuxops_env.host.formats.acl import READ, WRITE, Acl
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.programs.files.messages import (
     Failures,
     confirm,

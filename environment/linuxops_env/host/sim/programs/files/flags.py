@@ -6,8 +6,9 @@ from typing import Final
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.files.messages import Failures, join
 from linuxops_env.host.sim.programs.files.walk import start_node, walk_tree

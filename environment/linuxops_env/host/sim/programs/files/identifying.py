@@ -5,8 +5,9 @@ from typing import Final
 
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import STDIN_PATHS, Process, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.streams import STDIN_PATHS
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.attributes import is_device
 from linuxops_env.host.sim.programs.files.file_types import Kind, identify
@@ -30,7 +31,7 @@ _SPECIAL: Final = {
 _BITS: Final = {"setuid": stat.S_ISUID, "setgid": stat.S_ISGID, "sticky": stat.S_ISVTX}
 
 
-@command("/usr/bin/file", binary=True)
+@command("/usr/bin/file")
 def file(process: Process) -> int:
     options, paths, status = _FILE.parse(process), [], 0
     for source in options.all("f"):

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.patterns import is_utf8_locale
 
 _CONTROL_LETTERS: Final = dict(zip(b"\a\b\t\n\v\f\r", "abtnvfr", strict=True))
@@ -88,8 +89,7 @@ def choose(process: Process, option: str, value: str, choices: Sequence[str]) ->
 def confirm(process: Process, question: str) -> bool:
     """Ask on standard error, and take one line of standard input as the answer."""
     process.write(question, 2)
-    process.machine.budget.spend_bytes(len(process.stdin or b""))
-    answer, _, process.stdin = process.read_stdin().partition(b"\n")
+    answer = process.read_line()
     return answer[:1] in (b"y", b"Y")
 
 

@@ -188,6 +188,6 @@ class _Xargs:
         self.process.die(f"{argv[0]}: {reason}", status)
 
 
-@command("/usr/bin/xargs", binary=True)
+@command("/usr/bin/xargs")
 def xargs(process: Process) -> int:
     return _Xargs(process).run()

@@ -136,7 +136,7 @@ def _invocation(process: Process) -> tuple[Invocation, list[str]]:
                 process.files.stat(f"{value}/.")
             except OSError as error:
                 raise fatal(f"cannot change to '{value}': {error.strerror}") from None
-            process = process.child(["git"], cwd=process.files.realpath(value))
+            process.change(cwd=process.files.realpath(value))
         elif key == "c":
             name, equals, text = value.partition("=")
             overrides.append(Setting(canonical(name), text if equals else None))
@@ -184,7 +184,7 @@ def _dispatch(run: Invocation, words: list[str]) -> int | None:
     raise fatal(f"alias loop detected: expansion of '{words[0]}' does not terminate")
 
 
-@command("/usr/bin/git", binary=True)
+@command("/usr/bin/git")
 def git(process: Process) -> int | None:
     process.machine.budget.spend(START_WORK)
     try:

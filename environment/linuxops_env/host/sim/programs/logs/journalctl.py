@@ -12,8 +12,9 @@ from linuxops_env.host.sim.kernel import journal_files
 from linuxops_env.host.sim.kernel.inodes import BLOCK
 from linuxops_env.host.sim.kernel.journal import FIRST_LOGIN_UID
 from linuxops_env.host.sim.kernel.journal_entries import FACILITIES, Entry, format_bytes
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Wait
 from linuxops_env.host.sim.libc.dates import parse_date
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import compile_regex, glob_match
@@ -227,16 +228,15 @@ def journalctl(process: Process) -> int:
 
 
 def _follow(process: Process, show_after: Callable[[int], None]) -> NoReturn:
-    if process.session.foreground and not process.session.has_deadline:
-        process.session.stay(process)
+    journal = process.machine.journal
+
+    def newest() -> int:
+        return max((entry.number for entry in islice(journal.newest_first(), 1)), default=0)
+
     while True:
-        seen = max(
-            (entry.number for entry in islice(process.machine.journal.newest_first(), 1)), default=0
-        )
-        try:
-            process.sleep(1)
-        finally:
-            show_after(seen)
+        seen = newest()
+        process.wait_until(lambda: newest() > seen, Wait(polls=True))  # noqa: B023
+        show_after(seen)
 
 
 def _check_access(process: Process, options: Parsed) -> None:

@@ -5,8 +5,9 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import Behaviour, ProcessRecord
+from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _FLUSH: Final = 10
 _ROTATE: Final = 12
@@ -28,5 +29,5 @@ def journald(process: Process) -> None:
     machine, pid = process.machine, process.become_daemon(_Journald())
     machine.journal.reconfigure()
     machine.journal.log(process.name, "Journal started", pid=pid, unit="systemd-journald.service")
-    machine.units.notify_ready(pid)
+    systemd_of(machine).notify_ready(pid)
     process.stay()

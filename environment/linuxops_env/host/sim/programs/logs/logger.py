@@ -3,10 +3,12 @@
 import time
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel.journal import JournalSink
 from linuxops_env.host.sim.kernel.journal_entries import FACILITIES, INFO, USER, short_time
 from linuxops_env.host.sim.kernel.journal_files import parse_priority
-from linuxops_env.host.sim.kernel.process import Output, Process, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
 
 _LOGGER = Options("t|tag= p|priority= i id=? s|stderr f|file= e|skip-empty no-act")
@@ -46,7 +48,7 @@ def logger(process: Process) -> None:
             if options.operands
             else text_lines(process.read_operand(path or "-"))
         )
-    pid = parse_id(options.get("id") or "") or machine.processes.next_pid()
+    pid = parse_id(options.get("id") or "") or process.pid
     tags_pid = bool(options.last_of("i", "id"))
     for line in filter(None, lines) if "e" in options else lines:
         for message in (
@@ -63,18 +65,15 @@ def logger(process: Process) -> None:
 
 
 @command("/usr/bin/systemd-cat")
-def systemd_cat(process: Process) -> int:
-    options, output = _SYSTEMD_CAT.parse(process), Output()
+def systemd_cat(process: Process) -> Routine:
+    options = _SYSTEMD_CAT.parse(process)
     priority = _priority(process, options.get("p") or str(INFO))
-    argv, pid = options.operands or ["cat"], process.machine.processes.next_pid()
-    status = process.run(argv, output=output)
-    for line in filter(None, text_lines(b"".join(data for _, data in output.chunks))):
-        process.machine.journal.log(
-            options.get("t") or "", line, pid=pid, unit=_own_unit(process), priority=priority,
-            facility=USER, uid=process.cred.uid, transport="stdout",
-            program=argv[0].rpartition("/")[2],
-        )  # fmt: skip
-    return status
+    journal = process.table.descriptions.open_sink(
+        JournalSink(options.get("t") or "", priority, USER)
+    )
+    process.table.set_descriptors(process.pid, {1: journal, 2: journal})
+    with process.reporting("Failed to execute process"):
+        return process.exec(options.operands or ["/bin/cat"])
 
 
 @command("/usr/bin/dmesg")

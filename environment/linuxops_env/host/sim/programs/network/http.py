@@ -9,7 +9,7 @@ from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import Behaviour, ProcessRecord
+from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
 from linuxops_env.host.sim.programs.network.tls import Certificate
 
 Headers = tuple[tuple[str, str], ...]

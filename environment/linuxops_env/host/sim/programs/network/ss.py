@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from linuxops_env.host.sim.kernel.killing import owns
 from linuxops_env.host.sim.kernel.network import (
     ANY_ADDRESSES,
     Listener,
@@ -15,7 +16,6 @@ from linuxops_env.host.sim.kernel.network import (
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.processes.signals import owns
 
 _OPTIONS: Final = Options(
     "l|listening a|all t|tcp u|udp x|unix w|raw n|numeric p|processes H|no-header O|oneline "

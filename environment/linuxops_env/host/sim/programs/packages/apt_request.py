@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Final, NamedTuple, NoReturn
 
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.packages import database
 from linuxops_env.host.sim.programs.packages.database import Database, Package

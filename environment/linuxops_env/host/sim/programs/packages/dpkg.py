@@ -5,8 +5,9 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit, text_lines
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command, debian_programs, program_name
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.packages import catalog, database, versions
 from linuxops_env.host.sim.programs.packages.database import Package

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.libc.patterns import compile_glob
 from linuxops_env.host.sim.programs.packages import catalog, database

@@ -1,16 +1,15 @@
-"""flock. A lock belongs to an open file, so it ends with the command or with its process."""
+"""flock. A lock belongs to an open file, so it ends when the last descriptor for that closes."""
 
 import re
+from dataclasses import dataclass
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
-from linuxops_env.host.formats.acl import READ, WRITE
-from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.processes.priority import run_then_undo
-from linuxops_env.host.sim.programs.processes.signals import everyone
+from linuxops_env.host.sim.kernel.routines import AfterChild, Routine, Wait
+from linuxops_env.host.sim.libc.options import Options
 
 _FLOCK: Final = Options(
     "s|shared x|e|exclusive u|unlock n|nb|nonblock|nonblocking w|wait|timeout= "
@@ -20,72 +19,81 @@ _FLOCK: Final = Options(
     usage_status=64,
 )
 USAGE: Final = 64
+DATA_ERROR: Final = 65
 NO_INPUT: Final = 66
 UNAVAILABLE: Final = 69
 
 
-def _open(process: Process, path: str) -> Inode:
-    files = process.files
+@dataclass
+class _Locking(Routine):
+    fd: int
+    kind: str
+    argv: list[str]
+    flags: frozenset[str]
+    began: float
+    patience: float
+    conflict: int
+
+    def resume(self, process: Process) -> int | Wait | Routine:
+        if not process.table.descriptions.lock(process.description(self.fd), self.kind):
+            if process.now < self.began + self.patience:
+                return Wait(self.began + self.patience, polls=True, patient=True)
+            if "verbose" in self.flags:
+                waited = self.patience > 0
+                process.warn(
+                    "timeout while waiting to get lock" if waited else "failed to get lock"
+                )
+            return self.conflict
+        if "verbose" in self.flags:
+            process.print(f"flock: getting lock took {process.now - self.began:.6f} seconds")
+        if not self.argv:
+            return 0
+        if "verbose" in self.flags:
+            process.print(f"flock: executing {self.argv[0]}")
+        with process.reporting(f"failed to execute {self.argv[0]}", UNAVAILABLE):
+            if "F" in self.flags:
+                process.change(private=frozenset())
+                return process.exec(self.argv)
+            inherited = {} if "o" in self.flags else {self.fd: self.fd}
+            return AfterChild(process.spawn(self.argv, fds=inherited))
+
+
+def _open(process: Process, path: str) -> int:
     with process.reporting(f"cannot open lock file {path}", NO_INPUT):
-        if files.access(path, READ) or files.access(path, WRITE):
-            return files.stat(path)
-        return files.open(path)
+        if process.files.find(path) is None:
+            process.files.open(path)
+        return process.open(path, "r" if process.files.access(path, READ) else "a")
 
 
-def _acquire(process: Process, options: Parsed, ino: int, kind: str) -> bool:
-    def is_free() -> bool:
-        held = (f.lock for r in everyone(process) for f in r.open_files if f.ino == ino and f.lock)
-        return all(lock == kind == "R" for lock in held)
-
-    def wait() -> int:
-        process.session.wait_until(process, is_free)
-        return 0
-
-    patience = "0" if "n" in options else options.get("w")
-    if patience is None:
-        return wait() == 0
-    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", patience):
-        process.die(f"invalid timeout value: '{patience}'", USAGE)
-    if is_free() or (float(patience) and process.session.with_deadline(float(patience), wait) == 0):
-        return True
-    if "verbose" in options:
-        process.warn(
-            "timeout while waiting to get lock" if float(patience) else "failed to get lock"
-        )
-    return False
+def _given_descriptor(process: Process, text: str) -> int:
+    fd = parse_id(text)
+    if fd is None:
+        process.die(f"bad file descriptor: '{text}'", USAGE)
+    if fd not in process.record.fds:
+        process.die(f"{fd}: Bad file descriptor", DATA_ERROR)
+    return fd
 
 
-@command("/usr/bin/flock", binary=True)
-def flock(process: Process) -> int:
-    options, pid, began = _FLOCK.parse(process), process.pid, process.now
+@command("/usr/bin/flock")
+def flock(process: Process) -> Routine:
+    options = _FLOCK.parse(process)
     path, *argv = options.operands or _FLOCK.usage_error(process, "not enough arguments")
     conflict = parse_id(options.get("E") or "1")
     if conflict is None or conflict > 255:
         process.die("exit code out of range (expected 0 to 255)", USAGE)
-    if not argv and parse_id(path) is None:
-        process.die(f"bad file descriptor: '{path}'", USAGE)
-    if not argv:
-        process.unsupported("locking a descriptor (use flock FILE COMMAND)")
-    if argv[0] in ("-c", "--command"):
+    patience = "0" if "n" in options else options.get("w")
+    if patience is not None and not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", patience):
+        process.die(f"invalid timeout value: '{patience}'", USAGE)
+    if argv and argv[0] in ("-c", "--command"):
         if len(argv) != 2:
             process.die(f"{argv[0]} requires exactly one command argument", USAGE)
         argv = [process.env.get("SHELL") or "/bin/sh", "-c", argv[1]]
-    kind = {"s": "R", "u": ""}.get(options.last_of("s", "x", "u") or "", "W")
-    inode = _open(process, path)
-    if kind and not _acquire(process, options, inode.ino, kind):
-        return conflict
-    if "verbose" in options:
-        process.print(f"flock: getting lock took {process.now - began:.6f} seconds")
-        process.print(f"flock: executing {argv[0]}")
-    # The file may have been removed during the wait.
-    _open(process, path)
-    held = process.machine.processes.open_file(pid, process.files.absolute(path), "r", lock=kind)
-
-    def work() -> int:
-        try:
-            return process.run(argv)
-        except OSError as error:
-            process.warn(f"failed to execute {argv[0]}: {error.strerror}")
-            return UNAVAILABLE
-
-    return run_then_undo(process, work, lambda: process.machine.processes.close_file(pid, held))
+    return _Locking(
+        _open(process, path) if argv else _given_descriptor(process, path),
+        {"s": "R", "u": ""}.get(options.last_of("s", "x", "u") or "", "W"),
+        argv,
+        frozenset(key for key, _ in options.given),
+        process.now,
+        float(patience or "inf"),
+        conflict,
+    )

@@ -8,13 +8,13 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.killing import everyone
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resources import PROCESSORS, TOTAL_MEMORY, footprint
 from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.processes.ps import with_itself
 from linuxops_env.host.sim.programs.processes.sleep import parse_duration
 
 _UPTIME: Final = Options("p|pretty s|since")
@@ -286,7 +286,7 @@ def _top_report(process: Process, options: Parsed, turn: int) -> None:
     uid = process.machine.accounts.uid(options.get("u") or "0")
     if uid is None:
         process.die("Invalid user")
-    records = [r for r in with_itself(process) if "p" not in options or str(r.pid) in pids]
+    records = [r for r in everyone(process) if "p" not in options or str(r.pid) in pids]
     process.print("\n" * bool(turn) + "\n".join(_top_summary(process, records)))
     for record in sorted(records, key=order):
         process.machine.budget.spend(25)

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
-from linuxops_env.host.sim.kernel.processes import SIGTERM, ProcessRecord
+from linuxops_env.host.sim.kernel.killing import everyone, send
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.procfs import executable_of
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.signals import SIGTERM, parse_signal
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import compile_regex
 from linuxops_env.host.sim.programs.processes import signals
@@ -53,7 +56,11 @@ def _numbers(process: Process, key: str, text: str) -> list[int]:
     for word in text.split(","):
         if (number := lookup(word)) is None:
             process.die(f"{complaint}: {word}", 2)
-        numbers.append(own.session if own and key in "gs" and not number else number)
+        numbers.append(
+            (own.group if key == "g" else own.session)
+            if own and key in "gs" and not number
+            else number
+        )
     return numbers
 
 
@@ -74,6 +81,7 @@ def _criterion(process: Process, key: str, text: str) -> Callable[[ProcessRecord
     if key == "O":
         return lambda record: process.now - record.started >= numbers[0]
     fields: dict[str, Callable[[ProcessRecord], int]] = {
+        "g": lambda record: record.group,
         "P": lambda record: record.ppid,
         "G": lambda record: record.cred.gid,
         "u": lambda record: record.cred.uid,
@@ -101,9 +109,9 @@ def _select(process: Process, spec: Options, options: Parsed) -> list[ProcessRec
     pattern = "".join(options.operands)
     regex = compile_regex(process, pattern, extended=True, ignore_case="i" in options)
     matches = regex.fullmatch if "x" in options and pattern else regex.search
-    hidden = [r.pid for r in ancestors(process, process.pid)] if "A" in options else []
+    hidden = [r.pid for r in ancestors(process, process.pid)[: None if "A" in options else 1]]
     found = []
-    for record in signals.everyone(process):
+    for record in everyone(process):
         text = record.command_line if "f" in options else record.name
         process.machine.budget.spend(4 + len(tests) + (len(text) >> 6))
         fits = all(test(record) for test in tests) and matches(text)
@@ -138,7 +146,7 @@ def pkill(process: Process) -> int:
     signal, args = signals.take_signal_option(process.args)
     options, delivered = _PKILL.parse(process, args), False
     for spec in options.all("signal"):
-        if (signal := signals.parse_signal(spec)) is None:
+        if (signal := parse_signal(spec)) is None:
             process.eprint(f'Unknown signal "{spec}".')
             return 2
     found = _select(process, _PKILL, options)
@@ -146,7 +154,7 @@ def pkill(process: Process) -> int:
         # One that an earlier signal took with it would still have been there on a real host.
         try:
             if process.machine.processes.get(record.pid):
-                signals.send(process, record.pid, SIGTERM if signal is None else signal)
+                send(process, record.pid, SIGTERM if signal is None else signal)
         except OSError as error:
             process.warn(f"killing pid {record.pid} failed: {error.strerror}")
             continue
@@ -159,9 +167,7 @@ def pkill(process: Process) -> int:
 
 
 def _wait_for(process: Process, records: list[ProcessRecord]) -> None:
-    process.session.wait_until(
-        process, lambda: not any(process.machine.processes.get(r.pid) for r in records)
-    )
+    process.wait_until(lambda: not any(process.table.get(record.pid) for record in records))
 
 
 @command("/usr/bin/pidwait")
@@ -199,11 +205,11 @@ def _is_program(process: Process, record: ProcessRecord, name: str, scripts: boo
 @command("/usr/bin/pidof")
 def pidof(process: Process) -> int:
     options, pids = _PIDOF.parse(process), []
-    omitted = ",".join(options.all("o")).replace("%PPID", str(process.pid)).split(",")
+    omitted = ",".join(options.all("o")).replace("%PPID", str(process.record.ppid)).split(",")
     for name in options.operands:
         found = [
             str(record.pid)
-            for record in reversed(signals.everyone(process))
+            for record in reversed(everyone(process))
             if str(record.pid) not in omitted and _is_program(process, record, name, "x" in options)
         ]
         pids += found[:1] if "s" in options else found
@@ -213,7 +219,7 @@ def pidof(process: Process) -> int:
 
 
 def _killall_candidates(process: Process, options: Parsed) -> list[ProcessRecord]:
-    records = signals.everyone(process)
+    records = everyone(process)
     for key, text in options.given:
         if key == "u":
             user = process.machine.accounts.user_by_name.get(text)
@@ -248,7 +254,7 @@ def killall(process: Process) -> int:
         signals.list_classic_names(process)
         return 0
     for spec in options.all("s"):
-        if (signal := signals.parse_signal(spec)) is None:
+        if (signal := parse_signal(spec)) is None:
             process.eprint(f"{spec}: unknown signal; killall -l lists signals.")
             return 1
     if not options.operands and "u" not in options:
@@ -274,7 +280,7 @@ def killall(process: Process) -> int:
 def _signal_one(process: Process, options: Parsed, record: ProcessRecord, signal: int) -> bool:
     try:
         if process.machine.processes.get(record.pid):
-            signals.send(process, -record.session if "g" in options else record.pid, signal)
+            send(process, -record.group if "g" in options else record.pid, signal)
     except OSError as error:
         if "q" not in options:
             process.eprint(f"{record.name}({record.pid}): {error.strerror}")

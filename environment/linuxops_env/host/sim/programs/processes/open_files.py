@@ -5,18 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.sim.kernel.killing import everyone, owns, send
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import ANY_ADDRESSES, Listener, endpoint, service_name
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH, SIGKILL, ProcessRecord
+from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.signals import SIGKILL
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.processes.signals import (
-    everyone,
-    owns,
-    send,
-    take_signal_option,
-)
+from linuxops_env.host.sim.programs.processes.signals import take_signal_option
 
 _LSOF = Options("a b n P t w l i=? p= u= c= s=? d= D= directory= links=")
 _FUSER = Options("v|verbose k|kill m|mount c s|silent u|user n|namespace=")
@@ -47,7 +44,12 @@ def _held_by(machine: Machine, record: ProcessRecord) -> Iterator[_Held]:
     for file in sorted(record.open_files):
         inode = machine.table[file.ino]
         name = next(machine.table.paths(inode), f"{file.path} (deleted)")
-        yield _Held(record, f"{file.fd}{file.access}{file.lock}", name, inode)
+        yield _Held(
+            record,
+            f"{file.fd}{file.access}{machine.processes.descriptions.lock_of(file.number)}",
+            name,
+            inode,
+        )
     for listener in machine.network.listeners:
         if record.pid in listener.holders:
             inode = machine.table.get(listener.port) if listener.protocol == "unix" else None
@@ -56,14 +58,7 @@ def _held_by(machine: Machine, record: ProcessRecord) -> Iterator[_Held]:
 
 def _visible(process: Process) -> list[_Held]:
     records = (record for record in everyone(process) if owns(process, record))
-    own = process.pid
-    records = (r if r.pid != own else _at(r, process.cwd) for r in records)
     return [held for record in records for held in _held_by(process.machine, record)]
-
-
-def _at(record: ProcessRecord, cwd: str) -> ProcessRecord:
-    """The table does not follow a shell's `cd`."""
-    return record._replace(cwd=cwd)
 
 
 def _lsof_arguments(args: list[str]) -> list[str]:
@@ -250,7 +245,7 @@ def _access(uses: list[_Held]) -> str:
     )
 
 
-@command("/usr/bin/fuser", binary=True)
+@command("/usr/bin/fuser")
 def fuser(process: Process) -> int:
     signal, args = take_signal_option(process.args)
     options, used = _FUSER.parse(process, args), False

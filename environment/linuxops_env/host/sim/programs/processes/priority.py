@@ -1,16 +1,16 @@
 """nice and renice. A niceness is shown and inherited; nothing here competes for a processor."""
 
 import re
-from collections.abc import Callable
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel.killing import everyone, owns
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.processes.signals import everyone, owns
-from linuxops_env.host.sim.programs.processes.wrappers import OWN_FAILURE, run_wrapped
+from linuxops_env.host.sim.programs.processes.wrappers import OWN_FAILURE, become
 
 _NICE: Final = Options("n|adjustment=", complete=True, permute=False, usage_status=OWN_FAILURE)
 _RENICE: Final = Options("")
@@ -26,32 +26,13 @@ def _clamped(niceness: int) -> int:
     return max(-20, min(19, niceness))
 
 
-def run_then_undo(process: Process, work: Callable[[], int], undo: Callable[[], object]) -> int:
-    """For a change to the shell's own record that should last only as long as a command.
-
-    A background thread is also unwound when it is merely discarded, which must change nothing.
-    """
-    try:
-        status = work()
-    except BaseException:
-        if process.session.foreground:
-            undo()
-        raise
-    undo()
-    return status
-
-
-@command("/usr/bin/nice", binary=True)
-def nice(process: Process) -> int:
-    args, pid = process.args, process.pid
+@command("/usr/bin/nice")
+def nice(process: Process) -> int | Routine:
+    args = process.args
     if args and args[0].startswith("-") and _NUMBER.fullmatch(args[0][1:]):
         args = ["-n", args[0][1:], *args[1:]]
-    options, record = _NICE.parse(process, args), process.machine.processes.get(pid)
-    before, argv, text = (
-        record.nice if record else 0,
-        options.operands,
-        ["10", *options.all("n")][-1],
-    )
+    options, before = _NICE.parse(process, args), process.record.nice
+    argv, text = options.operands, ["10", *options.all("n")][-1]
     if not _NUMBER.fullmatch(text):
         process.die(f"invalid adjustment ‘{text}’", OWN_FAILURE)
     if not argv:
@@ -60,17 +41,11 @@ def nice(process: Process) -> int:
         process.print(str(before))
         return 0
 
-    def become(niceness: int) -> None:
-        if process.machine.processes.get(pid):
-            process.machine.processes.update(pid, nice=niceness)
-
     if int(text) < 0 and process.cred.uid:
         process.warn("cannot set niceness: Permission denied")
     else:
-        become(_clamped(before + int(text)))
-    return run_then_undo(
-        process, lambda: run_wrapped(process, argv, f"‘{argv[0]}’"), lambda: become(before)
-    )
+        process.change(nice=_clamped(before + int(text)))
+    return become(process, argv, f"‘{argv[0]}’")
 
 
 def _renice_one(process: Process, kind: str, text: str, niceness: int) -> bool:
@@ -80,7 +55,7 @@ def _renice_one(process: Process, kind: str, text: str, niceness: int) -> bool:
         return False
 
     def key(record: ProcessRecord) -> int:
-        return {"user ID": record.cred.uid, "process ID": record.pid}.get(kind, record.session)
+        return {"user ID": record.cred.uid, "process ID": record.pid}.get(kind, record.group)
 
     records, subject = [r for r in everyone(process) if key(r) == number], f"{number} ({kind})"
     if not records:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.killing import everyone
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.programs.processes.ps_columns import (
     COLUMNS,
     UNMODELLED_COLUMNS,
@@ -16,7 +18,6 @@ from linuxops_env.host.sim.programs.processes.ps_columns import (
     Row,
     lay_out,
 )
-from linuxops_env.host.sim.programs.processes.signals import everyone
 
 _USAGE: Final = """
 Usage:
@@ -227,27 +228,6 @@ class _Request:
         return " ".join(names for names, wanted in parts if wanted)
 
 
-def with_itself(process: Process) -> list[ProcessRecord]:
-    """The process table, and the program that is looking at it, which has no entry there."""
-    table = process.machine.processes
-    shell = table.get(process.pid)
-    itself = ProcessRecord(
-        (process.path, *process.args),
-        process.name,
-        process.cred,
-        process.cwd,
-        env=process.env,
-        ppid=process.pid,
-        unit=shell.unit if shell else None,
-        pid=table.next_pid(),
-        started=process.now,
-        session=shell.session if shell else 0,
-        nice=shell.nice if shell else 0,
-        running=True,
-    )
-    return [*everyone(process), itself]
-
-
 def _forest(rows: list[Row], *, drawn: bool) -> Iterator[Row]:
     """Each process before its children. The drawn forest does not indent those of init."""
     children, shown = defaultdict[int, list[Row]](list), {row.record.pid for row in rows}
@@ -279,7 +259,7 @@ def ps(process: Process) -> int:
     if request.columns and request.flags & {"-f", "-F", "-l", "-j", "u", "j", "l"}:
         request.fail("conflicting format options")
     columns = request.columns or list(map(request.column, request.standard_format().split()))
-    accounts, records = machine.accounts, with_itself(process)
+    accounts, records = machine.accounts, everyone(process)
     machine.budget.spend(len(records) * (len(request.lists) + 2 * len(request.sort)))
     rows = [
         Row(r, machine, accounts, _arguments(request, r)) for r in records if request.selects(r)

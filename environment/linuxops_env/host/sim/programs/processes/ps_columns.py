@@ -8,8 +8,8 @@ from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.sim.kernel import resources
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.proc_text import control_group
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
 from linuxops_env.host.sim.kernel.procfs import executable_of
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 DAY: Final = 86400
 
@@ -107,7 +107,8 @@ def _named(*entries: tuple[str, Column]) -> dict[str, Column]:
 COLUMNS: Final = _named(
     ("pid tgid tid lwp spid", Column("", 7, ">", lambda r: r.record.pid)),
     ("ppid", Column("", 7, ">", lambda r: r.record.ppid)),
-    ("pgid pgrp sid sess session=SESS", Column("", 7, ">", lambda r: r.record.session)),
+    ("pgid pgrp", Column("", 7, ">", lambda r: r.record.group)),
+    ("sid sess session=SESS", Column("", 7, ">", lambda r: r.record.session)),
     ("tpgid", Column("", 7, ">", lambda r: -1)),
     ("uid euid ruid suid", Column("", 5, ">", lambda r: r.record.cred.uid)),
     ("gid egid rgid sgid", Column("", 5, ">", lambda r: r.record.cred.gid)),

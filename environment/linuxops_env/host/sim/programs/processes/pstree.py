@@ -5,12 +5,12 @@ from collections import defaultdict
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel.killing import everyone
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.processes.matching import ancestors
-from linuxops_env.host.sim.programs.processes.ps import with_itself
 
 _PSTREE: Final = Options(
     "a|arguments A|ascii c|compact-not g|show-pgids l|long n|numeric-sort p|show-pids "
@@ -29,7 +29,7 @@ class _Drawing:
 
     def _label(self, record: ProcessRecord, parent_uid: int) -> str:
         options, uid = self._options, record.cred.uid
-        details = [str(record.pid)] * ("p" in options) + [str(record.session)] * ("g" in options)
+        details = [str(record.pid)] * ("p" in options) + [str(record.group)] * ("g" in options)
         if "u" in options and uid != parent_uid:
             details.append(self._process.machine.accounts.user_name(uid))
         if "a" in options:
@@ -74,7 +74,7 @@ def _joined(trees: list[list[str]], stems: list[tuple[str, str]], indent: str) -
 
 @command("/usr/bin/pstree", "/usr/bin/pstree.x11")
 def pstree(process: Process) -> int:
-    options, records = _PSTREE.parse(process), with_itself(process)
+    options, records = _PSTREE.parse(process), everyone(process)
     wanted, by_pid = [*options.operands, "1"][0], {record.pid: record for record in records}
     if (pid := parse_id(wanted)) is not None:
         roots = [by_pid[pid]] if pid in by_pid else []

@@ -4,6 +4,7 @@ import re
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Sleep
 from linuxops_env.host.sim.libc.options import Options
 
 _SLEEP = Options("", complete=True)
@@ -16,7 +17,7 @@ def parse_duration(text: str) -> float | None:
 
 
 @command("/usr/bin/sleep")
-def sleep(process: Process) -> None:
+def sleep(process: Process) -> Sleep:
     operands = _SLEEP.parse(process).operands
     if not operands:
         _SLEEP.usage_error(process, "missing operand")
@@ -26,4 +27,4 @@ def sleep(process: Process) -> None:
         if seconds is None:
             _SLEEP.usage_error(process, f"invalid time interval ‘{operand}’")
         total += seconds
-    process.sleep(total)
+    return Sleep(process.now + total)

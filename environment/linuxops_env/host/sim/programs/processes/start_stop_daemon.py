@@ -5,12 +5,14 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.acl import Credentials
-from linuxops_env.host.sim.kernel.execute import find_executable
+from linuxops_env.host.sim.kernel.execute import find_executable, start
+from linuxops_env.host.sim.kernel.killing import everyone, owns
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import SIGKILL, SIGTERM, ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
+from linuxops_env.host.sim.kernel.signals import SIGKILL, SIGTERM, parse_signal
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.processes.signals import everyone, owns, parse_signal
 
 _OPTIONS: Final = Options(
     "S|start K|stop T|status p|pidfile= x|exec= n|name= u|user= pid= ppid= s|signal= R|retry= "
@@ -99,7 +101,7 @@ class _Request:
             self.process.die(f"unable to set gid to {cred.gid} (Operation not permitted)", 2)
         return cred
 
-    def start(self) -> int:
+    def start(self) -> int | Routine:
         process, options = self.process, self.options
         program = options.get("a") or options.get("x")
         if program is None:
@@ -123,7 +125,8 @@ class _Request:
             find_executable(process.files, program, "")
             if "b" not in options:
                 self._note_pid(process.pid)
-                return process.run(argv, cred=cred, cwd=cwd, umask=umask)
+                process.change(umask=umask)
+                return process.exec(argv, cred=cred, cwd=cwd)
         except OSError as error:
             process.die(f"unable to start {program} ({error.strerror})", 2)
         parent = self.machine.processes.get(process.pid)
@@ -131,7 +134,7 @@ class _Request:
         record = ProcessRecord(argv, cred=cred, cwd=cwd, umask=umask, env=process.env, unit=unit)
         pid = self.machine.processes.add(record).pid
         self._note_pid(pid)
-        self.machine.launcher.start(self.machine, pid)
+        start(self.machine, pid)
         return 0
 
     def _note_pid(self, pid: int) -> None:
@@ -200,7 +203,7 @@ class _Request:
 
 
 @command("/usr/sbin/start-stop-daemon")
-def start_stop_daemon(process: Process) -> int:
+def start_stop_daemon(process: Process) -> int | Routine:
     options = _OPTIONS.parse(process)
     request = _Request(process, options)
     actions = [key for key in "SKT" if key in options]

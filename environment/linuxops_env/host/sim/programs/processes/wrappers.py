@@ -1,19 +1,29 @@
 """Programs that run another in changed conditions: env, nohup, setsid, stdbuf, timeout, watch."""
 
 import errno
+import math
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Final
 
-from linuxops_env.host.sim.bash import jobs
-from linuxops_env.host.sim.kernel.execute import find_executable
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
-from linuxops_env.host.sim.kernel.processes import HARMLESS_SIGNALS, SIGKILL, SIGTERM
+from linuxops_env.host.sim.kernel.killing import everyone
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import AfterChild, ProgramExit, Routine, Wait
+from linuxops_env.host.sim.kernel.signals import (
+    NAMES,
+    SIGCONT,
+    SIGHUP,
+    SIGINT,
+    SIGKILL,
+    SIGQUIT,
+    SIGTERM,
+    parse_signal,
+)
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.accounts.su import entry_problem
-from linuxops_env.host.sim.programs.processes import signals
 from linuxops_env.host.sim.programs.processes.sleep import parse_duration
 
 OWN_FAILURE: Final = 125
@@ -38,17 +48,10 @@ _TIMEOUT: Final = Options(
 _TTY: Final = Options("s|silent|quiet", complete=True, usage_status=2)
 
 
-def run_wrapped(
-    process: Process,
-    argv: Sequence[str],
-    what: str,
-    *,
-    env: Mapping[str, str] | None = None,
-    cwd: str | None = None,
-) -> int:
+def become(process: Process, argv: Sequence[str], what: str) -> int | Routine:
     """`what` starts the complaint if the program cannot be started."""
     try:
-        return process.run(argv, env=env, cwd=cwd)
+        return process.exec(argv)
     except OSError as error:
         return _not_started(process, what, error)
 
@@ -72,8 +75,8 @@ def _split_strings(process: Process) -> list[str]:
         process.die("no terminating quote in -S string", OWN_FAILURE)
 
 
-@command("/usr/bin/env", binary=True)
-def env(process: Process) -> int:
+@command("/usr/bin/env")
+def env(process: Process) -> int | Routine:
     options = _ENV.parse(process, _split_strings(process))
     if "S" in options:
         process.unsupported("-S after another option")
@@ -97,7 +100,7 @@ def env(process: Process) -> int:
     cwd = process.files.realpath(directory) if directory else None
     shown = argv[0].replace("\r", "\\r")
     try:
-        return process.run(argv, env=variables, cwd=cwd)
+        return process.exec(argv, env=variables, cwd=cwd)
     except OSError as error:
         status = _not_started(process, f"‘{shown}’", error)
     if status == 127 and re.search(r"\s", argv[0]):
@@ -115,36 +118,34 @@ def printenv(process: Process) -> int:
     return int(len(lines) < len(options.operands))
 
 
-@command("/usr/bin/nohup", binary=True)
-def nohup(process: Process) -> int:
-    """It redirects only what is a terminal, so here nothing. The session ignores SIGHUP for it."""
+@command("/usr/bin/nohup")
+def nohup(process: Process) -> int | Routine:
+    """It redirects only what is a terminal, so here nothing."""
     argv = _NOHUP.parse(process).operands or _NOHUP.usage_error(process, "missing operand")
-    return run_wrapped(process, argv, f"failed to run command '{argv[0]}'")
+    process.change(ignored=process.record.ignored | {SIGHUP})
+    return become(process, argv, f"failed to run command '{argv[0]}'")
 
 
-@command("/usr/bin/setsid", binary=True)
-def setsid(process: Process) -> int:
-    options, table = _SETSID.parse(process), process.machine.processes
+@command("/usr/bin/setsid")
+def setsid(process: Process) -> int | Routine:
+    options = _SETSID.parse(process)
     argv = options.operands or _SETSID.usage_error(process, "no command specified")
-    what, pid = f"failed to execute {argv[0]}", process.pid
-    if "f" not in options or "w" in options:
-        if process.depth == 0 and not process.session.foreground:
-            table.update(pid, session=pid)
-        return run_wrapped(process, argv, what)
+    what = f"failed to execute {argv[0]}"
+    if "f" not in options and process.record.group != process.pid:
+        process.change(session=process.pid, group=process.pid)
+        return become(process, argv, what)
     try:
-        find_executable(process.files, argv[0], process.env.get("PATH"))
+        pid = process.spawn(argv)
     except OSError as error:
         # It is the forked child that fails.
-        _not_started(process, what, error)
-        return 0
-    pid = jobs.spawn(process.child([process.path, "--", *argv]))
-    if table.get(pid):
-        table.update(pid, ppid=1, session=pid)
-    return 0
+        return _not_started(process, what, error) * ("w" in options)
+    job = process.record.job if "w" in options else pid
+    process.table.update(pid, session=pid, group=pid, job=job)
+    return AfterChild(pid) if "w" in options else 0
 
 
-@command("/usr/bin/stdbuf", binary=True)
-def stdbuf(process: Process) -> int:
+@command("/usr/bin/stdbuf")
+def stdbuf(process: Process) -> int | Routine:
     options = _STDBUF.parse(process)
     for _, mode in options.given:
         if not re.fullmatch(r"L|[0-9]+([KMGkmg](i?B)?)?", mode):
@@ -152,7 +153,7 @@ def stdbuf(process: Process) -> int:
     argv = options.operands or _STDBUF.usage_error(process, "missing operand")
     if not options.given:
         _STDBUF.usage_error(process, "you must specify a buffering mode option")
-    return run_wrapped(process, argv, f"failed to run command ‘{argv[0]}’")
+    return become(process, argv, f"failed to run command ‘{argv[0]}’")
 
 
 def _duration(process: Process, text: str) -> float:
@@ -162,30 +163,64 @@ def _duration(process: Process, text: str) -> float:
     return seconds or float("inf")
 
 
-@command("/usr/bin/timeout", binary=True)
-def timeout(process: Process) -> int:
+@command("/usr/bin/timeout")
+def timeout(process: Process) -> int | Routine:
     options, signal = _TIMEOUT.parse(process), SIGTERM
     for spec in options.all("s"):
-        signal = signals.parse_signal(spec) or _TIMEOUT.usage_error(
-            process, f"‘{spec}’: invalid signal"
-        )
-    if signal in HARMLESS_SIGNALS:
-        process.unsupported("a signal that does not end the command")
-    for text in options.all("k"):
-        _duration(process, text)
+        signal = parse_signal(spec) or _TIMEOUT.usage_error(process, f"‘{spec}’: invalid signal")
+    grace = [math.inf, *(_duration(process, text) for text in options.all("k"))][-1]
     if len(options.operands) < 2:
         process.eprint("Try 'timeout --help' for more information.")
         raise ProgramExit(OWN_FAILURE)
     limit, *argv = options.operands
-    status = process.session.with_deadline(
-        _duration(process, limit),
-        lambda: run_wrapped(process, argv, f"failed to run command ‘{argv[0]}’"),
-    )
-    if status is not None:
-        return status
-    if "v" in options:
-        process.warn(f"sending signal {signals.NAMES.get(signal, signal)} to command ‘{argv[0]}’")
-    return 128 + signal if signal == SIGKILL or "preserve-status" in options else TIMED_OUT
+    deadline = process.now + _duration(process, limit)
+    if "foreground" not in options:
+        process.change(group=process.pid)
+    try:
+        child = process.spawn(argv)
+    except OSError as error:
+        return _not_started(process, f"failed to run command ‘{argv[0]}’", error)
+    process.change(caught=frozenset({SIGHUP, SIGINT, SIGQUIT, SIGTERM, signal} - {SIGKILL}))
+    return _Timeout(child, argv[0], deadline, signal, grace, frozenset(k for k, _ in options.given))
+
+
+@dataclass
+class _Timeout(Routine):
+    child: int
+    name: str
+    deadline: float
+    signal: int
+    grace: float
+    flags: frozenset[str]
+    has_expired: bool = False
+
+    def resume(self, process: Process) -> int | Wait:
+        for signal in process.take_signals():
+            self._send(process, signal)
+        how = process.reap(self.child)
+        if how is None and process.now >= self.deadline:
+            self._send(process, SIGKILL if self.has_expired else self.signal)
+            self.deadline, self.has_expired = process.now + self.grace, True
+            how = process.reap(self.child)
+        if how is None:
+            return Wait(self.deadline)
+        if how.signal and not self.has_expired:
+            process.change(caught=frozenset())
+            process.raise_signal(how.signal)
+        preserves = "preserve-status" in self.flags or how.signal == SIGKILL
+        return TIMED_OUT if self.has_expired and not preserves else how.shell_status
+
+    def _send(self, process: Process, signal: int) -> None:
+        if "v" in self.flags:
+            process.warn(f"sending signal {NAMES.get(signal, signal)} to command ‘{self.name}’")
+        whole_group = "foreground" not in self.flags
+        group = [r.pid for r in everyone(process) if whole_group and r.group == process.pid]
+        for pid in dict.fromkeys([self.child, *group]):
+            if pid != process.pid:
+                process.table.signal(pid, signal)
+                process.table.signal(pid, SIGCONT)
+        if whole_group and signal == SIGKILL:
+            process.raise_signal(signal)
 
 
 @command("/usr/bin/watch")

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.network import Connection, Listener, endpoint, parse_port
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.network.http import (
@@ -105,9 +105,8 @@ class FileServer(Server):
         when = datetime.fromtimestamp(int(client.now), UTC)
         lines = [f"code {response.status}, message {response.reason}"] * (response.status >= 400)
         for line in (*lines, f'"{request.line}" {response.status} -'):
-            if record.output is not None:
-                entry = f"{connection.client} - - [{when:%d/%b/%Y %H:%M:%S}] {line}\n"
-                record.output.write(client.machine, record, 2, encode(entry))
+            entry = f"{connection.client} - - [{when:%d/%b/%Y %H:%M:%S}] {line}\n"
+            connection.machine.processes.write(record, 2, encode(entry))
         usual = (("Server", "SimpleHTTP/0.6 Python/3.11.2"), ("Date", http_date(client.now)))
         return response._replace(headers=usual + response.headers)
 

@@ -18,7 +18,7 @@ _JSON_TOOL: Final = Options(
 _MAX_INDENT: Final = 64
 
 
-@command("/usr/bin/python3", "/usr/bin/python3.11", binary=True)
+@command("/usr/bin/python3", "/usr/bin/python3.11")
 def python3(process: Process) -> int | None:
     args, unbuffered = list(process.args), bool(process.env.get("PYTHONUNBUFFERED"))
     while args and args[0].startswith("-") and args[0] != "-":

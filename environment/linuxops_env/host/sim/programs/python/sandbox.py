@@ -4,8 +4,7 @@ import posixpath
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Final
 
-from linuxops_env.host.sim.bash.watchdog import TimedOut
-from linuxops_env.host.sim.kernel.budget import Runaway
+from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, Overworked, Runaway
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.programs.python import failures
 from linuxops_env.host.sim.programs.python.generators import Untranslatable
@@ -26,7 +25,7 @@ START_WORK: Final = 3000
 REQUEST_WORK: Final = 130
 SOURCE_WORK_PER_CHARACTER: Final = 12
 MAX_MEMORY: Final = 128 * 2**20
-MAX_SECONDS: Final = 2.0
+MAX_SECONDS: Final = 30.0
 # What starts the message of an exception that carries one of the runtime's own.
 CARRIED: Final = "\0"
 MAIN_FEED: Final = "<python-input-1>"
@@ -36,7 +35,7 @@ class Run:
     def __init__(self, process: Process, filename: str, argv: list[str], unbuffered: bool) -> None:
         self._process, self._filename = process, filename
         self._system = System(process)
-        self._settings = (argv, dict(process.env), process.stdin or b"", unbuffered)
+        self._settings = (argv, dict(process.env), process.read_stdin(), unbuffered)
         # The script's own modules, by Monty's name for them: their path and their source.
         self._sources: dict[str, tuple[str, str]] = {}
         self._importing: dict[str, str] = {}
@@ -71,7 +70,7 @@ class Run:
                 return self._run(session, code)
         except monty.MontyCrashedError as error:
             if error.timed_out:
-                raise TimedOut from None
+                raise Overworked(OUT_OF_WORK) from None
             raise Runaway("python3 ran out of memory or stack") from None
         except (monty.MontyError, UnicodeEncodeError) as error:
             process.unsupported(str(error))
@@ -89,7 +88,7 @@ class Run:
             self._feed(session, code)
         except MontyRuntimeError as error:
             if isinstance(error.exception(), TimeoutError):
-                raise TimedOut from None
+                raise Overworked(OUT_OF_WORK) from None
             if isinstance(error.exception(), MemoryError):
                 raise Runaway(f"python3 used more than {MAX_MEMORY >> 20} MiB") from None
             uncaught = error

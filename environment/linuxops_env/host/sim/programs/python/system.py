@@ -9,7 +9,8 @@ from typing import Any, Final
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
-from linuxops_env.host.sim.kernel.process import STDIN_PATHS, STREAM_PATHS, Output, Process
+from linuxops_env.host.sim.kernel.process import Output, Process
+from linuxops_env.host.sim.kernel.streams import STDIN_PATHS, STREAM_PATHS
 from linuxops_env.host.sim.programs.python.library import Library
 
 # subprocess.PIPE, STDOUT and DEVNULL.
@@ -94,14 +95,14 @@ class System:
             self._files.resize(inode, 0)
         elif "a" in mode and "+" in mode:
             data = self._files.read(path)
-        self._files.hold(inode)
+        self._files.table.hold(inode.ino)
         self._last_fd += 1
         self._open[self._last_fd] = inode.ino
         return self._last_fd, data
 
     def _close(self, fd: int) -> None:
         if fd in self._open:
-            self._files.release(self._open.pop(fd))
+            self._files.table.release(self._open.pop(fd))
 
     def _spawn(
         self,

@@ -3,9 +3,10 @@
 from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import Behaviour
+from linuxops_env.host.sim.kernel.records import Behaviour
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _LOGINCTL: Final = Options("a|all l|full p|property= value no-pager no-legend")
 _EMPTY_LISTS: Final = {"list-sessions": "No sessions.", "list-users": "No users."}
@@ -15,7 +16,7 @@ _EMPTY_LISTS: Final = {"list-sessions": "No sessions.", "list-users": "No users.
 def idle(process: Process) -> None:
     if process.name == "dbus-daemon" and "--system" not in process.args:
         process.unsupported("a bus other than the system's")
-    process.machine.units.notify_ready(process.become_daemon(Behaviour()))
+    systemd_of(process.machine).notify_ready(process.become_daemon(Behaviour()))
     process.stay()
 
 

@@ -3,10 +3,10 @@
 from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import SIGTERM
-from linuxops_env.host.sim.programs.processes.signals import parse_signal
+from linuxops_env.host.sim.kernel.signals import SIGTERM, parse_signal
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern
 from linuxops_env.host.sim.systemd.jobs import Outcome
+from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.state import signal_name
 from linuxops_env.host.sim.systemd.transaction import Refused, load_problem
 
@@ -86,8 +86,8 @@ def _request(call: Invocation, verb: str, name: str) -> dict[str, int]:
 def wait_for_job(process: Process, name: str, job: int, *, quiet: bool = False) -> bool:
     """Whether it succeeded. If not, says why."""
     machine = process.machine
-    process.session.wait_until(process, lambda: machine.units.jobs.outcome(job) is not None)
-    result, cause = machine.units.jobs.outcome(job) or Outcome("done", "")
+    process.wait_until(lambda: systemd_of(machine).jobs.outcome(job) is not None)
+    result, cause = systemd_of(machine).jobs.outcome(job) or Outcome("done", "")
     if result == "done" or quiet:
         return result == "done"
     if result in _OTHER_RESULTS:

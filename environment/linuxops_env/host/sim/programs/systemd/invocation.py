@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.unit_syntax import KINDS, is_unit_name
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
-from linuxops_env.host.sim.systemd.manager import UnitManager
+from linuxops_env.host.sim.systemd.manager import UnitManager, systemd_of
 from linuxops_env.host.sim.systemd.unit import Unit
 
 _GLYPHS: Final = {"inactive": "○", "failed": "×", "reloading": "↻"}
@@ -53,7 +54,7 @@ class Invocation:
     @property
     def units(self) -> UnitManager:
         """Ask again after any wait: the manager may have been replaced in between."""
-        return self.process.machine.units
+        return systemd_of(self.process.machine)
 
     def listed(self, option: str) -> list[str]:
         return [item for value in self.options.all(option) for item in value.split(",") if item]

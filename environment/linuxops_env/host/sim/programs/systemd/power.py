@@ -10,6 +10,7 @@ from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _REBOOT = Options("f|force p|poweroff reboot halt no-wall n|no-sync d|no-wtmp")
 _SHUTDOWN = Options("r|reboot P|poweroff H|halt h c no-wall")
@@ -24,7 +25,7 @@ class _Scheduled:
 
     def fire(self, machine: Machine) -> None:
         if (inode := machine.files.find(_SCHEDULED)) and inode.data == self.plan.encode():
-            machine.units.going_down = True
+            systemd_of(machine).going_down = True
 
 
 def go_down(process: Process, verb: str) -> int:
@@ -32,7 +33,7 @@ def go_down(process: Process, verb: str) -> int:
         call = {"poweroff": "PowerOff"}.get(verb, verb.capitalize())
         process.eprint(f"Call to {call} failed: Access denied")
         return 1
-    process.machine.units.going_down = True
+    systemd_of(process.machine).going_down = True
     return 0
 
 
@@ -62,7 +63,7 @@ def shutdown(process: Process) -> int:
     plan = f"USEC={int(when * 1e6)}\nWARN_WALL=1\nMODE={verb}\n"
     process.files.makedirs(_SCHEDULED.rpartition("/")[0])
     process.files.write(_SCHEDULED, plan)
-    process.machine.clock.schedule(when, _Scheduled(plan))
+    process.machine.schedule(when, _Scheduled(plan))
     name = "Reboot" if verb == "reboot" else "Shutdown"
     process.eprint(f"{name} scheduled for {format_moment(when)}, use 'shutdown -c' to cancel.")
     return 0

@@ -5,7 +5,7 @@ from typing import Final
 
 from linuxops_env.host.formats.calendar import parse_calendar
 from linuxops_env.host.formats.spans import format_moment, format_span, parse_span
-from linuxops_env.host.sim.kernel.processes import Exit
+from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.programs.systemd.enablement import file_state
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation
 from linuxops_env.host.sim.programs.systemd.status import control_group, quoted

@@ -12,7 +12,7 @@ from linuxops_env.host.sim.kernel.network import (
     split_endpoint,
 )
 from linuxops_env.host.sim.kernel.process import Output, Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import parse_address
 from linuxops_env.host.sim.libc.options import Options
@@ -37,8 +37,7 @@ class Activator(Server):
         machine, program = client.machine, f"{self.argv[0]} ({' '.join(self.argv)})"
 
         def say(data: str | bytes) -> None:
-            if record.output is not None:
-                record.output.write(machine, record, 2, encode(data))
+            machine.processes.write(record, 2, encode(data))
 
         pid, output = machine.processes.next_pid(), Output()
         peer = endpoint(connection.client, connection.client_port)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.spans import format_moment, format_relative, format_span
-from linuxops_env.host.sim.kernel.processes import Exit
 from linuxops_env.host.sim.kernel.resources import cpu_seconds
+from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.programs.systemd.enablement import file_state
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, glyph
 from linuxops_env.host.sim.systemd import keys

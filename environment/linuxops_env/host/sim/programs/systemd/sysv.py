@@ -4,13 +4,14 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _SCRIPTS: Final = "/etc/init.d"
 _PASSED_ON: Final = ("start", "stop", "restart", "try-restart", "status", "reload", "force-reload")
 
 
 def _act(process: Process, name: str, action: str, rest: list[str]) -> int:
-    units = process.machine.units
+    units = systemd_of(process.machine)
     if action in ("reload", "force-reload"):
         with units.acting():
             can_reload = bool(units.load(f"{name}.service").commands.get("ExecReload"))
@@ -32,7 +33,7 @@ def _act(process: Process, name: str, action: str, rest: list[str]) -> int:
 def service(process: Process) -> int:
     if process.args == ["--status-all"]:
         for name in sorted(process.files.listdir(_SCRIPTS)):
-            running = process.machine.units.state(f"{name}.service").is_up
+            running = systemd_of(process.machine).state(f"{name}.service").is_up
             process.print(f" [ {'+' if running else '-'} ]  {name}")
         return 0
     if not process.args or process.args[0].startswith("-"):

@@ -8,6 +8,7 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.systemd.control import wait_for_job
 from linuxops_env.host.sim.programs.systemd.invocation import unit_name
+from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.spawning import locate
 from linuxops_env.host.sim.systemd.transaction import Refused
 from linuxops_env.host.sim.systemd.unit_files import TRANSIENT
@@ -79,15 +80,15 @@ def systemd_run(process: Process) -> int:
     try:
         if process.cred.uid:
             raise Refused("Access denied")
-        if machine.units.disk.fragment(service):
+        if systemd_of(machine).disk.fragment(service):
             raise Refused(f"Unit {service} was already loaded or has a fragment file.")
         description = options.get("description") or " ".join(argv)
         _write(process, service, description, lines)
         if times:
             extra = [*options.all("timer-property"), "RemainAfterElapse=no"]
             _write(process, name, description, [*times, *extra])
-        with machine.units.acting():
-            job = machine.units.jobs.request(name, "start")
+        with systemd_of(machine).acting():
+            job = systemd_of(machine).jobs.request(name, "start")
     except Refused as refusal:
         process.eprint(f"Failed to start transient {name.rpartition('.')[2]} unit: {refusal}")
         return 1
@@ -101,10 +102,10 @@ def systemd_run(process: Process) -> int:
 
 def _await_end(process: Process, service: str, piped: str) -> int:
     machine = process.machine
-    process.session.wait_until(process, lambda: machine.units.state(service).is_down)
+    process.wait_until(lambda: systemd_of(machine).state(service).is_down)
     for fd in (1, 2):
         if machine.files.find(f"{piped}{fd}"):
             process.write(machine.files.read(f"{piped}{fd}"), fd)
             machine.files.unlink(f"{piped}{fd}")
-    main = machine.units.state(service).main
+    main = systemd_of(machine).state(service).main
     return 0 if main is None or main.exit is None else 255 if main.exit.signal else main.exit.status

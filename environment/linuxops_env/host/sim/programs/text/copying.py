@@ -10,7 +10,7 @@ from linuxops_env.host.sim.programs.files.messages import Failures, quoted_if_ne
 _TEE: Final = Options("a|append i|ignore-interrupts p output-error=?", complete=True)
 
 
-@command("/usr/bin/tee", binary=True)
+@command("/usr/bin/tee")
 def tee(process: Process) -> int:
     given, failures, data = _TEE.parse(process), Failures(process), process.read_stdin()
     for path in given.operands:

@@ -8,6 +8,7 @@ from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.dates import format_time, parse_date
 from linuxops_env.host.sim.libc.options import Options, Parsed
+from linuxops_env.host.sim.libc.zones import time_zone
 from linuxops_env.host.sim.programs.files.messages import (
     choose,
     curly,
@@ -15,7 +16,6 @@ from linuxops_env.host.sim.programs.files.messages import (
     usage_error,
 )
 from linuxops_env.host.sim.programs.text.inputs import read_or_die
-from linuxops_env.host.sim.programs.text.zones import time_zone
 
 _DATE: Final = Options(
     "d|date= f|file= r|reference= s|set= u|utc|universal|uct I|iso-8601=? "

@@ -7,8 +7,9 @@ from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.devices import DEV_FULL, DEV_NULL, DEV_ZERO
 from linuxops_env.host.sim.kernel.files import MAX_FILE_SIZE
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.programs.files.messages import curly, quoted, usage_error
 from linuxops_env.host.sim.programs.text.inputs import is_endless, is_stream, parse_count, read_part
 
@@ -191,6 +192,6 @@ def _scaled(size: float, base: int) -> str:
     return f"{value:.1f} {unit}" if value < 9.95 else f"{math.floor(value + 0.5)} {unit}"
 
 
-@command("/usr/bin/dd", binary=True)
+@command("/usr/bin/dd")
 def dd(process: Process) -> int:
     return _Copy(process).run()

@@ -20,6 +20,7 @@ from linuxops_env.host.sim.libc.line_diff import (
 )
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import compile_regex, glob_match
+from linuxops_env.host.sim.libc.zones import time_zone
 from linuxops_env.host.sim.programs.files.attributes import type_name
 from linuxops_env.host.sim.programs.files.messages import base_name, join
 from linuxops_env.host.sim.programs.text import diff_formats
@@ -33,7 +34,6 @@ from linuxops_env.host.sim.programs.text.inputs import (
     read_or_die,
     read_part,
 )
-from linuxops_env.host.sim.programs.text.zones import time_zone
 
 _FORMATS: Final = (
     "line-format", "old-line-format", "new-line-format", "unchanged-line-format",
@@ -282,7 +282,7 @@ class _Diff:
             )
 
 
-@command("/usr/bin/diff", binary=True)
+@command("/usr/bin/diff")
 def diff(process: Process) -> int:
     given = _DIFF.parse(process)
     run, paths = _Diff(process, given), given.operands
@@ -329,7 +329,7 @@ def _first_difference(left: bytes, right: bytes) -> int:
     return low
 
 
-@command("/usr/bin/cmp", binary=True)
+@command("/usr/bin/cmp")
 def cmp(process: Process) -> int:
     given = _CMP.parse(process)
     if not given.operands:

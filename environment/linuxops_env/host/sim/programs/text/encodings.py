@@ -52,7 +52,7 @@ def _convert(data: bytes, source: str, target: str, modes: str) -> tuple[bytes, 
     return result, None if stop is None else f"illegal input sequence at position {stop}"
 
 
-@command("/usr/bin/iconv", binary=True)
+@command("/usr/bin/iconv")
 def iconv(process: Process) -> int:
     given, codec_names, modes = _ICONV.parse(process), [], ""
     for key in "ft":

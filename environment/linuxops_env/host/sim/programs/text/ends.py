@@ -9,6 +9,7 @@ from linuxops_env.host.sim.kernel.devices import DEVICE_CHUNK
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import Failures, quoted
 from linuxops_env.host.sim.programs.text.inputs import is_endless, is_stream, number, read_part
@@ -112,7 +113,7 @@ def _end(process: Process, path: str, request: _Request) -> bytes:
         length *= 4
 
 
-@command("/usr/bin/tail", binary=True)
+@command("/usr/bin/tail")
 def tail(process: Process) -> int:
     request = _Request(process, _TAIL)
     status, given = request.show_all(_end), request.given
@@ -125,8 +126,6 @@ def tail(process: Process) -> int:
     if not paths:
         process.die("no files remaining")
     watched = number(process, given.get("pid") or "0", "invalid PID")
-    if not watched and process.session.foreground and not process.session.has_deadline:
-        process.unsupported("following a file for ever (use timeout, or run it with &)")
     followers = [_Follower(process, path, by_name or "retry" in given) for path in paths]
 
     def has_ended() -> bool:
@@ -134,7 +133,7 @@ def tail(process: Process) -> int:
             request.show_more(follower.path, follower.news())
         return bool(watched) and process.machine.processes.get(watched) is None
 
-    process.session.wait_until(process, has_ended)
+    process.wait_until(has_ended, Wait(polls=True))
     return status
 
 
@@ -152,7 +151,7 @@ class _Follower:
     def _hold(self, inode: Inode | None) -> None:
         """In the background the file stays open, so deleting it frees no space."""
         process = self._process
-        if inode is not None and not process.session.foreground:
+        if inode is not None:
             process.machine.processes.open_file(process.pid, process.files.absolute(self.path), "r")
 
     def news(self) -> bytes:

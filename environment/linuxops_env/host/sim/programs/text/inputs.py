@@ -9,7 +9,8 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.devices import DEV_FULL, DEV_RANDOM, DEV_ZERO, DEVICE_CHUNK
-from linuxops_env.host.sim.kernel.process import STDIN_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.streams import STDIN_PATHS
 from linuxops_env.host.sim.libc.filters import Filter
 from linuxops_env.host.sim.programs.files.messages import curly, quoted_if_needed
 from linuxops_env.host.sim.programs.files.sizes import parse_size

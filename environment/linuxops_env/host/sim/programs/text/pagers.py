@@ -21,7 +21,7 @@ def _paths(process: Process, valued: str) -> list[str]:
     return paths
 
 
-@command("/usr/bin/less", "/usr/bin/pager", "/usr/bin/sensible-pager", binary=True)
+@command("/usr/bin/less", "/usr/bin/pager", "/usr/bin/sensible-pager")
 def less(process: Process) -> int:
     shown = False
     for path in _paths(process, "bhjkoOpPtTxyz#") or ["-"]:
@@ -35,7 +35,7 @@ def less(process: Process) -> int:
     return int(not shown)
 
 
-@command("/usr/bin/more", binary=True)
+@command("/usr/bin/more")
 def more(process: Process) -> None:
     process.write(process.read_stdin())
     for path in _paths(process, "n"):

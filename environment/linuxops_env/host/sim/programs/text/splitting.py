@@ -42,7 +42,7 @@ def _read(process: Process, path: str) -> bytes:
     return data
 
 
-@command("/usr/bin/split", binary=True)
+@command("/usr/bin/split")
 def split(process: Process) -> int:
     args = process.args
     args = [

@@ -8,8 +8,9 @@ from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.formats.crontabs import is_part_name, parse_crontab
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.journal_entries import CRON
-from linuxops_env.host.sim.kernel.process import Output, Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.libc.patterns import compile_regex
 from linuxops_env.host.sim.services.cron.tables import SPOOL
@@ -35,9 +36,7 @@ class _Crontab:
     def log(self, event: str, detail: str = "") -> None:
         machine, uid = self.process.machine, self.process.caller.uid
         message = f"({machine.accounts.user_name(uid)}) {event} ({detail or self.user.name})"
-        machine.journal.log(
-            "crontab", message, pid=machine.processes.next_pid(), facility=CRON, uid=uid
-        )
+        machine.journal.log("crontab", message, pid=self.process.pid, facility=CRON, uid=uid)
 
     def check_allowed(self) -> None:
         files, name = self.process.machine.files, self.user.name

@@ -8,13 +8,14 @@ from typing import Final
 from linuxops_env.host.formats.accounts import User, parse_id
 from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.formats.crontabs import CronJob
-from linuxops_env.host.sim.kernel.budget import STEP_WORK, Runaway
+from linuxops_env.host.sim.kernel.execute import start
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.journal_entries import AUTHPRIV, CRON, ERROR, INFO, NOTICE
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import SIGHUP, Behaviour, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.signals import SIGHUP, Exit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.accounts import login
 from linuxops_env.host.sim.services.cron.tables import Tables
@@ -85,13 +86,13 @@ class _Tick:
             machine.budget.spend(3 * len(jobs))
             for job in jobs:
                 if job.schedule and job.schedule.matches(self.minute):
-                    clock.schedule(clock.now, _Start(self.pid, job))
+                    machine.schedule(clock.now, _Start(self.pid, job))
             quiet = min(clock.quiet_until(), clock.now + _LONGEST_REST)
             if quiet > wake + _DELAY:
                 times = [job.schedule.next_after(clock.now, quiet) for job in jobs if job.schedule]
                 wake = min([math.ceil((quiet - _DELAY) / 60) * 60, *filter(None, times)])
         finally:
-            clock.schedule(wake + _DELAY, _Tick(self.pid, wake))
+            machine.schedule(wake + _DELAY, _Tick(self.pid, wake))
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,6 @@ class _Start:
         )
         if cron is None or user is None or not isinstance(cron.behaviour, Cron):
             return
-        if machine.budget.left < STEP_WORK // 10:
-            # End the step and not the job, which would be left half done.
-            machine.clock.schedule(machine.clock.now, self)
-            raise Runaway("cron's jobs used up the step's budget while time passed")
         session = _Session(self.job, cron.behaviour.log_level)
         argv = ("/usr/sbin/CRON", *cron.argv[1:])
         parent = machine.processes.add(
@@ -142,6 +139,9 @@ class _Session(Behaviour):
         cred = machine.accounts.credentials(user)
         files = Files(machine.table, cred)
         at_home = files.is_dir(env["HOME"]) and files.access(env["HOME"], EXECUTE)
+        descriptions = machine.processes.descriptions
+        mail = descriptions.open_sink(_Mail(process.pid), "pipe")
+        stdin = descriptions.pipe_of(encode(self.job.stdin), user.uid)
         shell = machine.processes.add(
             ProcessRecord(
                 (env["SHELL"], "-c", self.job.command),
@@ -150,12 +150,15 @@ class _Session(Behaviour):
                 env=env,
                 ppid=process.pid,
                 unit=process.unit,
-                output=_Mail(process.pid),
+                fds={0: stdin, 1: mail, 2: mail},
             )
         )
         if self.log_level & _LOG_START:
             _log(machine, shell, f"({user.name}) CMD ({_legible(self.job.command)})")
-        machine.launcher.start(machine, shell.pid, encode(self.job.stdin))
+        try:
+            start(machine, shell.pid)
+        except OSError:
+            machine.processes.exit(shell.pid, Exit(1))
 
     def on_child_exit(self, machine: Machine, process: ProcessRecord, how: Exit) -> None:
         if any(other.ppid == process.pid for other in machine.processes):
@@ -178,7 +181,7 @@ class _Session(Behaviour):
 class _Mail:
     pid: int
 
-    def write(self, machine: Machine, process: ProcessRecord, fd: int, data: bytes) -> None:
+    def write(self, machine: Machine, process: ProcessRecord, data: bytes) -> None:
         record = machine.processes.get(self.pid)
         if record and isinstance(session := record.behaviour, _Session) and not session.has_output:
             machine.processes.update(self.pid, behaviour=replace(session, has_output=True))
@@ -219,8 +222,8 @@ def cron(process: Process) -> None:
         _log(machine, record, "(CRON) INFO (Running @reboot jobs)")
         for job in jobs:
             if job.schedule is None:
-                machine.clock.schedule(process.now, _Start(pid, job))
+                machine.schedule(process.now, _Start(pid, job))
     minute = process.now // 60 * 60 + 60
-    machine.clock.schedule(minute + _DELAY, _Tick(pid, minute))
+    machine.schedule(minute + _DELAY, _Tick(pid, minute))
     if "f" in options:
         process.stay()

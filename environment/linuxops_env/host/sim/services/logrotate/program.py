@@ -7,8 +7,9 @@ from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.services.logrotate.config import Reader
 from linuxops_env.host.sim.services.logrotate.rotation import Rotation, RotationError

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, reason
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.programs.network.http import Server
 from linuxops_env.host.sim.services.nginx.addresses import peer_addresses
 from linuxops_env.host.sim.services.nginx.config import LEVELS, STREAMS, Block, Config, from_prefix
@@ -39,10 +39,6 @@ def hold(machine: Machine, pid: int, config: Config, path: str) -> None:
     fds = [FIRST_FD + config.log_paths.index(path)]
     if path == from_prefix(config.main.value("error_log")):
         fds.insert(0, 2)
-    record = machine.processes.get(pid)
-    for file in record.open_files if record else ():
-        if file.fd in fds:
-            machine.processes.close_file(pid, file)
     for fd in fds:
         machine.processes.open_file(pid, path, "w", fd)
 
@@ -114,7 +110,7 @@ def write_later(machine: Machine, pid: int, target: str, line: str, size: int, w
         write(machine, pid, holder.config, target, text)
         text = ""
     if wait and not text:
-        machine.clock.schedule(machine.clock.now + wait, _Flush(pid, target))
+        machine.schedule(machine.clock.now + wait, _Flush(pid, target))
     unwritten = {**holder.unwritten, target: text + line}
     machine.processes.update(pid, behaviour=replace(holder, unwritten=unwritten))
 
@@ -147,8 +143,8 @@ def write(
     if held is not None:
         inode = machine.table[held.ino]
         machine.files.write_at(inode, inode.size, encode(line))
-    elif record.output is not None:
-        record.output.write(machine, record, fd, encode(line))
+    else:
+        machine.processes.write(record, fd, encode(line))
 
 
 def error_targets(block: Block, level: str) -> list[str]:

@@ -11,7 +11,8 @@ from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError,
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Listener
-from linuxops_env.host.sim.kernel.processes import SIGHUP, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.signals import SIGHUP, Exit
 from linuxops_env.host.sim.programs.network.handover import paid_ahead
 from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.config import Address, Config
@@ -166,8 +167,6 @@ class Master(Sharing):
             limits=limits,
         )
         child = machine.processes.add(worker).pid
-        for file in master.open_files:
-            machine.files.hold(machine.table[file.ino])
         machine.network.inherit(pid, child)
         return child
 

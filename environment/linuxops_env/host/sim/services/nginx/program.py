@@ -6,8 +6,9 @@ from typing import Final, NoReturn
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.host.sim.kernel.files import Files
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.programs.network.tls import OPENSSL_VERSION
 from linuxops_env.host.sim.services.nginx import logs, master
 from linuxops_env.host.sim.services.nginx.config import (
@@ -81,8 +82,7 @@ class _Run:
     def __init__(self, process: Process, options: dict[str, str]) -> None:
         self.process, self.machine, self.options = process, process.machine, options
         self.path = from_prefix(options.get("c", DEFAULT_PATH))
-        session = process.session
-        self.pid = process.machine.processes.next_pid() if session.foreground else session.pid
+        self.pid = process.pid
 
     def say(self, message: str, level: str = "warn") -> None:
         """Until the error log is open, its lines go to standard error."""

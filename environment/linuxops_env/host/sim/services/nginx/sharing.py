@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.processes import Behaviour
+from linuxops_env.host.sim.kernel.records import Behaviour
 
 # As in a full zone, the entry that was used longest ago makes room.
 MAX_ENTRIES: Final = 4096

@@ -7,7 +7,7 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import Connection, split_endpoint
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.programs.network.http import Headers, Request, header
 from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.balancing import Standing

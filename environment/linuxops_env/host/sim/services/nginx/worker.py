@@ -9,7 +9,8 @@ from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
 from linuxops_env.host.sim.programs.network.http import Request, Response, TlsOffer
 from linuxops_env.host.sim.services.nginx import limits, logs, routing
 from linuxops_env.host.sim.services.nginx.balancing import Standings

@@ -10,13 +10,16 @@ from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.journal import SyslogDaemon
 from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO, SYSLOG, WARNING, Entry
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
-from linuxops_env.host.sim.kernel.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.services.rsyslog.config import Config, Reader
 from linuxops_env.host.sim.services.rsyslog.rules import Creation, Message, WriteFile, route
 from linuxops_env.host.sim.services.rsyslog.syntax import VERSION, signed
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _OPTIONS = Options("n f= i= N= v")
 _FIRST_FD: Final = 6
@@ -222,5 +225,5 @@ def rsyslogd(process: Process) -> None:
         _say(machine, pid, signed(f"imuxsock: Acquired UNIX socket {socket} from systemd. "))
     _announce(machine, pid, "start")
     if "n" in options:
-        machine.units.notify_ready(pid)
+        systemd_of(machine).notify_ready(pid)
         process.stay()

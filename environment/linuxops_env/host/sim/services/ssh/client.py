@@ -9,7 +9,7 @@ from linuxops_env.host.formats.sshd_keywords import keywords
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
 from linuxops_env.host.sim.programs.network.http import server_of
 from linuxops_env.host.sim.services.ssh import daemon, key_files, known_hosts

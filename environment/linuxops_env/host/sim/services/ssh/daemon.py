@@ -9,8 +9,9 @@ from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection, Listener, split_endpoint
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.processes import SIGHUP, SIGTERM, Exit, ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve
+from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
 from linuxops_env.host.sim.programs.network.handover import paid_ahead
 from linuxops_env.host.sim.programs.network.http import Request, Response, Server
 from linuxops_env.host.sim.services.ssh import server_config
@@ -19,6 +20,7 @@ from linuxops_env.host.sim.services.ssh.key_files import BadKeyError, read_priva
 from linuxops_env.host.sim.services.ssh.key_formats import PublicKey
 from linuxops_env.host.sim.services.ssh.server_config import Entry, Settings, UnmodelledKeywordError
 from linuxops_env.host.sim.services.ssh.values import FACILITIES
+from linuxops_env.host.sim.systemd.manager import systemd_of
 
 PRIVSEP_DIRECTORY: Final = "/run/sshd"
 _SIGQUIT: Final = 3
@@ -99,14 +101,14 @@ class Log(NamedTuple):
     def __call__(self, message: str, level: str = "INFO") -> None:
         if LOG_LEVELS.index(level) > LOG_LEVELS.index(self.settings.one("loglevel")):
             return
-        daemon, output = self.listener.behaviour, self.listener.output
+        daemon = self.listener.behaviour
         if not (isinstance(daemon, Sshd) and daemon.invocation.to_stderr):
             text = f"{level.lower()}: {message}" if level in _PRIORITIES else message
             self.send(
                 text, _PRIORITIES.get(level, 6), FACILITIES[self.settings.one("syslogfacility")]
             )
-        elif output is not None:
-            output.write(self.machine, self.listener, 2, encode(f"{message}\r\n"))
+        else:
+            self.machine.processes.write(self.listener, 2, encode(f"{message}\r\n"))
 
     def send(self, message: str, priority: int = 6, facility: int = 10) -> None:
         """PAM's lines come here directly, whatever sshd's settings."""
@@ -153,7 +155,7 @@ class Sshd(Server):
                 files.write(path, f"{pid}\n")
             except OSError as error:
                 log(f'Couldn\'t create pid file "{path}": {error.strerror}', "ERROR")
-        machine.units.notify_ready(pid)
+        systemd_of(machine).notify_ready(pid)
 
     def on_signal(self, machine: Machine, process: ProcessRecord, signal: int) -> None:
         if signal not in (SIGHUP, SIGTERM, _SIGQUIT):
@@ -176,8 +178,7 @@ class Sshd(Server):
         """Unlike nginx, sshd does not survive a mistake in the new configuration."""
 
         def say(message: str) -> None:
-            if process.output is not None:
-                process.output.write(machine, process, 2, encode(f"{message}\r\n"))
+            machine.processes.write(process, 2, encode(f"{message}\r\n"))
 
         try:
             entries = self.invocation.read(files, say)

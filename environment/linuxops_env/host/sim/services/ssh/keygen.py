@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.accounts.login import ask
 from linuxops_env.host.sim.services.ssh import key_files, known_hosts

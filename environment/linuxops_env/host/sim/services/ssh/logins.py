@@ -8,7 +8,7 @@ from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Output, Process
-from linuxops_env.host.sim.kernel.processes import DEFAULT_PATH, ProcessRecord
+from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.programs.accounts import login
 from linuxops_env.host.sim.programs.accounts.su import entry_problem
 from linuxops_env.host.sim.services.ssh import server_config

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Final
 
 from linuxops_env.host.sim.kernel.network import parse_port
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.network.tls import OPENSSL_VERSION
 from linuxops_env.host.sim.services.ssh import known_hosts
@@ -53,7 +54,7 @@ def client_for(process: Process, destination: str, given: Sequence[tuple[str, st
     return Client(process, config, identities)
 
 
-@command("/usr/bin/ssh", binary=True)
+@command("/usr/bin/ssh")
 def ssh(process: Process) -> int:
     before = _SSH.parse(process)
     if "V" in before:
@@ -78,7 +79,10 @@ def ssh(process: Process) -> int:
         return error.status
     client.say(f"Sending command: {remote}", "DEBUG")
     stdin = b"" if "n" in flags else process.read_stdin()
-    status = login.run(remote, client.environment, stdin, process.output)
+    output = Output()
+    status = login.run(remote, client.environment, stdin, output)
+    for fd, data in output.chunks:
+        process.write(data, fd)
     client.say(f"Exit status {status}", "DEBUG")
     return status
 

@@ -4,8 +4,9 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import Output, Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.network.config_files import expand_glob, is_glob
 from linuxops_env.host.sim.services.ssh.config_syntax import FatalError

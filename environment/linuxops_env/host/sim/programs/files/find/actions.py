@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.programs.files.find.printing import Render, compile_format, long_format
 from linuxops_env.host.sim.programs.files.find.search import Quit, Search, Test
 from linuxops_env.host.sim.programs.files.messages import confirm, curly, parent_name

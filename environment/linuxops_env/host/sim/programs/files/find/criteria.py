@@ -7,7 +7,7 @@ from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import ProgramExit
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.dates import parse_date
 from linuxops_env.host.sim.libc.patterns import compile_glob, compile_regex
 from linuxops_env.host.sim.programs.files.attributes import TYPE_LETTERS

@@ -17,7 +17,7 @@ _LEADING_OPTION: Final = re.compile(r"-([HLPD-]|O[0-9]+)")
 _STARTS_EXPRESSION: Final = re.compile(r"-.+|[(!]", re.DOTALL)
 
 
-@command("/usr/bin/find", binary=True)
+@command("/usr/bin/find")
 def find(process: Process) -> int:
     pending, links, starts = process.args[::-1], "P", []
     while pending and _LEADING_OPTION.fullmatch(pending[-1]):

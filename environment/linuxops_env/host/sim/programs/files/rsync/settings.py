@@ -6,7 +6,8 @@ from typing import Final, NamedTuple, NoReturn
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.files.modes import apply_mode

@@ -4,8 +4,9 @@ import re
 from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.network.curl import requests
 from linuxops_env.host.sim.programs.network.curl.transfer import Transfer
@@ -98,7 +99,7 @@ def _report(process: Process, options: Parsed, error: TransferError) -> None:
             process.eprint(_UNTRUSTED)
 
 
-@command("/usr/bin/curl", binary=True)
+@command("/usr/bin/curl")
 def curl(process: Process) -> int:
     options = _OPTIONS.parse(process)
     if "V" in options:

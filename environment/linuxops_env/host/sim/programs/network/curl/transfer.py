@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.network import Connection
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS, Process
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network.curl import connecting, requests
 from linuxops_env.host.sim.programs.network.curl.urls import (

@@ -3,7 +3,9 @@
 from typing import NoReturn
 
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.kernel.process import STREAM_PATHS, Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.libc.options import Parsed
 
 

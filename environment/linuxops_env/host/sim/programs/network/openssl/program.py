@@ -120,7 +120,7 @@ _SUBCOMMANDS: Final[Mapping[str, Callable[[Process], int | None]]] = {
 }
 
 
-@command("/usr/bin/openssl", binary=True)
+@command("/usr/bin/openssl")
 def openssl(process: Process) -> int | None:
     name = process.args[0] if process.args else "help"
     if name in _SUBCOMMANDS:

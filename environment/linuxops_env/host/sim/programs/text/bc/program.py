@@ -4,8 +4,9 @@ import re
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.text.bc import arithmetic
 from linuxops_env.host.sim.programs.text.bc.arithmetic import BcError, Number, TooLargeError

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Final, NoReturn, Self
 
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match, is_utf8_locale
 from linuxops_env.host.sim.libc.regexes import (

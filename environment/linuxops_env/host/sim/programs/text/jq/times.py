@@ -7,10 +7,10 @@ from typing import Final
 
 from linuxops_env.host.sim.libc.date_input import DAYS, MONTHS
 from linuxops_env.host.sim.libc.dates import EARLIEST, LATEST, format_time
+from linuxops_env.host.sim.libc.zones import time_zone
 from linuxops_env.host.sim.programs.text.jq.machine import Machine
 from linuxops_env.host.sim.programs.text.jq.natives import NATIVES, native
 from linuxops_env.host.sim.programs.text.jq.values import JqError, Unmodelled, Value, whole
-from linuxops_env.host.sim.programs.text.zones import time_zone
 
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _CYCLE_SECONDS: Final = 146_097 * 86_400

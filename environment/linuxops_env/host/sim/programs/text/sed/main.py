@@ -4,8 +4,9 @@ import re
 from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import is_utf8_locale
 from linuxops_env.host.sim.libc.regexes import UnsupportedRegexError

@@ -1,0 +1,1 @@
+"""The commands that the shell runs itself, by subject."""

@@ -1,0 +1,31 @@
+"""Variables written out as the commands that would make them."""
+
+from linuxops_env.host.sim.bash.parsing.escapes import double_quoted, has_special, is_printable
+from linuxops_env.host.sim.bash.shell import Shell
+from linuxops_env.host.sim.bash.specials import DYNAMIC
+from linuxops_env.host.sim.bash.variables import Array
+
+
+def attribute_letters(flags: str) -> str:
+    return "".join(letter for letter in "aAinrtxclu" if letter in flags)
+
+
+def shown_key(key: str) -> str:
+    return double_quoted(key) if has_special(key) or key == "@" or not is_printable(key) else key
+
+
+def array_text(shell: Shell, array: Array) -> str:
+    shell.spend(5 * len(array.items) + (sum(map(len, array.items.values())) >> 4))
+    items = [f"[{shown_key(str(k))}]={double_quoted(array.items[k])}" for k in array.keys()]  # noqa: SIM118
+    return f"({' '.join(items)}{' ' * (array.is_associative and bool(items))})"
+
+
+def declaration(shell: Shell, name: str) -> str:
+    """What `declare -p` prints."""
+    variable = shell.variables.visible[name]
+    value = DYNAMIC[name](shell) if "d" in variable.flags else variable.value
+    head = f"declare -{attribute_letters(variable.flags) or '-'} {name}"
+    if isinstance(value, Array):
+        return f"{head}={array_text(shell, value)}"
+    shell.spend(3 + (len(value or "") >> 4))
+    return head if value is None else f"{head}={double_quoted(shell.characters(value))}"

@@ -1,0 +1,1 @@
+"""Running commands. Importing these modules tells the shell how to start each kind."""

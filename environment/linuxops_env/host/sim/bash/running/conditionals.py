@@ -1,0 +1,168 @@
+"""`[[ ]]`, and the builtins `test` and `[`."""
+
+import re
+
+from linuxops_env.host.sim.bash.builtins.registry import builtin
+from linuxops_env.host.sim.bash.errors import BuiltinError, CalculationError
+from linuxops_env.host.sim.bash.options import SET_OPTIONS
+from linuxops_env.host.sim.bash.parsing import syntax
+from linuxops_env.host.sim.bash.parsing.conditions import BINARY, UNARY
+from linuxops_env.host.sim.bash.parsing.syntax import Test, Word
+from linuxops_env.host.sim.bash.running.tracing import trace
+from linuxops_env.host.sim.bash.shell import Shell, starts
+from linuxops_env.host.sim.bash.testing import ABOUT_THE_SHELL, COMPARISONS, Tester
+from linuxops_env.host.sim.bash.variables import Array
+from linuxops_env.host.sim.bash.words import expansion, values
+from linuxops_env.host.sim.bash.words.fields import QUOTED, Piece, as_pattern, joined
+from linuxops_env.host.sim.bash.words.patterns import compile_pattern
+from linuxops_env.host.sim.libc import regexes
+
+
+class _BashTester(Tester):
+    unary_operators = UNARY
+
+    def __init__(self, shell: Shell) -> None:
+        self.process, self._shell = shell.process, shell
+
+    def unary(self, test: str, operand: str) -> bool:
+        shell = self._shell
+        if test not in ABOUT_THE_SHELL:
+            return super().unary(test, operand)
+        if test == "-o":
+            return operand in SET_OPTIONS and operand in shell.options
+        if test == "-R":
+            variable = shell.variables.visible.get(operand)
+            return variable is not None and "n" in variable.flags and variable.value is not None
+        if operand.isdigit() and len(operand) < 9:
+            return int(operand) <= len(shell.arguments)
+        found = values.REFERENCE.fullmatch(operand)
+        if found is None:
+            return False
+        held = values.content(shell, values.follow(shell, found[1])[0])
+        if found[2] in ("@", "*") and not (isinstance(held, Array) and held.is_associative):
+            return bool(held.items) if isinstance(held, Array) else held is not None
+        return values.value_at(shell, values.locate(shell, found[1], found[2])) is not None
+
+
+class _DashTester(Tester):
+    unary_operators = UNARY - ABOUT_THE_SHELL - {"-a", "-N"}
+    binary_operators = BINARY - {"=="}
+    first = ""
+
+    def holds(self, args: list[str]) -> bool:
+        self.first = args[0] if args else ""
+        return super().holds(args)
+
+    def refusal(self, word: str, problem: str) -> BuiltinError:
+        if "integer" in problem:
+            return BuiltinError(f"Illegal number: {word}", 2)
+        return BuiltinError(f"{self.first}: unexpected operator", 2)
+
+
+@builtin("test")
+def _test(shell: Shell, args: list[str]) -> int:
+    return int(not (_DashTester(shell.process) if shell.dash else _BashTester(shell)).holds(args))
+
+
+@builtin("[")
+def _bracket(shell: Shell, args: list[str]) -> int:
+    if not args or args[-1] != "]":
+        raise BuiltinError("missing ]" if shell.dash else "missing `]'", 2)
+    return _test(shell, args[:-1])
+
+
+@starts(syntax.Conditional)
+def _conditional(shell: Shell, node: syntax.Conditional, tested: bool) -> None:
+    shell.line, shell.tested = node.line, tested
+    if not shell.running_traps:
+        shell.command = node
+    if node.waits:
+        shell.allow_waiting()
+    shell.finish(_status(shell, node.test, ""), tested)
+
+
+def _status(shell: Shell, test: Test, negation: str) -> int:
+    operator, status = test.operator, 0
+    shell.spend(3)
+    if operator == "!":
+        return int(not _status(shell, test.tests[0], "" if negation else "! "))
+    if test.tests:
+        for each in test.tests:
+            if bool(status := _status(shell, each, "")) != (operator == "||"):
+                break
+        return status
+    if operator in COMPARISONS:
+        return _compare(shell, operator, test.words, negation)
+    left = expansion.expand_string(shell, test.words[0])
+    pieces = expansion.pieces_of(shell, test.words[1]) if test.words[1:] else []
+    is_match = operator in ("=", "==", "!=")
+    if "xtrace" in shell.options:
+        right = "".join(
+            re.sub("(?s).", r"\\\g<0>", t) if k == QUOTED and is_match else t for t, k in pieces
+        )
+        words = (
+            [left or "''", operator, right or "''"] if test.words[1:] else [operator, left or "''"]
+        )
+        trace(shell, f"[[ {negation}{' '.join(words)} ]]")
+    if not test.words[1:]:
+        return int(not _BashTester(shell).unary(operator, left))
+    if operator == "=~":
+        return _search(shell, left, pieces)
+    if not is_match:
+        return int(not _BashTester(shell).binary(left, operator, joined(shell, pieces)))
+    return int(_matches(shell, left, pieces) == (operator == "!="))
+
+
+def _matches(shell: Shell, text: str, pieces: list[Piece]) -> bool:
+    folds = "nocasematch" in shell.options
+    if not folds and all(kind == QUOTED or piece.isalnum() for piece, kind in pieces):
+        return text == joined(shell, pieces)
+    source = as_pattern(pieces)
+    pattern = compile_pattern(shell.characters(source), shell.spend, True, folds)
+    return pattern.matches(shell.characters(text), shell.spend)
+
+
+def _compare(shell: Shell, operator: str, words: tuple[Word, ...], negation: str) -> int:
+    left, right = (expansion.arithmetic_text(shell, word) for word in words)
+    if "xtrace" in shell.options:
+        trace(shell, f"[[ {negation}{left or chr(39) * 2} {operator} {right or chr(39) * 2} ]]")
+    try:
+        numbers = values.calculate(shell, left), values.calculate(shell, right)
+    except CalculationError as error:
+        shell.complain(f"[[: {error.message}")
+        return 1
+    return int(not COMPARISONS[operator](*numbers))
+
+
+def _regex_source(pieces: list[Piece]) -> str:
+    """What is quoted is literal, except in brackets, where a backslash would be a member."""
+    source = ""
+    for text, kind in pieces:
+        if kind == QUOTED:
+            outside = re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|[^]])*+\]", "", source[-1000:])
+            text = text if "[" in outside else re.sub(r"[.\[\\()*+?{|^$]", r"\\\g<0>", text)
+        source += text
+    return source
+
+
+def _search(shell: Shell, text: str, pieces: list[Piece]) -> int:
+    source, folds = _regex_source(pieces), "nocasematch" in shell.options
+    shell.spend(10 + len(source))
+    try:
+        regex = regexes.compile_regex(
+            source, regexes.Dialect.EXTENDED, ignore_case=folds, utf8=shell.is_utf8
+        )
+        if re.search(
+            r"^[*+?{]|(?<![\\[])\{(?![0-9,])|(?<!\\)[(|][*+?]", re.sub(r"\[[^]]+\]", "x", source)
+        ):
+            # grep forgives these, and regcomp(3) does not.
+            return 2
+        found = regex.search(shell.process.machine.budget, text)
+    except regexes.UnsupportedRegexError as error:
+        shell.unsupported(str(error))
+    except regexes.RegexError:
+        return 2
+    groups = [found.group(0), *(each or "" for each in found.groups())] if found else []
+    shell.keep(sum(map(len, groups)))
+    shell.variables.store("BASH_REMATCH", Array(False, groups), "a", 0)
+    return int(found is None)

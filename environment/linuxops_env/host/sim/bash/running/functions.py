@@ -1,0 +1,114 @@
+"""Defining and calling functions, and running a sourced file, which `return` also ends."""
+
+from typing import Final
+
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.bash.errors import ShellError
+from linuxops_env.host.sim.bash.parsing import syntax
+from linuxops_env.host.sim.bash.running.scripts import Script
+from linuxops_env.host.sim.bash.running.traps import is_due, run_trap
+from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell, starts
+
+_BEFORE, _INSIDE, _RETURNING = range(3)
+_CALL_WORK: Final = 6
+
+
+@starts(syntax.Definition)
+def _define(shell: Shell, node: syntax.Definition, tested: bool) -> None:
+    name, shell.line = node.name.raw, node.line
+    earlier, shell.status = shell.functions.get(name), 1
+    if any(char in name for char in "$`'\"\\") or name.isdigit():
+        shell.complain(f"`{name}': not a valid identifier")
+    elif earlier is not None and "r" in earlier.flags:
+        shell.complain(f"{name}: readonly function")
+    else:
+        source = shell.call.source if shell.call else shell.origin
+        function = Function(node.body, source, node.line, earlier.flags if earlier else "")
+        shell.spend(len(shell.functions) >> 4)
+        shell.functions, shell.status = {**shell.functions, name: function}, 0
+
+
+class _Called(Frame):
+    is_call = True
+
+    def __init__(self, shell: Shell, call: Call, arguments: tuple[str, ...] | None) -> None:
+        self.tested, self.phase = shell.tested, _BEFORE
+        self.outer_arguments = None if arguments is None else shell.arguments
+        self.outer = (shell.call, shell.loops, shell.indirection)
+        self.hidden_traps: tuple[tuple[str, str], ...] = ()
+        shell.call, shell.arguments = call, shell.arguments if arguments is None else arguments
+        shell.spend(_CALL_WORK)
+        shell.keep(sum(map(len, arguments or ())))
+
+    def held_bytes(self) -> int:
+        return sum(map(len, self.outer_arguments or ()))
+
+    def hide_traps(self, shell: Shell, names: list[str]) -> None:
+        self.hidden_traps = tuple(item for item in shell.traps.items() if item[0] in names)
+        shell.traps = {name: text for name, text in shell.traps.items() if name not in names}
+
+    def begin(self, shell: Shell) -> None:
+        raise NotImplementedError
+
+    def advance(self, shell: Shell) -> None:
+        if self.phase == _BEFORE:
+            self.begin(shell)
+            self.phase = max(self.phase, _INSIDE)
+        else:
+            self.end_call(shell)
+
+    def end_call(self, shell: Shell) -> None:
+        if self.phase != _RETURNING and is_due(shell, "RETURN"):
+            self.phase = _RETURNING
+            run_trap(shell, "RETURN")
+        else:
+            shell.frames.pop().leave(shell)
+
+    def leave(self, shell: Shell) -> None:
+        shell.call, shell.loops, shell.indirection = self.outer
+        if self.outer_arguments is not None:
+            shell.arguments = self.outer_arguments
+        if self.hidden_traps:
+            shell.traps = {**dict(self.hidden_traps), **shell.traps}
+
+
+class FunctionCall(_Called):
+    # What `local -` puts back.
+    outer_options: frozenset[str] | None = None
+
+    def __init__(self, shell: Shell, argv: list[str]) -> None:
+        function, options = shell.functions[argv[0]], shell.options
+        most = parse_id(shell.variables.text("FUNCNEST") or "")
+        if most and sum(scope.is_function for scope in shell.variables.scopes) >= most:
+            raise ShellError(f"{argv[0]}: maximum function nesting level exceeded ({most})")
+        super().__init__(
+            shell, Call(argv[0], function.source, shell.line, shell.call), (*argv[1:],)
+        )
+        self.body, shell.loops = function.body, 0
+        shell.variables.push(is_function=True)
+        if shell.traps:
+            is_traced = "functrace" in options or "t" in function.flags
+            hidden = ["ERR"] * ("errtrace" not in options) + ["DEBUG", "RETURN"] * (not is_traced)
+            self.hide_traps(shell, hidden)
+
+    def begin(self, shell: Shell) -> None:
+        shell.start(self.body, self.tested)
+
+    def leave(self, shell: Shell) -> None:
+        super().leave(shell)
+        shell.variables.pop()
+        shell.options = self.outer_options or shell.options
+
+
+class SourcedFile(_Called):
+    def __init__(
+        self, shell: Shell, path: str, text: str, arguments: tuple[str, ...] | None
+    ) -> None:
+        super().__init__(shell, Call("source", path, shell.line, shell.call), arguments)
+        self.text = text
+        shell.indirection += 1
+        if "DEBUG" in shell.traps and "functrace" not in shell.options:
+            self.hide_traps(shell, ["DEBUG"])
+
+    def begin(self, shell: Shell) -> None:
+        shell.push(Script(self.text, 1, "", self.tested))

@@ -1,0 +1,206 @@
+"""The programs bash and dash: their options, their first variables, and what they are to run."""
+
+import errno
+import re
+from contextlib import suppress
+from typing import Final
+
+from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.sim.bash import options as known
+from linuxops_env.host.sim.bash.builtins.flow import source
+from linuxops_env.host.sim.bash.builtins.settings import switch, take_settings
+from linuxops_env.host.sim.bash.errors import BuiltinError, ShellError
+from linuxops_env.host.sim.bash.parsing.parser import parse_next
+from linuxops_env.host.sim.bash.parsing.syntax import Definition, ParseError
+from linuxops_env.host.sim.bash.running.lookup import FUNCTION_PREFIX, files_on_path
+from linuxops_env.host.sim.bash.running.scripts import InputScript, Script
+from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell
+from linuxops_env.host.sim.bash.specials import BASH_VARIABLES, DASH_VARIABLES
+from linuxops_env.host.sim.bash.variables import Variable, Variables
+from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import ProgramExit
+
+SCRIPT_FD: Final = 255
+_PROFILES: Final = (".bash_profile", ".bash_login", ".profile")
+_LONG_OPTIONS: Final = ("--login", "--norc", "--noprofile", "--noediting", "--posix", "--verbose")
+_NOT_IMPORTED: Final = frozenset(
+    {"IFS", "OPTIND", "PS1", "PS4", "BASH", "_", "SHELLOPTS", "BASHOPTS"}
+)
+
+
+def new_shell(process: Process, *, dash: bool = False) -> Shell:
+    """With nothing to run yet."""
+    record, files = process.record, process.files
+    visible = (DASH_VARIABLES if dash else BASH_VARIABLES).copy()
+    shell = Shell(Variables(visible), process.path, process.pid, dash=dash)
+    shell.process, shell.began, shell.inherited_ignores = process, process.now, record.ignored
+    shell.options = known.DASH_DEFAULTS if dash else known.BASH_DEFAULTS
+    process.machine.budget.spend(30 + len(process.env))
+    for name, value in process.env.items():
+        if name.startswith(FUNCTION_PREFIX):
+            _import_function(shell, name, value)
+        elif (
+            name not in _NOT_IMPORTED
+            or (dash and name != "IFS")
+            or (name == "PS4" and process.cred.uid)
+        ):
+            if name not in visible or not visible[name].flags.strip("x"):
+                visible[name] = Variable(value, "x")
+    told = process.env.get("PWD", "")
+    is_right = told.startswith("/") and "/." not in told and files.find(told) is files.find(".")
+    shell.directory, shell.last_word = (
+        told if is_right else process.cwd,
+        process.env.get("_", process.path),
+    )
+    shell.was_utf8 = shell.is_utf8
+    visible["PWD"] = Variable(shell.directory, "x")
+    visible["PPID"] = Variable(str(record.ppid), "" if dash else "ir")
+    if not dash:
+        level = process.env.get("SHLVL", "")
+        visible["SHLVL"] = Variable(
+            str(int(level) + 1 if re.fullmatch("[0-9]{1,3}", level) else 1), "x"
+        )
+        visible["UID"] = Variable(str(process.caller.uid), "ir")
+        visible["EUID"] = Variable(str(process.cred.uid), "ir")
+        visible.setdefault("HOSTNAME", Variable(process.machine.hostname))
+        for name in ("SHELLOPTS", "BASHOPTS"):
+            if name in process.env:
+                visible[name] = visible[name]._replace(flags="drx")
+                valid = {*known.SET_OPTIONS, *known.SHOPT_OPTIONS} - known.UNMODELLED
+                shell.options |= valid.intersection(process.env[name].split(":"))
+    return shell
+
+
+def _import_function(shell: Shell, variable: str, text: str) -> None:
+    name = variable.removeprefix(FUNCTION_PREFIX).removesuffix("%%")
+    shell.spend(len(text))
+    with suppress(ParseError):
+        parsed = parse_next(f"{name} {text}", 0, 1, shell.dialect._replace(extglob=True), {})
+        if isinstance(parsed.command, Definition) and parsed.is_last and not shell.dash:
+            function = Function(parsed.command.body, "environment", 1, "x")
+            shell.functions = {**shell.functions, name: function}
+
+
+class _StartupFile(Frame):
+    """Passed over if it is missing."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def advance(self, shell: Shell) -> None:
+        shell.frames.pop()
+        files = shell.process.files
+        if files.find(self.path) is not None and not files.is_dir(self.path):
+            shell.line = 1
+            with suppress(BuiltinError):
+                if isinstance(reading := source(shell, [files.absolute(self.path)]), Frame):
+                    shell.push(reading)
+
+
+def _startup_files(shell: Shell, flags: set[str]) -> list[str]:
+    process, env = shell.process, shell.process.env
+    home, paths = env.get("HOME", "/"), list[str]()
+    if "l" in flags and "--noprofile" not in flags:
+        names = _PROFILES[-1:] if shell.dash else _PROFILES
+        own = [path for name in names if process.files.access(path := f"{home}/{name}", READ)]
+        paths += ["/etc/profile", *own[:1]]
+    if shell.dash:
+        return paths
+    is_remote = "c" in flags and "SSH_CLIENT" in env and shell.variables.text("SHLVL") == "1"
+    if ("i" in flags or is_remote) and flags.isdisjoint(("l", "--norc")):
+        return ["/etc/bash.bashrc", f"{home}/.bashrc"]
+    return [*paths, *filter(None, [env.get("BASH_ENV")])]
+
+
+def _take_options(shell: Shell) -> tuple[set[str], list[str]]:
+    """The options that only starting has, and the operands. Those of `set` take effect."""
+    process, pending = shell.process, shell.process.args[::-1]
+    flags = {"l"} if process.path.startswith("-") else set()
+    while pending and len(pending[-1]) > 1 and pending[-1][0] in "-+" or pending[-1:] == ["-"]:
+        word = pending.pop()
+        if word in ("-", "--"):
+            break
+        if word in _LONG_OPTIONS and not shell.dash:
+            flags.add("l" if word == "--login" else word)
+            shell.options |= {word[2:]} & {"posix", "verbose"}
+            continue
+        if word.startswith("--") and word[2:] in ("rcfile", "init-file", "restricted", "debugger"):
+            process.unsupported(f"option {word}")
+        for letter in word[1:]:
+            if letter in "cils":
+                flags.add(letter)
+            elif letter == "O" and pending and pending[-1] in known.SHOPT_OPTIONS:
+                switch(shell, pending.pop(), word[0] == "-")
+            else:
+                take_settings(
+                    shell,
+                    [word[0] + letter, *([pending.pop()] if letter == "o" and pending else [])],
+                )
+    return flags, pending[::-1]
+
+
+def _script_file(shell: Shell, path: str) -> Script:
+    process = shell.process
+    if "/" not in path and not shell.dash and process.files.find(path) is None:
+        path = next((found for found, _ in files_on_path(shell, path)), path)
+    try:
+        data = process.read_operand(path)
+    except OSError as error:
+        if shell.dash:
+            reason = "No such file" if error.errno == errno.ENOENT else error.strerror
+            process.eprint(f"{process.path}: 0: cannot open {path}: {reason}")
+            raise ProgramExit(2) from None
+        name = path if error.errno == errno.EISDIR else process.path
+        process.eprint(f"{name}: {path}: {error.strerror}")
+        raise ProgramExit(127 if error.errno == errno.ENOENT else 126) from None
+    if b"\0" in data[:80].partition(b"\n")[0] and not shell.dash:
+        process.eprint(f"{path}: {path}: cannot execute binary file")
+        raise ProgramExit(126)
+    if not shell.dash and process.files.stat(path).is_file:
+        process.adopt(process.open_description(path, "r"), SCRIPT_FD)
+    return Script(decode(data.replace(b"\0", b"")), 1, "")
+
+
+@command("/usr/bin/bash", "/usr/bin/sh", "/usr/bin/dash")
+def bash(process: Process) -> int | Shell:
+    dash = process.name != "bash"
+    if process.caller != process.cred:
+        # A shell that is set-id gives that up, unless it is told not to.
+        process.change(cred=process.cred if "-p" in process.args else process.caller, caller=None)
+    shell = new_shell(process, dash=dash)
+    try:
+        flags, operands = _take_options(shell)
+    except (BuiltinError, ShellError) as error:
+        shell.complain(error.message)
+        return 2
+    if "c" in flags:
+        if not operands:
+            shell.complain("-c requires an argument" if dash else "-c: option requires an argument")
+            return 2
+        shell.name, *rest = operands[1:] or [shell.name]
+        shell.invoked, shell.origin = "c", "environment"
+        script = Script(operands[0], 1, "-c: ", may_exec=not dash)
+    elif operands and "s" not in flags:
+        script, (shell.name, *rest) = _script_file(shell, operands[0]), operands
+        shell.call = Call("main", shell.name, 0, None)
+    else:
+        script, rest, shell.invoked = InputScript(), operands, "s"
+    if "i" in flags:
+        _pretend_interactive(shell, flags)
+    shell.options |= {"login_shell"} if "l" in flags else set()
+    shell.arguments = tuple(rest)
+    shell.frames += [script, *map(_StartupFile, reversed(_startup_files(shell, flags)))]
+    return shell
+
+
+def _pretend_interactive(shell: Shell, flags: set[str]) -> None:
+    """`bash -ic` is how a script gets at what ~/.bashrc defines."""
+    process = shell.process
+    if "c" not in flags or shell.dash:
+        process.unsupported("an interactive shell")
+    process.warn("cannot set terminal process group (-1): Inappropriate ioctl for device")
+    process.warn("no job control in this shell")
+    shell.options, shell.invoked = shell.options | {"expand_aliases"}, "ic"
+    shell.variables.store("PS1", r"\s-\v\$ ", "", 0)

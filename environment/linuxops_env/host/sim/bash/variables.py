@@ -1,0 +1,211 @@
+"""Where variables are kept: scopes, arrays and the environment."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from linuxops_env.host.sim.kernel.files import encode
+
+_BUCKETS: Final = 1024
+_ELEMENT_BYTES: Final = 100
+
+
+@lru_cache(maxsize=4096)
+def _hash(key: str) -> int:
+    """FNV-1 over signed bytes."""
+    value = 2166136261
+    for byte in encode(key):
+        value = (value * 16777619 ^ (byte - 256 if byte > 127 else byte)) & 0xFFFFFFFF
+    return value
+
+
+def in_table_order(keys: Iterable[str], buckets: int = _BUCKETS) -> list[str]:
+    """The order in which bash walks a hash table, given the order in which it was filled.
+
+    Scripts print associative arrays unsorted, so it shows.
+    """
+    filled: list[str] = []
+    for key in keys:
+        if len(filled) >= 2 * buckets:
+            filled, buckets = in_table_order(filled, buckets), 4 * buckets
+        filled.append(key)
+    return sorted(filled[::-1], key=lambda key: _hash(key[:256]) % buckets)
+
+
+class Array:
+    """Keys are numbers, or text if it is associative. Only its `owner` may change it."""
+
+    __slots__ = ("_is_sorted", "is_associative", "items", "owner")
+
+    def __init__(self, is_associative: bool, values: Iterable[str] = ()) -> None:
+        self.is_associative, self._is_sorted = is_associative, True
+        self.items: dict[int | str, str] = dict(enumerate(values))
+        self.owner: object = None
+
+    def copy(self) -> "Array":
+        copy = Array(self.is_associative)
+        copy.items, copy._is_sorted = self.items.copy(), self._is_sorted
+        return copy
+
+    def keys(self) -> list[int] | list[str]:
+        if self.is_associative:
+            return in_table_order(map(str, self.items))
+        self._sort()
+        return list(self.items)  # type: ignore[return-value]
+
+    def values(self) -> list[str]:
+        if self.is_associative:
+            return [self.items[key] for key in self.keys()]
+        self._sort()
+        return list(self.items.values())
+
+    @property
+    def end(self) -> int:
+        """One past the highest index."""
+        self._sort()
+        return int(next(reversed(self.items), -1)) + 1
+
+    @property
+    def first_key(self) -> int | str:
+        """The element that the bare name stands for."""
+        return "0" if self.is_associative else 0
+
+    def put(self, key: int | str, value: str) -> None:
+        if type(key) is int and self._is_sorted and key not in self.items and key < self.end:
+            self._is_sorted = False
+        self.items[key] = value
+
+    def _sort(self) -> None:
+        if not self._is_sorted:
+            self.items, self._is_sorted = dict(sorted(self.items.items())), True
+
+
+class Variable(NamedTuple):
+    """`flags` has declare's letters, and `d` if the shell works its value out when asked.
+
+    `scope` is 0 for a global, and `hidden` is the variable of the same name further out.
+    """
+
+    value: str | Array | None
+    flags: str = ""
+    scope: int = 0
+    hidden: "Variable | None" = None
+
+
+class Scope(NamedTuple):
+    """A function's, or that of the assignments before a command."""
+
+    is_function: bool
+    names: tuple[str, ...] = ()
+
+
+class Variables:
+    """`visible` has the innermost variable of each name."""
+
+    def __init__(self, visible: dict[str, Variable]) -> None:
+        self.visible = visible
+        self.scopes: list[Scope] = [Scope(False)]
+        self._token = object()
+        self._environment: Mapping[str, str] | None = None
+        # The state of $RANDOM, which an expansion changes as it would a variable.
+        self.seed, self.last_random = 0, -1
+
+    def copy(self) -> "Variables":
+        copy = Variables(self.visible.copy())
+        copy.scopes, copy._environment = self.scopes.copy(), self._environment
+        copy.seed, copy.last_random, self._token = self.seed, self.last_random, object()
+        return copy
+
+    def find(self, name: str, scope: int | None = None) -> Variable | None:
+        """The one that is seen from a scope."""
+        variable = self.visible.get(name)
+        while scope is not None and variable is not None and variable.scope > scope:
+            variable = variable.hidden
+        return variable
+
+    def text(self, name: str) -> str | None:
+        """For a variable that steers the shell, such as PATH."""
+        variable = self.visible.get(name)
+        value = variable and variable.value
+        return value.items.get(value.first_key) if isinstance(value, Array) else value
+
+    def store(self, name: str, value: str | Array | None, flags: str, scope: int) -> None:
+        """Make or replace the variable of that name in a scope."""
+        inner, outer = [], self.visible.get(name)
+        if "x" in flags or (outer is not None and "x" in outer.flags):
+            self._environment = None
+        while outer is not None and outer.scope > scope:
+            inner.append(outer)
+            outer = outer.hidden
+        if outer is not None and outer.scope == scope:
+            outer = outer.hidden
+        elif scope:
+            is_function, names = self.scopes[scope]
+            self.scopes[scope] = Scope(is_function, (*names, name))
+        variable = tuple.__new__(Variable, (value, flags, scope, outer))
+        for each in reversed(inner):
+            variable = each._replace(hidden=variable)
+        self.visible[name] = variable
+
+    def remove(self, name: str) -> None:
+        """Take the innermost away."""
+        variable = self.visible.pop(name)
+        if variable.hidden is not None:
+            self.visible[name] = variable.hidden
+        if "x" in variable.flags or variable.hidden is not None:
+            self._environment = None
+
+    def own(self, array: Array) -> Array:
+        """The array, or a copy of it, that is safe to change. Store it afterwards."""
+        if array.owner is not self._token:
+            array = array.copy()
+            array.owner = self._token
+        return array
+
+    def is_own(self, array: Array) -> bool:
+        return array.owner is self._token
+
+    def push(self, *, is_function: bool) -> None:
+        self.scopes.append(Scope(is_function))
+
+    def pop(self) -> None:
+        depth = len(self.scopes) - 1
+        for name in self.scopes.pop().names:
+            if (variable := self.visible.get(name)) is not None and variable.scope == depth:
+                self.remove(name)
+
+    @property
+    def function_scope(self) -> int:
+        """The innermost function's, or 0."""
+        depth = len(self.scopes) - 1
+        while depth and not self.scopes[depth].is_function:
+            depth -= 1
+        return depth
+
+    def environment(self) -> Mapping[str, str]:
+        if self._environment is None:
+            values: dict[str, str] = {}
+            for name, top in self.visible.items():
+                for variable in _chain(top) if top.hidden or "x" in top.flags else ():
+                    if "x" in variable.flags and variable.value is not None:
+                        values |= {name: variable.value} if type(variable.value) is str else {}
+                        break
+            self._environment = {name: values[name] for name in in_table_order(values)}
+        return self._environment
+
+    def size(self) -> tuple[int, int]:
+        """How many values there are, and about how many bytes they take."""
+        count = size = 0
+        for variable in (each for top in self.visible.values() for each in _chain(top)):
+            value = variable.value
+            items = value.items if isinstance(value, Array) else {0: value or ""}
+            count, size = count + len(items), size + sum(map(len, items.values()))
+            if isinstance(value, Array) and value.is_associative:
+                size += sum(len(str(key)) for key in items)
+        return count, size + _ELEMENT_BYTES * count
+
+
+def _chain(variable: Variable | None) -> Iterator[Variable]:
+    while variable is not None:
+        yield variable
+        variable = variable.hidden

@@ -1,0 +1,1 @@
+"""From a word to its values: expansion, arithmetic, patterns and assignment."""

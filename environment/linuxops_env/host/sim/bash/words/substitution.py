@@ -1,0 +1,119 @@
+"""`$(command)` and `<(command)`: each is a child of the shell, at the other end of a pipe."""
+
+from typing import Final
+
+from linuxops_env.host.sim.bash.errors import Blocked
+from linuxops_env.host.sim.bash.parsing.syntax import FileContent, Node, ProcessSubstitution, Simple
+from linuxops_env.host.sim.bash.running.scripts import Script
+from linuxops_env.host.sim.bash.shell import Frame, Run, Shell
+from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
+from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.routines import WAIT
+
+# Far from any number that a script can name.
+_FIRST_HIDDEN_FD: Final = -(2**40)
+_HIGHEST_FD: Final = 63
+_ONLY_INPUT: Final = ([(None, "", "<")], [(0, "", "<")])
+
+
+def _remembered(shell: Shell) -> str | None:
+    progress = shell.progress
+    if progress is None or progress.used == len(progress.results):
+        return None
+    text, status = progress.results[progress.used]
+    progress.used += 1
+    if status >= 0:
+        shell.status = shell.substitution_status = status
+    return text
+
+
+def _remember(shell: Shell, text: str, status: int) -> str:
+    if (progress := shell.progress) is not None:
+        progress.results += ((text, status),)
+        progress.used, progress.awaited = len(progress.results), None
+        progress.is_repeating = False
+        shell.spend(progress.used >> 6)
+    return text
+
+
+def _child(shell: Shell, body: Node | str) -> Shell:
+    frame: Frame
+    is_redirect = isinstance(body, Simple) and not (body.words or body.assignments or shell.dash)
+    if is_redirect and isinstance(body, Simple) and [r[:3] for r in body.redirects] in _ONLY_INPUT:
+        body = FileContent(body.redirects[0], body.line)
+    if isinstance(body, str):
+        frame = Script(body, shell.line, "command substitution: ", shell.tested, may_exec=True)
+    else:
+        frame = Run(body, shell.tested)
+    child = shell.subshell(frame)
+    child.is_quiet = True
+    child.subshells, child.indirection, child.loops = (
+        shell.subshells + 1,
+        shell.indirection + 1,
+        shell.loops,
+    )
+    return child
+
+
+def output_of(shell: Shell, body: Node | str) -> str:
+    """Raises Blocked if the command has to wait, and the expansion can be taken up again."""
+    if (text := _remembered(shell)) is not None:
+        return text
+    process, progress = shell.process, shell.progress
+    pid, fd = (progress and progress.awaited) or _start(shell, body)
+    descriptions = process.table.descriptions
+    pipe = descriptions.pipes[process.description(fd).ino]
+
+    def has_ended() -> bool:
+        return pipe.has_ended and process.table.get(pid) is None
+
+    if not has_ended():
+        pipe.notify(process.pid)
+        if progress is not None:
+            progress.awaited = (pid, fd)
+            raise Blocked
+        process.wait_until(has_ended, WAIT)
+    process.machine.budget.spend_bytes(len(pipe.buffer))
+    data, how = descriptions.take(pipe), process.reap(pid)
+    process.table.set_descriptors(process.pid, {fd: None})
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+        if not shell.dash:
+            shell.complain("warning: command substitution: ignored null byte in input")
+    shell.status = shell.substitution_status = how.shell_status if how else 0
+    shell.keep(len(data))
+    return _remember(shell, decode(data.rstrip(b"\n")), shell.status)
+
+
+def _start(shell: Shell, body: Node | str) -> tuple[int, int]:
+    process, child = shell.process, _child(shell, body)
+    if "inherit_errexit" not in shell.options and "posix" not in shell.options:
+        child.options = shell.options - {"errexit"} if "errexit" in shell.options else shell.options
+    descriptions = process.table.descriptions
+    reader, writer = descriptions.new_pipe(process.cred.uid)
+    pipe = descriptions.pipes[reader.ino]
+    descriptions.widen(pipe)
+    pipe.limit = MAX_BUFFER_BYTES
+    fd = _FIRST_HIDDEN_FD - reader.number
+    process.table.set_descriptors(process.pid, {fd: reader})
+    pid = shell.fork(child, {1: writer})
+    scheduler = process.machine.cluster.scheduler
+    if scheduler.is_next(process.machine, pid):
+        scheduler.run_ready()
+    return pid, fd
+
+
+def path_of(shell: Shell, part: ProcessSubstitution) -> str:
+    if (text := _remembered(shell)) is not None:
+        return text
+    process = shell.process
+    reader, writer = process.table.descriptions.new_pipe(process.cred.uid)
+    ours, theirs = (reader, {1: writer}) if part.direction == "<" else (writer, {0: reader})
+    # The child must not hold the ends that are meant for the command.
+    closed = dict.fromkeys(shell.substituted_fds)
+    shell.last_job = shell.fork(_child(shell, part.body), {**closed, **theirs})
+    fds = process.record.fds
+    fd = next((n for n in range(_HIGHEST_FD, 9, -1) if n not in fds), max(fds, default=0) + 1)
+    process.table.set_descriptors(process.pid, {fd: ours})
+    shell.substituted_fds += (fd,)
+    return _remember(shell, f"/dev/fd/{fd}", -1)
