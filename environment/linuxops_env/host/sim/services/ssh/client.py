@@ -68,7 +68,7 @@ def greet(
 
 class Client:
     def __init__(self, process: Process, config: ClientConfig, identities: list[str]) -> None:
-        self.process, self.config, self._identities = process, config, identities
+        self.process, self.config, self.identities = process, config, identities
         self._key_changed = False
 
     def say(self, message: str, level: str = "ERROR") -> None:
@@ -220,7 +220,7 @@ class Client:
         return passed
 
     def _keys(self) -> Iterator[tuple[str, PublicKey | None]]:
-        listed = self._identities + self.config.all("identityfile")
+        listed = self.identities + self.config.all("identityfile")
         for path in map(self.config.path, listed or _USUAL_KEYS):
             if self.process.files.find(path):
                 yield path, key_files.read_public(self.process.files, path)
