@@ -52,9 +52,13 @@ class Parser:
                     self._skip_block()
         except _AbandonedError:
             if self._block is not None:
-                self._reader.blocks.pop()
+                self._drop()
             return False
         return self._sound
+
+    def _drop(self) -> None:
+        self._reader.say("removing last 1 log configs")
+        self._reader.blocks.pop()
 
     def _complain(self, message: str) -> None:
         self._reader.error(f"{self._name}:{self._line} {message}", fails=False)
@@ -113,7 +117,7 @@ class Parser:
             self._reader.process.machine.budget.spend(3)
             if self._text[self._at] == "}":
                 self._at, self._block = self._at + 1, None
-                self._reader.blocks.pop()
+                self._drop()
                 return
             if self._take(_WORD) in table.SCRIPTS:
                 self._script()
@@ -149,6 +153,7 @@ class Parser:
             raise _AbandonedError
         script, self._at = self._text[self._at : end.start()], end.end()
         self._line += script.count("\n")
+        self._at += self._text.startswith("\r", self._at)
         return script
 
     def _value(self, noun: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Final
 
 from linuxops_env.host.formats.spans import DAY
-from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.libc.dates import format_time
@@ -197,7 +197,17 @@ class Rotation:
             return
         files, inode, output = self.files, self.files.stat(path), Output()
         argv = [self.compressor, *self.settings.get("compressoptions", "").split()]
-        if self.process.run(argv, stdin=files.read(path), output=output, cred=files.cred):
+        content = files.read(path)
+        try:
+            failed = self.process.run(argv, stdin=content, output=output, cred=files.cred)
+            complaint = decode(output.stream(2))
+        except OSError as error:
+            failed = 1
+            complaint = f"error: cannot execute compress command '{argv[0]}': {error.strerror}\n"
+        if complaint:
+            lead = "Compressing program wrote following message to stderr when compressing log"
+            self.process.write(f"error: {lead} {path}:\n{complaint}", 2)
+        if failed:
             raise RotationError(f"failed to compress log {path}")
         files.write(path + self.suffix, output.stream(1), mode=0o600)
         self._own(path + self.suffix, inode)

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError
+from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.programs.network import tls
 from linuxops_env.host.sim.services.nginx.config import Block, Config
+from linuxops_env.host.sim.services.nginx.consistency import within
 
 _NO_START_LINE: Final = "error:0480006C:PEM routines::no start line"
+_STORE_FAILED: Final = " error:05880002:x509 certificate routines::system lib"
 _CIPHER: Final = re.compile(
     "ALL|DEFAULT(@SECLEVEL=.)?|HIGH|COMPLEMENTOFDEFAULT|SSLv3|TLSv1(.[02])?|k?E?(EC)?DHE?|[ak]?RSA"
     "|a?ECDSA|a?DSS|k?PSK|SRP|AES(128|256|GCM|CCM8?)?|CHACHA20|CAMELLIA(128|256)?|ARIA(GCM)?"
@@ -69,6 +71,8 @@ def load_certificate(
         raise ConfigError("no ssl_client_certificate for ssl_verify_client")
     names = server.words("ssl_client_certificate") + server.words("ssl_trusted_certificate")
     trusted = [each for name in names for each in _load_trusted(files, config.beside(name))]
+    for path in map(config.beside, server.words("ssl_crl")):
+        _read_pem(files, path, f'X509_LOOKUP_load_file("{path}") failed', _STORE_FAILED)
     if name := server.value("ssl_dhparam"):
         path = config.beside(name)
         if b"BEGIN DH PARAMETERS" not in _read_pem(files, path, f'BIO_new_file("{path}") failed'):
@@ -92,6 +96,24 @@ def load_certificate(
             warn(f'"ssl_stapling" ignored, no OCSP responder URL in the {subject}')
 
 
+def check_other_files(config: Config, files: Files, server: Block, end: str) -> None:
+    """Keys for session tickets, and what a proxy trusts. `end` is the place of the last brace."""
+    names = server.words("ssl_session_ticket_key") if server in config.chains else []
+    for path in map(config.beside, names):
+        try:
+            size = len(files.read(path, 0, 81))
+        except OSError as error:
+            raise ConfigError(f'open() "{path}" failed {reason(error)} in {end}') from None
+        if size not in (48, 80):
+            raise ConfigError(f'"{path}" must be 48 or 80 bytes in {end}')
+    for block in within(server) if "proxy_ssl_verify" in config.unmodelled else ():
+        secure = "proxy_pass" in block.own and block.value("proxy_pass").startswith("https:")
+        if secure and block.flag("proxy_ssl_verify"):
+            if not (name := block.value("proxy_ssl_trusted_certificate")):
+                raise ConfigError("no proxy_ssl_trusted_certificate for proxy_ssl_verify")
+            _load_trusted(files, config.beside(name))
+
+
 def _has_cipher(text: str) -> bool:
     """OpenSSL passes over names that it does not know, and fails only if none is left."""
     words = re.split("[:, ]", text)
@@ -100,9 +122,7 @@ def _has_cipher(text: str) -> bool:
 
 def _load_trusted(files: Files, path: str) -> tuple[tls.Certificate, ...]:
     failure = f'SSL_CTX_load_verify_locations("{path}") failed'
-    content = _read_pem(
-        files, path, failure, " error:05880002:x509 certificate routines::system lib"
-    )
+    content = _read_pem(files, path, failure, _STORE_FAILED)
     found = tls.load_certificates(files.table.budget, content)
     if not found:
         raise ConfigError(

@@ -119,9 +119,6 @@ def _check_cache(
 
 
 def _check_proxy(budget: Budget, block: Block, warn: Callable[[str], None]) -> None:
-    secure = "proxy_pass" in block.own and block.value("proxy_pass").startswith("https:")
-    if secure and block.flag("proxy_ssl_verify") and not block.all("proxy_ssl_trusted_certificate"):
-        raise ConfigError("no proxy_ssl_trusted_certificate for proxy_ssl_verify")
     if "proxy_set_header" in block.own:
         names = [directive.args[0].lower() for directive in block.own["proxy_set_header"]]
         usual = [name for name in _USUAL_HEADERS if name not in names]

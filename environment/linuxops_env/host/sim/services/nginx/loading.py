@@ -7,7 +7,7 @@ from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, Unmod
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import split_endpoint
 from linuxops_env.host.sim.services.nginx import addresses, consistency, variables
-from linuxops_env.host.sim.services.nginx.certificates import load_certificate
+from linuxops_env.host.sim.services.nginx.certificates import check_other_files, load_certificate
 from linuxops_env.host.sim.services.nginx.config import (
     DEFAULT_ACCESS_LOG,
     Address,
@@ -35,6 +35,7 @@ def load(files: Files, path: str, preamble: str, warn: Callable[[str], None]) ->
     for server in config.servers:
         consistency.check_server(reader.budget, config, server, reader.end_of_http, warn)
         load_certificate(config, files, server, warn)
+        check_other_files(config, files, server, reader.end_of_http)
         if not server.all("access_log") and DEFAULT_ACCESS_LOG not in config.log_paths:
             config.log_paths.append(DEFAULT_ACCESS_LOG)
     for server in config.servers:

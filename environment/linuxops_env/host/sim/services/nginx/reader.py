@@ -289,6 +289,11 @@ class Reader:
             self._define(directive, args[0])
         elif name in ("allow", "deny", "set_real_ip_from"):
             self._network(block, directive)
+        elif name.endswith("ssl_password_file"):
+            try:
+                self.files.read(path := config.beside(args[0]), 0, 1)
+            except OSError as error:
+                raise directive.error(f'open() "{path}" failed {reason(error)}') from None
         elif name == "resolver":
             self._resolver(directive)
         elif name.endswith("_temp_path"):

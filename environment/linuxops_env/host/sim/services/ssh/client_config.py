@@ -209,4 +209,8 @@ class ClientConfig:
         first = name not in self._values and _PROXIES.get(name) not in self._values
         if applies and (first or keyword.kind in table.ADDING_KINDS):
             self._values.setdefault(name, []).extend(values)
+        for word in words if applies and name == "sendenv" else ():
+            if word.startswith("-"):
+                budget, names = self._process.machine.budget, self._values[name]
+                names[:] = [n for n in names if n != word and not in_list(budget, word[1:], n)]
         return None

@@ -274,6 +274,8 @@ def parse_values(keyword: Keyword, line: Line, words: list[str]) -> tuple[str, .
         return (algorithms(keyword, text),)
     if "," in keyword.kind:
         if text.lower() not in keyword.kind.split(","):
+            if keyword.name == "permittunnel":
+                raise BadValueError(f"bad {line.keyword} argument {text}")
             raise BadValueError(f'unsupported option "{text}".')
         return (_SYNONYMS.get(text.lower(), text.lower()),)
     return (_PARSERS[keyword.kind](line, text) if keyword.kind in _PARSERS else text,)
