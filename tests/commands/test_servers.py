@@ -122,3 +122,12 @@ def test_what_is_not_modelled_fails_and_says_so(host, script):
     done = host.bash(script)
     assert done.exit_code == 2
     assert done.unsupported
+
+
+def test_a_fork_counts_its_own_requests(host):
+    zone = "limit_req_zone $binary_remote_addr zone=a:1m rate=1r/m;"
+    host.bash(site(zone + "server { listen 81; root /usr/share/nginx/html; limit_req zone=a; }"))
+    clone = host.fork()
+    twice = f"{STATUS} localhost:81; {STATUS} localhost:81"
+    assert host.bash(twice).stdout == clone.bash(twice).stdout == "200503"
+    assert host.bash(f"sleep 60; {twice}").stdout == "200503"

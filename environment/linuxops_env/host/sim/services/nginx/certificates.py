@@ -80,7 +80,13 @@ def load_certificate(
                 f'PEM_read_bio_DHparams("{path}") failed '
                 f"(SSL: {_NO_START_LINE}:Expecting: DH PARAMETERS)"
             )
-    curves = server.value("ssl_ecdh_curve", "auto")
+    _check_options(config, server, trusted, warn)
+
+
+def _check_options(
+    config: Config, server: Block, trusted: list[tls.Certificate], warn: Callable[[str], None]
+) -> None:
+    certificates, curves = server.words("ssl_certificate"), server.value("ssl_ecdh_curve", "auto")
     for curve in curves.split(":") if curves != "auto" else ():
         if not _CURVE.fullmatch(curve):
             raise ConfigError(
