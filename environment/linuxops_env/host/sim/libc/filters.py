@@ -19,6 +19,7 @@ class Filter(Routine):
 
     # The most to ask for in the next read.
     piece_bytes = PIECE_BYTES
+    keeps_open = False
 
     def __init__(self, operands: Sequence[str], separator: bytes | None = b"\n") -> None:
         self.pending = list(operands or ["-"])[::-1]
@@ -104,5 +105,5 @@ class Filter(Routine):
             self.feed(process, last)
         self.end_file(process)
         self.fd = None
-        if self.name != "-":
+        if self.name != "-" and not self.keeps_open:
             process.close(fd)

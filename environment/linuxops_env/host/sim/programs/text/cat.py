@@ -27,15 +27,14 @@ class _Cat(TextFilter):
         super().__init__(operands, None)
 
     def start_file(self, process: Process) -> None:
-        if not hasattr(process, "inode_of"):
-            return
-        source, target = process.inode_of(self.fd or 0), process.inode_of(1)
-        if source is None or target is None or not source.is_file or source.ino != target.ino:
-            return
-        if ahead := process.read_some(self.fd or 0, 1):
+        fd = self.fd or 0
+        is_output = (
+            process.is_seekable(fd) and process.description(fd).ino == process.description(1).ino
+        )
+        if is_output and process.tell(fd) < process.inode_of(fd).size:
             process.warn(f"{quoted_if_needed(self.name)}: input file is output file")
             self.status = 1
-            self.skip_file(process, ahead)
+            self.skip_file(process)
 
     def feed(self, process: Process, data: bytes) -> None:
         process.write(data)

@@ -1,17 +1,23 @@
 """dd. Zeros are never held in memory, so it can fill a disk of any size."""
 
 import math
+import stat
 from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.devices import DEV_FULL, DEV_NULL, DEV_ZERO
 from linuxops_env.host.sim.kernel.files import MAX_FILE_SIZE
-from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
-from linuxops_env.host.sim.programs.files.messages import curly, quoted, usage_error
-from linuxops_env.host.sim.programs.text.inputs import is_endless, is_stream, parse_count, read_part
+from linuxops_env.host.sim.kernel.routines import WAIT, YIELD, Routine, Wait
+from linuxops_env.host.sim.libc.filters import PIECE_BYTES
+from linuxops_env.host.sim.programs.files.messages import (
+    curly,
+    quoted,
+    quoted_if_needed,
+    usage_error,
+)
+from linuxops_env.host.sim.programs.text.inputs import parse_count
 
 _SHARED_FLAGS: Final = "append direct dsync sync nonblock noatime nocache noctty binary text"
 _WORDS: Final = {
@@ -30,23 +36,29 @@ _BYTES_PER_SECOND: Final = 1e9
 _SETUP_SECONDS: Final = 1e-4
 
 
-class _Copy:
+class _Request:
     def __init__(self, process: Process) -> None:
-        self.process = process
         self.operands: dict[str, str] = {}
         self.words: dict[str, list[str]] = {key: [] for key in _WORDS}
         for arg in process.args:
-            self._take(arg)
+            self._take(process, arg)
         self.conv = self.words["conv"]
         self.ibs, self.obs = (
-            self._number(k if "bs" not in self.operands else "bs", 512) for k in ("ibs", "obs")
+            self._number(process, k if "bs" not in self.operands else "bs", 512)
+            for k in ("ibs", "obs")
         )
-        self.skip, self.seek = self._bytes("skip", self.ibs), self._bytes("seek", self.obs)
-        self.limit = self._bytes("count", self.ibs) if "count" in self.operands else None
-        self.read = self.written = 0
+        self.skip, self.seek = (
+            self._bytes(process, "skip", self.ibs),
+            self._bytes(process, "seek", self.obs),
+        )
+        self.limit = self._bytes(process, "count", self.ibs) if "count" in self.operands else None
+        in_bytes = (
+            self.limit is not None and self.limit != self._number(process, "count") * self.ibs
+        )
+        self.counts_reads = "fullblock" not in self.words["iflag"] and not in_bytes
 
-    def _take(self, arg: str) -> None:
-        process, (key, equals, value) = self.process, arg.partition("=")
+    def _take(self, process: Process, arg: str) -> None:
+        key, equals, value = arg.partition("=")
         if arg in ("--help", "--version"):
             process.unsupported(f"option {arg}")
         if not equals or key not in ("if", "of", *_NUMBERS, *_WORDS):
@@ -59,127 +71,193 @@ class _Copy:
                 usage_error(process, f"invalid {_WORDS[key][0]}: {curly(word)}")
             self.words[key].append(word)
 
-    def _number(self, key: str, default: int = 0) -> int:
+    def _number(self, process: Process, key: str, default: int = 0) -> int:
         text, value = self.operands.get(key, str(default)), 1
         for factor in text.split("x", 8):
             plain = factor[:-1] if factor[-1:] in "cwB" and factor[:-1].isdigit() else factor
             parsed = parse_count(plain)
             if parsed is None or (default and not parsed):
-                self.process.die(f"invalid number: {curly(text)}")
+                process.die(f"invalid number: {curly(text)}")
             value *= parsed * (2 if factor.endswith("w") else 1)
         return value
 
-    def _bytes(self, key: str, block: int) -> int:
+    def _bytes(self, process: Process, key: str, block: int) -> int:
         flags = self.words["oflag" if key == "seek" else "iflag"]
         in_bytes = f"{key}_bytes" in flags or self.operands.get(key, "").endswith("B")
-        return self._number(key) * (1 if in_bytes else block)
+        return self._number(process, key) * (1 if in_bytes else block)
 
-    def run(self) -> int:
-        process, source, target = (
-            self.process,
-            self.operands.get("if", "-"),
-            self.operands.get("of"),
+
+class _Copy(Routine):
+    """`taken` counts a short read of a pipe as a whole block, as `count=` does."""
+
+    def __init__(self, process: Process, request: _Request) -> None:
+        self.request, self.source, self.target = request, 0, 1
+        self.names = (
+            request.operands.get("if", "standard input"),
+            request.operands.get("of", "standard output"),
         )
-        source = "./-" if "if" in self.operands and source == "-" else source
-        with process.reporting(f"failed to open {quoted(source)}"):
-            origin = None if is_stream(source) else process.files.stat(source)
-            if origin is not None and not origin.is_dir:
-                process.files.read(source, 0, 0)
-        output = None if target is None or target in STREAM_PATHS else self._open(target)
-        problem = f"error reading {quoted(source)}"
+        self.read = self.written = self.taken = self.short_reads = self.short_bytes = 0
+        self.to_skip, self.odd_byte, self.has_failed = request.skip, b"", False
+        if "if" in request.operands:
+            with process.reporting(f"failed to open {quoted(self.names[0])}"):
+                self.source = process.open(self.names[0])
+        if "of" in request.operands:
+            with process.reporting(f"failed to open {quoted(self.names[1])}"):
+                self.target = self._open_output(process, self.names[1])
+        if request.seek and process.is_seekable(self.target):
+            process.seek(self.target, process.tell(self.target) + request.seek)
+        origin = process.inode_of(self.source)
+        self.is_piped = stat.S_ISFIFO(origin.mode)
+        if self.to_skip and not self.is_piped:
+            if origin.is_file:
+                if self.to_skip > origin.size - process.tell(self.source):
+                    self._cannot_skip(process)
+                process.seek(self.source, process.tell(self.source) + request.skip)
+            self.to_skip = 0
+
+    def _open_output(self, process: Process, path: str) -> int:
+        files, request = process.files, self.request
+        if "nocreat" in request.conv:
+            files.stat(path)
+        inode = files.open(path, exclusive="excl" in request.conv)
+        if not inode.is_file:
+            return process.open(path, "w")
+        if "notrunc" not in request.conv:
+            files.resize(inode, request.seek)
+        appends = "append" in request.words["oflag"]
+        return process.adopt(
+            process.table.descriptions.open_file(inode, files.absolute(path), "w", appends)
+        )
+
+    def _cannot_skip(self, process: Process) -> None:
+        self.to_skip = 0
+        if "none" not in self.request.words["status"]:
+            process.warn(f"{quoted_if_needed(self.names[0])}: cannot skip to specified offset")
+
+    def resume(self, process: Process) -> int | Wait:
+        limit = self.request.limit
+        while not self.has_failed and (limit is None or self.taken < limit or self.to_skip):
+            process.machine.budget.spend(2)
+            left = MAX_FILE_SIZE if limit is None else limit - self.taken
+            if self._pass_zeros(process, left):
+                continue
+            data = self._read(process, left)
+            if data is None:
+                return WAIT
+            if not data:
+                break
+            if self.to_skip:
+                self.to_skip -= len(data)
+            else:
+                self._write(process, self._converted(process, data))
+            if process.should_yield():
+                return YIELD
+        if self.to_skip:
+            self._cannot_skip(process)
+        padding = -(self.read - self.short_bytes) % self.request.ibs * ("sync" in self.request.conv)
+        process.machine.budget.spend_bytes(padding)
+        if not self.has_failed:
+            self._write(process, self.odd_byte + bytes(padding))
+        self._report(process)
+        return int(self.has_failed)
+
+    def _pass_zeros(self, process: Process, left: int) -> bool:
+        """Copy a run of zeros to the end of a file, or to nowhere, without making them."""
+        origin, output = process.inode_of(self.source), process.inode_of(self.target)
+        if origin.is_file and process.tell(self.source) >= len(origin.data):
+            left = min(left, origin.size - process.tell(self.source))
+        elif origin.rdev not in (DEV_ZERO, DEV_FULL):
+            return False
+        appends = process.description(self.target).appends
+        start = output.size if appends else process.tell(self.target)
+        if left <= 0 or not (
+            output.rdev == DEV_NULL or (output.is_file and start >= len(output.data))
+        ):
+            return False
+        if self.request.limit is None and not (origin.is_file or output.is_file):
+            raise Runaway(f"dd would read {self.names[0]} for ever")
+        done = left
         try:
-            data, zeros = self._input(source, origin, output)
-            problem = f"error writing {quoted(target or 'standard output')}"
-            self._output(output, data, zeros)
+            if output.is_file and start + left > output.size:
+                process.files.resize(output, max(start, output.size))
+                end, allocate = min(start + left, MAX_FILE_SIZE), "sparse" not in self.request.conv
+                process.files.resize(process.inode_of(self.target), end, allocate=allocate)
         except OSError as error:
-            process.warn(f"{problem}: {error.strerror}")
-            self.read = min(self.read, (self.written // self.ibs + 1) * self.ibs)
-            return 1
-        finally:
-            self._report()
-        return 0
-
-    def _open(self, path: str) -> Inode:
-        files = self.process.files
-        with self.process.reporting(f"failed to open {quoted(path)}"):
-            if "nocreat" in self.conv:
-                files.stat(path)
-            inode = files.open(path, exclusive="excl" in self.conv)
-            if "notrunc" not in self.conv:
-                files.resize(inode, self.seek)
-        return files.table[inode.ino]
-
-    def _input(self, source: str, origin: Inode | None, output: Inode | None) -> tuple[bytes, int]:
-        """The data to write, and how many zeros follow it."""
-        process, limit, zeros = self.process, self.limit, 0
-        if origin is not None and origin.rdev in (DEV_ZERO, DEV_FULL):
-            if limit is None and (output is None or output.rdev == DEV_NULL):
-                raise Runaway(f"dd would read {source} for ever")
-            data, zeros = b"", MAX_FILE_SIZE if limit is None else limit
-        elif origin is not None and origin.is_file:
-            origin = process.files.table[origin.ino]
-            size = max(0, origin.size - self.skip)
-            size = size if limit is None else min(size, limit)
-            data = read_part(
-                process, source, self.skip, min(size, max(0, len(origin.data) - self.skip))
-            )
-            zeros = size - len(data)
-        else:
-            if limit is None and output is not None and is_endless(process, source):
-                volume = process.files.table.volumes[output.dev]
-                limit = (volume.blocks - volume.used_blocks + 1) * 4096 if output.is_file else None
-            data = read_part(process, source, self.skip, limit)
-        self.read = len(data) + zeros
-        zeros += -self.read % self.ibs if "sync" in self.conv else 0
-        data = (
-            data.upper() if "ucase" in self.conv else data.lower() if "lcase" in self.conv else data
+            done = max(0, process.inode_of(self.target).size - start)
+            self._fail(process, f"error writing {quoted(self.names[1])}", error)
+        self.read, self.taken, self.written = (
+            self.read + left,
+            self.taken + left,
+            self.written + done,
         )
-        if "swab" in self.conv:
-            swapped, even = bytearray(data), len(data) & ~1
-            swapped[0:even:2], swapped[1:even:2] = data[1:even:2], data[0:even:2]
-            data = bytes(swapped)
-        return data, zeros
+        for fd, position in ((self.source, process.tell(self.source)), (self.target, start)):
+            if process.is_seekable(fd):
+                process.seek(fd, position + done)
+        return True
 
-    def _output(self, output: Inode | None, data: bytes, zeros: int) -> None:
-        process, files = self.process, self.process.files
-        if output is None:
-            process.machine.budget.spend_bytes(zeros)
-            process.write(data + bytes(zeros), STREAM_PATHS.get(self.operands.get("of", ""), 1))
-        elif not output.is_file:
-            files.write_at(output, 0, data or bytes(min(zeros, 1)))
-        else:
-            self._write_file(output, data, zeros)
-        self.written = len(data) + zeros
-
-    def _write_file(self, output: Inode, data: bytes, zeros: int) -> None:
-        files = self.process.files
-        start = output.size if "append" in self.words["oflag"] else self.seek
-        end = start + len(data) + zeros
-        overwritten = min(zeros, max(0, len(output.data) - start - len(data)))
-        files.table.budget.spend_bytes(overwritten)
+    def _read(self, process: Process, left: int) -> bytes | None:
+        size = self.request.ibs
+        piece = max(1, PIECE_BYTES // size) * size if self.is_piped else PIECE_BYTES
         try:
-            if end > start > output.size:
-                files.resize(output, start)
-            files.write_at(files.table[output.ino], start, data + bytes(overwritten))
-            if zeros and end > files.table[output.ino].size:
-                allocate = "sparse" not in self.conv
-                files.resize(files.table[output.ino], min(end, MAX_FILE_SIZE), allocate=allocate)
-        finally:
-            self.written = max(0, min(end, files.table[output.ino].size) - start)
+            return process.read_some(self.source, min(self.to_skip or left, piece))
+        except OSError as error:
+            self._fail(process, f"error reading {quoted(self.names[0])}", error)
+            return b""
 
-    def _report(self) -> None:
-        if "none" in self.words["status"]:
+    def _converted(self, process: Process, data: bytes) -> bytes:
+        request, conv = self.request, self.request.conv
+        self.read, self.taken = self.read + len(data), self.taken + len(data)
+        if self.is_piped and request.counts_reads and (short := len(data) % request.ibs):
+            self.short_reads, self.short_bytes = self.short_reads + 1, self.short_bytes + short
+            self.taken += request.ibs - short
+            if "sync" in conv:
+                process.machine.budget.spend_bytes(request.ibs)
+                data += bytes(request.ibs - short)
+        data = data.upper() if "ucase" in conv else data.lower() if "lcase" in conv else data
+        if "swab" in conv:
+            data = self.odd_byte + data
+            even = len(data) & ~1
+            swapped, self.odd_byte = bytearray(even), data[even:]
+            swapped[::2], swapped[1::2] = data[1:even:2], data[:even:2]
+            data = bytes(swapped)
+        return data
+
+    def _write(self, process: Process, data: bytes) -> None:
+        before = process.inode_of(self.target).size
+        try:
+            process.write(data, self.target)
+            self.written += len(data)
+        except OSError as error:
+            self.written += max(0, min(len(data), process.inode_of(self.target).size - before))
+            self._fail(process, f"error writing {quoted(self.names[1])}", error)
+
+    def _fail(self, process: Process, problem: str, error: OSError) -> None:
+        if "bs" not in self.request.operands:
+            problem = problem.replace("error writing", "writing to", 1)
+        process.warn(f"{problem}: {error.strerror}")
+        self.has_failed = True
+
+    def _report(self, process: Process) -> None:
+        request, size = self.request, self.written
+        if "none" in request.words["status"]:
             return
-        for size, block, way in ((self.read, self.ibs, "in"), (self.written, self.obs, "out")):
-            failed = way == "out" and self.written < self.read
-            self.process.eprint(
-                f"{size // block}+{int(size % block > 0 and not failed)} records {way}"
-            )
-        if "noxfer" not in self.words["status"]:
-            size = self.written
+        read = (
+            min(self.read, (size // request.ibs + 1) * request.ibs)
+            if self.has_failed
+            else self.read
+        )
+        whole, rest = divmod(max(0, read - self.short_bytes), request.ibs)
+        taken = f"{whole}+{self.short_reads + bool(rest)}"
+        given = f"{size // request.obs}+{int(size % request.obs > 0 and not self.has_failed)}"
+        if "bs" in request.operands and not (
+            self.has_failed or {"sync", "swab", "ucase", "lcase"} & set(request.conv)
+        ):
+            given = taken
+        process.eprint(f"{taken} records in\n{given} records out")
+        if "noxfer" not in request.words["status"]:
             scaled = ", ".join(_scaled(size, base) for base in (1000, 1024) if size >= base)
             seconds = _SETUP_SECONDS + size / _BYTES_PER_SECOND
-            self.process.eprint(
+            process.eprint(
                 f"{size} byte{'s' * (size != 1)}{scaled and f' ({scaled})'} copied, "
                 f"{seconds:g} s, {_scaled(size / seconds, 1000)}/s"
             )
@@ -193,5 +271,5 @@ def _scaled(size: float, base: int) -> str:
 
 
 @command("/usr/bin/dd")
-def dd(process: Process) -> int:
-    return _Copy(process).run()
+def dd(process: Process) -> Routine:
+    return _Copy(process, _Request(process))

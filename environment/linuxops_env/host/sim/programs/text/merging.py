@@ -93,13 +93,15 @@ def diff3(process: Process) -> int:
         process.unsupported("binary files")
     process.machine.budget.spend(sum(data.count(b"\n") for data in contents))
     texts = [split_lines(data) for data in contents]
-    blocks = _blocks(process.machine.budget, texts)
     if "m" not in given:
+        # The report measures the other two files against the last.
+        turned = _blocks(process.machine.budget, [texts[0], texts[2], texts[1]])
+        blocks = [_Block(first, second, last) for first, last, second in turned]
         process.write(b"".join(_report(texts, block) for block in blocks))
         return 0
     labels = [encode(name) + b"\n" for name in [*given.all("L"), *paths[len(given.all("L")) :]]]
     out, done, status = list[bytes](), 0, 0
-    for block in blocks:
+    for block in _blocks(process.machine.budget, texts):
         mine, older, yours = (text[span] for text, span in zip(texts, block, strict=True))
         if older == yours or (mine == yours and "E" in given):
             continue

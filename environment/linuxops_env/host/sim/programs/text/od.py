@@ -69,7 +69,12 @@ class Dump(TextFilter):
         process.write(text)
 
     def start_file(self, process: Process) -> None:
-        self.has_opened = True
+        self.has_opened, fd = True, self.fd or 0
+        if self.offset < self.skip and process.is_seekable(fd):
+            start = process.tell(fd)
+            passed = min(self.skip - self.offset, max(0, process.inode_of(fd).size - start))
+            process.seek(fd, start + passed)
+            self.offset += passed
         self._ask_for_more(process)
 
     def _ask_for_more(self, process: Process) -> None:

@@ -179,13 +179,13 @@ class _Printer:
         taken: list[list[_Entry]] = []
         was_fed = False
         for source in sources:
-            room, entries = self.rows * (1 if self.merges else self.columns), []
+            room, entries = self.rows * (1 if self.merges else self.columns), list[_Entry]()
             while source and source[0] and len(entries) < room:
                 entries.append(source.popleft())
             if source and not source[0]:
                 was_fed = was_fed or len(entries) < room
                 source.popleft()
-            taken.append(list(entries))
+            taken.append(entries)
         if not self.merges:
             lines, count = taken[0], self.columns
             if "a" in self.given:

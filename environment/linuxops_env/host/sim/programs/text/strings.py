@@ -60,7 +60,7 @@ class _Strings(Filter):
 
     def _show(self, process: Process, limit: int) -> None:
         """A string that ends past `limit` may go on in the next piece."""
-        data, parts, done = self.held, [], 0
+        data, parts, done = self.held, list[bytes](), 0
         process.machine.budget.spend(len(data) >> 5)
         kept = len(data) - 4 * self.width
         name = "{standard input}" if self.name == "-" else self.name
