@@ -24,7 +24,7 @@ from linuxops_env.host.sim.programs.accounts.sudo_policy import SUDOERS, Policy,
 _SUDO = Options(
     "B|bell D|chdir= E preserve-env=? g|group= H|set-home i|login K|remove-timestamp "
     "k|reset-timestamp l|list N|no-update n|non-interactive P|preserve-groups p|prompt= S|stdin "
-    "s|shell U|other-user= u|user= V|version v|validate",
+    "s|shell U|other-user= u|user= v|validate",
     permute=False,
 )
 _USAGE: Final = """\
@@ -52,9 +52,6 @@ def sudo(process: Process) -> int | Routine:
     assignments: list[str] = []
     while options.operands and re.match("[^=/]+=", options.operands[0]):
         assignments.append(options.operands.pop(0))
-    if "V" in options:
-        process.print("Sudo version 1.9.13p3\nSudoers policy plugin version 1.9.13p3")
-        return 0
     has_work = options.operands or any(key in options for key in "islv")
     if "K" in options or ("k" in options and not has_work):
         name = process.machine.accounts.user_name(process.caller.uid)

@@ -12,7 +12,7 @@ from linuxops_env.host.sim.programs.systemd.power import go_down
 _SYSTEMCTL = Options(
     "t|type= state= p|property= P= a|all failed l|full value now q|quiet no-block no-reload "
     "no-legend legend= no-pager no-ask-password no-wall plain reverse after before runtime f|force "
-    "s|signal= kill-whom|kill-who= n|lines= o|output= user system version i|ignore-inhibitors"
+    "s|signal= kill-whom|kill-who= n|lines= o|output= user system i|ignore-inhibitors"
 )
 _JOBS: Final = "start stop restart reload try-restart reload-or-restart try-reload-or-restart"
 _LINKS: Final = "enable disable reenable link mask unmask revert"
@@ -57,9 +57,6 @@ def systemctl(process: Process) -> int | None:
     options = _SYSTEMCTL.parse(process)
     verb, *args = options.operands or ["list-units"]
     call = Invocation(process, options, verb := _RENAMED.get(verb, verb), args)
-    if "version" in options:
-        process.print("systemd 252 (252.39-1~deb12u2)")
-        return 0
     if "user" in options:
         call.fail("Failed to connect to bus: No medium found")
     if verb in _UNMODELLED.split():

@@ -116,7 +116,7 @@ def expr(process: Process) -> int:
     if not words:
         usage_error(process, "missing operand", 2)
     nesting = sum(word == "(" or word in _FUNCTIONS for word in words)
-    if process.args in (["--help"], ["--version"]) or nesting > MAX_NESTING:
+    if nesting > MAX_NESTING:
         process.unsupported("these arguments")
     process.machine.budget.spend(8 * len(words) + (sum(map(len, words)) >> 3))
     value = _Expression(process, words).value()

@@ -10,7 +10,7 @@ from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.network.curl import requests
 from linuxops_env.host.sim.programs.network.curl.transfer import Transfer
-from linuxops_env.host.sim.programs.network.curl.urls import PROTOCOLS, TransferError, expand_url
+from linuxops_env.host.sim.programs.network.curl.urls import TransferError, expand_url
 
 _NUMERIC: Final = ("m", "connect-timeout", "max-redirs", "retry", "retry-delay", "retry-max-time")
 _TRANSIENT: Final = (408, 429, 500, 502, 503, 504)
@@ -40,7 +40,7 @@ _OPTIONS: Final = _CurlOptions(
     "connect-timeout= max-redirs= retry= retry-delay= retry-max-time= retry-connrefused "
     "retry-all-errors resolve= unix-socket= cacert= compressed path-as-is g|globoff url= 4|ipv4 "
     "6|ipv6 0|http1.0 http1.1 tlsv1.2 tlsv1.3 tls-max= noproxy= no-progress-meter #|progress-bar "
-    "N|no-buffer q|disable basic V|version"
+    "N|no-buffer q|disable basic"
 )
 
 
@@ -102,10 +102,6 @@ def _report(process: Process, options: Parsed, error: TransferError) -> None:
 @command("/usr/bin/curl")
 def curl(process: Process) -> int:
     options = _OPTIONS.parse(process)
-    if "V" in options:
-        process.print("curl 7.88.1 (x86_64-pc-linux-gnu) libcurl/7.88.1")
-        process.print(f"Release-Date: 2023-02-20\nProtocols: {PROTOCOLS}")
-        return 0
     for key, value in options.given:
         if key in _NUMERIC and not re.fullmatch(r"-1|[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", value):
             name = f"-{key}" if len(key) == 1 else f"--{key}"
