@@ -20,10 +20,6 @@ _WIDEST_NUMBER: Final = 19
 _IMPLIED: Final = {"egrep": "-E", "fgrep": "-F", "rgrep": "-r"}
 
 
-def _inode(process: Process, fd: int, name: str) -> Inode | None:
-    return None if fd < 3 else process.files.find(name)
-
-
 class Search(Filter):
     """It cuts lines itself, since in a binary file a NUL ends one too."""
 
@@ -42,12 +38,15 @@ class Search(Filter):
         # For each directory that is yet to be read, the inodes of those above it.
         self._above: dict[str, tuple[int, ...]] = {}
         self._matched = self._failed = False
-        self._stops_early = bool(settings.listing) or "q" in settings.flags
+        output = process.record.fds.get(1)
+        self._output_ino = output.ino if output and process.is_seekable(1) else None
+        self._discards = output is not None and output.kind == "null"
+        self._stops_early = bool(settings.listing) or "q" in settings.flags or self._discards
         self._prints = not self._stops_early and "c" not in settings.flags
         self._reset()
 
     def _reset(self) -> None:
-        self._rest, self._searching = bytearray(), False
+        self._rest, self._searching, self._drains = bytearray(), False, False
         self._count = self._lines = self._offset = 0
         # How many lines were chosen before the file proved to be binary.
         self._text_count: int | None = None
@@ -94,9 +93,14 @@ class Search(Filter):
 
     def start_file(self, process: Process) -> None:
         assert self.fd is not None
-        settings, inode = self._settings, _inode(process, self.fd, self.name)
         self._reset()
-        if inode and inode.is_dir and self.name != "-" and settings.directories != "read":
+        try:
+            settings, inode = self._settings, process.inode_of(self.fd)
+        except OSError as error:
+            self.cannot_open(process, error)
+            self.fd = None
+            return
+        if inode.is_dir and self.name != "-" and settings.directories != "read":
             try:
                 if settings.directories == "recurse":
                     self._descend(process, inode)
@@ -104,12 +108,16 @@ class Search(Filter):
                 self.cannot_open(process, error)
             self.skip_file(process)
             return
+        if inode.ino == self._output_ino and self._prints and settings.max_count > 1:
+            self._complain(process, "input file is also the output")
+            self.skip_file(process)
+            return
         self._searching, width = True, 0
         if "T" in settings.flags:
-            known = inode and inode.is_file and str(inode.size + ("n" in settings.flags))
+            known = inode.is_file and str(inode.size + ("n" in settings.flags))
             width = len(known) if known else _WIDEST_NUMBER
         self._printer.start_file(self._shown_name if self._with_names else None, width)
-        if inode and inode.is_file and inode.size > len(inode.data):
+        if inode.is_file and inode.size > len(inode.data):
             self._zeros_from = len(inode.data)
         if not settings.max_count:
             self.skip_file(process)
@@ -150,6 +158,8 @@ class Search(Filter):
 
     def feed(self, process: Process, data: bytes) -> None:
         settings = self._settings
+        if self._drains:
+            return
         if self._end == b"\n" and settings.binary_files != "text" and b"\0" in data:
             if self._text_count is None:
                 position = self._offset + len(self._rest)
@@ -214,12 +224,23 @@ class Search(Filter):
         self._send(process)
         if found < room or (prints and printer.context_due):
             return False
-        # After -m, whoever shares the input goes on from the last line chosen.
-        rest = encode("".join(line + printer.end for line in lines[len(chosen) :])) + self._rest
-        self._rest = bytearray()
-        leave = self.stop if "q" in settings.flags else self.skip_file
-        leave(process, b"" if stops or unfinished or self.fd != 0 else rest)
+        self._leave(process, [] if stops or unfinished else lines[len(chosen) :])
         return True
+
+    def _leave(self, process: Process, unused: list[str]) -> None:
+        """The answer for this file is known."""
+        settings, rest, self._rest = self._settings, self._rest, bytearray()
+        if "q" in settings.flags:
+            self.stop(process)
+        elif self._count == settings.max_count:
+            # Whoever shares the input goes on from the last line chosen.
+            text = "".join(line + self._printer.end for line in unused)
+            self.skip_file(process, encode(text) + rest)
+        elif (settings.listing and not self._discards) or process.is_seekable(self.fd or 0):
+            self.skip_file(process)
+        else:
+            # A pipe is read to its end, so that its writer gets no SIGPIPE.
+            self._drains = True
 
     # Output
 
