@@ -219,7 +219,10 @@ class PosixParser:
                 if kind not in "." or high < low:
                     raise RegexError(_BAD_RANGE)
                 if self._flags.utf8 and not self._awk and not high.isascii():
-                    raise RegexError(_BAD_COLLATION)
+                    if not STRAY_BYTES[0] <= ord(high) <= STRAY_BYTES[1]:
+                        raise RegexError(_BAD_COLLATION)
+                    # glibc takes a lone byte there for the character of that number.
+                    low, high = chr(ord(low) % 256), chr(ord(high) % 256)
             if kind == ":":
                 classes.append(low)
             else:

@@ -8,6 +8,7 @@ from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.buffering import BufferedOutput
 from linuxops_env.host.sim.libc.filters import Filter
 from linuxops_env.host.sim.libc.regexes import Regex, as_characters
@@ -259,8 +260,18 @@ class Search(Filter):
         process.warn(message)
 
 
-@command("/usr/bin/grep", "/usr/bin/egrep", "/usr/bin/fgrep", "/usr/bin/rgrep")
+@command("/usr/bin/grep")
 def grep(process: Process) -> Search:
-    if process.name in _IMPLIED:
-        process.name, process.args = "grep", [_IMPLIED[process.name], *process.args]
     return Search(process, *read_arguments(process))
+
+
+@command("/usr/bin/egrep", "/usr/bin/fgrep", "/usr/bin/rgrep")
+def grep_with_option(process: Process) -> Routine | int:
+    """Each is a script of three lines in Debian."""
+    try:
+        return process.exec(["grep", _IMPLIED[process.name], *process.args])
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError)
+        reason = "not found" if missing else error.strerror
+        process.eprint(f"/usr/bin/{process.name}: 3: exec: grep: {reason}")
+        return 127 if missing else 126
