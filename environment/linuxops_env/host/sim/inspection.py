@@ -102,14 +102,15 @@ def _below(machine: Machine, directory: Inode) -> dict[str, Inode]:
 
 
 def running(machine: Machine, shell_pid: int) -> list[Running]:
-    sockets = [each for each in machine.network.listeners if each.protocol == "tcp"]
+    network = machine.network
+    sockets = [(s, network.holders(s)) for s in network.listeners if s.protocol == "tcp"]
     return [
         Running(
             process.pid,
             process.cred.uid,
             process.unit or "",
             process.argv,
-            tuple((s.address, s.port) for s in sockets if process.pid in s.holders),
+            tuple((s.address, s.port) for s, holders in sockets if process.pid in holders),
         )
         for process in machine.processes
         if process.pid not in (1, shell_pid)

@@ -21,7 +21,8 @@ class Description(NamedTuple):
     """An open file. `path` is the name that it was opened by; `access` is r, w or u, as in lsof.
 
     `number` keys its changing state in `Descriptions`, and is 0 if it has none. A "file" may be a
-    directory or a device too. `uid` owns a pipe that has no name.
+    directory or a device too. `uid` owns a pipe that has no name. A socket is a "pipe" to read
+    from, with a `sink` to write to.
     """
 
     kind: Literal["file", "null", "pipe", "sink"]
@@ -38,12 +39,19 @@ NULL: Final = Description("null", 0, "/dev/null", "u")
 
 
 class Descriptions:
-    """One machine's open files. `wake` gives a process a turn, and `cut_off` sends it SIGPIPE."""
+    """One machine's open files.
+
+    `wake` gives a process a turn, `cut_off` sends it SIGPIPE, and `hang_up` closes a socket.
+    """
 
     def __init__(
-        self, table: InodeTable, wake: Callable[[int], None], cut_off: Callable[[int], None]
+        self,
+        table: InodeTable,
+        wake: Callable[[int], None],
+        cut_off: Callable[[int], None],
+        hang_up: Callable[[int], None],
     ) -> None:
-        self._table, self._wake, self._cut_off = table, wake, cut_off
+        self._table, self._wake, self._cut_off, self._hang_up = table, wake, cut_off, hang_up
         self._uses: dict[int, int] = {}
         self.offsets: dict[int, int] = {}
         # For each that holds a flock(2): the inode, and R if it is shared or W if not.
@@ -71,6 +79,11 @@ class Descriptions:
         name = f"{kind}:[{_shown(self._last)}]"
         return Description("sink", FIRST_ANONYMOUS_INO + self._last, name, "u", sink=sink)
 
+    def open_socket(self, uid: int) -> Description:
+        """The caller gives it a sink."""
+        number = self._last + 1
+        return self.open_pipe(FIRST_ANONYMOUS_INO + number, f"socket:[{_shown(number)}]", "u", uid)
+
     def new_pipe(self, uid: int = 0) -> tuple[Description, Description]:
         """Its ends for reading and for writing."""
         ino = FIRST_ANONYMOUS_INO + self._last + 1
@@ -96,7 +109,7 @@ class Descriptions:
         if access != "r":
             pipe.writers, pipe.had_writer = pipe.writers + 1, True
         if pipe.waiting or pipe.stalled:
-            self._stir(pipe)
+            self.stir(pipe)
         self._last += 1
         self._uses[self._last] = 0
         return Description("pipe", ino, path, access, self._last, False, None, uid)
@@ -127,6 +140,9 @@ class Descriptions:
         pipe = self.pipes[description.ino]
         pipe.readers -= description.access != "w"
         pipe.writers -= description.access != "r"
+        if description.sink is not None:
+            pipe.writers = 0
+            self._hang_up(description.ino)
         if not pipe.readers and not pipe.writers:
             del self.pipes[description.ino]
             self._piped -= len(pipe.buffer)
@@ -138,7 +154,7 @@ class Descriptions:
                 self.stalled.discard(pid)
                 self._cut_off(pid)
         elif not pipe.writers:
-            self._stir(pipe)
+            self.stir(pipe)
 
     # Pipes
 
@@ -152,7 +168,7 @@ class Descriptions:
         pipe.buffer += data
         self._piped += len(data)
         if pipe.waiting and pipe.capacity != UNBOUNDED:
-            self._stir(pipe)
+            self.stir(pipe)
 
     def put_back(self, pipe: Pipe, data: bytes) -> None:
         pipe.buffer[:0] = data
@@ -182,7 +198,7 @@ class Descriptions:
         self.stalled.add(pid)
         return True
 
-    def _stir(self, pipe: Pipe) -> None:
+    def stir(self, pipe: Pipe) -> None:
         waiting, pipe.waiting = pipe.waiting, ()
         for pid in waiting:
             self._wake(pid)

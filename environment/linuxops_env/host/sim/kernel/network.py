@@ -1,4 +1,4 @@
-"""The sockets that processes listen on. Loopback is the host's only interface."""
+"""Who listens where, and who is connected to whom. Loopback is the host's only interface."""
 
 import errno
 import stat
@@ -7,9 +7,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.host.sim.kernel.clock import Event
+from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.paths import permits
+from linuxops_env.host.sim.kernel.pipes import Pipe
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 ANY_ADDRESSES: Final = ("0.0.0.0", "::")
 FIRST_UNPRIVILEGED_PORT: Final = 1024
 MAX_LISTENERS: Final = 1024
+MAX_SOCKETS: Final = 4096
 MAX_SERVICES_BYTES: Final = 2**16
 
 
@@ -24,6 +28,7 @@ class Listener(NamedTuple):
     """`heirs` are the children that inherited the socket. It closes when its last holder ends.
 
     The protocol is "tcp" or "unix". A Unix socket's address is its path, and its port its inode.
+    One that is a descriptor has that descriptor's inode as `socket`, and no `pid` or `heirs`.
     """
 
     address: str
@@ -34,6 +39,8 @@ class Listener(NamedTuple):
     fd: int = 3
     heirs: tuple[int, ...] = ()
     dual_stack: bool = False
+    socket: int = 0
+    uid: int = 0
 
     @property
     def holders(self) -> tuple[int, ...]:
@@ -69,7 +76,30 @@ class Connection(NamedTuple):
 
     @property
     def client_port(self) -> int:
-        return 32768 + 2 * ((4219 + 7 * self.number) % 14116)
+        return _ephemeral_port(self.number)
+
+
+class Socket(NamedTuple):
+    """What a descriptor leads to: one end of a connection, or a listener if it has no `peer`.
+
+    What it has received is in the pipe that has its inode. `peer` is a machine's index and an
+    inode, and `number` the connection's. `queue` has the connections not yet accepted.
+    """
+
+    listener: Listener
+    local: tuple[str, int]
+    remote: tuple[str, int] = ("", 0)
+    peer: tuple[int, int] | None = None
+    number: int = 0
+    is_servers: bool = False
+    uid: int = 0
+    can_send: bool = True
+    queue: tuple[Description, ...] = ()
+    watcher: Event | None = None
+
+
+def _ephemeral_port(number: int) -> int:
+    return 32768 + 2 * ((4219 + 7 * number) % 14116)
 
 
 def is_local(address: str) -> bool:
@@ -122,7 +152,17 @@ class Network:
     def __init__(self, machines: Sequence["Machine"], parent: "Network | None" = None) -> None:
         self._machines = machines
         self.listeners: dict[int, tuple[Listener, ...]] = parent.listeners.copy() if parent else {}
+        self.sockets: dict[int, dict[int, Socket]] = (
+            {index: own.copy() for index, own in parent.sockets.items()} if parent else {}
+        )
         self._connections: int = parent._connections if parent else 0
+
+    def machine(self, index: int) -> "Machine":
+        return self._machines[index]
+
+    def next_port(self) -> int:
+        self._connections += 1
+        return _ephemeral_port(self._connections) + 1
 
     def route(self, source: int, address: str) -> "Machine":
         if not is_local(address):
@@ -139,6 +179,8 @@ class Sockets:
 
     def __init__(self, network: Network, machine_index: int) -> None:
         self._network, self._index = network, machine_index
+        # By inode.
+        self.sockets = network.sockets.setdefault(machine_index, {})
 
     @property
     def listeners(self) -> tuple[Listener, ...]:
@@ -162,9 +204,26 @@ class Sockets:
             ):
                 raise fail(errno.EADDRINUSE)
 
+    def check_room(self) -> None:
+        if len(self.sockets) >= MAX_SOCKETS:
+            raise fail(errno.ENOBUFS)
+
+    def free_port(self) -> int:
+        taken = {listener.port for listener in self.listeners}
+        while (port := self._network.next_port()) in taken:
+            pass
+        return port
+
+    def holders(self, listener: Listener) -> tuple[int, ...]:
+        if not listener.socket:
+            return listener.holders
+        records = self._network.machine(self._index).processes
+        ino = listener.socket
+        return tuple(r.pid for r in records if any(each.ino == ino for each in r.fds.values()))
+
     def listen(self, listener: Listener, uid: int = 0) -> None:
         self.check_bind(listener, uid)
-        self.listeners += (listener,)
+        self.listeners += (listener._replace(uid=uid),)
 
     def check_bind_unix(self, files: Files, path: str) -> None:
         if files.find(path, follow=False):
@@ -222,3 +281,52 @@ class Sockets:
             if (listener.port, listener.protocol) == (inode.ino, "unix"):
                 return self._network.accept(self._index, listener, listener.address)
         raise fail(errno.ECONNREFUSED, path)
+
+    # Connected sockets, by inode
+
+    def _peer(self, ino: int) -> tuple[Descriptions, Pipe | None]:
+        """Where what is sent arrives, unless that end has closed."""
+        index, peer = self.sockets[ino].peer or (self._index, 0)
+        descriptions = self._network.machine(index).processes.descriptions
+        return descriptions, descriptions.pipes.get(peer)
+
+    def send(self, ino: int, data: bytes) -> None:
+        socket = self.sockets.get(ino)
+        if socket is None or socket.peer is None or not socket.can_send:
+            raise fail(errno.EPIPE)
+        descriptions, pipe = self._peer(ino)
+        if pipe is not None:
+            descriptions.put(pipe, data)
+        elif socket.listener.protocol == "unix":
+            raise fail(errno.EPIPE)
+        else:
+            # TCP learns that the peer has gone only from the answer to this.
+            self.sockets[ino] = socket._replace(can_send=False)
+
+    def unsent(self, ino: int) -> int:
+        """How much the peer has still to read."""
+        pipe = self._peer(ino)[1]
+        return len(pipe.buffer) if pipe else 0
+
+    def pipe_filled(self, ino: int) -> int:
+        """The pipe of this machine's that the socket has overfilled, or 0."""
+        index, peer = self.sockets[ino].peer or (self._index, 0)
+        pipe = self._peer(ino)[1]
+        return peer if index == self._index and pipe and pipe.is_overfull else 0
+
+    def shut(self, ino: int) -> None:
+        self.sockets[ino] = self.sockets[ino]._replace(can_send=False)
+        descriptions, pipe = self._peer(ino)
+        if pipe is not None:
+            pipe.writers = 0
+            descriptions.stir(pipe)
+
+    def hang_up(self, ino: int) -> None:
+        """Its last descriptor has closed."""
+        if ino not in self.sockets:
+            return
+        self.shut(ino)
+        socket = self.sockets.pop(ino)
+        if socket.peer is None:
+            self.close(socket.listener)
+            self._network.machine(self._index).processes.descriptions.release(socket.queue)

@@ -32,7 +32,7 @@ class ProcessTable:
 
     def __init__(self, machine: "Machine") -> None:
         self._machine = machine
-        self.descriptions = Descriptions(machine.table, self.wake, self._cut_off)
+        self.descriptions = Descriptions(machine.table, self.wake, self._cut_off, self._hang_up)
         self.live: dict[int, ProcessRecord] = {}
         self.routines: dict[int, Routine] = {}
         self.waits: dict[int, Wait] = {}
@@ -199,6 +199,9 @@ class ProcessTable:
     def _cut_off(self, pid: int) -> None:
         self.signal(pid, SIGPIPE)
         self.wake(pid)
+
+    def _hang_up(self, ino: int) -> None:
+        self._machine.network.hang_up(ino)
 
     def kill_job(self, job: int) -> None:
         # Parents first, so that none is woken to carry on.

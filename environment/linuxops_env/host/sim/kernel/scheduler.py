@@ -242,6 +242,9 @@ class Scheduler:
             self._show_busy(machine, pid)
         if isinstance(outcome, Exit):
             self._end(machine, pid, outcome)
+        elif outcome is None and pid in table.live:
+            # A daemon has dealt with all that it was asked.
+            self._pacing.forget(job)
         elif outcome is not None and pid in table.live:
             if outcome.until <= self._clock.now:
                 self._ready[key] = None

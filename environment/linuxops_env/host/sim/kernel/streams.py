@@ -138,7 +138,7 @@ class Streams:
             return self.table.descriptions.open_pipe(inode.ino, path, access)
         for record in (self.record, *self.table):
             for other in record.fds.values():
-                if other.ino == inode.ino and other.kind == "sink":
+                if other.ino == inode.ino and other.sink is not None:
                     return other
                 if other.ino == inode.ino:
                     return self.table.descriptions.open_pipe(
@@ -331,6 +331,8 @@ class Streams:
         machine.budget.spend_bytes(len(data))
         if description.sink is not None:
             description.sink.write(machine, self.record, data)
+            if description.kind == "pipe":
+                self.overfilled = machine.network.pipe_filled(description.ino) or self.overfilled
         elif description.kind == "pipe":
             pipe = descriptions.pipes[description.ino]
             descriptions.put(pipe, data)

@@ -108,7 +108,9 @@ def _is_at(listener: Listener, host: str) -> bool:
 
 
 def _users(process: Process, listener: Listener) -> str:
-    records = map(process.machine.processes.get, reversed(listener.holders))
+    records = map(
+        process.machine.processes.get, reversed(process.machine.network.holders(listener))
+    )
     shown = [
         f'("{r.name}",pid={r.pid},fd={listener.fd})' for r in records if r and owns(process, r)
     ]

@@ -51,7 +51,7 @@ def _held_by(machine: Machine, record: ProcessRecord) -> Iterator[_Held]:
             inode,
         )
     for listener in machine.network.listeners:
-        if record.pid in listener.holders:
+        if record.pid in machine.network.holders(listener):
             inode = machine.table.get(listener.port) if listener.protocol == "unix" else None
             yield _Held(record, f"{listener.fd}u", listener.address, inode, listener)
 

@@ -15,17 +15,13 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.network.http import (
-    Headers,
-    Request,
-    Response,
-    Server,
-    http_date,
-)
+from linuxops_env.host.sim.programs.network.http import Server
+from linuxops_env.host.sim.programs.network.messages import Headers, Request, Response, http_date
 
 _OPTIONS: Final = Options("b|bind= d|directory=", usage_status=2)
 _BACKLOG: Final = 5
 _EXPLANATIONS: Final = {
+    400: "Bad request syntax or unsupported method",
     404: "Nothing matches the given URI",
     501: "Server does not support this operation",
 }
@@ -100,8 +96,8 @@ class FileServer(Server):
 
     def respond(
         self, client: Process, record: ProcessRecord, connection: Connection, request: Request
-    ) -> Response | bytes:
-        response = self._answer(Files(client.machine.table, record.cred, record.cwd), request)
+    ) -> Response:
+        response = self._answer(Files(connection.machine.table, record.cred, record.cwd), request)
         when = datetime.fromtimestamp(int(client.now), UTC)
         lines = [f"code {response.status}, message {response.reason}"] * (response.status >= 400)
         for line in (*lines, f'"{request.line}" {response.status} -'):
@@ -111,6 +107,8 @@ class FileServer(Server):
         return response._replace(headers=usual + response.headers)
 
     def _answer(self, files: Files, request: Request) -> Response:
+        if not request.method:
+            return _error(400, f"Bad request syntax ({request.line!r})")
         if request.method not in ("GET", "HEAD"):
             return _error(501, f"Unsupported method ({request.method!r})")
         uri, mark, query = request.target.partition("?")

@@ -39,7 +39,7 @@ def check_access(visit: Visit, by_request: Callable[[Visit], Refusal | None]) ->
 def _by_address(visit: Visit) -> bool | None:
     """None if no rule speaks of this client."""
     for name, (network, *_), _ in visit.block.all("allow"):
-        visit.client.machine.budget.spend(15)
+        visit.machine.budget.spend(15)
         if is_within(visit.address, network):
             return name == "allow"
     return None
@@ -58,7 +58,7 @@ def _by_password(visit: Visit) -> Refusal | None:
         missing = isinstance(error, FileNotFoundError)
         visit.log("error" if missing else "crit", f'open() "{path}" failed {reason(error)}')
         return Refusal(403 if missing else 500)
-    visit.client.machine.budget.spend(len(lines))
+    visit.machine.budget.spend(len(lines))
     stored = next((line.split(":")[1] for line in lines if line.startswith(f"{user}:")), None)
     if stored is None:
         visit.log("error", f'user "{user}" was not found in "{path}"')
@@ -70,7 +70,7 @@ def _by_password(visit: Visit) -> Refusal | None:
 
 
 def _is_right(visit: Visit, password: str, stored: str) -> bool:
-    machine = visit.client.machine
+    machine = visit.machine
     if stored.startswith(("$apr1$", "$1$")):
         return md5_crypt(machine.budget, password, stored) == stored
     if stored.startswith("{PLAIN}"):

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.programs.network.http import Response, header
+from linuxops_env.host.sim.programs.network.messages import Response, header
 from linuxops_env.host.sim.services.nginx.directives import parse_number, parse_time
 from linuxops_env.host.sim.services.nginx.variables import expand
 from linuxops_env.host.sim.services.nginx.visit import Visit
@@ -76,7 +76,7 @@ class Entry:
         except OSError:
             return None
         head, _, body = data[_HEADER.size + 1 :].partition(b"\n")[2].partition(b"\r\n\r\n")
-        self._visit.client.machine.budget.spend(20 + (len(head) >> 4))
+        self._visit.machine.budget.spend(20 + (len(head) >> 4))
         first, *lines = decode(head).split("\r\n")
         if (match := _HEAD.fullmatch(first)) is None:
             return None

@@ -20,7 +20,7 @@ def find_real_address(visit: Visit) -> None:
     name = visit.block.value("real_ip_header", "X-Real-IP").lower()
     hops = " ".join(v for k, v in visit.request.headers if k.lower() == name).replace(",", " ")
     for hop in reversed(hops.split()):
-        visit.client.machine.budget.spend(10 * len(trusted))
+        visit.machine.budget.spend(10 * len(trusted))
         address = parse_address(split_endpoint(hop)[0])
         if address is None or not any(is_within(visit.address, each) for each in trusted):
             return

@@ -9,20 +9,22 @@ from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, reaso
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.network import Connection, split_endpoint
 from linuxops_env.host.sim.kernel.resolver import parse_address
-from linuxops_env.host.sim.programs.network.http import (
-    Request,
-    Response,
-    exchange,
-    header,
-    server_of,
-    without,
-)
+from linuxops_env.host.sim.programs.network.http import Exchange, tls_offer
+from linuxops_env.host.sim.programs.network.messages import Request, Response, header, without
 from linuxops_env.host.sim.services.nginx import addresses, caching, hashing
 from linuxops_env.host.sim.services.nginx.balancing import Balancer
 from linuxops_env.host.sim.services.nginx.config import Address, Peer, Target
+from linuxops_env.host.sim.services.nginx.directives import parse_milliseconds
 from linuxops_env.host.sim.services.nginx.static import escape_uri
 from linuxops_env.host.sim.services.nginx.variables import expand
-from linuxops_env.host.sim.services.nginx.visit import Jump, Outcome, Refusal, Reply, Visit
+from linuxops_env.host.sim.services.nginx.visit import (
+    CLIENT_GONE,
+    Jump,
+    Outcome,
+    Refusal,
+    Reply,
+    Visit,
+)
 
 # Real nginx follows a loop of proxies until it has no connections left.
 MAX_HOPS: Final = 12
@@ -99,10 +101,10 @@ def _preferred(visit: Visit, name: str, peers: list[Peer]) -> Iterator[int]:
     if "ip_hash" in own:
         return hashing.by_address(peers, visit.address)
     if "random" in own:
-        return hashing.by_key(peers, visit.client.machine.table.draw_entropy())
+        return hashing.by_key(peers, visit.machine.table.draw_entropy())
     if "hash" in own and (key := encode(expand(visit, own["hash"][0].args[0]))):
         if own["hash"][0].args[1:]:
-            return hashing.on_ring(visit.client.machine.budget, peers, key)
+            return hashing.on_ring(visit.machine.budget, peers, key)
         return hashing.by_key(peers, key)
     return iter(())
 
@@ -116,14 +118,14 @@ def _fetch(
         return Refusal(502)
     path = request.target if directive.name == "proxy_pass" else ""
     setting = directive.name.replace("_pass", "_next_upstream")
-    reasons = visit.block.words(setting) or ["error"]
+    reasons = visit.block.words(setting) or ["error", "timeout"]
     tries = 1 if "off" in reasons else int(visit.block.value(f"{setting}_tries", "0"))
     repeatable = request.method not in ("POST", "LOCK", "PATCH") or "non_idempotent" in reasons
     balancer = Balancer(
         name, peers, visit.standings, visit.client.now, _preferred(visit, name, peers)
     )
     while (chosen := balancer.choose()) is not None:
-        visit.client.machine.budget.spend(20 + 2 * len(peers))
+        visit.machine.budget.spend(20 + 2 * len(peers))
         address = peers[chosen].address
         visit.upstream = f"{target.scheme}://{address}{'' if address.port else ':'}{path}"
         if request.hops > MAX_HOPS:
@@ -131,13 +133,17 @@ def _fetch(
             visit.log("alert", f"{limit} worker_connections are not enough {_CONNECTING}")
             return Refusal(500)
         response = _ask(visit, address, target, request)
-        _note_attempt(visit, address, response.status if response else 502)
+        status, failed = response.status, isinstance(response, Refusal)
+        _note_attempt(visit, address, status)
+        if failed and status == CLIENT_GONE:
+            return response
         tries -= 1
-        again = (f"http_{response.status}" if response else "error") in reasons
-        again = again and tries != 0 and not balancer.exhausted and (repeatable or not response)
-        balancer.report(chosen, not response or (again and response.status not in (403, 404)))
+        cause = f"http_{status}" if not failed else "timeout" if status == 504 else "error"
+        again = cause in reasons and (repeatable or cause == "error")
+        again = again and tries != 0 and not balancer.exhausted
+        balancer.report(chosen, failed or (again and status not in (403, 404)))
         if not again:
-            return response or Refusal(502)
+            return response
     visit.upstream = f"{target.scheme}://{target.host}{path}"
     visit.log("error", f"no live upstreams {_CONNECTING}")
     return Refusal(502)
@@ -212,7 +218,7 @@ def _request(visit: Visit, target: Target, computed: bool) -> Request:
 
 
 def _connect(visit: Visit, address: Address) -> Connection | None:
-    network = visit.client.machine.network
+    network = visit.machine.network
     try:
         if address.port:
             return network.connect(address.host, address.port)
@@ -225,27 +231,34 @@ def _connect(visit: Visit, address: Address) -> Connection | None:
         return None
 
 
-def _ask(visit: Visit, address: Address, target: Target, request: Request) -> Response | None:
+def _ask(visit: Visit, address: Address, target: Target, request: Request) -> Response | Refusal:
     client, connection = visit.client, _connect(visit, address)
     if connection is None:
-        return None
+        return Refusal(502)
     if target.scheme not in ("http", "https"):
         client.unsupported(f"nginx speaking {target.scheme} to a program")
-    server = server_of(client, connection)[0]
-    if request.secure and server.handshake(client.machine.budget, connection, "") is None:
+    if request.secure and tls_offer(connection, "") is None:
         visit.log(
             "error",
             "SSL_do_handshake() failed (SSL: error:0A00010B:SSL routines::wrong version number) "
             "while SSL handshaking to upstream",
         )
-        return None
-    response = exchange(client, connection, request)
-    if isinstance(response, Response):
-        return response
-    if response:
+        return Refusal(502)
+    patience = (parse_milliseconds(visit.block.value("proxy_read_timeout", "60")) or 0) / 1000
+    deadline = min(client.now + patience, visit.request.deadline)
+    exchange = Exchange(client, connection, request._replace(deadline=deadline))
+    exchange.wait(client, deadline)
+    if exchange.response is not None:
+        return exchange.response
+    if client.now >= visit.request.deadline:
+        return Refusal(CLIENT_GONE)
+    if client.now >= deadline:
+        visit.log("error", f"upstream timed out (110: Connection timed out) {_READING}")
+        return Refusal(504)
+    if exchange.heard:
         client.unsupported("nginx passing on a reply that is not HTTP")
     visit.log("error", f"upstream prematurely closed connection {_READING}")
-    return None
+    return Refusal(502)
 
 
 def _reply(

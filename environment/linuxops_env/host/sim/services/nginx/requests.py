@@ -8,7 +8,7 @@ from typing import Final
 
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.programs.network.http import Response, header
+from linuxops_env.host.sim.programs.network.messages import Response, header
 from linuxops_env.host.sim.services.nginx import limits, logs, proxy, responses, routing, static
 from linuxops_env.host.sim.services.nginx.access import check_access
 from linuxops_env.host.sim.services.nginx.config import DEFAULT_ACCESS_LOG, from_prefix
@@ -21,6 +21,7 @@ from linuxops_env.host.sim.services.nginx.directives import (
 from linuxops_env.host.sim.services.nginx.rewriting import REDIRECTS, run_script
 from linuxops_env.host.sim.services.nginx.variables import expand
 from linuxops_env.host.sim.services.nginx.visit import (
+    CLIENT_GONE,
     MAX_REDIRECTS,
     Jump,
     Outcome,
@@ -36,17 +37,17 @@ _METHOD: Final = re.compile(r"[A-Z_-]+")
 _UNPRINTABLE: Final = re.compile(rb'[^ -~]|["\\]')
 
 
-def answer(visit: Visit) -> Response | bytes:
+def answer(visit: Visit) -> Response | None:
     outcome = _admit(visit) or _follow(visit, _from_server(visit))
     _refuse_unmodelled(visit)
     may_use_page = True
-    while isinstance(outcome, Refusal) and outcome.status != HANG_UP:
+    while isinstance(outcome, Refusal) and outcome.status not in (HANG_UP, CLIENT_GONE):
         again = visit.block.flag("recursive_error_pages") and visit.redirects <= MAX_REDIRECTS
         page = _error_page(visit, outcome) if may_use_page else None
         outcome, may_use_page = page or responses.own_page(visit, outcome), again
     if isinstance(outcome, Refusal):
-        _log_access(visit, Response(HANG_UP, "", ()))
-        return b""
+        _log_access(visit, Response(outcome.status, "", ()))
+        return None
     response = responses.finish(visit, outcome)
     _log_access(visit, response)
     return response
@@ -73,7 +74,7 @@ def _admit(visit: Visit) -> Refusal | None:
         return Refusal(responses.HEADER_TOO_LARGE)
     path, _, visit.args = request.target.partition("?")
     uri = routing.normal_uri(path)
-    hostless = header(request.headers, "Host") is None and request.version != "HTTP/1.0"
+    hostless = header(request.headers, "Host") is None and request.version == "HTTP/1.1"
     if uri is None or hostless or not _METHOD.fullmatch(request.method) or "/" in visit.host:
         return Refusal(400)
     visit.uri = visit.first_uri = uri
@@ -141,7 +142,7 @@ def _from_uri(visit: Visit) -> Outcome:
 
 def _in_location(visit: Visit) -> Outcome | None:
     """None if the URI was rewritten, so that the search for a location starts again."""
-    visit.client.machine.budget.spend(PHASE_WORK)
+    visit.machine.budget.spend(PHASE_WORK)
     location = visit.location
     if limited := location.limited:
         methods = [method.upper() for method in limited.opener.args]
@@ -259,7 +260,7 @@ def _log_access(visit: Visit, response: Response) -> None:
 
 
 def _write_access(visit: Visit, target: str, given: dict[str, str], line: str) -> None:
-    machine, pid = visit.client.machine, visit.worker.pid
+    machine, pid = visit.machine, visit.worker.pid
     if "$" in target and not target.startswith("syslog:"):
         path = from_prefix(expand(visit, target))
         try:

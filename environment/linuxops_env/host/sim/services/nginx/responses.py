@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import encode
-from linuxops_env.host.sim.programs.network.http import (
+from linuxops_env.host.sim.programs.network.messages import (
     Headers,
     Response,
     header,
@@ -124,7 +124,7 @@ def _has_type(visit: Visit, reply: Reply, name: str, usual: tuple[str, ...] = ()
 
 
 def _substitute(visit: Visit, reply: Reply) -> None:
-    rules, budget = visit.block.all("sub_filter"), visit.client.machine.budget
+    rules, budget = visit.block.all("sub_filter"), visit.machine.budget
     if not rules or reply.length == 0 or not _has_type(visit, reply, "sub_filter_types"):
         return
     pairs = ((expand(visit, old), expand(visit, new)) for _, (old, new), _ in reversed(rules))
@@ -169,7 +169,7 @@ def _compress(visit: Visit, reply: Reply) -> bool:
     ):
         return False
     if visit.accepts_gzip:
-        visit.client.machine.budget.spend(len(reply.body) >> 4)
+        visit.machine.budget.spend(len(reply.body) >> 4)
         level = int(block.value("gzip_comp_level", "1"))
         reply.body, reply.length = zlib.compress(reply.body, level, wbits=31), None
         weakened = ((k, f"W/{v}" if k == "ETag" else v) for k, v in reply.headers)

@@ -16,7 +16,7 @@ Stop = Reply | Refusal | Literal["last", "break"]
 def run_script(visit: Visit, block: Block) -> Stop | None:
     """What ended the script early, if anything did."""
     for step in block.script:
-        visit.client.machine.budget.spend(5)
+        visit.machine.budget.spend(5)
         name, args, _ = step.opener
         stop: Stop | None = None
         if name == "return":

@@ -47,7 +47,7 @@ def normal_uri(path: str) -> str | None:
 def find_location(visit: Visit, block: Block) -> tuple[Block, bool]:
     """The best location within a block, or the block itself; and whether the search is over."""
     uri, longest = visit.uri, None
-    visit.client.machine.budget.spend(len(block.locations))
+    visit.machine.budget.spend(len(block.locations))
     for location in block.locations:
         if location.modifier == "=" and location.path == uri:
             return location, True

@@ -10,7 +10,7 @@ from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.formats.nginx_syntax import reason
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.programs.network.http import Headers
+from linuxops_env.host.sim.programs.network.messages import Headers
 from linuxops_env.host.sim.services.nginx.variables import document_root, expand, file_path
 from linuxops_env.host.sim.services.nginx.visit import Jump, Outcome, Refusal, Reply, Visit
 
@@ -127,7 +127,7 @@ def _index(visit: Visit, directory: str) -> Outcome:
         entries = visit.files.scandir(directory)
     except OSError as error:
         return _failed(visit, error, f'opendir() "{directory.removesuffix("/")}" failed')
-    visit.client.machine.budget.spend(15 * len(entries))
+    visit.machine.budget.spend(15 * len(entries))
     shown = [(n, visit.files.find(directory + n) or i) for n, i in entries if n[0] != "."]
     shown.sort(key=lambda entry: (not entry[1].is_dir, entry[0]))
     title = f"Index of {html.escape(visit.uri)}"

@@ -8,7 +8,7 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.resolver import parse_address
-from linuxops_env.host.sim.programs.network.http import header
+from linuxops_env.host.sim.programs.network.messages import header
 from linuxops_env.host.sim.services.nginx.addresses import name_patterns
 from linuxops_env.host.sim.services.nginx.config import VERSION, Map, from_prefix
 from linuxops_env.host.sim.services.nginx.hashing import murmur2
@@ -83,11 +83,11 @@ def _invalid_referer(visit: Visit) -> str:
         allowed += visit.server.words("server_name")
     authority, slash, path = rest.partition("/")
     names = name_patterns(host := authority.partition(":")[0].lower())
-    visit.client.machine.budget.spend(len(allowed))
+    visit.machine.budget.spend(len(allowed))
     for word in allowed:
         name, own_slash, prefix = word.partition("/")
         if word in visit.config.patterns:
-            if visit.config.patterns[word].search(visit.client.machine.budget, rest):
+            if visit.config.patterns[word].search(visit.machine.budget, rest):
                 return ""
         elif (slash + path).startswith(own_slash + prefix) and (
             name.lower() in names or (name[:1] == "." and f".{host}".endswith(name.lower()))
@@ -138,7 +138,7 @@ _BUILT_IN: Final[Mapping[str, Callable[[Visit], object]]] = {
     "document_uri": lambda v: v.uri,
     "fastcgi_script_name": lambda v: v.uri,
     "host": lambda v: v.host or v.server.server_name,
-    "hostname": lambda v: v.client.machine.hostname,
+    "hostname": lambda v: v.machine.hostname,
     "http2": lambda v: "h2" if v.request.version == "HTTP/2.0" else "",
     "https": lambda v: "on" if v.request.secure else "",
     "is_args": lambda v: "?" if v.args else "",
@@ -192,7 +192,7 @@ def _pair(text: str, separator: str, name: str) -> str:
 
 
 def _located(visit: Visit, table: Map, key: str) -> str:
-    visit.client.machine.budget.spend(10 + len(table.networks))
+    visit.machine.budget.spend(10 + len(table.networks))
     address = ipaddress.ip_address(parse_address(key) or "255.255.255.255")
     around = (network for network in table.networks if address in network)
     best = max(around, key=lambda network: network.prefixlen, default=None)
@@ -200,7 +200,7 @@ def _located(visit: Visit, table: Map, key: str) -> str:
 
 
 def _share(visit: Visit, table: Map, key: str) -> str:
-    visit.client.machine.budget.spend(len(key) + len(table.shares))
+    visit.machine.budget.spend(len(key) + len(table.shares))
     number = murmur2(encode(key))
     for share, value in table.shares:
         if not share or (number := number - share * 0xFFFFFFFF // 10000) < 0:
@@ -233,14 +233,14 @@ def lookup(visit: Visit, name: str) -> str:
     elif name in _UNMODELLED_NAMES:
         visit.client.unsupported(f"nginx's variable ${name}")
     elif name == "request_id":
-        visit.values[name] = visit.client.machine.table.draw_entropy()[:16].hex()
+        visit.values[name] = visit.machine.table.draw_entropy()[:16].hex()
     elif name in _BUILT_IN:
         return str(_BUILT_IN[name](visit))
     family, _, key = name.partition("_")
     if name in visit.values or family not in ("http", "arg", "cookie"):
         return visit.values.get(name, "")
     headers = visit.request.headers
-    visit.client.machine.budget.spend(len(headers) + (len(visit.args) >> 3))
+    visit.machine.budget.spend(len(headers) + (len(visit.args) >> 3))
     if family == "http":
         plain = header(headers, key.replace("_", "-"))
         return plain or (visit.server.flag("underscores_in_headers") and header(headers, key)) or ""
@@ -255,7 +255,7 @@ def expand(visit: Visit, text: str, escape: Callable[[str], str] = str) -> str:
     if visit.expanding > _MAX_DEPTH:
         visit.log("error", "cycle while evaluating variable")
         return ""
-    budget, size = visit.client.machine.budget, len(text)
+    budget, size = visit.machine.budget, len(text)
 
     def value(match: re.Match[str]) -> str:
         nonlocal size

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection, split_endpoint
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
-from linuxops_env.host.sim.programs.network.http import Headers, Request, header
+from linuxops_env.host.sim.programs.network.messages import Headers, Request, header
 from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.balancing import Standing
 from linuxops_env.host.sim.services.nginx.config import Block, Config
@@ -16,6 +17,7 @@ from linuxops_env.host.sim.services.nginx.regexes import Pattern
 from linuxops_env.host.sim.services.nginx.sharing import Shared
 
 MAX_REDIRECTS: Final = 10
+CLIENT_GONE: Final = 499
 
 
 @dataclass
@@ -97,6 +99,10 @@ class Visit:
     varies: bool = False
 
     @property
+    def machine(self) -> Machine:
+        return self.connection.machine
+
+    @property
     def accepts_gzip(self) -> bool:
         block, headers = self.block, self.request.headers
         if not re.search(
@@ -109,7 +115,7 @@ class Visit:
             if proxied not in ([], ["off"]):
                 self.client.unsupported("gzip_proxied with conditions")
             return False
-        agent, budget = header(headers, "User-Agent") or "", self.client.machine.budget
+        agent, budget = header(headers, "User-Agent") or "", self.machine.budget
         patterns = (self.config.patterns[f"~*{word}"] for word in block.words("gzip_disable"))
         return not any(pattern.search(budget, agent) for pattern in patterns)
 
@@ -119,7 +125,7 @@ class Visit:
 
     @property
     def shared(self) -> Shared:
-        return Shared(self.client.machine, self.worker.ppid)
+        return Shared(self.machine, self.worker.ppid)
 
     @property
     def host(self) -> str:
@@ -129,7 +135,7 @@ class Visit:
 
     def matches(self, pattern: Pattern, text: str) -> bool:
         """A match sets the pattern's captures."""
-        found = pattern.search(self.client.machine.budget, text)
+        found = pattern.search(self.machine.budget, text)
         if found is not None:
             self.groups = found.groups if len(found.groups) > 1 else self.groups
             self.values.update(found.named)
@@ -148,4 +154,4 @@ class Visit:
             f"*{self.connection.number} {message}, client: {self.address}, "
             f"server: {self.server.server_name}"
         ) + "".join(f', {name}: "{value}"' for name, value in details.items() if value)
-        logs.error(self.client.machine, self.worker.pid, self.config, level, text, self.block)
+        logs.error(self.machine, self.worker.pid, self.config, level, text, self.block)

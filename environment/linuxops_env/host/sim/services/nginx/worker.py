@@ -11,10 +11,12 @@ from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
-from linuxops_env.host.sim.programs.network.http import Request, Response, TlsOffer
+from linuxops_env.host.sim.programs.network.http import TlsOffer
+from linuxops_env.host.sim.programs.network.messages import Request, Response
 from linuxops_env.host.sim.services.nginx import limits, logs, routing
 from linuxops_env.host.sim.services.nginx.balancing import Standings
 from linuxops_env.host.sim.services.nginx.config import Config
+from linuxops_env.host.sim.services.nginx.directives import parse_milliseconds
 from linuxops_env.host.sim.services.nginx.requests import answer
 from linuxops_env.host.sim.services.nginx.visit import Visit
 
@@ -64,10 +66,17 @@ class Worker(logs.Buffering):
             chains.get(server) or chains[port.fallback], versions, "http2" in port.flags
         )
 
+    def patience(self, connection: Connection, has_answered: bool) -> float:
+        server = routing.port_of(self.config, connection).fallback
+        name, usual = (
+            ("keepalive_timeout", "75") if has_answered else ("client_header_timeout", "60")
+        )
+        return (parse_milliseconds(server.value(name, usual)) or 0) / 1000
+
     def respond(
         self, client: Process, record: ProcessRecord, connection: Connection, request: Request
-    ) -> Response | bytes:
-        machine, server = client.machine, routing.port_of(self.config, connection).fallback
+    ) -> Response | None:
+        machine, server = connection.machine, routing.port_of(self.config, connection).fallback
         files = Files(machine.table, record.cred, record.cwd)
         visit = Visit(
             client, record, self.config, connection, request, files, server, server, server,

@@ -6,12 +6,12 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.sshd_keywords import keywords
+from linuxops_env.host.sim.kernel.connecting import acceptor_of
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
-from linuxops_env.host.sim.programs.network.http import server_of
 from linuxops_env.host.sim.services.ssh import daemon, key_files, known_hosts
 from linuxops_env.host.sim.services.ssh.client_config import ClientConfig
 from linuxops_env.host.sim.services.ssh.config_syntax import LOG_LEVELS, FatalError, in_list
@@ -42,10 +42,10 @@ def greet(
     process: Process, connection: Connection, config: ClientConfig | None = None
 ) -> tuple[daemon.Sshd, ProcessRecord, list[PublicKey]]:
     """The server and its keys, which it reads afresh for each connection."""
-    server, record = server_of(process, connection)
-    if not isinstance(server, daemon.Sshd):
+    record = acceptor_of(connection)
+    if record is None or record.stopped or not isinstance(server := record.behaviour, daemon.Sshd):
         process.unsupported("speaking SSH to another kind of server")
-    machine, log = process.machine, server.log(process.machine, record)
+    machine, log = connection.machine, server.log(connection.machine, record)
     machine.budget.spend(LOGIN_WORK)
     try:
         daemon.check_host(machine, machine.files, log.settings, lambda line: None)

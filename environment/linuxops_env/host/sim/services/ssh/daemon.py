@@ -1,11 +1,12 @@
 """The listening sshd: how it starts, and what signals do to it."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel.files import Files, encode
+from linuxops_env.host.sim.kernel.files import Files, decode, encode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection, Listener, split_endpoint
 from linuxops_env.host.sim.kernel.process import Process
@@ -13,7 +14,7 @@ from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.resolver import resolve
 from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
 from linuxops_env.host.sim.programs.network.handover import paid_ahead
-from linuxops_env.host.sim.programs.network.http import Request, Response, Server
+from linuxops_env.host.sim.programs.network.serving import Conversation, Talker
 from linuxops_env.host.sim.services.ssh import server_config
 from linuxops_env.host.sim.services.ssh.config_syntax import BANNER, LOG_LEVELS, FatalError
 from linuxops_env.host.sim.services.ssh.key_files import BadKeyError, read_private
@@ -123,7 +124,7 @@ class Log(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sshd(Server):
+class Sshd(Talker):
     invocation: Invocation
     entries: tuple[Entry, ...]
 
@@ -195,12 +196,29 @@ class Sshd(Server):
                 machine.network.release(process.pid)
                 replace(self, entries=entries).listen(machine, process.pid)
 
-    def respond(
-        self, client: Process, record: ProcessRecord, connection: Connection, request: Request
-    ) -> Response | bytes:
-        log = self.log(client.machine, record, client.machine.processes.next_pid())
-        problem = f'client sent invalid protocol identifier "{request.line[:256]}"'
-        log(f"kex_exchange_identification: {problem}", "ERROR")
-        peer = f"{connection.client} port {connection.client_port}"
-        log(f"banner exchange: Connection from {peer}: invalid format")
-        return encode(f"{BANNER}\r\nInvalid SSH identification string.\r\n")
+    def converse(self, process: Process, connection: Connection, talk: Conversation) -> bool:
+        """With a client that is not ssh, which gets no further than the banner."""
+        machine, peer = connection.machine, f"{connection.client} port {connection.client_port}"
+        if not talk.turns:
+            talk.say(process, encode(f"{BANNER}\r\n"))
+            grace = self.log(machine, process.record).settings.one("logingracetime")
+            talk.deadline = process.now + (int(grace) or math.inf)
+        line, newline, _ = talk.heard.partition(b"\n")
+        greeted = bool(newline) and line.startswith(b"SSH-2.0-")
+        if not (talk.has_ended or talk.is_late) and (greeted or not newline):
+            return True
+        log = self.log(machine, process.record, machine.processes.next_pid())
+        if talk.is_late:
+            log(f"Timeout before authentication for {peer}", "FATAL")
+        elif greeted:
+            log(f"Connection closed by {peer} [preauth]")
+        elif newline:
+            text = decode(bytes(line[:256])).removesuffix("\r")
+            problem = f'client sent invalid protocol identifier "{text}"'
+            log(f"kex_exchange_identification: {problem}", "ERROR")
+            log(f"banner exchange: Connection from {peer}: invalid format")
+            talk.say(process, b"Invalid SSH identification string.\r\n")
+        else:
+            log("kex_exchange_identification: Connection closed by remote host", "ERROR")
+            log(f"Connection closed by {peer}")
+        return False

@@ -44,7 +44,7 @@ class Login:
         connection: Connection,
         name: str,
     ) -> None:
-        self.client, self.machine, self.connection = client, client.machine, connection
+        self.client, self.machine, self.connection = client, connection.machine, connection
         self.name, self.peer = name, f"{connection.client} port {connection.client_port}"
         facts = {
             "user": name,

@@ -8,7 +8,7 @@ from linuxops_env.host.sim.kernel.resolver import parse_address, resolve_to_dial
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network import tls
 from linuxops_env.host.sim.programs.network.curl.urls import TransferError, Url
-from linuxops_env.host.sim.programs.network.http import TlsOffer, server_of
+from linuxops_env.host.sim.programs.network.http import TlsOffer, tls_offer
 
 Trace = Callable[[str], None]
 _LIBRARY = "/".join(tls.OPENSSL_VERSION.split()[:2])
@@ -62,7 +62,7 @@ def handshake(
 ) -> TlsOffer:
     budget, trusted = process.machine.budget, None if "k" in options else _trusted(process, options)
     name = "" if parse_address(url.host) else url.host
-    offer = server_of(process, connection)[0].handshake(budget, connection, name)
+    offer = tls_offer(connection, name)
     if offer is None:
         raise TransferError(35, f"{_LIBRARY}: error:0A00010B:SSL routines::wrong version number")
     if not offer.chain:

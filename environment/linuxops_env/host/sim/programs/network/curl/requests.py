@@ -9,7 +9,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network.curl.urls import TransferError, Url
-from linuxops_env.host.sim.programs.network.http import Headers, Request, without
+from linuxops_env.host.sim.programs.network.messages import Headers, Request, without
 
 AGENT: Final = "curl/7.88.1"
 _DATA: Final = ("d", "data-raw", "data-binary", "data-urlencode", "json")

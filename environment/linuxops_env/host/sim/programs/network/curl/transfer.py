@@ -18,7 +18,8 @@ from linuxops_env.host.sim.programs.network.curl.urls import (
     parse_url,
     resolve_reference,
 )
-from linuxops_env.host.sim.programs.network.http import Response, exchange, header
+from linuxops_env.host.sim.programs.network.http import Exchange
+from linuxops_env.host.sim.programs.network.messages import Response, header
 
 _METER: Final = (
     "  % Total    % Received % Xferd  Average Speed   Time    Time     Time  Current\n"
@@ -115,9 +116,10 @@ class Transfer:
             if offer.http2 and "http1.1" not in options and "0" not in options:
                 request = request._replace(version="HTTP/2.0")
         self._trace_head(">", request.head)
-        response = exchange(process, connection, request)
-        if not isinstance(response, Response):
-            if response:
+        exchange = Exchange(process, connection, request)
+        exchange.wait(process, process.now + (float(options.get("m") or 0) or float("inf")))
+        if (response := exchange.response) is None:
+            if exchange.heard:
                 raise TransferError(1, "Received HTTP/0.9 when not allowed")
             raise TransferError(52, "Empty reply from server")
         self.response = response

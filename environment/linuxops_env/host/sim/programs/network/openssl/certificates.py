@@ -9,7 +9,7 @@ from linuxops_env.host.sim.kernel.network import Connection, parse_port, split_e
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.resolver import resolve_to_dial
 from linuxops_env.host.sim.programs.network import tls
-from linuxops_env.host.sim.programs.network.http import server_of
+from linuxops_env.host.sim.programs.network.http import tls_offer
 from linuxops_env.host.sim.programs.network.openssl import display, extensions, issuing, keys
 from linuxops_env.host.sim.programs.network.openssl.arguments import Call
 
@@ -144,7 +144,7 @@ def s_client(process: Process) -> int:
         process.unsupported("sending data through s_client")
     trusted, connection = _trusted(call), _connect(call, host, parse_port(port_text) or 4433)
     name = options.get("servername") or host
-    offer = server_of(process, connection)[0].handshake(call.budget, connection, name)
+    offer = tls_offer(connection, name)
     process.print("CONNECTED(00000003)\n---")
     asked = {int(key[-1]) for key in ("tls1_2", "tls1_3") if key in options} or {2, 3}
     if offer is None or not asked & offer.versions:
