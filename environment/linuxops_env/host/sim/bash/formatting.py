@@ -43,7 +43,7 @@ class Formatter:
         utf8: bool = True,
     ) -> None:
         self._budget, self._complain, self._extras = process.machine.budget, complain, extras
-        self._dash, self._utf8 = dash, utf8
+        self._process, self._dash, self._utf8 = process, dash, utf8
         self._pieces: list[str] = []
         self._pending: list[str] = []
         self._size = self.status = 0
@@ -86,7 +86,7 @@ class Formatter:
             return self._add("%")
         if (
             not letter
-            or (letter[-1] not in "diuoxXeEfFgGcsb" and letter[-1] not in self._extras)
+            or (letter[-1] not in "diuoxXaAeEfFgGcsb" and letter[-1] not in self._extras)
             or letter == "T"
         ):
             raise FormatError(f"%{flags}{width_text}{letter}", letter)
@@ -101,7 +101,7 @@ class Formatter:
         if letter in _RADIX:
             sign, text = self._whole(flags, precision, letter)
             flags = flags if precision is None else flags.replace("0", "")
-        elif letter in "eEfFgG":
+        elif letter in "aAeEfFgG":
             sign, text = self._real(flags, 6 if precision is None else precision, letter)
         else:
             text, flags = self._next(), flags.replace("0", "")
@@ -161,6 +161,8 @@ class Formatter:
         text = str(int(text, 16)) if "x" in text else text
         sign, value = _sign(flags, text.startswith("-")), abs(float(text))
         self._budget.spend(10 + precision)
+        if letter in "aA":
+            self._process.unsupported("%a")
         if letter in "fF" and value and math.isfinite(value) and not self._dash:
             digits = f"{_long_double(text.lstrip('+-')):.{precision}f}"
             return sign, digits + "." * ("#" in flags and not precision)

@@ -171,7 +171,7 @@ class Shell(Routine):
         self.command: Node | None = None
         self.line, self.loops, self.subshells, self.indirection = 0, 0, 0, 1
         # A quiet one does not say when a signal kills a child.
-        self.is_subshell = self.is_quiet = self.tested = False
+        self.is_subshell = self.is_stage = self.is_quiet = self.tested = False
         self.origin, self.has_own_input = "main", False
         # What the last commands left.
         self.status, self.last_word = 0, ""

@@ -20,16 +20,17 @@ class Budget:
     """`left` is what the running code may spend, and `total` what the whole step still has."""
 
     __slots__ = ("_withheld", "left")
+    step_work = STEP_WORK
 
     def __init__(self) -> None:
-        self.left, self._withheld = STEP_WORK, 0
+        self.left, self._withheld = self.step_work, 0
 
     @property
     def total(self) -> int:
         return self.left + self._withheld
 
-    def refill(self, work: int = STEP_WORK) -> None:
-        self.left, self._withheld = work, 0
+    def refill(self, work: int | None = None) -> None:
+        self.left, self._withheld = work or self.step_work, 0
 
     def allow(self, work: int) -> int:
         """Set `left` without changing `total`, and give what it was."""

@@ -25,8 +25,6 @@ EVENT_WORK: Final = 20
 TURN_WORK: Final = 10
 # Kept back from a foreground turn, so that `timeout` can still end a program that never yields.
 RESERVE: Final = 50_000
-# A background turn has this whatever the step has left, so that a service is never cut short.
-BACKGROUND_TURN_WORK: Final = STEP_WORK // 2
 # Programs that wait in the middle of a turn, one inside another. Each takes Python's stack.
 MAX_NESTED_TURNS: Final = 14
 LONGEST_WAIT: Final = 400 * 86400.0
@@ -59,6 +57,8 @@ class Scheduler:
         # Most timed waits end before the clock moves, so their alarms are set only when it does.
         self._unset_alarms: dict[_Key, None] = parent._unset_alarms.copy() if parent else {}
         self._pacing: Pacing = parent._pacing.fork() if parent else Pacing()
+        # A background turn has this whatever the step has left, so no service is cut short by chance.
+        self._background_work = self._budget.step_work // 2
         self._in_turn: list[_Key] = []
         self._stirred = False
         # The job that the host is waiting for, when it began, and how far the clock may go now.
@@ -192,7 +192,7 @@ class Scheduler:
         due = clock.take_next(deadline)
         if due is None:
             return False
-        self._stirred, outer = True, budget.allow(BACKGROUND_TURN_WORK)
+        self._stirred, outer = True, budget.allow(self._background_work)
         try:
             budget.spend(EVENT_WORK)
             due[1].fire(self._machines[due[0]])
@@ -222,7 +222,7 @@ class Scheduler:
             self._park(key, Wait(rest))
             return
         in_front, total = job == self._foreground, budget.total
-        allowed = max(total - RESERVE, total // 2) if in_front else BACKGROUND_TURN_WORK
+        allowed = max(total - RESERVE, total // 2) if in_front else self._background_work
         outer, previous, table.current = budget.allow(allowed), table.current, pid
         earlier = table.waits.pop(pid, None)
         process = Process(machine, record)
@@ -266,7 +266,7 @@ class Scheduler:
 
     def _end(self, machine: "Machine", pid: int, how: Exit) -> None:
         """What an end sets off has to happen, whatever is left of the budget."""
-        outer = self._budget.allow(BACKGROUND_TURN_WORK)
+        outer = self._budget.allow(self._background_work)
         try:
             record = machine.processes.get(pid)
             machine.processes.exit(pid, how)
@@ -290,7 +290,7 @@ class Scheduler:
     ) -> None:
         """A turn passed a limit, and what its process was doing is lost."""
         table, pid = machine.processes, record.pid
-        self._budget.allow(BACKGROUND_TURN_WORK)
+        self._budget.allow(self._background_work)
         is_timed = any(
             self._clock.now < wait.until < math.inf and table.live[other].job == record.job
             for other, wait in table.waits.items()

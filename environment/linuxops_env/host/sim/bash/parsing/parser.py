@@ -317,7 +317,8 @@ class Parser(Tokens):
                 return self._definition(Word(name, ()))
             elif self.peek() not in _SEPARATORS:
                 self.unexpected()
-            line = line or self.line
+            # bash notes the line once it has looked one word ahead.
+            line = self.line if len(words) + len(assignments) + len(redirects) <= 1 + bool(name) or not line else line
         if not line:
             self.unexpected()
         waits = self.substitutions > before

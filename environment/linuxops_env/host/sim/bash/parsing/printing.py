@@ -1,5 +1,7 @@
 """Writing a syntax tree out as bash does, for `declare -f`, `jobs` and `$BASH_COMMAND`."""
 
+from collections.abc import Iterable, Iterator
+
 from linuxops_env.host.sim.bash.parsing import syntax
 from linuxops_env.host.sim.bash.parsing.syntax import HereDocument, Node, Redirect, Test
 
@@ -20,21 +22,47 @@ def exported_text(body: Node) -> str:
     """The value of the variable that hands a function to another bash."""
     printer = _Printer(in_function=True, step=0)
     printer.margin = 1
-    printer.command(body.body if isinstance(body, syntax.Group) else body)
-    return f"() {{  {printer.finish()}\n}}"
+    body, redirects = _without_braces(body)
+    printer.command(body)
+    return f"() {{  {printer.finish()}\n}}" + "".join(f" {_redirect_text(r)}" for r in redirects)
+
+
+def _without_braces(body: Node) -> tuple[Node, tuple[Redirect, ...]]:
+    """What is inside a function's braces, and the redirects after them."""
+    if isinstance(body, syntax.Redirected) and isinstance(body.body, syntax.Group):
+        return body.body.body, body.redirects
+    return body.body if isinstance(body, syntax.Group) else body, ()
 
 
 def header_text(command: Node) -> str:
     """The first line of a compound command, which is all that a trap or a trace shows."""
     if isinstance(command, syntax.For):
-        return f"{command.keyword} {command.name} in {' '.join(w.raw for w in command.words)}"
+        return f"{command.keyword} {command.name} in {' '.join(map(_word_text, command.words))}"
     if isinstance(command, syntax.Case):
-        return f"case {command.word.raw} in "
+        return f"case {_word_text(command.word)} in "
     return command_text(command)
 
 
+def _substitutions(parts: Iterable[object]) -> Iterator[tuple[str, Node]]:
+    for part in parts:
+        if isinstance(part, syntax.Substitution | syntax.ProcessSubstitution):
+            yield from [] if isinstance(part.body, str) else [(part.raw, part.body)]
+        elif isinstance(part, tuple):
+            # Any other node of a word holds its own parts among its fields.
+            yield from _substitutions(part)
+
+
+def _word_text(word: syntax.Word | syntax.Assignment) -> str:
+    """As it was typed, except that the commands in it are written out afresh."""
+    text = word.raw
+    for raw, body in _substitutions(word) if "(" in text else ():
+        inner = command_text(body)
+        text = text.replace(raw, f"{raw[:2]}{' ' * inner.startswith('(')}{inner})", 1)
+    return text
+
+
 def _test_text(test: Test) -> str:
-    inner, words = [_test_text(each) for each in test.tests], [word.raw for word in test.words]
+    inner, words = [_test_text(each) for each in test.tests], [*map(_word_text, test.words)]
     if test.operator == "(":
         return f"( {inner[0]} )"
     operands = inner or words
@@ -42,7 +70,7 @@ def _test_text(test: Test) -> str:
 
 
 def _redirect_text(redirect: Redirect) -> str:
-    operator, target = redirect.operator, redirect.target.raw
+    operator, target = redirect.operator, _word_text(redirect.target)
     usual = 0 if operator[0] == "<" else 1
     fd = usual if redirect.fd is None else redirect.fd
     duplicates = operator[-1] == "&" and (target.rstrip("-").isdigit() or target == "-")
@@ -61,6 +89,7 @@ class _Printer:
         self._pieces: list[str] = []
         self._in_function, self._step, self.margin = in_function, step, 0
         self._documents: list[HereDocument] = []
+        self._had_document = False
 
     def finish(self) -> str:
         self._flush()
@@ -72,6 +101,7 @@ class _Printer:
     def _flush(self) -> bool:
         documents, self._documents = self._documents, []
         if documents:
+            self._had_document = True
             self._put("\n" + "".join(f"{each.text}{each.delimiter}\n" for each in documents))
         return bool(documents)
 
@@ -80,8 +110,10 @@ class _Printer:
         self._put("\n" + " " * self.margin + text)
 
     def _semicolon(self) -> None:
-        if not self._flush() and not self._pieces[-1].endswith(" &"):
+        self._flush()
+        if not self._had_document and not self._pieces[-1].endswith(" &"):
             self._put(";")
+        self._had_document = False
 
     def _block(self, body: Node, closer: str | None, *, semicolon: bool = True) -> None:
         self.margin += self._step
@@ -98,20 +130,18 @@ class _Printer:
         self._documents += [each.document for each in redirects if each.document is not None]
 
     def function(self, name: str, body: Node) -> None:
-        redirects: tuple[Redirect, ...] = ()
-        if isinstance(body, syntax.Redirected) and isinstance(body.body, syntax.Group):
-            redirects, body = body.redirects, body.body
+        body, redirects = _without_braces(body)
         outer, self._in_function = self._in_function, True
         self._put(f"{name} () ")
         self._newline("{ ")
-        self._block(body.body if isinstance(body, syntax.Group) else body, "}", semicolon=False)
+        self._block(body, "}", semicolon=False)
         self._in_function = outer
         self._redirects(redirects)
 
     def command(self, node: Node) -> None:
         match node:
             case syntax.Simple():
-                text = " ".join(word.raw for word in (*node.assignments, *node.words))
+                text = " ".join(map(_word_text, (*node.assignments, *node.words)))
                 self._put(text)
                 self._redirects(node.redirects)
                 self._pieces[-1] = self._pieces[-1] if text else self._pieces[-1].lstrip()
@@ -120,7 +150,9 @@ class _Printer:
                 for index, command in enumerate(node.commands):
                     if index:
                         self._put(f" {joints[index - 1] if joints else '|'}")
-                        self._put("  " if self._flush() else " ")
+                        self._put(" " * bool(joints))
+                        is_broken = self._flush()
+                        self._put(" " * (is_broken + (not joints)))
                     self.command(command)
             case syntax.Sequence():
                 self._sequence(node.commands)

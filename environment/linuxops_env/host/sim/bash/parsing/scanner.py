@@ -55,6 +55,8 @@ class Quoting(Enum):
     # The word of `"${name:-word}"`, where single quotes are text but still hide a brace.
     DEFAULT = '$`"\\}'
     ARITHMETIC = '$`\\"'
+    # Double quotes inside that word, where a backslash escapes anything.
+    INNER = "any"
 
 
 @cache
@@ -193,7 +195,7 @@ class Scanner:
                     break
                 if char in "<>" and text.startswith("(", start + 1):
                     self.at += 2
-                    add(ProcessSubstitution(char, self._commands()))
+                    add(ProcessSubstitution(char, self._commands(), self.text[start : self.at]))
                     continue
                 follows_mark = pending and pending[-1][-1] in "?*+@!"
                 if not (char == "(" and follows_mark and (extglob or self.dialect.extglob)):
@@ -244,13 +246,14 @@ class Scanner:
             if following == "\n":
                 return Text("", quoted)
             return Text(
-                following if not quoted or following in quoting.value else char + following, True
+                following if quoting in (Quoting.NONE, Quoting.INNER) or following in quoting.value else char + following, True
             )
         if char == '"':
             if quoting is Quoting.DOCUMENT:
                 return None
             self.at += 1
-            return self._double_quoted()
+            is_inner = quoting is Quoting.DEFAULT and not self.dialect.dash
+            return self._double_quoted(Quoting.INNER if is_inner else Quoting.DOUBLE)
         if quoting is Quoting.DEFAULT and not self.dialect.dash:
             hidden = text[start : text.find("'", start + 1) + 1]
             if "}" in hidden and not any(special in hidden for special in '$`"\\'):
@@ -264,8 +267,8 @@ class Scanner:
         self.at = end + 1
         return Text(text[start + 1 : end], True)
 
-    def _double_quoted(self) -> Part:
-        parts = self.enclosed(Quoting.DOUBLE, '"')
+    def _double_quoted(self, quoting: Quoting = Quoting.DOUBLE) -> Part:
+        parts = self.enclosed(quoting, '"')
         if not parts or (len(parts) == 1 and type(parts[0]) is Text):
             return parts[0] if parts else Text("", True)
         return Quoted(tuple(parts))
@@ -273,7 +276,7 @@ class Scanner:
     def _backquotes(self, quoting: Quoting) -> Part:
         inside = _BACKQUOTED.match(self.text, self.at + 1) or self.unclosed("`", self.at)
         self.at, self.substitutions = inside.end(), self.substitutions + 1
-        escapes = r'\\([$`\\"])' if quoting is Quoting.DOUBLE else r"\\([$`\\])"
+        escapes = r'\\([$`\\"])' if quoting in (Quoting.DOUBLE, Quoting.INNER) else r"\\([$`\\])"
         return Substitution(re.sub(escapes, r"\1", inside[1]))
 
     def _commands(self) -> Node:
@@ -295,7 +298,9 @@ class Scanner:
                 return self._braced(start, quoting)
         if following == "(":
             expression = self.arithmetic() if text.startswith("(", self.at) else None
-            return Substitution(self._commands()) if expression is None else Arithmetic(expression)
+            if expression is None:
+                return Substitution(self._commands(), self.text[start : self.at])
+            return Arithmetic(expression)
         if following == "[" and not dash:
             parts = self.enclosed(Quoting.ARITHMETIC, "[]")
             return Arithmetic(Word(text[at + 1 : self.at - 1], tuple(parts)))

@@ -41,14 +41,16 @@ class BadSubstitution(NamedTuple):
 
 
 class Substitution(NamedTuple):
-    """Text in backquotes is not parsed until it runs."""
+    """Text in backquotes is not parsed until it runs. `raw` is as it was typed."""
 
     body: Union["Node", str]
+    raw: str = ""
 
 
 class ProcessSubstitution(NamedTuple):
     direction: str
     body: "Node"
+    raw: str
 
 
 class Arithmetic(NamedTuple):

@@ -47,6 +47,8 @@ def collect(shell: Shell) -> None:
                 if how.signal != SIGTERM or shell.dash:
                     _report_signal(shell, [*job.exits][-1], how, job.command, in_background=True)
                 continue
+            if is_done(job) and shell.invoked == "c" and not shell.dash:
+                continue
         jobs.append(job)
     done = [job.number for job in jobs if is_done(job)][:-MAX_DONE_JOBS]
     shell.jobs = tuple(job for job in jobs if job.number not in done)
@@ -144,6 +146,7 @@ def _start_stages(
         try:
             child = _child(shell, stage, tested)
             child.has_own_input |= index > 0
+            child.is_stage |= len(stages) > 1
             pids.append(shell.fork(child, fds))
         except BaseException:
             descriptions.release([source] if source else [])

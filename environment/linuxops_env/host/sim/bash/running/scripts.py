@@ -98,7 +98,7 @@ class Script(Frame):
             source = self.text[start:].partition("\n")[0]
             process.eprint(f"{place}`{source}'")
         shell.frames.pop()
-        is_whole_script = not (self.label or shell.frames)
+        is_whole_script = not shell.frames
         if not (isinstance(error, ConditionError) and is_whole_script):
             shell.status = SYNTAX_ERROR
         if "posix" in shell.options:

@@ -15,7 +15,7 @@ from linuxops_env.host.sim.bash.errors import (
     ShellError,
 )
 from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.escapes import quoted_if_needed
+from linuxops_env.host.sim.bash.parsing.escapes import quoted_if_needed, single_quoted
 from linuxops_env.host.sim.bash.parsing.syntax import Assignment, Simple, Word
 from linuxops_env.host.sim.bash.running import redirects
 from linuxops_env.host.sim.bash.running.children import Foreground
@@ -113,7 +113,9 @@ def _start(shell: Shell, node: Simple, tested: bool) -> None:
 
 
 def _keeps_assignments(shell: Shell, name: str) -> bool:
-    return name in SPECIAL and (shell.dash or "posix" in shell.options)
+    if shell.dash:
+        return name in SPECIAL or name == "local"
+    return name in SPECIAL and "posix" in shell.options
 
 
 def _declared(shell: Shell, assignment: Assignment, argv: list[str]) -> str:
@@ -135,19 +137,38 @@ def _prepare(shell: Shell, node: Simple, argv: list[str], finish: _Finish) -> bo
     traces = "xtrace" in shell.options
     shown = [_assign(shell, each, finish.is_scoped, traces) for each in node.assignments]
     if traces and (argv or shell.dash):
-        trace(shell, traced_words(shell, [*shown, *argv] if shell.dash else argv))
+        _trace_command(shell, [*shown, *argv] if shell.dash else argv)
     shell.spend(2 + (len(argv) >> 3))
+    return not node.redirects or _redirect(shell, node, argv[0] if argv else "", finish)
+
+
+def _redirect(shell: Shell, node: Simple, name: str, finish: _Finish) -> bool:
+    """bash makes a program's redirects in the child, so their errors and assignments stay there."""
+    is_program = bool(name) and name not in shell.functions and name not in builtins_of(shell)
+    may_assign = any(each.document or each.target.plain is None for each in node.redirects)
+    kept = shell.variables.copy() if is_program and may_assign and not shell.dash else None
     try:
-        finish.saved = redirects.apply(shell, node.redirects) if node.redirects else ()
+        finish.saved = redirects.apply(shell, node.redirects)
     except ShellError as error:
-        name = argv[0] if argv else ""
-        is_own = name in shell.functions or name in builtins_of(shell) or not name
-        if _keeps_assignments(shell, name) or (is_own and not isinstance(error, RedirectError)):
+        if _keeps_assignments(shell, name) or not (is_program or isinstance(error, RedirectError)):
             raise
-        # A program's redirects are made in its own process, so their errors end only that.
         shell.status = 2 if shell.dash else 1
         return False
+    finally:
+        shell.variables = kept or shell.variables
     return True
+
+
+def _trace_command(shell: Shell, argv: list[str]) -> None:
+    for each in argv:
+        if isinstance(each, ArrayArgument):
+            elements = (
+                single_quoted(e) if isinstance(e, str) else f"[{single_quoted(e.key)}]={single_quoted(e.value)}"
+                for e in each.elements
+            )
+            trace(shell, f"{each.partition('=')[0]}=({' '.join(elements)})")
+    names = (each.assignment.name if isinstance(each, ArrayArgument) else each for each in argv)
+    trace(shell, traced_words(shell, names))
 
 
 def _assign(shell: Shell, assignment: Assignment, is_scoped: bool, traces: bool) -> str:
@@ -241,7 +262,7 @@ def execute(
         return NOT_FOUND
     process, env = (
         shell.process,
-        environment_for(shell, path, is_last=may_exec and not shell.is_subshell),
+        environment_for(shell, path, is_last=may_exec and not shell.is_stage),
     )
     interpreter = "/bin/sh" if shell.dash else "/bin/bash"
     try:
