@@ -21,7 +21,6 @@ def test_an_endless_script_ends_on_the_counted_budget(host, script):
     assert done.exit_code == 137
 
 
-@pytest.mark.usefixtures("small_steps")
 @pytest.mark.parametrize(
     "command",
     [
@@ -34,10 +33,15 @@ def test_an_endless_script_ends_on_the_counted_budget(host, script):
         "sed -n '$p'",
     ],
 )
-def test_a_log_of_50_mb_takes_half_a_step(host, command):
-    host.machine.files.write("/tmp/w/log", LINE * (600_000 // 50 // 2))
-    done = host.bash(f"for _ in 1 2 3 4; do {command} log > out; done")
-    assert (done.exit_code, done.stderr) == (0, "")
+def test_a_log_of_50_mb_takes_half_a_step(host, sh, monkeypatch, command):
+    host.machine.files.write("/tmp/w/log", LINE * (600_000 // 50))
+    monkeypatch.setattr(Budget, "refill", lambda *_: None)
+    left = [host.machine.budget.total]
+    for program in ("true", command):
+        sh(f"{program} log > out")
+        left.append(host.machine.budget.total)
+    shell, both = left[0] - left[1], left[1] - left[2]
+    assert 0 < (both - shell) * 50 < STEP_WORK // 2
 
 
 def test_gathering_a_whole_file_is_linear(host, sh):
