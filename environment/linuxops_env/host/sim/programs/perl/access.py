@@ -28,7 +28,7 @@ def follow(perl: Interpreter, value: Value, kind: type[Box | Array | Hash], stri
     text = perl.text(value)
     if strict:
         shown = f'"{text[:32]}"{"..." * (len(text) > 32)}'
-        raise Die(f"Can't use string ({shown}) as {_NOUNS[kind]} ref while \"strict refs\" in use")
+        raise Die(f'Can\'t use string ({shown}) as {_NOUNS[kind]} ref while "strict refs" in use')
     raise Unmodelled("symbolic references")
 
 

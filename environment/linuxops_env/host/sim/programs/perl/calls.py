@@ -7,6 +7,7 @@ from typing import Any
 from linuxops_env.host.sim.programs.perl import access, files, handles, patterns, table
 from linuxops_env.host.sim.programs.perl.code import Do, Expr, constant, fetched
 from linuxops_env.host.sim.programs.perl.expressions import Expressions, emptied
+from linuxops_env.host.sim.programs.perl.formats import template_fields
 from linuxops_env.host.sim.programs.perl.interpreter import Interpreter
 from linuxops_env.host.sim.programs.perl.json_pp import JSON_METHODS, json_method
 from linuxops_env.host.sim.programs.perl.library import BLOCK_FUNCTIONS, FUNCTIONS
@@ -14,6 +15,19 @@ from linuxops_env.host.sim.programs.perl.places import sigil_of, unwrapped
 from linuxops_env.host.sim.programs.perl.scanner import NOTHING, TOPIC, Node
 from linuxops_env.host.sim.programs.perl.table import Function
 from linuxops_env.host.sim.programs.perl.values import Box, Die, Sub, Thing, Unmodelled, Value
+
+
+def _check_constants(name: str, args: list[Node]) -> None:
+    """Refuse now, where it can be seen, what would otherwise be refused when it is reached."""
+    texts = [str(arg[1]) if arg[0] in ("const", "bareword") else "" for arg in args] + ["", ""]
+    if name in ("pack", "unpack"):
+        template_fields(texts[0])
+    elif name == "binmode":
+        handles.is_utf8_layer(texts[1])
+    elif name == "open":
+        handles.open_mode(texts[1])
+        if texts[0] in handles.STANDARD:
+            raise Unmodelled(f"opening {texts[0]} anew")
 
 
 class Calls(Expressions):
@@ -56,7 +70,9 @@ class Calls(Expressions):
             return self._handle(node, many)
         if self.pragmas["strict"]:
             place = f"at {{script}} line {self.line}"
-            self.errors.append(f'Bareword "{node[1]}" not allowed while "strict subs" in use {place}.\n')
+            self.errors.append(
+                f'Bareword "{node[1]}" not allowed while "strict subs" in use {place}.\n'
+            )
         return constant(node[1])
 
     def _method(self, node: Node, many: bool) -> Expr:
@@ -67,7 +83,9 @@ class Calls(Expressions):
         if name in ("print", "printf", "say"):
             return self._print(("print", name, target, ("list", args)), False)
         if name in ("close", "flush", "autoflush", "eof"):
-            return self.scalar(("func", name if "flush" not in name else f"-{name}", [target, *args]))
+            return self.scalar(
+                ("func", name if "flush" not in name else f"-{name}", [target, *args])
+            )
         raise Unmodelled(f"the method `{name}`")
 
     # Handles
@@ -98,7 +116,9 @@ class Calls(Expressions):
         if not self.pragmas["warnings"]:
             return self.items(("list", args))
         parts = [
-            self.single(self.checked(arg, operation), True) if sigil_of(arg) == "$" else self.items(arg)
+            self.single(self.checked(arg, operation, alone=False), True)
+            if sigil_of(arg) == "$"
+            else self.items(arg)
             for arg in args
         ]
         return self.op(access.chained, *parts)
@@ -149,6 +169,7 @@ class Calls(Expressions):
             return self._read(name, args, many)
         if name == "substr" and len(args) == 4:
             name = "substr with replacement"
+        _check_constants(name, args)
         function = FUNCTIONS[name]
         if not many and f"scalar {name}" in FUNCTIONS:
             function = FUNCTIONS[f"scalar {name}"]

@@ -1,5 +1,7 @@
 """Compiles statements, subs and whole programs."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -29,6 +31,7 @@ from linuxops_env.host.sim.programs.perl.scopes import Loop, Pad
 from linuxops_env.host.sim.programs.perl.statements import Parser
 from linuxops_env.host.sim.programs.perl.values import Array, Box, Sub, Unmodelled, Value
 
+_COMPILED_MODULES: Final = ("List::", "Scalar::", "MIME::", "JSON::", "Digest::", "Cwd")
 _STATEMENTS: Final = (
     "if", "while", "repeat", "foreach", "bare", "define", "phase", "pragma", "constants",
 )  # fmt: skip
@@ -48,6 +51,9 @@ class Program(NamedTuple):
     globals: tuple[str, ...]
     data: str | None
     cost: int
+    warnings: str
+    # Whether Perl's search for a module's library would have left ENOENT in `$!`.
+    has_searched: bool
 
 
 def _returning(body: Block) -> Block:
@@ -108,7 +114,11 @@ class _Compiler(Calls):
             code = getattr(self, f"_{node[0]}_statement")(node)
         elif node[0] == "logic" and node[1] != "//":
             end = Label()
-            code = [*jump_if(self.scalar(node[2]), node[1] == "||", end), *self.effect(node[3]), end]
+            code = [
+                *jump_if(self.scalar(node[2]), node[1] == "||", end),
+                *self.effect(node[3]),
+                end,
+            ]
         elif node[0] in ("call", "call_ref"):
             code = list(self.invocation(node, None).before)
         elif node[0] == "do":
@@ -165,7 +175,9 @@ class _Compiler(Calls):
     def _jump(self, node: Node, many: bool) -> Expr:
         for loop in reversed(self.pad.loops):
             if node[2] in ("", loop.name):
-                return Expr(lambda perl: None, [Jump(loop.next if node[1] == "next" else loop.last)])
+                return Expr(
+                    lambda perl: None, [Jump(loop.next if node[1] == "next" else loop.last)]
+                )
         raise Unmodelled(f"`{node[1]}` outside its loop")
 
     # Statements
@@ -188,7 +200,12 @@ class _Compiler(Calls):
         with self.scope():
             for test, body in node[1]:
                 other = Label()
-                code += [*jump_if(self.scalar(test), False, other), *self.block(body), Jump(end), other]
+                code += [
+                    *jump_if(self.scalar(test), False, other),
+                    *self.block(body),
+                    Jump(end),
+                    other,
+                ]
             return [*code, *self.block(node[2] or []), end]
 
     def looped(self, name: str, body: Block, last: Label) -> list[Item]:
@@ -238,7 +255,9 @@ class _Compiler(Calls):
             items = self.place(source) if sigil_of(source) == "@" else self.aliases(source)
         held, place, top, end = self.pad.add(), self.pad.add(), Label(), Label()
         code = [*stored(items, held), *stored(constant(0), place)]
-        where = self.pad.add() if variable[:2] == ("declare", "my") else self._loop_variable(variable)
+        where = (
+            self.pad.add() if variable[:2] == ("declare", "my") else self._loop_variable(variable)
+        )
         self.pad.blocks[-1][variable[-1]] = where
         if isinstance(where, str):
             self.undoable, self.localised = self.undoable + 1, self.localised + 1
@@ -254,7 +273,14 @@ class _Compiler(Calls):
             variables[where] = thing if type(thing) is Box else Box(thing)
             return True
 
-        return [*code, top, Jump(end, advance, False), *self.looped(name, body, end), Jump(top), end]
+        return [
+            *code,
+            top,
+            Jump(end, advance, False),
+            *self.looped(name, body, end),
+            Jump(top),
+            end,
+        ]
 
     def _loop_variable(self, variable: Node) -> int | str:
         if variable[0] == "declare":
@@ -315,4 +341,12 @@ def compile_program(source: str, has_say: bool, warnings: bool) -> Program:
     main = Unit([*code, Do(_leave_with_nothing)], 1)
     main.makers = compiler.main.makers
     cost = compiler.cost + 4 * compiler.nodes
-    return Program(main, compiler.definitions, tuple(compiler.globals), parser.data, cost)
+    counts = Counter(re.findall(r"[$@%][#{]?(\w+)", source))
+    typos = "".join(
+        f'Name "main::{name}" used only once: possible typo at {{script}} line {line}.\n'
+        for name, line in compiler.mentions.items()
+        if counts[name] == 1 and name not in ("_", "a", "b", "ARGV", "ENV")
+    )
+    searched = any(name.startswith(_COMPILED_MODULES) for name in context.modules)
+    names = tuple(compiler.globals)
+    return Program(main, compiler.definitions, names, parser.data, cost, typos, searched)

@@ -75,7 +75,9 @@ class Expressions(Places):
         if len(parts) == 1:
             return self.value(parts[0], many)
         if not many:
-            return self.op(lambda perl, *values: table.last(perl, [*values]), *map(self.scalar, parts))
+            return self.op(
+                lambda perl, *values: table.last(perl, [*values]), *map(self.scalar, parts)
+            )
         if all(part[0] in _SINGLE or (part[0] == "var" and part[1][0] == "$") for part in parts):
             return self.op(lambda perl, *values: [*values], *map(self.scalar, parts))
         return self.op(access.chained, *map(self.items, parts))
@@ -84,7 +86,8 @@ class Expressions(Places):
 
     def _concat(self, node: Node, many: bool) -> Expr:
         name = CONCATENATION if len(node[1]) > 1 else "string"
-        parts = [self.checked(part, name) for part in node[1]]
+        alone = sum(part[0] != "const" for part in node[1]) == 1
+        parts = [self.checked(part, name, alone=alone) for part in node[1]]
         return self.op(lambda perl, *values: perl.joined("", values), *parts, work=3)
 
     def _element(self, node: Node, many: bool) -> Expr:
@@ -145,7 +148,8 @@ class Expressions(Places):
         _, mark, left, right = node
         if mark == "x" and many and left[0] == "list":
             return self.op(repeat, self.items(left), self.scalar(right))
-        operands = self.operand(left, mark), self.operand(right, mark)
+        alone = "const" in (left[0], right[0])
+        operands = self.operand(left, mark, alone), self.operand(right, mark, alone)
         return self.single(self.op(OPERATORS[mark], *operands, work=2), many)
 
     def _logic(self, node: Node, many: bool) -> Expr:
@@ -198,7 +202,9 @@ class Expressions(Places):
 
     def pattern(self, node: Node, flags: str) -> Expr:
         if node[0] == "const":
-            compiled = patterns.compile_pattern(str(node[1]), flags, f" at {{script}} line {self.line}.\n")
+            compiled = patterns.compile_pattern(
+                str(node[1]), flags, f" at {{script}} line {self.line}.\n"
+            )
             self.cost += compiled.regex.compile_cost
             return constant(compiled)
         source = self.scalar(node)
@@ -225,7 +231,9 @@ class Expressions(Places):
         subject = self._bound(target, "" if "g" in flags else "pattern match (m//)", False)
         if "g" in flags:
             run = patterns.match_all if many else patterns.match_next
-            return self.op(run, subject, self.pattern(source, flags), constant("c" in flags), work=4)
+            return self.op(
+                run, subject, self.pattern(source, flags), constant("c" in flags), work=4
+            )
         method = patterns.match_groups if many else patterns.match_once
         return self.op(method, subject, self.pattern(source, flags), work=2)
 

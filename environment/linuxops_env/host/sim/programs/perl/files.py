@@ -20,6 +20,7 @@ from linuxops_env.host.sim.programs.perl.values import (
     Unmodelled,
     Value,
     from_system,
+    is_wide,
     to_system,
     truth,
     whole,
@@ -41,6 +42,11 @@ _RIGHTS: Final = {"r": 4, "w": 2, "x": 1}
 @builtin("-print", "")
 def _print(perl: Interpreter, handle: Handle, values: list[Value]) -> Value:
     text = perl.joined(perl.text(perl.globals["$,"].value), values)
+    if is_wide(text) and len(values) > 1 and perl.globals["$,"].value is None:
+        # Each item is encoded by itself.
+        for value in values[:-1]:
+            handles.write(perl, handle, perl.text(value))
+        text = perl.text(values[-1])
     return handles.write(perl, handle, text + perl.text(perl.globals["$\\"].value))
 
 
@@ -270,6 +276,18 @@ def _on_paths(method: str, perl: Interpreter, *names: Value) -> int:
 
 for _name, _shapes in {"rename": "$$", "symlink": "$$", "link": "$$", "rmdir": "_"}.items():
     builtin(_name, _shapes)(partial(_on_paths, _name))
+
+
+@builtin("truncate", "$$")
+def _truncate(perl: Interpreter, name: Value, size: Value) -> Value:
+    if type(name) is Handle:
+        raise Unmodelled("`truncate` of a handle")
+    files, path, length = perl.process.files, _path(perl, name), whole(perl.number(size))
+    if not 0 <= length < 2**62:
+        return perl.failed(errno.EINVAL)
+    if not _inode(perl, name, True):
+        return None
+    return _attempt(perl, lambda: files.resize(files.open(path), length)) or None
 
 
 @builtin("mkdir", "_;$")

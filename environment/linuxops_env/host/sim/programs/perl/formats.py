@@ -26,7 +26,10 @@ _DIRECTIVE: Final = re.compile(
 )
 _PACKED: Final = {
     **dict(zip("CcSsLlQq", ("B", "b", "<H", "<h", "<I", "<i", "<Q", "<q"), strict=True)),
-    **{"n": ">H", "N": ">I", "v": "<H", "V": "<I"},
+    "n": ">H",
+    "N": ">I",
+    "v": "<H",
+    "V": "<I",
 }
 
 
@@ -89,11 +92,18 @@ def formatted(perl: Interpreter, values: list[Value]) -> str:
     return text
 
 
-def _fields(perl: Interpreter, template: Value) -> Iterator[tuple[str, int | None]]:
-    """Each letter and its count, which is None for `*`."""
-    for letter, digits in re.findall(r"(\S)(\*|[0-9]{0,9})", perl.text(template)):
+def template_fields(template: str) -> list[tuple[str, str]]:
+    fields = re.findall(r"(\S)(\*|[0-9]{0,9})", template)
+    for letter, _ in fields:
         if letter not in _PACKED and letter not in "aAZHBx":
             raise Unmodelled(f"`{letter}` in a template of pack or unpack")
+    return fields
+
+
+def _fields(perl: Interpreter, template: Value) -> Iterator[tuple[str, int | None]]:
+    """Each letter and its count, which is None for `*`."""
+    perl.make_list(len(perl.text(template)))
+    for letter, digits in template_fields(perl.text(template)):
         count = None if digits == "*" else int(digits or 1)
         perl.make(count or 0, 2)
         yield letter, count

@@ -3,7 +3,6 @@
 import errno
 import posixpath
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Final
 
@@ -17,6 +16,7 @@ from linuxops_env.host.sim.programs.perl.values import (
     Unmodelled,
     Value,
     as_unicode,
+    decoded,
     from_bytes,
     is_wide,
     to_bytes,
@@ -27,7 +27,8 @@ from linuxops_env.host.sim.programs.perl.values import (
 
 BUFFER_BYTES: Final = 8192
 _SHELL_SYNTAX: Final = re.compile(r"""[$&*(){}\[\]'";\\|?<>~`\n]|^\s*(?:\w+=|exec\s|\.\s)""")
-_MODE: Final = re.compile(r"\s*(\+?<|\+?>>?|-\||\|-|)(&=?)?\s*(.*?)\s*", re.DOTALL)
+_MODE: Final = re.compile(r"\s*(\+?<|\+?>>?|-\||\|-|)(&=?)?\s*(.*)", re.DOTALL)
+STANDARD: Final = ("STDIN", "STDOUT", "STDERR")
 _ACCESS: Final = {"<": "r", "": "r", ">": "w", ">>": "a"}
 
 
@@ -172,7 +173,7 @@ def read_line(perl: Interpreter, handle: Handle) -> Value:
     if separator is None:
         handle.ended = True
     handle.count.value = perl.number(handle.count.value) + 1
-    return line
+    return decoded(line) if handle.utf8 else line
 
 
 def read_lines(perl: Interpreter, handle: Handle) -> list[Value]:
@@ -200,6 +201,13 @@ def at_end_of_all(perl: Interpreter) -> bool:
 # ARGV, whose `pid` says whether it is in the middle of its files.
 
 
+def _complain(perl: Interpreter, handle: Handle, message: str) -> None:
+    """The loop of -n and -p is on no line, and only under -n has a statement just run."""
+    letters = perl.switches
+    lineless = "p" in letters or (bool(letters & set("naF")) and not handle.count.value)
+    perl.warn(perl.located(message, lineless=lineless))
+
+
 def _next_file(perl: Interpreter, handle: Handle) -> bool:
     process, names = perl.process, perl.globals["@ARGV"].items
     finish_edit(perl, handle, keep=True)
@@ -216,11 +224,14 @@ def _next_file(perl: Interpreter, handle: Handle) -> bool:
             handle.fd = 0 if name == "-" else process.open(to_system(name))
         except OSError as error:
             perl.failed(error.errno)
-            perl.warn(f"Can't open {name}: {error.strerror}")
+            _complain(perl, handle, f"Can't open {name}: {error.strerror}")
             continue
         handle.ended = False
-        if name == "-":
+        if name != "-":
+            perl.failed(errno.ENOTTY)
+        else:
             given = perl.globals["*STDIN"]
+            handle.utf8 = given.utf8
             handle.text, handle.at, given.text, given.at = given.text, given.at, "", 0
         if not editing or _begin_edit(perl, handle, name):
             return True
@@ -233,18 +244,19 @@ def _begin_edit(perl: Interpreter, handle: Handle, name: str) -> bool:
     files, path = perl.process.files, to_system(name)
     old = files.stat(path)
     if not old.is_file:
-        perl.warn(f"Can't do inplace edit: {name} is not a regular file")
+        _complain(perl, handle, f"Can't do inplace edit: {name} is not a regular file")
         return False
     letters = "".join(perl.process.machine.random().choices("ABCDEFGHabcdefgh01234567", k=8))
     work = posixpath.join(posixpath.dirname(files.absolute(path)), letters)
     try:
         output = Handle("ARGVOUT", perl.process.open(work, "w"))
     except OSError as error:
-        perl.warn(f"Cannot make temp name: {error.strerror}")
+        _complain(perl, handle, f"Cannot make temp name: {error.strerror}")
         return False
     with suppress(OSError):
         files.chown(work, old.uid, old.gid)
     files.chmod(work, old.permissions)
+    output.utf8 = "o" in perl.unicode
     start_writing(perl, output)
     handle.work, perl.selected = [output, work, files.absolute(path)], output
     return True
@@ -373,12 +385,27 @@ def read_output(many: bool, perl: Interpreter, handle: Handle) -> Value:
     return lines if many else "".join(lines) if started else None
 
 
+def open_mode(text: str) -> tuple[str, str]:
+    """The mode in the second argument of `open`, and the layers or the file that follow it."""
+    found: Any = _MODE.fullmatch(text[:4096].strip())
+    if found[2] or "+" in found[1]:
+        raise Unmodelled(f"the mode {found[1]}{found[2] or ''} of `open`")
+    if found[3].startswith(":"):
+        is_utf8_layer(found[3])
+    return found[1], found[3]
+
+
+def is_utf8_layer(layers: str) -> bool:
+    if layers.lower() not in ("", ":raw", ":utf8", ":encoding(utf-8)", ":encoding(utf8)"):
+        raise Unmodelled(f"the layer {layers}")
+    return "8" in layers
+
+
 @builtin("open", "O$;@")
 def _open(perl: Interpreter, handle: Handle, how: Value, targets: list[Value]) -> Value:
-    found: Any = _MODE.fullmatch(perl.text(how)[:4096].strip())
-    mode, duplicates, rest = found.groups()
-    if duplicates or "+" in mode or (handle.fd or 3) < 3 or handle.name == "STDIN":
-        raise Unmodelled("this form of `open`")
+    mode, rest = open_mode(perl.text(how))
+    if handle.name in STANDARD:
+        raise Unmodelled(f"opening {handle.name} anew")
     if handle.fd is not None:
         close(perl, handle)
     if not targets and "|" in (rest[:1], rest[-1:]):
@@ -400,13 +427,11 @@ def _open(perl: Interpreter, handle: Handle, how: Value, targets: list[Value]) -
         start_writing(perl, handle)
     # Perl asks whether the file is a terminal, and `die` takes its status from the answer.
     perl.failed(errno.ENOTTY)
-    return _binmode(perl, handle, rest if targets else "")
+    default = ":utf8" * (("o" if handle.writes else "i") in perl.unicode)
+    return _binmode(perl, handle, (rest if targets else "") or default)
 
 
 @builtin("binmode", "*;$")
 def _binmode(perl: Interpreter, handle: Handle, layers: Value = "") -> int:
-    name = perl.text(layers).lower()
-    handle.utf8 = name in (":utf8", ":encoding(utf-8)", ":encoding(utf8)")
-    if name not in ("", ":raw") and not (handle.utf8 and handle.writes):
-        raise Unmodelled(f"the layer {layers} here")
+    handle.utf8 = is_utf8_layer(perl.text(layers))
     return 1

@@ -72,6 +72,9 @@ class Interpreter:
 
     def __init__(self, script: str) -> None:
         self.script = script
+        # The letters of the switches, and of those that follow -C.
+        self.switches: frozenset[str] = frozenset()
+        self.unicode = ""
         # Under their sigils. Handles are under `*`.
         self.globals: dict[str, Any] = {}
         self.frames: list[Frame] = []
@@ -195,11 +198,11 @@ class Interpreter:
 
     # Messages
 
-    def located(self, message: str) -> str:
+    def located(self, message: str, *, lineless: bool = False) -> str:
         if message.endswith("\n"):
             return message
         place = f" at {self.script} line {self.frame.unit.lines[self.frame.pc - 1]}"
-        handle = self.last_read
+        handle, place = self.last_read, "" if lineless else place
         if handle and (count := self.number(handle.count.value)):
             unit = "line" if self.globals["$/"].value == "\n" else "chunk"
             place += f", <{'' if handle.name == 'ARGV' else handle.name}> {unit} {count}"

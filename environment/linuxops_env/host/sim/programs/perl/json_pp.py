@@ -18,7 +18,6 @@ from linuxops_env.host.sim.programs.perl.values import (
     Value,
     as_unicode,
     from_bytes,
-    from_unicode,
     parse_number,
     to_bytes,
     truth,
@@ -31,7 +30,7 @@ _FALSE: Final = Dual("0", 0, "JSON::PP::Boolean")
 _MAX_DEPTH: Final = 48
 _BRACKETS: Final = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([][{}])', re.DOTALL)
 _COMPLAINTS: Final = {
-    "Expecting value": "malformed JSON string, neither tag, array, object, number, string or atom",
+    "Expecting value": "malformed JSON string, neither array, object, number, string or atom",
     "Extra data": "garbage after JSON object",
 }
 
@@ -55,7 +54,9 @@ def _encoded(perl: Interpreter, value: Value, options: dict[str, None], depth: i
     if not isinstance(value, Thing):
         text = perl.text(value)
         perl.make(2 * len(text), len(text) >> 6)
-        return (encode_basestring_ascii if "ascii" in options else encode_basestring)(as_unicode(text))
+        return (encode_basestring_ascii if "ascii" in options else encode_basestring)(
+            as_unicode(text)
+        )
     pretty = "pretty" in options
     colon = " : " if pretty else ": " if "space_after" in options else ":"
     parts = []
@@ -67,7 +68,10 @@ def _encoded(perl: Interpreter, value: Value, options: dict[str, None], depth: i
             item = _encoded(perl, value.items[key].value, options, depth + 1)
             parts.append(_encoded(perl, key, options, depth) + colon + item)
     else:
-        raise Die(f"encountered {perl.text(value)}, but JSON can only represent references to arrays or hashes")
+        raise Die(
+            f"encountered {perl.text(value)}, "
+            "but JSON can only represent references to arrays or hashes"
+        )
     margin = "\n" + "   " * depth if parts and (pretty or "indent" in options) else ""
     inner = margin and margin + "   "
     body = inner + perl.joined("," + (inner or " " * ("space_after" in options)), parts) + margin
@@ -77,7 +81,7 @@ def _encoded(perl: Interpreter, value: Value, options: dict[str, None], depth: i
 def _encode(perl: Interpreter, value: Value, coder: Coder) -> str:
     options = coder.options
     text = _encoded(perl, value, options, 0) + "\n" * ("pretty" in options or "indent" in options)
-    return from_bytes(text.encode()) if "utf8" in options else from_unicode(text)
+    return from_bytes(text.encode()) if "utf8" in options else text
 
 
 def _converted(value: Value) -> Value:
@@ -92,7 +96,7 @@ def _converted(value: Value) -> Value:
         return _TRUE if value else _FALSE
     if type(value) is str and re.search("[\ud800-\udfff]", value):
         raise Unmodelled("JSON that is not valid Unicode")
-    return from_unicode(value) if type(value) is str else value
+    return value
 
 
 def _not_json(word: str) -> Value:
@@ -122,7 +126,7 @@ def _complaint(source: str, error: json.JSONDecodeError) -> str:
         message = f"'{word}' expected"
     elif error.msg == "Extra data":
         at += 1
-    elif error.msg.startswith("Expecting ','"):
+    elif error.msg.startswith("Expecting ','") or source.rstrip().endswith("{"):
         opened: list[str] = []
         for bracket in filter(None, _BRACKETS.findall(source[:at])):
             opened = [*opened, bracket] if bracket in "[{" else opened[:-1]

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.programs.perl import files, json_pp, lists, scalars, system  # noqa: F401
+from linuxops_env.host.sim.programs.perl import dumper, files, json_pp, lists, scalars, system  # noqa: F401
 from linuxops_env.host.sim.programs.perl.table import BLOCK_FUNCTIONS as BLOCK_FUNCTIONS
 from linuxops_env.host.sim.programs.perl.table import FUNCTIONS as FUNCTIONS
 from linuxops_env.host.sim.programs.perl.table import Function
@@ -13,6 +13,7 @@ FUNCTIONS["split"] = Function(lambda perl: None, "@")
 # What each module gives when it is asked for nothing by name.
 EXPORTS: Final = {
     "Cwd": "cwd getcwd",
+    "Data::Dumper": "Dumper",
     "Digest::MD5": "",
     "Digest::SHA": "",
     "File::Basename": "basename dirname",
@@ -26,12 +27,12 @@ EXPORTS: Final = {
     "Time::Local": "timelocal timegm",
 }
 _LEFT_OUT: Final = """
-accept alarm bind bless caller chroot connect crypt dbmclose dbmopen dump else elsif endgrent
+accept alarm bind bless caller chroot connect dbmclose dbmopen dump else elsif endgrent
 endpwent fcntl flock fork format formline getc getgrent gethostbyaddr gethostbyname getlogin
 getpeername getpgrp getpriority getprotobyname getpwent getservbyname getservbyport getsockname
 getsockopt given goto ioctl kill listen lock package pipe prototype recv redo require reset
 rewinddir seekdir send setgrent setpgrp setpriority setpwent setsockopt shutdown socket socketpair
-study syscall sysopen sysread sysseek telldir tie tied times truncate try untie vec wait waitpid
+study syscall sysopen sysread sysseek telldir tie tied times try untie vec wait waitpid
 write __FILE__ __PACKAGE__ __SUB__
 """
 LEFT_OUT: Final = frozenset(_LEFT_OUT.split())

@@ -29,7 +29,9 @@ _COUNTABLE: Final = re.compile(r"[a-zA-Z]++[0-9]*+")
 
 def _exact(number: Number) -> Number:
     """Perl works in integers where it can, which shows past 15 digits."""
-    return int(number) if type(number) is float and abs(number) < 2**53 and not number % 1 else number
+    return (
+        int(number) if type(number) is float and abs(number) < 2**53 and not number % 1 else number
+    )
 
 
 def _arithmetic(method: Callable[[Any, Any], Any]) -> Operator:
@@ -76,7 +78,9 @@ def _order(left: Number, right: Number) -> int | None:
 
 
 def _textual(method: Callable[[str, str], Value]) -> Operator:
-    return lambda perl, left, right: method(as_unicode(perl.text(left)), as_unicode(perl.text(right)))
+    return lambda perl, left, right: method(
+        as_unicode(perl.text(left)), as_unicode(perl.text(right))
+    )
 
 
 def _bitwise(method: Callable[[int, int], int]) -> Operator:

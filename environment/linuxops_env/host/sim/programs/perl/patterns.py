@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 from typing import Any, Final, NamedTuple
 
 from linuxops_env.host.sim.libc.regexes import (
@@ -24,7 +23,7 @@ from linuxops_env.host.sim.programs.perl.values import (
     Value,
     as_unicode,
     character,
-    is_wide,
+    is_unicode,
     whole,
 )
 
@@ -67,8 +66,9 @@ def _regex(source: str, flags: str, wide: bool) -> Regex:
 def compile_pattern(source: str, flags: str, place: str) -> Pattern:
     """With a `place`, a fault is the compiler's, and otherwise the running program's."""
     anchored, source = source.startswith("\\G"), source.removeprefix("\\G")
+    wide = is_unicode(source) or bool(re.search(r"\\x\{0*[1-9a-fA-F]\w\w", source))
     try:
-        return Pattern(_regex(source, flags, False), source, flags, anchored)
+        return Pattern(_regex(source, flags, wide), source, flags, anchored)
     except UnsupportedRegexError as error:
         raise Unmodelled(error.message) from None
     except RegexError as error:
@@ -78,7 +78,9 @@ def compile_pattern(source: str, flags: str, place: str) -> Pattern:
         marks = {"(": "(", "[": "[", ")": ")"}.get(ours[0][-1], "*+?")
         found = [it.end() for it in re.finditer(r"\\.|.", source) if it[0] in marks] or [0]
         at = found[-1] if marks in "([" else next((n for n in found if n >= error.offset), found[0])
-        message = f"{ours[0]} in regex; marked by <-- HERE in m/{source[:at]} <-- HERE {source[at:]}/"
+        message = (
+            f"{ours[0]} in regex; marked by <-- HERE in m/{source[:at]} <-- HERE {source[at:]}/"
+        )
         raise (CompileError(message + place) if place else Die(message)) from None
 
 
@@ -97,7 +99,7 @@ def quoted(source: str, flags: str) -> Dual:
 
 
 def _engine(pattern: Pattern, text: str) -> Regex:
-    return _regex(pattern.source, pattern.flags, True) if is_wide(text) else pattern.regex
+    return _regex(pattern.source, pattern.flags, True) if is_unicode(text) else pattern.regex
 
 
 def _search(perl: Interpreter, pattern: Pattern, text: str, at: int = 0) -> Any:
@@ -149,7 +151,9 @@ def match_next(perl: Interpreter, box: Box, pattern: Pattern, keeps: bool) -> bo
     text, at = perl.text(box.value), position(perl, box)
     found = _search(perl, pattern, text, at or 0)
     if found and at is not None and box.pos and box.pos[2] and found.end() == at:
-        found = None if pattern.anchored or at == len(text) else _search(perl, pattern, text, at + 1)
+        found = (
+            None if pattern.anchored or at == len(text) else _search(perl, pattern, text, at + 1)
+        )
     if found:
         box.pos = box.value, found.end(), found.start() == found.end()
     elif not keeps:
@@ -216,7 +220,7 @@ def translation(old: str, new: str, flags: str) -> Callable[[Interpreter, Box], 
     def run(perl: Interpreter, box: Box) -> Value:
         text = perl.text(box.value)
         perl.make(len(text), len(text) >> (3 if "s" in flags else 5))
-        if "c" in flags and is_wide(text):
+        if "c" in flags and is_unicode(text):
             raise Unmodelled("tr///c on wide characters")
         result = squeezed(text) if "s" in flags else text.translate(table)
         if "r" in flags:
@@ -240,13 +244,15 @@ def split(perl: Interpreter, pattern: Pattern | None, value: Value, most: Value)
         if limit == 1 or not text:
             return [text] * bool(text)
         return _SPACES.split(text, max(0, min(limit, 2**30) - 1))
-    if pattern.regex.is_literal and pattern.regex.required and not is_wide(text):
-        separator = pattern.regex.required
+    separator = "" if pattern.regex.groups else pattern.regex.required
+    if pattern.regex.is_literal and separator and not is_unicode(text):
         perl.make(len(text) + 56 * text.count(separator), 1 + text.count(separator) // 8)
         fields = [*text.split(separator, limit - 1 if 0 < limit < 2**30 else -1)] if text else []
     elif text:
         outside, at, count = perl.match, 0, 1
-        for found in takewhile(lambda _: count != limit, _every(perl, pattern, text)):
+        for found in _every(perl, pattern, text):
+            if count == limit:
+                break
             if found.end() > at and (found.start() < len(text) or limit):
                 fields += [text[at : found.start()], *found.groups()]
                 at, count = found.end(), count + 1

@@ -160,7 +160,9 @@ class Places(Scopes):
         if node[0] in ("list", "commas"):
             return self.op(access.chained, *map(self.targets, node[1]))
         if node[0] in ("slice", "entries"):
-            return self.several(access.element_box if node[0] == "slice" else access.entry_box, node)
+            return self.several(
+                access.element_box if node[0] == "slice" else access.entry_box, node
+            )
         return self.op(lambda perl, place: [place], self.place(node))
 
     def several(self, reach: Callable[..., Value], node: Node) -> Expr:
@@ -186,7 +188,9 @@ class Places(Scopes):
         if node[:2] == ("with_block", "grep"):
             return self.with_block(node, True, aliased=True)
         if sigil := sigil_of(node):
-            return self.op(access.boxes_of, self.subject(node) if sigil == "$" else self.place(node))
+            return self.op(
+                access.boxes_of, self.subject(node) if sigil == "$" else self.place(node)
+            )
         return self.op(access.boxed, self.items(node))
 
     def with_block(self, node: Node, many: bool, aliased: bool = False) -> Expr:
@@ -217,7 +221,9 @@ class Places(Scopes):
             if target[2][0] == "$":
                 start = self.op(access.assign, values, variable)
             else:
-                start = self.op(lambda perl, new, to: access.assign_list(perl, new, [to]), values, variable)
+                start = self.op(
+                    lambda perl, new, to: access.assign_list(perl, new, [to]), values, variable
+                )
             return self.after(performed(self.chosen(test, start, constant(None))), variable)
         if is_list_target(target):
             return self.list_assignment(node, lambda perl, count, targets: targets[0])
@@ -275,17 +281,26 @@ class Places(Scopes):
 
     # Warnings
 
-    def operand(self, node: Node, mark: str) -> Expr:
+    def operand(self, node: Node, mark: str, alone: bool = True) -> Expr:
         if mark in NUMERIC_NAMES:
-            return self.checked(node, NUMERIC_NAMES[mark], numeric=True)
-        return self.checked(node, TEXTUAL_NAMES[mark]) if mark in TEXTUAL_NAMES else self.scalar(node)
+            return self.checked(node, NUMERIC_NAMES[mark], numeric=True, alone=alone)
+        return (
+            self.checked(node, TEXTUAL_NAMES[mark], alone=alone)
+            if mark in TEXTUAL_NAMES
+            else self.scalar(node)
+        )
 
-    def checked(self, node: Node, operation: str, *, numeric: bool = False) -> Expr:
-        """A scalar that, under `use warnings`, complains of being undef or no number."""
+    def checked(
+        self, node: Node, operation: str, *, numeric: bool = False, alone: bool = True
+    ) -> Expr:
+        """A scalar that, under `use warnings`, complains of being undef or no number.
+
+        Perl can name a missing element only if it is `alone` in being able to be undef.
+        """
         value = self.scalar(node)
         if not self.pragmas["warnings"] or (node[0] == "const" and not numeric):
             return value
-        name = self._namer(unwrapped(node))
+        name = self._namer(unwrapped(node), alone)
 
         def check(perl: Interpreter, found: Value) -> Value:
             if found is None:
@@ -298,10 +313,10 @@ class Places(Scopes):
 
         return self.op(check, value)
 
-    def _namer(self, node: Node) -> Callable[[Interpreter], str]:
+    def _namer(self, node: Node, alone: bool) -> Callable[[Interpreter], str]:
         if node[0] == "var":
             return lambda perl: f"{node[1]} "
-        if node[0] not in ("element", "entry") or node[2][0] not in ("const", "var"):
+        if not alone or node[0] not in ("element", "entry") or node[2][0] not in ("const", "var"):
             return lambda perl: ""
         container, key = node[1], self.scalar(node[2]).run
         if container[0] == "deref" and container[2][0] != "var":

@@ -1,10 +1,11 @@
 """The perl command."""
 
+import errno
 from typing import Final
 
-from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.process import Process, ProgramExit
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine, Wait
+from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.programs.perl import handles
 from linuxops_env.host.sim.programs.perl.compiler import Program, compile_program
 from linuxops_env.host.sim.programs.perl.handles import Handle
@@ -26,7 +27,6 @@ from linuxops_env.host.sim.programs.perl.values import (
     Sub,
     Unmodelled,
     Value,
-    error_value,
     from_bytes,
     from_system,
     to_bytes,
@@ -36,8 +36,7 @@ from linuxops_env.host.sim.programs.perl.values import (
 _COMPILE_COST: Final = 3
 _MAX_SOURCE: Final = 200_000
 _STARTING_VALUES: Final[dict[str, Value]] = {
-    **dict.fromkeys(("$_", "$,", "$\\", "$.", "$ARGV", "$^I")),
-    "$!": error_value(0),
+    **dict.fromkeys(("$_", "$!", "$,", "$\\", "$.", "$ARGV", "$^I")),
     "$@": "",
     "$?": 0,
     '$"': " ",
@@ -58,7 +57,7 @@ class Perl(Interpreter, Routine):
             name: Handle(name[1:]) if name[0] == "*" else MAKERS[name[0]]()
             for name in (*program.globals, "*ARGV")
         }
-        for fd, name in enumerate(("STDIN", "STDOUT", "STDERR")):
+        for fd, name in enumerate(handles.STANDARD):
             self.globals[f"*{name}"] = Handle(name, fd)
         self.selected = self.globals["*STDOUT"]
         self.writers = [self.selected]
@@ -128,6 +127,8 @@ class Perl(Interpreter, Routine):
         message = self.text(death.value)
         if self.starts:
             message += self.located("BEGIN failed--compilation aborted")
+        elif self.is_ending:
+            message += self.located("END failed--call queue aborted", lineless=True)
         self.process.write(to_bytes(message), 2)
         self._end_with(status)
 
@@ -196,6 +197,8 @@ def _compiled(process: Process, script: str, text: str, switches: Switches) -> P
         process.write(str(error).replace("{aborted}", aborted).replace("{script}", script), 2)
         raise ProgramExit(255) from None
     process.machine.budget.spend(program.cost)
+    if program.warnings:
+        process.write(program.warnings.replace("{script}", script), 2)
     return program
 
 
@@ -217,5 +220,9 @@ def perl(process: Process) -> int | Routine:
     running = Perl(process, script, program)
     variables = _variables(process, script, switches)
     running.globals.update({name: Box(value) for name, value in variables.items()})
-    running.globals["@ARGV"] = Array(map(from_system, args))
+    running.switches, running.unicode = frozenset(switches.letters), switches.unicode
+    running.globals["@ARGV"] = Array(args if "A" in switches.unicode else map(from_system, args))
+    for letter, name in zip("IOEi", (*handles.STANDARD, "ARGV"), strict=True):
+        running.globals[f"*{name}"].utf8 = letter in switches.unicode
+    running.failed(errno.ENOENT if program.has_searched else 0)
     return running

@@ -1,7 +1,7 @@
 """Parses variables, and the strings and patterns that they are put into."""
 
 import re
-from typing import Final, Self
+from typing import Final, NoReturn, Self
 
 from linuxops_env.host.sim.programs.perl.scanner import (
     TOPIC,
@@ -222,9 +222,18 @@ class QuoteParser(Scanner):
     def _flags(self, operator: str) -> str:
         found = self.take("[a-z]*", tight=True)
         flags = found[0] if found else ""
+        unknown = [flag for flag in flags if flag not in _FLAGS[operator] + "dlup"]
+        if unknown and operator != "tr":
+            self._bad_modifiers(unknown)
         if flags.strip(_FLAGS[operator]) or "n" in flags or flags.count("e") > 1:
             raise Unmodelled(f"the modifiers /{flags}")
         return flags
+
+    def _bad_modifiers(self, unknown: list[str]) -> NoReturn:
+        """Usually a path in a substitution. Perl goes on to complain of what follows, too."""
+        place = f"at {{script}} line {self.line}, at end of line"
+        lines = [f'Unknown regexp modifier "/{flag}" {place}\n' for flag in unknown]
+        raise CompileError("".join(lines) + "{aborted}")
 
     def pattern_operator(self, operator: str) -> Node:
         """At the first delimiter of m, qr, s or tr."""

@@ -21,7 +21,7 @@ from linuxops_env.host.sim.programs.perl.values import (
     character,
     fitted,
     from_bytes,
-    from_unicode,
+    is_unicode,
     is_wide,
     looks_numeric,
     number_text,
@@ -42,7 +42,7 @@ _DIGITS: Final = {16: "[0-9a-fA-F_]*", 8: "[0-7_]*", 2: "[01_]*"}
 def _recased(change: Callable[[str], str], perl: Interpreter, value: Value) -> str:
     text = perl.text(value)
     perl.make(len(text), len(text) >> 9)
-    return from_unicode(change(as_unicode(text))) if is_wide(text) else change(text)
+    return change(as_unicode(text)) if is_unicode(text) else change(text)
 
 
 for _name, _change in _CASES.items():

@@ -1,6 +1,7 @@
 """The compiler's base: names, the slots of a pad, and the ways to combine expressions."""
 
 from collections.abc import Callable, Sequence
+from types import NoneType
 from typing import Any, Final, NamedTuple
 
 from linuxops_env.host.sim.programs.perl.code import (
@@ -16,6 +17,7 @@ from linuxops_env.host.sim.programs.perl.code import (
     jump_if,
     stored,
 )
+from linuxops_env.host.sim.programs.perl.dumper import SETTINGS
 from linuxops_env.host.sim.programs.perl.interpreter import Interpreter
 from linuxops_env.host.sim.programs.perl.scanner import Node
 from linuxops_env.host.sim.programs.perl.values import Array, Box, Hash, Unmodelled, Value, truth
@@ -25,7 +27,7 @@ _MAX_DEPTH: Final = 60
 _MAX_NODES: Final = 60_000
 
 _SPECIALS: Final = frozenset(
-    [*(f"${mark}" for mark in "!@/\\,;.<>()?\"$]0"), "$^T", "$^O", "$^V", "$^X", "$^W", "$^I"]
+    [*(f"${mark}" for mark in '!@/\\,;.<>()?"$]0'), "$^T", "$^O", "$^V", "$^X", "$^W", "$^I"]
 )
 
 
@@ -46,7 +48,7 @@ class Pad:
         self.captures: dict[int, int] = {}
         self.loops: list[Loop] = []
 
-    def add(self, maker: Callable[[], Value] = type(None)) -> int:
+    def add(self, maker: Callable[[], Value] = NoneType) -> int:
         self.makers.append(maker)
         return len(self.makers) - 1
 
@@ -66,6 +68,8 @@ class Scopes:
         self.globals: dict[str, None] = {}
         self.pragmas = {"strict": False, "warnings": warnings}
         self.errors: list[str] = []
+        # The line on which each global was first met under `use warnings`.
+        self.mentions: dict[str, int] = {}
         self.line = self.statement_depth = self.depth = self.nodes = self.cost = 0
         # How many things have been compiled that the end of a block must undo, and how many
         # of those hide a variable.
@@ -103,6 +107,10 @@ class Scopes:
         is_word = name[1].isalpha() or name[1] == "_"
         if name == "%SIG" or name[1:] == "INC" or not (is_word or name in _SPECIALS):
             raise Unmodelled(f"this use of the variable {name}")
+        if name.startswith("$Data::Dumper::") and name not in SETTINGS:
+            raise Unmodelled(name)
+        if is_word and self.pragmas["warnings"] and not self.pragmas["strict"]:
+            self.mentions.setdefault(name[1:], self.line)
         free = name[1:] in ("ARGV", "ENV") or name in ("$_", "$a", "$b") or "::" in name
         if is_word and self.pragmas["strict"] and not free:
             self.errors.append(
@@ -171,4 +179,3 @@ class Scopes:
             return perl.pad[slot]
 
         return call, 7 + 2 * (self.depth - self.statement_depth)
-

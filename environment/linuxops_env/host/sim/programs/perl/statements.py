@@ -11,7 +11,7 @@ from linuxops_env.host.sim.programs.perl.scanner import (
     Node,
 )
 from linuxops_env.host.sim.programs.perl.terms import TermParser, flattened
-from linuxops_env.host.sim.programs.perl.values import Unmodelled
+from linuxops_env.host.sim.programs.perl.values import Unmodelled, decoded
 
 _TRUE: Final[Node] = ("const", 1)
 _ITERATORS: Final = ("readline", "readdir", "glob")
@@ -91,7 +91,9 @@ class Parser(TermParser):
         if word.startswith("for"):
             return ("foreach", "", TOPIC, test, [(line, node)])
         test = _loop_test(test) if word == "while" else ("not", test)
-        return ("repeat", test, node) if node[0] == "do" else ("while", "", test, [(line, node)], [])
+        return (
+            ("repeat", test, node) if node[0] == "do" else ("while", "", test, [(line, node)], [])
+        )
 
     def _conditional(self, negated: bool) -> Node:
         test = self.enclosed(")")
@@ -131,7 +133,10 @@ class Parser(TermParser):
         if found := self.take(r"v?5\.0*(\d+)[.\d]*"):
             version = int(found[1][:2])
             context.has_say |= version >= 10
-            return ("pragma", {"strict": version >= 12} | ({"warnings": True} if version > 34 else {}))
+            return (
+                "pragma",
+                {"strict": version >= 12} | ({"warnings": True} if version > 34 else {}),
+            )
         module = (self.take(WORD.pattern) or self.fail())[0]
         given = self.expression() if self.starts_term() else None
         if module == "constant" and given:
@@ -140,7 +145,9 @@ class Parser(TermParser):
         if module in ("strict", "warnings") and "FATAL" not in (names or ()):
             return ("pragma", {"refs" if names == ["refs"] else module: verb == "use"})
         context.has_say |= module == "feature"
-        if module == "feature" or (module == "utf8" and self.source.isascii()):
+        if module == "utf8":
+            self.source = self.source[: self.at] + decoded(self.source[self.at :])
+        if module in ("feature", "utf8"):
             return ("pragma", {})
         if module not in EXPORTS:
             raise Unmodelled(f"the module {module}")

@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from linuxops_env.host.sim.kernel.manuals import answer_option
-from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.process import Process, ProgramExit
 from linuxops_env.host.sim.programs.perl.values import Unmodelled, Value, character
 
 _SWITCH: Final = re.compile(
     r"(?P<octal>0[0-7]{0,3})|l(?P<ending>0[0-7]{0,3}|[1-7][0-7]{0,2})?|(?P<rest>[eEMmI])(?P<tail>.*)"
-    r"|[iF](?P<word>\S*)|\s+-?|.",
+    r"|[CiF](?P<word>\S*)|\s+-?|.",
     re.DOTALL,
 )
 # Perl ends with whatever `errno` holds: here, from asking a pipe for its position.
 _MISUSE: Final = 29
-_SUMMARY: Final = "  -0[OCTAL] -a -c -e CODE -E CODE -FPATTERN -g -i[SUFFIX] -l[OCTAL] -MMODULE -n -p -s -w"
+_SUMMARY: Final = (
+    "  -0[OCTAL] -a -C -c -e CODE -E CODE -FPATTERN -g -i[SUFFIX] -l[OCTAL] -MMODULE -n -p -s -w"
+)
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Switches:
     lines: list[str] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)
     separator: str = "' '"
+    unicode: str = ""
     # The starting values of variables, by name.
     variables: dict[str, Value] = field(default_factory=lambda: {"$/": "\n"})
 
@@ -37,7 +39,9 @@ class Switches:
             start += f"our @F = split({self.separator});"
         after = 'continue {print or die "-p destination: $!\\n"}' * ("p" in letters)
         body, *data = re.split(r"(?m)^(?=__(?:END|DATA)__$)", program, maxsplit=1)
-        return f"{start}{body.removesuffix(chr(10))}\n;}}{after}" + "".join(f"\n{it}" for it in data)
+        return f"{start}{body.removesuffix(chr(10))}\n;}}{after}" + "".join(
+            f"\n{it}" for it in data
+        )
 
 
 def _module(letter: str, text: str) -> str:
@@ -52,6 +56,15 @@ def _with_argument(switches: Switches, letter: str, text: str) -> None:
         switches.lines.append(text)
     elif letter in "Mm":
         switches.modules.append(_module(letter, text))
+    elif letter == "i":
+        switches.variables["$^I"] = text
+    elif letter == "F":
+        is_quoted = text[:1] in ("/", "'", '"') and text[0] in text[1:]
+        switches.separator = text if is_quoted else "q\0" + text.replace("\\", "\\\\") + "\0"
+    elif letter == "C":
+        if text.strip("IOESioDAL"):
+            raise Unmodelled(f"the switch -C{text}")
+        switches.unicode = (text or "SD").replace("S", "IOE").replace("D", "io")
 
 
 def read_cluster(process: Process, switches: Switches, text: str, rest: list[str]) -> None:
@@ -73,18 +86,16 @@ def read_cluster(process: Process, switches: Switches, text: str, rest: list[str
         elif letter == "l":
             same = "\n\n" if variables["$/"] == "" else variables["$/"]
             variables["$\\"] = character(int(found["ending"], 8)) if found["ending"] else same
-        elif letter == "i":
-            variables["$^I"] = found["word"]
-        elif letter == "F":
-            word = found["word"]
-            is_quoted = word[:1] in ("/", "'", '"') and word[0] in word[1:]
-            switches.separator = word if is_quoted else "q\0" + word.replace("\\", "\\\\") + "\0"
+        elif letter in "CiF":
+            _with_argument(switches, letter, found["word"])
         elif letter in "vh":
             answer_option(process, f"-{letter}", [_SUMMARY])
-        elif letter in "CdDStTuUVWx":
+        elif letter in "dDStTuUVWx":
             raise Unmodelled(f"the switch -{letter}")
         elif letter not in "acfnpswX" and not letter.isspace():
-            process.eprint(f"Unrecognized switch: -{text[found.start() :]}  (-h will show valid options).")
+            process.eprint(
+                f"Unrecognized switch: -{text[found.start() :]}  (-h will show valid options)."
+            )
             raise ProgramExit(_MISUSE)
 
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.routines import Wait
 from linuxops_env.host.sim.libc.dates import EARLIEST, LATEST, format_time
+from linuxops_env.host.sim.programs.accounts.hashes import crypt
 from linuxops_env.host.sim.programs.perl import handles
 from linuxops_env.host.sim.programs.perl.interpreter import Exit, Interpreter, Pause
 from linuxops_env.host.sim.programs.perl.table import builtin, first, last
@@ -17,6 +18,7 @@ from linuxops_env.host.sim.programs.perl.values import (
     Unmodelled,
     Value,
     from_system,
+    to_system,
     whole,
 )
 from linuxops_env.host.sim.programs.text.zones import time_zone
@@ -64,7 +66,7 @@ def _wantarray(perl: Interpreter) -> Value:
 
 @builtin("getppid", "")
 def _getppid(perl: Interpreter) -> int:
-    return perl.process.record.parent
+    return perl.process.record.ppid
 
 
 for _name, _number in _CONSTANTS.items():
@@ -155,7 +157,9 @@ def _seconds(local: bool, perl: Interpreter, fields: list[Value]) -> int:
         raise Unmodelled("a date with fewer than six fields")
     perl.budget.spend(8)
     second, minute, hour, day, month, year = (whole(perl.number(it)) for it in fields[:6])
-    start = calendar.timegm((min(max(1, 1900 + year + month // 12), 9999), month % 12 + 1, 1, 0, 0, 0))
+    start = calendar.timegm(
+        (min(max(1, 1900 + year + month // 12), 9999), month % 12 + 1, 1, 0, 0, 0)
+    )
     clock = _moment(start + (day - 1) * 86400 + hour * 3600 + minute * 60 + second)
     return int(clock.replace(tzinfo=_zone(perl, local)).timestamp())
 
@@ -209,6 +213,16 @@ def _group(by_name: bool, perl: Interpreter, key: Value) -> list[Value]:
         if wanted in (group.name, group.gid):
             return [group.name, "x", group.gid, " ".join(group.members)]
     return []
+
+
+@builtin("crypt", "$$")
+def _crypt(perl: Interpreter, password: Value, salt: Value) -> str:
+    setting = to_system(perl.text(salt))
+    known = setting.startswith(("$5$", "$6$"))
+    hashed = known and crypt(perl.process.machine, to_system(perl.text(password)), setting)
+    if not hashed:
+        raise Unmodelled("`crypt` with this kind of salt")
+    return from_system(hashed)
 
 
 def _identifier(perl: Interpreter, fields: list[Value]) -> Value:

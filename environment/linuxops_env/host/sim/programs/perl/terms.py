@@ -205,7 +205,9 @@ class TermParser(QuoteParser):
         self.expect("(")
         parts: list[Node] = []
         while found := self.take(r"([$@%][A-Za-z_]\w*|undef)\s*,?"):
-            parts.append(("func", "undef", []) if found[1] == "undef" else ("declare", kind, found[1]))
+            parts.append(
+                ("func", "undef", []) if found[1] == "undef" else ("declare", kind, found[1])
+            )
         self.expect(")")
         return ("list", parts)
 

@@ -1,7 +1,8 @@
 """Perl's values. An array, hash, box or sub that is held in a scalar is a reference to it.
 
 A string has one character to a byte, with 128 to 255 as the surrogates that `decode` would give,
-so Python's changes of case leave them alone as Perl's do. Wider characters stand for themselves.
+so Python's changes of case leave them alone as Perl's do. In text that was decoded, and
+past 255, characters stand for themselves.
 """
 
 import math
@@ -25,7 +26,8 @@ NUMBER: Final = re.compile(
 )
 _TO_LATIN: Final = {0xDC00 + code: code for code in range(128, 256)}
 _FROM_LATIN: Final = {code: 0xDC00 + code for code in range(128, 256)}
-_WIDE: Final = re.compile("[^\0-\x7f\udc80-\udcff]")
+_UNICODE: Final = re.compile("[^\0-\x7f\udc80-\udcff]")
+_WIDE: Final = re.compile("[^\0-\xff\udc80-\udcff]")
 
 
 class Die(Exception):
@@ -51,7 +53,7 @@ class Thing(Holder):
 
 
 class Box(Thing):
-    """A scalar variable. `pos` is where //g stopped: the string, the offset, and if it was empty."""
+    """A scalar. `pos` has //g's string, its offset, and whether it matched nothing."""
 
     __slots__ = ("pos", "value")
     pos: tuple[Value, int, bool] | None
@@ -108,6 +110,15 @@ def from_system(text: str) -> str:
     return text if text.isascii() else from_bytes(text.encode("utf-8", "surrogateescape"))
 
 
+def decoded(text: str) -> str:
+    """From the bytes of UTF-8 to characters."""
+    return text if text.isascii() else to_bytes(text).decode("utf-8", "surrogateescape")
+
+
+def is_unicode(text: str) -> bool:
+    return not text.isascii() and _UNICODE.search(text) is not None
+
+
 def is_wide(text: str) -> bool:
     return not text.isascii() and _WIDE.search(text) is not None
 
@@ -121,13 +132,13 @@ def from_unicode(text: str) -> str:
 
 
 def to_bytes(text: str) -> bytes:
-    if is_wide(text):
+    if is_unicode(text):
         return as_unicode(text).encode("utf-8", "surrogatepass")
-    return text.encode("ascii", "surrogateescape")
+    return text.encode("latin-1", "surrogateescape")
 
 
 def to_system(text: str) -> str:
-    return text if text.isascii() else to_bytes(text).decode("utf-8", "surrogateescape")
+    return as_unicode(text) if is_unicode(text) else decoded(text)
 
 
 def character(code: int) -> str:
