@@ -104,7 +104,7 @@ def values_of(perl: Interpreter, thing: Value) -> list[Value]:
 
 
 def boxed(perl: Interpreter, values: list[Value]) -> list[Box]:
-    perl.make_list(len(values))
+    perl.make_list(2 * len(values))
     return list(map(Box, values))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from linuxops_env.host.sim.programs.perl import access, files, handles, patterns, table
+from linuxops_env.host.sim.programs.perl import access, files, handles, opening, patterns, table
 from linuxops_env.host.sim.programs.perl.code import Do, Expr, constant, fetched
 from linuxops_env.host.sim.programs.perl.expressions import Expressions, emptied
 from linuxops_env.host.sim.programs.perl.formats import template_fields
@@ -23,10 +23,10 @@ def _check_constants(name: str, args: list[Node]) -> None:
     if name in ("pack", "unpack"):
         template_fields(texts[0])
     elif name == "binmode":
-        handles.is_utf8_layer(texts[1])
+        opening.is_utf8_layer(texts[1])
     elif name == "open":
-        handles.open_mode(texts[1])
-        if texts[0] in handles.STANDARD:
+        opening.open_mode(texts[1])
+        if texts[0] in opening.STANDARD:
             raise Unmodelled(f"opening {texts[0]} anew")
 
 
@@ -220,10 +220,10 @@ class Calls(Expressions):
             code, line = self.kept(self.op(read, self.handle(source), work=4))
             return self.after(code, line)
         start = self.op(FUNCTIONS[name].run, self.scalar(args[0] if args else TOPIC))
-        return self.waiting(partial(handles.read_output, many), start)
+        return self.waiting(partial(opening.read_output, many), start)
 
     def _builtin_system(self, args: list[Node]) -> Expr:
-        return self.waiting(handles.reap, self._applied("system", FUNCTIONS["system"], args))
+        return self.waiting(opening.reap, self._applied("system", FUNCTIONS["system"], args))
 
     def _builtin_sleep(self, args: list[Node], name: str = "sleep") -> Expr:
         return self.waiting(FUNCTIONS["-wake"].run, self._applied(name, FUNCTIONS[name], args))

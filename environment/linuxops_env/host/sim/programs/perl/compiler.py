@@ -190,7 +190,12 @@ class _Compiler(Calls):
         for name, value in node[1]:
             kept = ("declare", "our", f"@constant::{name}")
             self._define_statement(("define", "BEGIN", [(self.line, ("assign", kept, value))]))
-            given = ("cond", ("func", "wantarray", []), kept, ("element", kept, ("const", -1)))
+            given: Node = (
+                "cond",
+                ("func", "wantarray", []),
+                kept,
+                ("element", kept, ("const", -1)),
+            )
             self._define_statement(("define", name, [(self.line, given)]))
         return []
 

@@ -1,5 +1,6 @@
 """Compiles expressions, in scalar or list context."""
 
+from collections.abc import Callable
 from typing import Final
 
 from linuxops_env.host.sim.programs.perl import access, patterns, table
@@ -30,6 +31,12 @@ const concat element entry last_index not negate invert step new_array new_hash 
 translate file_test print bareword handle method
 """
 _SINGLE: Final = frozenset(_SINGLE_WORDS.split())
+# Which values on the left of a logical operator are its result.
+_STOPS: Final[dict[str, Callable[[Value], bool]]] = {
+    "&&": lambda value: not truth(value),
+    "||": truth,
+    "//": lambda value: value is not None,
+}
 
 
 class Expressions(Places):
@@ -155,7 +162,7 @@ class Expressions(Places):
     def _logic(self, node: Node, many: bool) -> Expr:
         _, mark, left, right = node
         first, second = self.scalar(left), self.value(right, many)
-        stops = {"&&": lambda it: not truth(it), "||": truth, "//": lambda it: it is not None}[mark]
+        stops = _STOPS[mark]
         if second.before:
             code, kept = self.kept(first)
             test = self.op(lambda perl, value: stops(value), kept)

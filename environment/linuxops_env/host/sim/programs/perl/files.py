@@ -237,7 +237,8 @@ def _expanded(perl: Interpreter, pattern: str) -> list[str]:
 
 @builtin("glob", "_", count)
 def _glob(perl: Interpreter, patterns: Value) -> list[Value]:
-    pending, found = _path(perl, patterns).split()[::-1], []
+    pending = _path(perl, patterns).split()[::-1]
+    found: list[Value] = []
     while pending:
         pattern = pending.pop()
         perl.make(64 + len(pattern), 5 + len(pattern) // 8)

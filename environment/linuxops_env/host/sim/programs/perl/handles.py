@@ -1,19 +1,16 @@
-"""File handles: buffered reading and writing, pipes to commands, `<>` and editing in place."""
+"""File handles: buffered reading and writing, `<>` and editing in place."""
 
 import errno
 import posixpath
-import re
 from contextlib import suppress
-from typing import Any, Final
+from typing import Final
 
 from linuxops_env.host.sim.kernel.routines import WAIT
 from linuxops_env.host.sim.programs.perl.interpreter import Interpreter, Pause
-from linuxops_env.host.sim.programs.perl.table import builtin
 from linuxops_env.host.sim.programs.perl.values import (
     Box,
     Die,
     Thing,
-    Unmodelled,
     Value,
     as_unicode,
     decoded,
@@ -26,10 +23,6 @@ from linuxops_env.host.sim.programs.perl.values import (
 )
 
 BUFFER_BYTES: Final = 8192
-_SHELL_SYNTAX: Final = re.compile(r"""[$&*(){}\[\]'";\\|?<>~`\n]|^\s*(?:\w+=|exec\s|\.\s)""")
-_MODE: Final = re.compile(r"\s*(\+?<|\+?>>?|-\||\|-|)(&=?)?\s*(.*)", re.DOTALL)
-STANDARD: Final = ("STDIN", "STDOUT", "STDERR")
-_ACCESS: Final = {"<": "r", "": "r", ">": "w", ">>": "a"}
 
 
 class Handle(Thing):
@@ -117,7 +110,7 @@ def write(perl: Interpreter, handle: Handle, text: str, operation: str = "print"
 # Reading
 
 
-def _fill(perl: Interpreter, handle: Handle) -> bool:
+def fill(perl: Interpreter, handle: Handle) -> bool:
     """Say whether there was more."""
     if handle.ended or handle.fd is None:
         return False
@@ -135,7 +128,7 @@ def _fill(perl: Interpreter, handle: Handle) -> bool:
     return bool(data)
 
 
-def _record(perl: Interpreter, handle: Handle, separator: Value) -> str | None:
+def next_record(perl: Interpreter, handle: Handle, separator: Value) -> str | None:
     if type(separator) is Box:
         return read_bytes(perl, handle, max(1, whole(perl.number(separator.value)))) or None
     mark = None if separator is None else perl.text(separator) or "\n\n"
@@ -143,7 +136,7 @@ def _record(perl: Interpreter, handle: Handle, separator: Value) -> str | None:
         while separator == "" and handle.text.startswith("\n", handle.at):
             handle.at += 1
         end = handle.text.find(mark, handle.at) if mark else -1
-        if end >= 0 or not _fill(perl, handle):
+        if end >= 0 or not fill(perl, handle):
             break
     end = end + len(mark) if mark and end >= 0 else len(handle.text)
     record, handle.at = handle.text[handle.at : end], end
@@ -153,7 +146,7 @@ def _record(perl: Interpreter, handle: Handle, separator: Value) -> str | None:
 
 
 def read_bytes(perl: Interpreter, handle: Handle, count: int) -> str:
-    while len(handle.text) - handle.at < count and _fill(perl, handle):
+    while len(handle.text) - handle.at < count and fill(perl, handle):
         pass
     text = handle.text[handle.at : handle.at + count]
     handle.at += len(text)
@@ -163,7 +156,7 @@ def read_bytes(perl: Interpreter, handle: Handle, count: int) -> str:
 def read_line(perl: Interpreter, handle: Handle) -> Value:
     separator = perl.globals["$/"].value
     perl.last_read, perl.globals["$."] = handle, handle.count
-    while (line := _record(perl, handle, separator)) is None:
+    while (line := next_record(perl, handle, separator)) is None:
         # Slurping an empty file gives an empty string, once.
         if separator is None and not handle.ended and not handle.text and handle.fd is not None:
             handle.ended, line = True, ""
@@ -186,7 +179,7 @@ def read_lines(perl: Interpreter, handle: Handle) -> list[Value]:
 
 
 def at_end(perl: Interpreter, handle: Handle | None) -> bool:
-    return handle is None or (handle.at == len(handle.text) and not _fill(perl, handle))
+    return handle is None or (handle.at == len(handle.text) and not fill(perl, handle))
 
 
 def at_end_of_all(perl: Interpreter) -> bool:
@@ -211,7 +204,7 @@ def _complain(perl: Interpreter, handle: Handle, message: str) -> None:
 def _next_file(perl: Interpreter, handle: Handle) -> bool:
     process, names = perl.process, perl.globals["@ARGV"].items
     finish_edit(perl, handle, keep=True)
-    _release(perl, handle)
+    release(perl, handle)
     if not handle.pid:
         handle.pid, handle.count.value = 1, 0
         if not names:
@@ -235,7 +228,7 @@ def _next_file(perl: Interpreter, handle: Handle) -> bool:
             handle.text, handle.at, given.text, given.at = given.text, given.at, "", 0
         if not editing or _begin_edit(perl, handle, name):
             return True
-        _release(perl, handle)
+        release(perl, handle)
     handle.pid = 0
     return False
 
@@ -269,7 +262,7 @@ def finish_edit(perl: Interpreter, handle: Handle, *, keep: bool) -> None:
     files, name = perl.process.files, perl.text(perl.globals["$ARGV"].value)
     suffix = to_system(perl.text(perl.globals["$^I"].value))
     perl.selected = perl.globals["*STDOUT"]
-    written = _release(perl, output)
+    written = release(perl, output)
     try:
         if not written:
             raise Die(f"Failed to close in-place work file {work}: {perl.globals['$!'].value.text}")
@@ -287,151 +280,9 @@ def finish_edit(perl: Interpreter, handle: Handle, *, keep: bool) -> None:
             files.unlink(work)
 
 
-# Opening and closing
-
-
-def _release(perl: Interpreter, handle: Handle) -> bool:
+def release(perl: Interpreter, handle: Handle) -> bool:
     written = not handle.size or flush(perl, handle)
     if handle.fd is not None and (handle.fd or handle.name == "STDIN"):
         perl.process.close(handle.fd)
     handle.fd, handle.text, handle.at, handle.writes, handle.ended = None, "", 0, False, True
     return written
-
-
-@builtin("close", "*")
-def close(perl: Interpreter, handle: Handle) -> bool:
-    if handle.fd is None and handle.ended:
-        return bool(perl.failed(errno.EBADF))
-    written, handle.count.value = _release(perl, handle), 0
-    if handle.pid and handle.name != "ARGV":
-        pid, handle.pid = handle.pid, 0
-        perl.failed(0)
-        return not _note_exit(perl, perl.process.wait_for(pid)) and written
-    return written
-
-
-def _note_exit(perl: Interpreter, how: Any) -> int:
-    status: int = how.signal or how.status << 8
-    perl.globals["$?"].value = status
-    return status
-
-
-def reap(perl: Interpreter, pid: int | None) -> int:
-    if pid is None:
-        perl.globals["$?"].value = -1
-        return -1
-    how = perl.process.wait_for(pid) if perl.nesting else perl.process.reap(pid)
-    if how is None:
-        raise Pause(WAIT)
-    return _note_exit(perl, how)
-
-
-def command_line(perl: Interpreter, words: list[Value]) -> tuple[list[str], dict[str, str]]:
-    """The arguments and the environment. One word goes to the shell only if it needs to."""
-    flush_all(perl)
-    argv = [to_system(perl.text(word)) for word in words]
-    if len(argv) == 1:
-        argv = ["/bin/sh", "-c", argv[0]] if _SHELL_SYNTAX.search(argv[0]) else argv[0].split()
-    variables = perl.globals["%ENV"].items
-    perl.budget.spend(len(variables) + len(argv))
-    env = {to_system(name): to_system(perl.text(box.value)) for name, box in variables.items()}
-    return argv or [""], env
-
-
-@builtin("system", "@")
-def spawn(perl: Interpreter, words: list[Value], fds: dict[int, int] | None = None) -> int | None:
-    argv, env = command_line(perl, words)
-    try:
-        return perl.process.spawn(argv, env=env, fds=fds)
-    except OSError as error:
-        perl.failed(error.errno)
-        return None
-
-
-def _open_pipe(perl: Interpreter, handle: Handle, words: list[Value], writes: bool) -> Value:
-    try:
-        reader, writer = perl.process.pipe()
-    except OSError as error:
-        return perl.failed(error.errno)
-    handle.fd, theirs = (writer, reader) if writes else (reader, writer)
-    handle.pid = spawn(perl, words, {0 if writes else 1: theirs}) or 0
-    perl.process.close(theirs)
-    handle.ended = False
-    if not handle.pid:
-        _release(perl, handle)
-    elif writes:
-        start_writing(perl, handle)
-    return handle.pid or None
-
-
-@builtin("readpipe", "_")
-def _readpipe(perl: Interpreter, command: Value) -> Handle:
-    handle = Handle("")
-    _open_pipe(perl, handle, [command], False)
-    return handle
-
-
-def read_output(many: bool, perl: Interpreter, handle: Handle) -> Value:
-    while _fill(perl, handle):
-        pass
-    started, handle.ended = handle.fd is not None, True
-    reap(perl, handle.pid or None)
-    separator = perl.globals["$/"].value if many else None
-    lines: list[Value] = []
-    while (line := _record(perl, handle, separator)) is not None:
-        perl.make(64, 1)
-        lines.append(line)
-    _release(perl, handle)
-    return lines if many else "".join(lines) if started else None
-
-
-def open_mode(text: str) -> tuple[str, str]:
-    """The mode in the second argument of `open`, and the layers or the file that follow it."""
-    found: Any = _MODE.fullmatch(text[:4096].strip())
-    if found[2] or "+" in found[1]:
-        raise Unmodelled(f"the mode {found[1]}{found[2] or ''} of `open`")
-    if found[3].startswith(":"):
-        is_utf8_layer(found[3])
-    return found[1], found[3]
-
-
-def is_utf8_layer(layers: str) -> bool:
-    if layers.lower() not in ("", ":raw", ":utf8", ":encoding(utf-8)", ":encoding(utf8)"):
-        raise Unmodelled(f"the layer {layers}")
-    return "8" in layers
-
-
-@builtin("open", "O$;@")
-def _open(perl: Interpreter, handle: Handle, how: Value, targets: list[Value]) -> Value:
-    mode, rest = open_mode(perl.text(how))
-    if handle.name in STANDARD:
-        raise Unmodelled(f"opening {handle.name} anew")
-    if handle.fd is not None:
-        close(perl, handle)
-    if not targets and "|" in (rest[:1], rest[-1:]):
-        return _open_pipe(perl, handle, [rest.strip("|")], rest[0] == "|")
-    if "|" in mode:
-        return _open_pipe(perl, handle, targets or [rest], mode == "|-")
-    if targets and type(targets[0]) is Box and mode == "<":
-        handle.text, handle.at, handle.ended = perl.text(targets[0].value), 0, False
-        return 1
-    if (targets and isinstance(targets[0], Thing)) or (not targets and rest == "-"):
-        raise Unmodelled("this form of `open`")
-    try:
-        path = to_system(perl.text(targets[0]) if targets else rest)
-        perl.budget.spend(15)
-        handle.fd, handle.ended = perl.process.open(path, _ACCESS[mode]), False
-    except OSError as error:
-        return perl.failed(error.errno)
-    if ">" in mode:
-        start_writing(perl, handle)
-    # Perl asks whether the file is a terminal, and `die` takes its status from the answer.
-    perl.failed(errno.ENOTTY)
-    default = ":utf8" * (("o" if handle.writes else "i") in perl.unicode)
-    return _binmode(perl, handle, (rest if targets else "") or default)
-
-
-@builtin("binmode", "*;$")
-def _binmode(perl: Interpreter, handle: Handle, layers: Value = "") -> int:
-    handle.utf8 = is_utf8_layer(perl.text(layers))
-    return 1

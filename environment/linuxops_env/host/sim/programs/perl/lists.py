@@ -135,8 +135,11 @@ def _sort(perl: Interpreter, block: Run | None, boxes: list[Box]) -> list[Value]
     if block is None:
         return sorted(values_of(perl, boxes), key=lambda value: as_unicode(perl.text(value)))
     compare = _on_pairs(perl, block)
-    order = cmp_to_key(lambda left, right: whole(perl.number(compare(left, right))))
-    return values_of(perl, sorted(boxes, key=order))
+
+    def order(left: Box, right: Box) -> int:
+        return whole(perl.number(compare(left, right)))
+
+    return values_of(perl, sorted(boxes, key=cmp_to_key(order)))
 
 
 @builtin("List::Util::reduce", "&")

@@ -237,7 +237,7 @@ def split(perl: Interpreter, pattern: Pattern | None, value: Value, most: Value)
     text, limit = perl.text(value), whole(perl.number(most))
     fields: list[Value] = []
     if pattern is None:
-        perl.make(len(text) * 8, len(text) >> 5)
+        perl.make(len(text) * 8, len(text) >> 4)
         if not limit:
             return _WORDS.findall(text)
         text = text.lstrip(" \t\n\r\f\v")

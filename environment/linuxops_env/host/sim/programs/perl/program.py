@@ -6,7 +6,7 @@ from typing import Final
 from linuxops_env.host.sim.kernel.process import Process, ProgramExit
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine, Wait
-from linuxops_env.host.sim.programs.perl import handles
+from linuxops_env.host.sim.programs.perl import handles, opening
 from linuxops_env.host.sim.programs.perl.compiler import Program, compile_program
 from linuxops_env.host.sim.programs.perl.handles import Handle
 from linuxops_env.host.sim.programs.perl.interpreter import Exit, Interpreter, Pause
@@ -57,7 +57,7 @@ class Perl(Interpreter, Routine):
             name: Handle(name[1:]) if name[0] == "*" else MAKERS[name[0]]()
             for name in (*program.globals, "*ARGV")
         }
-        for fd, name in enumerate(handles.STANDARD):
+        for fd, name in enumerate(opening.STANDARD):
             self.globals[f"*{name}"] = Handle(name, fd)
         self.selected = self.globals["*STDOUT"]
         self.writers = [self.selected]
@@ -144,7 +144,7 @@ class Perl(Interpreter, Routine):
                 self.process.eprint(f"Unable to flush stdout: {self.globals['$!'].value.text}")
                 status = status or 1
             if handle.pid:
-                handles.close(self, handle)
+                opening.close(self, handle)
         return status
 
 
@@ -222,7 +222,7 @@ def perl(process: Process) -> int | Routine:
     running.globals.update({name: Box(value) for name, value in variables.items()})
     running.switches, running.unicode = frozenset(switches.letters), switches.unicode
     running.globals["@ARGV"] = Array(args if "A" in switches.unicode else map(from_system, args))
-    for letter, name in zip("IOEi", (*handles.STANDARD, "ARGV"), strict=True):
+    for letter, name in zip("IOEi", (*opening.STANDARD, "ARGV"), strict=True):
         running.globals[f"*{name}"].utf8 = letter in switches.unicode
     running.failed(errno.ENOENT if program.has_searched else 0)
     return running

@@ -230,9 +230,11 @@ class QuoteParser(Scanner):
         return flags
 
     def _bad_modifiers(self, unknown: list[str]) -> NoReturn:
-        """Usually a path in a substitution. Perl goes on to complain of what follows, too."""
+        """Usually a path in a substitution. Its last slash then divides by nothing."""
         place = f"at {{script}} line {self.line}, at end of line"
         lines = [f'Unknown regexp modifier "/{flag}" {place}\n' for flag in unknown]
+        if self.source[self.at :].partition("\n")[0].endswith("/"):
+            lines.append(f"syntax error at {{script}} line {self.line}, at EOF\n")
         raise CompileError("".join(lines) + "{aborted}")
 
     def pattern_operator(self, operator: str) -> Node:

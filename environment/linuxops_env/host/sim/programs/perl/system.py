@@ -9,7 +9,7 @@ from typing import Final
 from linuxops_env.host.sim.kernel.routines import Wait
 from linuxops_env.host.sim.libc.dates import EARLIEST, LATEST, format_time
 from linuxops_env.host.sim.programs.accounts.hashes import crypt
-from linuxops_env.host.sim.programs.perl import handles
+from linuxops_env.host.sim.programs.perl import opening
 from linuxops_env.host.sim.programs.perl.interpreter import Exit, Interpreter, Pause
 from linuxops_env.host.sim.programs.perl.table import builtin, first, last
 from linuxops_env.host.sim.programs.perl.values import (
@@ -51,7 +51,7 @@ def _exit(perl: Interpreter, status: Value = 0) -> None:
 
 @builtin("exec", "@")
 def _exec(perl: Interpreter, words: list[Value]) -> int:
-    argv, env = handles.command_line(perl, words)
+    argv, env = opening.command_line(perl, words)
     try:
         successor = perl.process.exec(argv, env=env)
     except OSError as error:

@@ -246,8 +246,8 @@ class Decoder:
         if type(stack[-1]) is list:
             stack[-1].append(value)
         elif type(stack[-1]) is str:
-            key = stack.pop()
-            stack[-1][key] = value
+            stack[-2][stack[-1]] = value
+            stack.pop()
         else:
             raise BadJson("Objects must consist of key:value pairs")
 

@@ -15,7 +15,7 @@ from linuxops_env.host.sim.programs.text.jq.values import (
     whole,
 )
 
-_ITEM_BYTES: Final = {str: 1, list: 8, dict: 32}
+_ITEM_BYTES: Final[dict[type, int]] = {str: 1, list: 8, dict: 32}
 
 
 def add(meter: Meter, left: Value, right: Value) -> Value:
@@ -65,7 +65,7 @@ def multiply(meter: Meter, left: Value, right: Value) -> Value:
         return _merged(meter, left, right, 0)
     if sorts not in ((str, float), (float, str)):
         raise wrong_pair(meter, left, right, "cannot be multiplied")
-    text, times = (left, right) if sorts[0] is str else (right, left)
+    text, times = (left, right) if type(left) is str else (right, left)
     count = whole(times - 1) + 1
     if count < 1:
         return None

@@ -1,11 +1,13 @@
 """The jq command."""
 
+import copy
 import posixpath
 from typing import Final, Self
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import WAIT, YIELD, Routine, Wait
+from linuxops_env.host.sim.libc.buffering import BufferedOutput
 from linuxops_env.host.sim.libc.footprint import CENSUS_BYTES, take_census
 from linuxops_env.host.sim.programs.text.jq.compiler import TOP, compile_program
 from linuxops_env.host.sim.programs.text.jq.decoding import NOTHING, BadJson
@@ -28,8 +30,6 @@ from linuxops_env.host.sim.programs.text.jq.values import (
     truthy,
 )
 
-# C's standard output is written a block at a time, so errors overtake results.
-_BLOCK: Final = 4096
 _COMPILE_COST: Final = 3
 # What the last input came to. Without -e, only the first two count.
 _BAD_INPUT, _FAILED, _FALSE, _NO_RESULT = 4, 5, -1, -4
@@ -41,19 +41,20 @@ class Jq(Machine, Routine):
     # Only during a turn.
     process: Process
 
-    def __init__(self, code: Step, options: Options, style: Style, origin: str) -> None:
+    def __init__(self, process: Process, code: Step, options: Options, origin: str) -> None:
         super().__init__()
-        self.code, self.switches, self.style, self.origin = code, options.switches, style, origin
+        self.code, self.switches, self.origin = code, options.switches, origin
+        self.style = output_style(process, options)
         self.variables = _variables(options)
         self.reader = Reader(options)
-        self.unwritten = bytearray()
+        self.output = BufferedOutput(process, eager="unbuffered" in options.switches)
         self.environment: Value = None
         self.running = self.started = False
         self.outcome = 0
 
     def copy(self) -> Self:
         other = super().copy()
-        other.reader, other.unwritten = self.reader.copy(), self.unwritten[:]
+        other.reader, other.output = self.reader.copy(), copy.copy(self.output)
         return other
 
     def emit(self, value: Value) -> None:
@@ -65,18 +66,15 @@ class Jq(Machine, Routine):
         else:
             text = dump(self, value, Style(ascii=True)) if self.style.ascii else value
         self.budget.spend(2 + (len(text) >> 9))
-        self.unwritten += (text if joined else text + "\n").encode()
-        if "unbuffered" in switches:
-            self._flush(len(self.unwritten))
-        elif len(self.unwritten) > _BLOCK:
-            self._flush(len(self.unwritten) // _BLOCK * _BLOCK)
+        self._write((text if joined else text + "\n").encode())
 
-    def _flush(self, count: int) -> None:
-        data = bytes(self.unwritten[:count])
-        del self.unwritten[:count]
+    def _write(self, data: bytes | None) -> None:
+        """None flushes. Until then errors overtake results, as they do in C."""
         try:
-            if data:
-                self.process.write(data)
+            if data is None:
+                self.output.flush(self.process)
+            else:
+                self.output.write(self.process, data)
         except OSError as error:
             self.process.die(f"error: writing output failed: {error.strerror}", 2)
 
@@ -121,7 +119,7 @@ class Jq(Machine, Routine):
             self.outcome = (halt.status or 0) % 256
             return self._finish()
         except Unmodelled as error:
-            self._flush(len(self.unwritten))
+            self._write(None)
             process.unsupported(str(error))
         finally:
             del self.process, self.budget
@@ -168,7 +166,7 @@ class Jq(Machine, Routine):
             take_census(self.budget, (self.state, self.forks, reader.slurped, reader.decoder.stack))
 
     def _finish(self) -> int:
-        self._flush(len(self.unwritten))
+        self._write(None)
         if self.reader.failures:
             return 2
         return abs(self.outcome) if "exit-status" in self.switches else max(0, self.outcome)
@@ -196,4 +194,4 @@ def jq(process: Process) -> int | Routine:
         return 3
     except Unmodelled as error:
         process.unsupported(str(error))
-    return Jq(code, options, output_style(process, options), as_text(origin))
+    return Jq(process, code, options, as_text(origin))

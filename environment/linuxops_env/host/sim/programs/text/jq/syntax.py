@@ -175,7 +175,8 @@ class _Parser:
     def definitions(self) -> Node:
         functions = []
         while self.accept("def"):
-            name, parameters = self.expect("IDENT", "IDENT").text, []
+            name = self.expect("IDENT", "IDENT").text
+            parameters: list[tuple[str, bool]] = []
             if self.accept("("):
                 while not parameters or self.accept(";"):
                     by_value = self.accept("$")
