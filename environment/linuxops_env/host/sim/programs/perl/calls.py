@@ -104,7 +104,7 @@ class Calls(Expressions):
         if not create:
             return self.op(handles.as_handle, self.scalar(node))
         name = node[-1] if node[0] in ("var", "declare") else "$fh"
-        return self.op(partial(handles.handle_in, name), self.place(node))
+        return self.op(partial(handles.handle_in, name), self.box(node))
 
     def _print(self, node: Node, many: bool) -> Expr:
         _, name, target, args = node
@@ -206,7 +206,7 @@ class Calls(Expressions):
         if shape in "*O":
             return self.handle(node, create=shape == "O")
         if shape == "B":
-            return self.place(node)
+            return self.box(node)
         if name in ("lc", "uc", "substr", "index", "int", "abs", "ucfirst", "lcfirst"):
             return self.checked(node, name, numeric=name in ("int", "abs"))
         return self.scalar(node)

@@ -67,7 +67,7 @@ class Expressions(Places):
         if node[0] == "local" and node[1][0] == "list":
             return self.plural(self.op(lambda perl, _: [], self.targets(node)), many)
         place = self.place(node, False)
-        run, sigil = place.run, sigil_of(node[2] if node[0] == "update" else node)
+        run, sigil = place.run, sigil_of(node)
         if sigil not in ("@", "%"):
             return self.single(place._replace(run=lambda perl: run(perl).value), many)
         if many:
@@ -220,7 +220,7 @@ class Expressions(Places):
     def _bound(self, node: Node, operation: str, changes: bool) -> Expr:
         self.undoable += 1
         if changes:
-            return self.place(node)
+            return self.box(node)
         if self.pragmas["warnings"] and operation:
             return self.op(lambda perl, value: Box(value), self.checked(node, operation))
         return self.subject(node)
@@ -253,7 +253,7 @@ class Expressions(Places):
     def _translate(self, node: Node, many: bool) -> Expr:
         _, target, old, new, flags = node
         changes = "r" not in flags and bool(new or flags.strip("c"))
-        subject = self.place(target) if changes else self.subject(target)
+        subject = self.box(target) if changes else self.subject(target)
         return self.op(patterns.translation(old, new, flags), subject, work=3)
 
     def split(self, args: list[Node]) -> Expr:

@@ -33,9 +33,12 @@ _PLACES: Final = ("var", "declare", "deref", "element", "entry", "local", "assig
 
 def sigil_of(node: Node) -> str:
     """`$` for whatever names one scalar, `@` or `%` for a whole variable, and otherwise nothing."""
-    if node[0] in ("local", "assign"):
-        return sigil_of(node[1])
-    if node[0] in ("element", "entry", "update"):
+    if node[0] == "assign" and node[1][0] in ("last_index", "func", "cond"):
+        return "$"
+    if node[0] in ("local", "assign", "update"):
+        inner = node[2] if node[0] == "update" else node[1]
+        return sigil_of(inner) or "$" * (node[0] == "update")
+    if node[0] in ("element", "entry"):
         return "$"
     if node[0] in ("var", "deref", "declare"):
         return str(node[2 if node[0] == "declare" else 1][0])
@@ -61,14 +64,21 @@ class Places(Scopes):
         self.descend()
         if node[0] in _PLACES:
             expr: Expr = getattr(self, f"_{node[0]}_place")(node, create)
-        elif node[0] == "cond":
-            expr = self.chosen(self.scalar(node[1]), self.place(node[2]), self.place(node[3]))
         elif node[0] == "last_index" or node[:2] == ("func", "substr"):
             raise Unmodelled("this way of changing `$#array` or `substr`")
         else:
             expr = self.op(lambda perl, value: Box(value), self.scalar(node))
         self.depth -= 1
         return expr
+
+    def box(self, node: Node) -> Expr:
+        """A scalar that is to be changed."""
+        inner = unwrapped(node)
+        if inner[0] == "cond":
+            return self.chosen(self.scalar(inner[1]), self.box(inner[2]), self.box(inner[3]))
+        if sigil_of(inner) != "$" and inner[0] != "step":
+            raise Unmodelled("changing this kind of value")
+        return self.place(inner)
 
     def subject(self, node: Node) -> Expr:
         """A box to read from, which is the variable's own if there is one."""
@@ -231,16 +241,14 @@ class Places(Scopes):
         if target[0] == "last_index":
             return self.op(_set_last_index, value, self.place(target[1]))
         if target[:2] == ("func", "pos"):
-            return self.op(set_position, value, self.place((target[2] or [TOPIC])[0]))
+            return self.op(set_position, value, self.box((target[2] or [TOPIC])[0]))
         if target[:2] == ("func", "substr") and len(target[2]) in (2, 3):
-            args = [self.place(target[2][0]), *map(self.scalar, target[2][1:]), constant(None)]
+            args = [self.box(target[2][0]), *map(self.scalar, target[2][1:]), constant(None)]
             splice = FUNCTIONS["substr with replacement"].run
             return self.op(lambda perl, new, *old: Box(splice(perl, *old, new)), value, *args[:3])
-        if not sigil_of(target) and target[0] != "cond":
-            raise Unmodelled("assigning to this")
         if target[0] == "var" and target[1] in ("$0", "$<", "$>", "$(", "$)"):
             raise Unmodelled(f"setting {target[1]}")
-        return self.op(access.assign, value, self.place(target))
+        return self.op(access.assign, value, self.box(target))
 
     def _hidden_scalar(self) -> str:
         name = self.unique("$")
@@ -254,7 +262,7 @@ class Places(Scopes):
             kind = "logic" if mark in ("||", "&&", "//") else "binary"
             return self.place(("assign", target, (kind, mark, inner, source)))
         if mark in ("||", "&&", "//"):
-            code, box = self.kept(self.place(target))
+            code, box = self.kept(self.box(target))
             is_set = (lambda perl, it: it.value is not None) if mark == "//" else _content
             test, change = self.op(is_set, box), self.op(access.assign, self.scalar(source), box)
             arms = (change, box) if mark == "&&" else (box, change)
@@ -265,7 +273,7 @@ class Places(Scopes):
             box.value = operate(perl, box.value, value)
             return box
 
-        return self.op(update, self.place(target), self.operand(source, mark), work=2)
+        return self.op(update, self.box(target), self.operand(source, mark), work=2)
 
     def _step(self, node: Node, many: bool) -> Expr:
         _, mark, target, late = node
@@ -277,7 +285,7 @@ class Places(Scopes):
             box.value = increment(perl, old) if mark == "++" else fitted(perl.number(old) - 1)
             return box.value if not late else 0 if old is None and mark == "++" else old
 
-        return self.op(step, self.place(target), work=2)
+        return self.op(step, self.box(target), work=2)
 
     # Warnings
 

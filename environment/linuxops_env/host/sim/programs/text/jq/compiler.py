@@ -6,6 +6,7 @@ from typing import Final
 
 from linuxops_env.host.sim.programs.text.jq import steps
 from linuxops_env.host.sim.programs.text.jq.direct import (
+    LIBRARY,
     DirectCompiler,
     NotDirect,
     Scope,
@@ -35,6 +36,7 @@ _MACROS: Final[dict[str, Callable[..., Node]]] = {
     "inputs/0": lambda: ("inputs", False),
     "_spread/0": lambda: ("spread",),
 }
+_BUILTINS: Final = frozenset((*_MACROS, *NATIVES, *DEFINITIONS))
 
 
 def _variables(pattern: Node) -> list[str]:
@@ -271,6 +273,9 @@ class _Compiler:
             hops = scope.size - place
             if code is None:
                 return steps.invoke_parameter(hops, depth_hops, after)
+        elif scope.hides(name, at) or not (name in OPERATORS or signature in _BUILTINS):
+            self.problems[f"{signature} is not defined", at] = None
+            return after
         elif signature in _MACROS:
             return self.compile(_MACROS[signature](*args), scope, after)
         elif name in OPERATORS:
@@ -278,11 +283,8 @@ class _Compiler:
             return self.applied(args[::-1], scope, after, lambda on, _, x: operate(on, x[1], x[0]))
         elif native := NATIVES.get(signature):
             return self.applied(args[::-1], scope, after, lambda on, v, x: native(on, v, *x[::-1]))
-        elif signature in DEFINITIONS:
-            code = _library_function(signature)
         else:
-            self.problems[f"{signature} is not defined", at] = None
-            return after
+            code = _library_function(signature)
         compiled = [self.argument(arg, scope) for arg in args]
         return steps.invoke(code, hops, compiled, depth_hops, after)
 
@@ -293,7 +295,9 @@ def _library_function(signature: str) -> list[Step]:
 
     def first_call(machine: Machine, value: Value, env: Env) -> State:
         _, parameters, body = parse(DEFINITIONS[signature])[1][0]
-        code[0] = _Compiler(frozenset()).function(parameters, body, Scope({}, 0, 0))
+        code[0] = _Compiler(frozenset()).function(
+            parameters, body, Scope({LIBRARY: (0, None)}, 0, 0)
+        )
         return code[0](machine, value, env)
 
     code: list[Step] = [first_call]

@@ -13,6 +13,8 @@ from linuxops_env.host.sim.programs.text.jq.syntax import SAME, Node
 from linuxops_env.host.sim.programs.text.jq.values import JqError, Unmodelled, Value, truthy
 
 MAX_TREE_DEPTH: Final = 90
+# A name that is in scope only for the builtins that are written in jq.
+LIBRARY: Final = "*library"
 
 
 class Scope(NamedTuple):
@@ -28,6 +30,10 @@ class Scope(NamedTuple):
     def pushed(self, name: str = "") -> "Scope":
         names = {**self.names, name: (self.size + 1, None)} if name else self.names
         return Scope(names, self.size + 1, self.frame)
+
+    def hides(self, name: str, at: int | None) -> bool:
+        """The library's helpers trust their arguments, so a program cannot call them."""
+        return name[0] == "_" and name != "_nwise" and at is not None and LIBRARY not in self.names
 
     def called(self) -> "Scope":
         return Scope(self.names, self.size + 1, self.size + 1)
@@ -162,7 +168,7 @@ class DirectCompiler:
                 return operate(machine, left(machine, value, env), second)
 
             return run
-        shadowed = at is not None and signature in self.scope.names
+        shadowed = (at is not None and signature in self.scope.names) or self.scope.hides(name, at)
         # `error(null)` gives no result, where any other error gives up.
         if signature not in NATIVES or shadowed or name == "error":
             raise NotDirect
