@@ -3,9 +3,9 @@
 import errno
 from typing import Final
 
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import Routine, Wait
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine, Wait
 from linuxops_env.host.sim.programs.perl import handles, opening
 from linuxops_env.host.sim.programs.perl.compiler import Program, compile_program
 from linuxops_env.host.sim.programs.perl.handles import Handle

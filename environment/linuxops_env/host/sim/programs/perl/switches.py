@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from linuxops_env.host.sim.kernel.manuals import answer_option
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.programs.perl.values import Unmodelled, Value, character
 
 _SWITCH: Final = re.compile(
