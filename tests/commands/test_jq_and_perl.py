@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from linuxops_env.host.sim.kernel import budget
+from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.libc import footprint
 from linuxops_env.host.sim.programs.perl import interpreter
 from linuxops_env.host.sim.programs.text.jq import program
@@ -44,7 +44,7 @@ def perl(text):
     ],
 )
 def test_a_runaway_ends(host, monkeypatch, script):
-    monkeypatch.setattr(budget, "STEP_WORK", 40_000)
+    monkeypatch.setattr(Budget.refill, "__defaults__", (20_000,))
     assert host.bash(script).exit_code == 137
 
 

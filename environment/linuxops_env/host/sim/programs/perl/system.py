@@ -8,6 +8,7 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.routines import Wait
 from linuxops_env.host.sim.libc.dates import EARLIEST, LATEST, format_time
+from linuxops_env.host.sim.libc.zones import time_zone
 from linuxops_env.host.sim.programs.accounts.hashes import crypt
 from linuxops_env.host.sim.programs.perl import opening
 from linuxops_env.host.sim.programs.perl.interpreter import Exit, Interpreter, Pause
@@ -21,7 +22,6 @@ from linuxops_env.host.sim.programs.perl.values import (
     to_system,
     whole,
 )
-from linuxops_env.host.sim.programs.text.zones import time_zone
 
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _CONSTANTS: Final = {"INT_MAX": 2**31 - 1, "EXIT_SUCCESS": 0, "EXIT_FAILURE": 1}
