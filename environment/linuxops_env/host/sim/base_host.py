@@ -4,15 +4,16 @@ import zlib
 from typing import Final
 
 from linuxops_env.host.sim import image
-from linuxops_env.host.sim.kernel.machine import Cluster, Machine
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.registry import debian_programs, executable_for, programs
+from linuxops_env.host.sim.kernel.turns import new_cluster
 from linuxops_env.host.sim.systemd.boot import boot
 
 UPTIME_SECONDS: Final = 2 * 3600 + 6 * 60
 
 
 def base_machine() -> Machine:
-    machine = Machine(Cluster())
+    machine = Machine(new_cluster())
     with image.installing(machine):
         for name, program in programs().items():
             _install(machine, program.path, name, program.mode, program.group)

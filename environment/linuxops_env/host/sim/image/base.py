@@ -6,6 +6,7 @@ from linuxops_env.host.sim.kernel import fstab
 from linuxops_env.host.sim.kernel.installing import directory, link, put
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import add_volume
+from linuxops_env.host.sim.kernel.procfs import ProcFs
 
 _DIRECTORIES = """
 /boot /dev /etc/default /etc/opt /etc/profile.d /etc/ssl/certs /home /media /mnt /opt /proc /run
@@ -63,7 +64,7 @@ def install(machine: Machine) -> None:
     )
     for path in _DIRECTORIES.split():
         directory(machine, path)
-    machine.procfs.mount()
+    ProcFs(machine).mount()
     fstab.mount_system_volumes(files)
     put(
         machine,

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.manuals import ASKING, answer_first_argument
 from linuxops_env.host.sim.kernel.registry import debian_programs, program_name, programs
 from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
 
 if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
     from linuxops_env.host.sim.kernel.process import Process
 
 COMMAND_WORK: Final = 40
@@ -85,7 +85,7 @@ def find_executable(files: Files, name: str, search_path: str | None) -> tuple[s
     raise fail(*failure)
 
 
-def is_trusted(machine: "Machine", path: str) -> bool:
+def is_trusted(machine: Machine, path: str) -> bool:
     """Whether a verifier gets Debian's own program for this name, without looking for its file."""
     directory, _, name = path.rpartition("/")
     known = machine.trusts_programs and (name in programs() or name in debian_programs())
@@ -93,7 +93,7 @@ def is_trusted(machine: "Machine", path: str) -> bool:
 
 
 def load(
-    machine: "Machine",
+    machine: Machine,
     files: Files,
     argv: Sequence[str],
     env: Mapping[str, str],
@@ -130,7 +130,7 @@ def load(
     raise fail(errno.ELOOP, script)
 
 
-def start(machine: "Machine", pid: int) -> None:
+def start(machine: Machine, pid: int) -> None:
     """Have a process that was just added run its argv. Raises OSError if it cannot."""
     table = machine.processes
     record = table.live[pid]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from linuxops_env.host.formats.acl import READ, Credentials
 from linuxops_env.host.sim.kernel import journal_files
 from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.hardware import KERNEL_RELEASE, KERNEL_VERSION
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.journal_entries import (
     DAEMON,
@@ -26,7 +27,6 @@ from linuxops_env.host.sim.kernel.journal_entries import (
 from linuxops_env.host.sim.kernel.journal_files import PERSISTENT, VOLATILE, Settings
 from linuxops_env.host.sim.kernel.paths import ROOT, permits
 from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
-from linuxops_env.host.sim.kernel.resources import KERNEL_RELEASE, KERNEL_VERSION
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -276,7 +276,7 @@ class Journal:
         newest: _Chain = None
         for entry in entries:
             newest = (entry, newest)
-        ino = journal_files.create_active(self._machine, PERSISTENT)
+        ino = journal_files.create_active(self._machine.files, PERSISTENT)
         self._active = _Segment(ino, False, newest, entries[0], len(entries) * ENTRY_OVERHEAD)
         self._close_active()
         self._active, self._number = _Segment(None, volatile=True), entries[-1].number
@@ -293,9 +293,9 @@ class Journal:
             self._open(volatile=volatile)
 
     def _open(self, *, volatile: bool) -> None:
-        ino = None if volatile else journal_files.create_active(self._machine, PERSISTENT)
+        ino = None if volatile else journal_files.create_active(self._machine.files, PERSISTENT)
         if ino is None:
-            volatile, ino = True, journal_files.create_active(self._machine, VOLATILE)
+            volatile, ino = True, journal_files.create_active(self._machine.files, VOLATILE)
         self._active = _Segment(ino, volatile)
 
     def _close_active(self) -> None:
@@ -308,11 +308,11 @@ class Journal:
         if inode is not None:
             first = f"{active.first.number:016x}-{active.first.micros:016x}"
             name = f"system@{self.sequence_id()}-{first}.journal"
-            journal_files.archive(self._machine, inode, name, _EMPTY_FILE_BYTES + active.size)
+            journal_files.archive(self._machine.files, inode, name, _EMPTY_FILE_BYTES + active.size)
 
     def _enforce_limits(self) -> None:
         files, settings = self._machine.files, self.settings
-        directory = f"{PERSISTENT}/{journal_files.machine_id(self._machine)}"
+        directory = f"{PERSISTENT}/{journal_files.machine_id(self._machine.files)}"
         room = settings.max_use - journal_files.FILE_SIZE
         for path, _ in journal_files.excess_archives(
             files, directory, size=max(0, room), count=settings.max_files
@@ -342,7 +342,7 @@ class Journal:
         return self._identifier("sequence")
 
     def _identifier(self, purpose: str) -> str:
-        seed = f"{journal_files.machine_id(self._machine)} {purpose}"
+        seed = f"{journal_files.machine_id(self._machine.files)} {purpose}"
         return hashlib.sha256(seed.encode()).hexdigest()[:32]
 
     # Reading

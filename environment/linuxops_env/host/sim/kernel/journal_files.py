@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.unit_syntax import parse_boolean
+from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import BLOCK, Inode
 from linuxops_env.host.sim.kernel.journal_entries import DEBUG, PRIORITIES
-
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
 
 PERSISTENT: Final = "/var/log/journal"
 VOLATILE: Final = "/run/log/journal"
@@ -32,8 +30,8 @@ class Settings(NamedTuple):
     syslog_level: int = DEBUG
 
 
-def machine_id(machine: "Machine") -> str:
-    inode = machine.files.find("/etc/machine-id")
+def machine_id(files: Files) -> str:
+    inode = files.find("/etc/machine-id")
     text = decode(inode.data[:32]) if inode else ""
     return text if re.fullmatch("[0-9a-f]{32}", text) else "0" * 32
 
@@ -83,10 +81,10 @@ def _assignments(files: Files) -> Iterator[tuple[str, str]]:
                 yield name.strip(), value.strip()
 
 
-def create_active(machine: "Machine", top: str) -> int | None:
+def create_active(files: Files, top: str) -> int | None:
     """Start the file that takes new entries, and give its inode. None if it cannot be made."""
-    files, directory = machine.files, f"{top}/{machine_id(machine)}"
-    group = machine.accounts.gid("systemd-journal")
+    directory = f"{top}/{machine_id(files)}"
+    group = read_accounts(files).gid("systemd-journal")
     try:
         for path in (top, directory):
             if not files.is_dir(path):
@@ -95,23 +93,25 @@ def create_active(machine: "Machine", top: str) -> int | None:
                 files.chmod(path, 0o2755)
         path = f"{directory}/{ACTIVE_NAME}"
         if files.find(path, follow=False):
-            files.rename(path, f"{directory}/system@{int(machine.clock.now * 1e6):016x}.journal~")
+            files.rename(
+                path, f"{directory}/system@{int(files.table.clock.now * 1e6):016x}.journal~"
+            )
         inode = files.open(path, mode=0o640)
         files.chown(path, 0, group)
         # journald leaves room for others on a small volume.
-        room = max(1, machine.table.volumes[inode.dev].free_blocks // 10) * BLOCK
+        room = max(1, files.table.volumes[inode.dev].free_blocks // 10) * BLOCK
         files.resize(inode, min(FILE_SIZE, room), allocate=True)
     except OSError:
         return None
     return inode.ino
 
 
-def archive(machine: "Machine", inode: Inode, name: str, size: int) -> None:
+def archive(files: Files, inode: Inode, name: str, size: int) -> None:
     """Give a finished file its lasting name, and free the space that it did not use."""
-    path = next(machine.table.paths(inode))
+    path = next(files.table.paths(inode))
     with suppress(OSError):
-        machine.files.rename(path, f"{path.rpartition('/')[0]}/{name}")
-        machine.files.resize(inode, min(inode.size, -(-size // BLOCK) * BLOCK))
+        files.rename(path, f"{path.rpartition('/')[0]}/{name}")
+        files.resize(inode, min(inode.size, -(-size // BLOCK) * BLOCK))
 
 
 def directories(files: Files) -> list[str]:

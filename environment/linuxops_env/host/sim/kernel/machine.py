@@ -1,7 +1,7 @@
 """A cluster of simulated machines, their parts, and how to copy them all."""
 
 import random
-from typing import Final
+from typing import Final, Protocol
 
 from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.sim.kernel.accounts import read_accounts
@@ -12,9 +12,8 @@ from linuxops_env.host.sim.kernel.inodes import InodeTable
 from linuxops_env.host.sim.kernel.journal import Journal
 from linuxops_env.host.sim.kernel.network import Network, Sockets
 from linuxops_env.host.sim.kernel.processes import ProcessTable
-from linuxops_env.host.sim.kernel.procfs import ProcFs
 from linuxops_env.host.sim.kernel.records import ProcessRecord
-from linuxops_env.host.sim.kernel.scheduler import Scheduler
+from linuxops_env.host.sim.kernel.scheduler import BeginTurn, Scheduler
 from linuxops_env.host.sim.kernel.signals import Exit
 
 MAX_UNSUPPORTED_NOTES: Final = 10
@@ -36,11 +35,17 @@ class Init:
         """A message found no syslog daemon."""
 
 
+class Generated(Protocol):
+    """A file system that is made from the machine's state when it is read, as /proc is."""
+
+    def fork(self, machine: "Machine") -> "Generated": ...
+
+
 class Cluster:
     """The unit of fork and of budget. A host on its own is a cluster of one."""
 
-    def __init__(self, parent: "Cluster | None" = None) -> None:
-        self.budget = Budget()
+    def __init__(self, begin_turn: BeginTurn, parent: "Cluster | None" = None) -> None:
+        self.begin_turn, self.budget = begin_turn, Budget()
         self.clock: Clock = parent.clock.fork() if parent else Clock()
         self.machines: list[Machine] = []
         self.network: Network = Network(self.machines, parent.network if parent else None)
@@ -52,7 +57,7 @@ class Cluster:
 
     def fork(self) -> "Cluster":
         """Only between turns, when every process is data."""
-        return Cluster(self)
+        return Cluster(self.begin_turn, self)
 
     def discard(self) -> None:
         """Free a fork that nothing will use again, without waiting for the cycle collector."""
@@ -79,14 +84,14 @@ class Machine:
             self.booted = self.clock.now
             self.table = InodeTable(self.clock, self.budget)
             self.processes = ProcessTable(self)
-            self.procfs = ProcFs(self)
+            self.generated: list[Generated] = []
             self.journal = Journal(self)
             self.init = Init()
         else:
             self.hostname, self.booted = parent.hostname, parent.booted
             self.table = parent.table.fork(self.clock, self.budget)
             self.processes = parent.processes.fork(self)
-            self.procfs = parent.procfs.fork(self)
+            self.generated = [each.fork(self) for each in parent.generated]
             self.journal = parent.journal.fork(self)
             self.init = parent.init.fork(self)
         self.files = Files(self.table)

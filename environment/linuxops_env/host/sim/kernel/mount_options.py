@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 
+from linuxops_env.host.sim.kernel.hardware import TOTAL_MEMORY
 from linuxops_env.host.sim.kernel.inodes import BLOCK, Volume, fail
-from linuxops_env.host.sim.kernel.resources import TOTAL_MEMORY
 
 _PAGES: Final = TOTAL_MEMORY * 1024 // BLOCK
 _UNLIMITED: Final = 2**40

@@ -3,16 +3,20 @@
 import hashlib
 import uuid
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.hardware import (
+    KERNEL_RELEASE,
+    KERNEL_VERSION,
+    PROCESSORS,
+    TICKS_PER_SECOND,
+    TOTAL_MEMORY,
+)
 from linuxops_env.host.sim.kernel.limits import LIMITS
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import mount_point
-from linuxops_env.host.sim.kernel.resources import PROCESSORS, TICKS_PER_SECOND, TOTAL_MEMORY
-
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 Tree = Mapping[str, "str | Tree"]
 
@@ -54,13 +58,13 @@ _CPU_INFO: Final = "".join(
 )
 
 
-def control_group(record: "ProcessRecord") -> str:
+def control_group(record: ProcessRecord) -> str:
     if record.unit:
         return f"/system.slice/{record.unit}"
     return "/init.scope" if record.pid == 1 else "/user.slice/user-0.slice/session-1.scope"
 
 
-def system_files(machine: "Machine") -> Tree:
+def system_files(machine: Machine) -> Tree:
     records, up = list(machine.processes), machine.clock.now - machine.booted
     loads = " ".join(f"{load:.2f}" for load in resources.load_averages(machine))
     busy = sum(resources.cpu_seconds(record, machine.clock.now) for record in records)
@@ -68,7 +72,7 @@ def system_files(machine: "Machine") -> Tree:
     running = 1 + sum(record.state == "R" for record in records)
     boot = hashlib.sha256(f"{machine.hostname}{machine.booted}".encode(errors="replace")).digest()
     return {
-        "cmdline": f"BOOT_IMAGE=/boot/vmlinuz-{resources.KERNEL_RELEASE} root=/dev/vda1 ro quiet\n",
+        "cmdline": f"BOOT_IMAGE=/boot/vmlinuz-{KERNEL_RELEASE} root=/dev/vda1 ro quiet\n",
         "cpuinfo": _CPU_INFO,
         "filesystems": "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\nnodev\tdevtmpfs\n\text4\n",
         "loadavg": f"{loads} {running}/{len(records) + 1} {records[-1].pid if records else 0}\n",
@@ -80,22 +84,22 @@ def system_files(machine: "Machine") -> Tree:
             **_TUNABLES,
             "kernel": {
                 "hostname": f"{machine.hostname}\n",
-                "osrelease": f"{resources.KERNEL_RELEASE}\n",
+                "osrelease": f"{KERNEL_RELEASE}\n",
                 "ostype": "Linux\n",
                 "pid_max": "4194304\n",
                 "random": {"boot_id": f"{uuid.UUID(bytes=boot[:16], version=4)}\n"},
                 "randomize_va_space": "2\n",
                 "threads-max": "30942\n",
-                "version": f"{resources.KERNEL_VERSION}\n",
+                "version": f"{KERNEL_VERSION}\n",
             },
         },
         "uptime": f"{up:.2f} {idle:.2f}\n",
-        "version": f"Linux version {resources.KERNEL_RELEASE} (debian-kernel@lists.debian.org) "
-        f"(gcc-12 (Debian 12.2.0-14+deb12u1) 12.2.0) {resources.KERNEL_VERSION}\n",
+        "version": f"Linux version {KERNEL_RELEASE} (debian-kernel@lists.debian.org) "
+        f"(gcc-12 (Debian 12.2.0-14+deb12u1) 12.2.0) {KERNEL_VERSION}\n",
     }
 
 
-def _memory_info(machine: "Machine") -> str:
+def _memory_info(machine: Machine) -> str:
     memory = resources.memory(machine)
     sizes = {
         "MemTotal": TOTAL_MEMORY,
@@ -111,7 +115,7 @@ def _memory_info(machine: "Machine") -> str:
     return "".join(f"{name + ':':16}{size:8} kB\n" for name, size in sizes.items())
 
 
-def _mounts(machine: "Machine") -> str:
+def _mounts(machine: Machine) -> str:
     lines = []
     for volume in machine.table.volumes.values():
         path = mount_point(machine.table, volume).replace(" ", r"\040")
@@ -119,7 +123,7 @@ def _mounts(machine: "Machine") -> str:
     return "".join(lines)
 
 
-def _kernel_counters(machine: "Machine", busy: float, idle: float, running: int) -> str:
+def _kernel_counters(machine: Machine, busy: float, idle: float, running: int) -> str:
     def times(share: int) -> str:
         user, unused = (int(seconds * TICKS_PER_SECOND / share) for seconds in (busy, idle))
         return f"{user} 0 0 {unused} 0 0 0 0 0 0\n"
@@ -131,7 +135,7 @@ def _kernel_counters(machine: "Machine", busy: float, idle: float, running: int)
     )
 
 
-def process_files(machine: "Machine", record: "ProcessRecord") -> Tree:
+def process_files(machine: Machine, record: ProcessRecord) -> Tree:
     size, now = resources.footprint(record), machine.clock.now
     ticks = int(resources.cpu_seconds(record, now) * TICKS_PER_SECOND)
     started = int(max(0, record.started - machine.booted) * TICKS_PER_SECOND)
@@ -149,7 +153,7 @@ def process_files(machine: "Machine", record: "ProcessRecord") -> Tree:
     }
 
 
-def _status(record: "ProcessRecord", size: resources.Footprint) -> str:
+def _status(record: ProcessRecord, size: resources.Footprint) -> str:
     fields = {
         "Name": record.name,
         "Umask": f"{record.umask:04o}",
@@ -171,7 +175,7 @@ def _status(record: "ProcessRecord", size: resources.Footprint) -> str:
     return "".join(f"{name}:\t{value}\n" for name, value in fields.items())
 
 
-def _limits(record: "ProcessRecord") -> str:
+def _limits(record: ProcessRecord) -> str:
     lines = [f"{'Limit':26}{'Soft Limit':21}{'Hard Limit':21}{'Units':10}\n"]
     for name, (label, *default, unit) in LIMITS.items():
         soft, hard = ("unlimited" if n == -1 else n for n in record.limits.get(name, default))

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
+from typing import Final, NamedTuple, NoReturn
 
 from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.kernel.descriptors import Description
@@ -12,13 +12,11 @@ from linuxops_env.host.sim.kernel.execute import START, Loaded, Replaced, load
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.limits import soft_limit
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.records import Behaviour, ProcessRecord
 from linuxops_env.host.sim.kernel.routines import WAIT, Ended, ProgramExit, Routine, Wait
 from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.kernel.streams import Streams
-
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
 
 UNSUPPORTED_STATUS: Final = 2
 FORK_WORK: Final = 15
@@ -50,7 +48,7 @@ class _Collected:
     output: Output
     fd: int
 
-    def write(self, machine: "Machine", process: ProcessRecord, data: bytes) -> None:
+    def write(self, machine: Machine, process: ProcessRecord, data: bytes) -> None:
         # What the child left running may outlive the turn, and then forks share this.
         if self.output.is_open:
             machine.budget.check_size(self.output.size + len(data))
@@ -72,7 +70,7 @@ class Process(Streams):
 
     __slots__ = ("args", "caller", "env", "name", "path")
 
-    def __init__(self, machine: "Machine", record: ProcessRecord) -> None:
+    def __init__(self, machine: Machine, record: ProcessRecord) -> None:
         Streams.__init__(self, machine, record)
         self.path, *self.args = record.argv
         self.name, self.env = record.program, record.env

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Final
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
 from linuxops_env.host.sim.kernel.records import OpenFile, ProcessRecord
-from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.kernel.signals import (
     SIGCHLD,
     SIGCONT,
@@ -17,6 +16,7 @@ from linuxops_env.host.sim.kernel.signals import (
     STOP_SIGNALS,
     Exit,
 )
+from linuxops_env.host.sim.kernel.waiting import Resumable, Wait
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -34,7 +34,7 @@ class ProcessTable:
         self._machine = machine
         self.descriptions = Descriptions(machine.table, self.wake, self._cut_off, self._hang_up)
         self.live: dict[int, ProcessRecord] = {}
-        self.routines: dict[int, Routine] = {}
+        self.routines: dict[int, Resumable] = {}
         self.waits: dict[int, Wait] = {}
         # The routines that no fork shares, and so can be resumed without a copy.
         self._owned: set[int] = set()
@@ -102,12 +102,12 @@ class ProcessTable:
         self.version += 1
         return record
 
-    def give(self, pid: int, routine: Routine) -> None:
+    def give(self, pid: int, routine: Resumable) -> None:
         """Make this what a process has left to do."""
         self.routines[pid] = routine
         self._owned.add(pid)
 
-    def own_routine(self, pid: int) -> Routine:
+    def own_routine(self, pid: int) -> Resumable:
         """A process's routine, safe to change."""
         if pid not in self._owned:
             self.give(pid, self.routines[pid].copy())

@@ -2,18 +2,16 @@
 
 import stat
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel import proc_text
 from linuxops_env.host.sim.kernel.descriptors import Description
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import add_volume
 from linuxops_env.host.sim.kernel.pipes import FIRST_ANONYMOUS_INO
-
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.records import ProcessRecord
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 DELETED: Final = " (deleted)"
 # Its inodes are numbered apart from the disks', so that reading /proc leaves no mark on those.
@@ -44,7 +42,7 @@ def present_name(table: InodeTable, file: Description) -> str:
     return file.path if file.path in paths else paths[0] if paths else file.path + DELETED
 
 
-def executable_of(machine: "Machine", record: "ProcessRecord") -> str:
+def executable_of(machine: Machine, record: ProcessRecord) -> str:
     """The program that a process runs. A daemon may have rewritten its argv, but not its name."""
     first, files = record.argv[0], machine.files
     if record.pid == 1:
@@ -61,7 +59,7 @@ def socket_inode(port: int, address: str) -> int:
     return _FIRST_SOCKET + 2 * port + (":" in address)
 
 
-def _descriptors(machine: "Machine", record: "ProcessRecord") -> dict[str, _Link]:
+def _descriptors(machine: Machine, record: ProcessRecord) -> dict[str, _Link]:
     links = {
         fd: _Link(present_name(machine.table, each), each.ino, _LINK_MODES[each.access])
         for fd, each in record.fds.items()
@@ -79,19 +77,18 @@ class ProcFs:
 
     __slots__ = ("_built", "_dev", "_machine", "_names", "_next_ino", "_stamp")
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Machine) -> None:
         self._machine, self._dev, self._next_ino = machine, 0, _FIRST_INO
         self._stamp: object = None
         self._names: object = None
         # What each process's directory was made from. Replaced, never changed.
         self._built: Mapping[str, object] = {}
 
-    def fork(self, machine: "Machine") -> "ProcFs":
+    def fork(self, machine: Machine) -> "ProcFs":
         copy = ProcFs(machine)
         copy._dev, copy._next_ino, copy._built = self._dev, self._next_ino, self._built
         copy._stamp, copy._names = self._stamp, self._names
-        if self._dev:
-            machine.table.on_enter[self._dev] = copy._refresh
+        machine.table.on_enter[self._dev] = copy._refresh
         return copy
 
     def mount(self) -> None:
@@ -109,6 +106,7 @@ class ProcFs:
         self._dev = volume.dev
         table.volumes[volume.dev] = volume._replace(inodes=0, used_inodes=0)
         table.on_enter[volume.dev] = self._refresh
+        self._machine.generated.append(self)
 
     def _refresh(self) -> None:
         machine, table = self._machine, self._machine.table

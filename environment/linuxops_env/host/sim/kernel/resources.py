@@ -1,21 +1,14 @@
-"""The kernel, processors and memory that the host reports, and what its processes use of them."""
+"""What a host's processes use of its processors and memory."""
 
 import math
 import zlib
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
+from linuxops_env.host.sim.kernel.hardware import PROCESSORS, TOTAL_MEMORY
 from linuxops_env.host.sim.kernel.inodes import BLOCK
+from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.records import ProcessRecord
 
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
-    from linuxops_env.host.sim.kernel.records import ProcessRecord
-
-KERNEL_RELEASE: Final = "6.1.0-37-amd64"
-KERNEL_VERSION: Final = "#1 SMP PREEMPT_DYNAMIC Debian 6.1.140-1 (2025-05-22)"
-ARCHITECTURE: Final = "x86_64"
-PROCESSORS: Final = 2
-TOTAL_MEMORY: Final = 4_009_128
-TICKS_PER_SECOND: Final = 100
 _KERNEL_MEMORY: Final = 261_340
 _BUFFERS: Final = 41_216
 _FILE_CACHE: Final = 512_908
@@ -64,21 +57,21 @@ class Memory(NamedTuple):
         return TOTAL_MEMORY - self.available
 
 
-def footprint(record: "ProcessRecord") -> Footprint:
+def footprint(record: ProcessRecord) -> Footprint:
     spread = zlib.crc32(record.name.encode(errors="replace")) % 256 * 4
     virtual, resident = _USUAL.get(record.name, (6_800 + spread, 2_900 + spread))
     return Footprint(virtual + record.memory, record.memory or resident)
 
 
-def cpu_seconds(record: "ProcessRecord", now: float) -> float:
+def cpu_seconds(record: ProcessRecord, now: float) -> float:
     return max(0.0, now - record.started) * record.cpu / 100
 
 
-def busy_cores(machine: "Machine") -> float:
+def busy_cores(machine: Machine) -> float:
     return min(PROCESSORS, sum(p.cpu for p in machine.processes if not p.stopped) / 100)
 
 
-def memory(machine: "Machine") -> Memory:
+def memory(machine: Machine) -> Memory:
     volumes = machine.table.volumes.values()
     shared = sum(max(0, v.used_blocks) for v in volumes if v.type == "tmpfs") * (BLOCK >> 10)
     taken = _KERNEL_MEMORY + shared + sum(footprint(p).resident for p in machine.processes)
@@ -88,7 +81,7 @@ def memory(machine: "Machine") -> Memory:
     return Memory(available - buffers - cache, available, buffers, cache + shared, shared)
 
 
-def load_averages(machine: "Machine") -> list[float]:
+def load_averages(machine: Machine) -> list[float]:
     """Over 1, 5 and 15 minutes: each busy process's share, rising as the kernel's average does."""
     busy = [p for p in machine.processes if p.cpu and not p.stopped]
     return [

@@ -1,14 +1,19 @@
 """Running code as data, so that a fork of the cluster copies every process that is waiting."""
 
 import copy
-import math
-from typing import TYPE_CHECKING, Final, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
-from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.signals import Exit
+from linuxops_env.host.sim.kernel.waiting import WAIT, YIELD, Ended, StepOver, Wait
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.process import Process
+
+# All that a program needs in order to wait comes from here.
+__all__ = [
+    "WAIT", "YIELD", "AfterChild", "Ended", "ProgramExit", "Routine", "Sleep", "StartOver",
+    "StepOver", "Wait",
+]  # fmt: skip
 
 
 class ProgramExit(BaseException):
@@ -18,35 +23,8 @@ class ProgramExit(BaseException):
         self.status = status
 
 
-class Ended(BaseException):
-    """Unwinds a turn that has nothing left to do: its process was killed, or is now a daemon."""
-
-
 class StartOver(BaseException):
     """Unwinds a plain function that needs all its input and has done nothing yet, so can wait."""
-
-
-class StepOver(Runaway):
-    """The step cannot go on, through no fault of whichever process is in its turn."""
-
-
-class Wait(NamedTuple):
-    """When a routine wants its next turn.
-
-    Whatever it says, a process is woken when a child of its ends, when it catches a signal, and
-    when a pipe that it found empty has something to say. It may be woken for no reason.
-    """
-
-    until: float = math.inf
-    # Wake it whenever anything else has happened, for a condition that nothing announces.
-    polls: bool = False
-    # Other processes will end this wait in their own time, so the agent's step waits with it.
-    patient: bool = False
-
-
-WAIT: Final = Wait()
-# Let others run. The next turn comes once the pipes that it wrote to have room.
-YIELD: Final = Wait(until=0.0)
 
 
 class Routine:

@@ -7,16 +7,15 @@ only when nobody is ready, to the next event.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NoReturn, Protocol
 
 from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, STEP_WORK, Overworked, Runaway
 from linuxops_env.host.sim.kernel.clock import END_OF_TIME
+from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.pacing import Pacing
-from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
-from linuxops_env.host.sim.kernel.routines import Ended, StepOver, Wait
 from linuxops_env.host.sim.kernel.signals import SIGKILL, SIGXCPU, Exit
-from linuxops_env.host.sim.kernel.turns import take_turn
+from linuxops_env.host.sim.kernel.waiting import Ended, StepOver, Wait
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Cluster, Machine
@@ -37,6 +36,27 @@ NEVER_ENDS: Final = "the command would never end"
 _Key = tuple[int, int]
 
 
+class Caller(Protocol):
+    """A `Process` in the middle of its turn."""
+
+    machine: "Machine"
+    pid: int
+    files: Files
+    has_written: bool
+
+    @property
+    def record(self) -> ProcessRecord: ...
+
+    def unsupported(self, what: str) -> NoReturn: ...
+
+
+class Turn(Caller, Protocol):
+    def take_turn(self) -> Exit | Wait | None: ...
+
+
+BeginTurn = Callable[["Machine", ProcessRecord], Turn]
+
+
 @dataclass(frozen=True)
 class _Alarm:
     pid: int
@@ -52,6 +72,7 @@ class Scheduler:
 
     def __init__(self, cluster: "Cluster", parent: "Scheduler | None" = None) -> None:
         self._machines, self._clock, self._budget = cluster.machines, cluster.clock, cluster.budget
+        self._begin_turn = cluster.begin_turn
         self._ready: dict[_Key, None] = parent._ready.copy() if parent else {}
         self._pollers: dict[_Key, None] = parent._pollers.copy() if parent else {}
         # Most timed waits end before the clock moves, so their alarms are set only when it does.
@@ -113,7 +134,7 @@ class Scheduler:
 
     # For a process in the middle of its turn
 
-    def is_in_front(self, process: Process) -> bool:
+    def is_in_front(self, process: Caller) -> bool:
         return (process.machine.index, process.record.job) == self._foreground
 
     def is_next(self, machine: "Machine", pid: int) -> bool:
@@ -126,7 +147,7 @@ class Scheduler:
             self.run_one()
 
     def wait_in_turn(
-        self, process: Process, finished: Callable[[], bool], wait: Wait, child: int | None = None
+        self, process: Caller, finished: Callable[[], bool], wait: Wait, child: int | None = None
     ) -> None:
         """Run the others until something is so. This is how a plain function waits.
 
@@ -225,11 +246,11 @@ class Scheduler:
         allowed = max(total - RESERVE, total // 2) if in_front else self._background_work
         outer, previous, table.current = budget.allow(allowed), table.current, pid
         earlier = table.waits.pop(pid, None)
-        process = Process(machine, record)
+        process = self._begin_turn(machine, record)
         self._in_turn.append(key)
         try:
             budget.spend(TURN_WORK)
-            outcome = take_turn(process)
+            outcome = process.take_turn()
         except Runaway as runaway:
             self._cut_short(machine, record, runaway, in_front)
             return

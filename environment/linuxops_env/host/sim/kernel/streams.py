@@ -4,7 +4,7 @@ import errno
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.kernel.descriptors import Description
@@ -12,6 +12,7 @@ from linuxops_env.host.sim.kernel.devices import DEV_NULL, require_driver
 from linuxops_env.host.sim.kernel.files import Files, require_unprotected
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.limits import soft_limit
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.pacing import SLICE_WORK
 from linuxops_env.host.sim.kernel.pipes import (
     FIRST_ANONYMOUS_INO,
@@ -22,9 +23,6 @@ from linuxops_env.host.sim.kernel.pipes import (
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.routines import WAIT, Ended, StartOver, Wait
 from linuxops_env.host.sim.kernel.signals import SIGPIPE
-
-if TYPE_CHECKING:
-    from linuxops_env.host.sim.kernel.machine import Machine
 
 STDIN_PATHS: Final = ("-", "/dev/stdin", "/dev/fd/0")
 STREAM_PATHS: Final = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
@@ -39,7 +37,7 @@ class Streams:
         "slice_ends", "table",
     )  # fmt: skip
 
-    def __init__(self, machine: "Machine", record: ProcessRecord) -> None:
+    def __init__(self, machine: Machine, record: ProcessRecord) -> None:
         self.machine, self.table, self.pid = machine, machine.processes, record.pid
         self.files = files = Files(machine.table, record.cred, record.cwd, record.umask)
         files.owner = self

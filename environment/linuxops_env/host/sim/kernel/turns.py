@@ -1,8 +1,9 @@
 """One turn of one process."""
 
 import logging
-from typing import Final
+from typing import Final, cast
 
+from linuxops_env.host.sim.kernel.machine import Cluster
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.routines import WAIT, Ended, ProgramExit, Routine, StartOver, Wait
 from linuxops_env.host.sim.kernel.signals import Exit
@@ -22,7 +23,19 @@ class _Draining(Routine):
         return self.status
 
 
-def take_turn(process: Process) -> Exit | Wait | None:
+class _Turn(Process):
+    __slots__ = ()
+
+    def take_turn(self) -> Exit | Wait | None:
+        return _take_turn(self)
+
+
+def new_cluster() -> Cluster:
+    """One with no machine yet, whose processes run routines."""
+    return Cluster(_Turn)
+
+
+def _take_turn(process: Process) -> Exit | Wait | None:
     """How the process ends, or what it waits for. None if it has no more turns to take."""
     table, pid = process.machine.processes, process.pid
     try:
@@ -44,7 +57,7 @@ def take_turn(process: Process) -> Exit | Wait | None:
 def _resume(process: Process) -> int | Wait:
     table = process.machine.processes
     try:
-        outcome = table.own_routine(process.pid).resume(process)
+        outcome = cast(Routine, table.own_routine(process.pid)).resume(process)
         while isinstance(outcome, Routine):
             if process.pid not in table.live:
                 raise Ended

@@ -63,7 +63,7 @@ class UnitFiles:
         self.paths: dict[str, list[str]] = {}
         self.aliases: dict[str, str] = {}
         self._inodes: dict[str, Inode] = {}
-        self._machine_id, links = machine_id(machine), []
+        self._machine_id, links = machine_id(machine.files), []
         for directory in filter(self._files.is_dir, search_path):
             for name, inode in self._files.scandir(directory):
                 if inode.is_link and name not in self.paths and is_unit_name(name):

@@ -39,7 +39,7 @@ def fields(machine: Machine, entry: Entry) -> dict[str, str]:
         "__REALTIME_TIMESTAMP": entry.micros,
         "__MONOTONIC_TIMESTAMP": _since_boot(entry),
         "_BOOT_ID": entry.boot.id,
-        "_MACHINE_ID": machine_id(machine),
+        "_MACHINE_ID": machine_id(machine.files),
         "_HOSTNAME": journal.hostname_of(entry),
         "_TRANSPORT": entry.transport,
         "_UID": None if kernel else entry.uid,

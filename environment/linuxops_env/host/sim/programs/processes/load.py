@@ -8,11 +8,12 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.hardware import PROCESSORS, TICKS_PER_SECOND, TOTAL_MEMORY
 from linuxops_env.host.sim.kernel.killing import everyone
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.resources import PROCESSORS, TOTAL_MEMORY, footprint
+from linuxops_env.host.sim.kernel.resources import footprint
 from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.processes.sleep import parse_duration
@@ -203,7 +204,7 @@ def _vmstat_totals(process: Process, unit: str) -> None:
     ticks = dict.fromkeys(_TICK_KINDS, 0.0) | {"non-nice user": busy, "idle": idle}
     counts = {
         **{f"{unit} {name}": (kib << 10) // _VMSTAT_UNITS[unit] for name, kib in sizes.items()},
-        **{f"{name} cpu ticks": int(t * resources.TICKS_PER_SECOND) for name, t in ticks.items()},
+        **{f"{name} cpu ticks": int(t * TICKS_PER_SECOND) for name, t in ticks.items()},
         **dict.fromkeys(("K paged in", "K paged out", "pages swapped in", "pages swapped out"), 0),
         "interrupts": int(12 * idle),
         "CPU context switches": int(20 * idle),

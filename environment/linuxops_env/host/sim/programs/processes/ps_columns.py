@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.accounts import Accounts
 from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.hardware import PROCESSORS
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.proc_text import control_group
 from linuxops_env.host.sim.kernel.procfs import executable_of
@@ -138,7 +139,7 @@ COLUMNS: Final = _named(
     ("priority", Column("PRI", 3, ">", lambda r: 20 + r.record.nice)),
     ("cls class=CLS policy=POL", Column("", 3, ">", lambda r: "TS")),
     ("rtprio", Column("", 6, ">", lambda r: "-")),
-    ("psr", Column("", 3, ">", lambda r: r.record.pid % resources.PROCESSORS)),
+    ("psr", Column("", 3, ">", lambda r: r.record.pid % PROCESSORS)),
     ("nlwp", Column("", 4, ">", lambda r: 1)),
     ("thcount", Column("THCNT", 5, ">", lambda r: 1)),
     ("wchan", Column("", 6, ".", lambda r: "-")),

@@ -4,7 +4,14 @@ import re
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
-from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel.hardware import (
+    ARCHITECTURE,
+    KERNEL_RELEASE,
+    KERNEL_VERSION,
+    PROCESSORS,
+    TICKS_PER_SECOND,
+    TOTAL_MEMORY,
+)
 from linuxops_env.host.sim.kernel.inodes import BLOCK
 from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
@@ -25,11 +32,11 @@ _NPROC: Final = Options("all ignore=", complete=True)
 _SYSCTL: Final = Options("a|A|X|all b|binary e|ignore N|names n|values q|quiet r|pattern= w|write")
 _SETTINGS: Final = "/proc/sys"
 _CONFIGURATION: Final = {
-    **dict.fromkeys(("_NPROCESSORS_ONLN", "_NPROCESSORS_CONF"), resources.PROCESSORS),
+    **dict.fromkeys(("_NPROCESSORS_ONLN", "_NPROCESSORS_CONF"), PROCESSORS),
     **dict.fromkeys(("PAGESIZE", "PAGE_SIZE"), BLOCK),
-    "_PHYS_PAGES": resources.TOTAL_MEMORY >> 2,
+    "_PHYS_PAGES": TOTAL_MEMORY >> 2,
     "ARG_MAX": 2_097_152,
-    "CLK_TCK": resources.TICKS_PER_SECOND,
+    "CLK_TCK": TICKS_PER_SECOND,
     "GNU_LIBC_VERSION": "glibc 2.36",
     "HOST_NAME_MAX": 64,
     "LONG_BIT": 64,
@@ -83,9 +90,9 @@ def uname(process: Process) -> None:
     facts = {
         "s": "Linux",
         "n": process.machine.hostname,
-        "r": resources.KERNEL_RELEASE,
-        "v": resources.KERNEL_VERSION,
-        "m": resources.ARCHITECTURE,
+        "r": KERNEL_RELEASE,
+        "v": KERNEL_VERSION,
+        "m": ARCHITECTURE,
         "p": "unknown",
         "i": "unknown",
         "o": "GNU/Linux",
@@ -101,7 +108,7 @@ def nproc(process: Process) -> None:
     if ignored is None:
         process.die(f"invalid number: ‘{options.get('ignore')}’")
     chosen = None if "all" in options else parse_id(process.env.get("OMP_NUM_THREADS", ""))
-    process.print(str(max(1, (chosen or resources.PROCESSORS) - ignored)))
+    process.print(str(max(1, (chosen or PROCESSORS) - ignored)))
 
 
 @command("/usr/bin/getconf")

@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel.hardware import KERNEL_RELEASE
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.resources import KERNEL_RELEASE
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.libc.patterns import is_utf8_locale
 from linuxops_env.host.sim.programs.processes.load import uptime_line

@@ -5,10 +5,10 @@ import time
 
 from linuxops_env.host.formats.spans import format_moment
 from linuxops_env.host.formats.unit_syntax import environment_file
+from linuxops_env.host.sim.kernel.hardware import KERNEL_RELEASE
 from linuxops_env.host.sim.kernel.journal_files import machine_id
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.resources import KERNEL_RELEASE
 from linuxops_env.host.sim.libc.options import Options
 
 _HOSTNAMECTL = Options("static transient no-ask-password")
@@ -43,7 +43,11 @@ def hostnamectl(process: Process) -> int:
         release = environment_file(process.files.read_text("/etc/os-release"))
         rows = {"Static hostname": static or "(unset)"}
         rows |= {"Transient hostname": machine.hostname} if machine.hostname != static else {}
-        rows |= {"Icon name": "computer-vm", "Chassis": "vm", "Machine ID": machine_id(machine)}
+        rows |= {
+            "Icon name": "computer-vm",
+            "Chassis": "vm",
+            "Machine ID": machine_id(machine.files),
+        }
         rows |= {"Boot ID": machine.journal.boot_id, "Virtualization": "kvm"}
         rows |= {"Operating System": release.get("PRETTY_NAME", "Linux")}
         _print_rows(process, rows | {"Kernel": f"Linux {KERNEL_RELEASE}", "Architecture": "x86-64"})
