@@ -38,7 +38,7 @@ _SUBJECTS = (
 _NAMES_THE_HOST = (
     "/etc/hostname",
     "/etc/hosts",
-    *(f"/var/log/{name}" for name in ("syslog", "auth.log", "cron.log", "kern.log")),
+    *(f"/var/log/{name}" for name in ("syslog", "auth.log", "cron.log")),
 )
 
 

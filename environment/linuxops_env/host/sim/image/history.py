@@ -1,7 +1,6 @@
 """The rotated logs of the weeks before this boot, when the host still had the installer's name."""
 
 import gzip
-import time
 from typing import Final
 
 from linuxops_env.host.formats.spans import DAY, WEEK
@@ -38,15 +37,9 @@ def _week(start: int) -> dict[str, str]:
 def install(machine: Machine) -> None:
     # The epoch began on a Thursday, and logs are rotated on Sundays.
     sunday = int((BOOT_TIME + 4 * DAY) // WEEK * WEEK) - 4 * DAY
-    state = ["logrotate state -- version 2\n"]
     for age in range(1, _WEEKS + 1):
         for name, text in _week(sunday - age * WEEK).items():
             path = f"/var/log/{name}.{age}{'.gz' * (age > 1)}"
             content = gzip.compress(text.encode(), mtime=0) if age > 1 else text.encode()
             put(machine, path, content, 0o640, "root:adm")
             machine.files.utime(path, *[sunday - (age - 1) * WEEK] * 2)
-            if age == 1:
-                state.append(
-                    '"/var/log/{}" {}-{}-{}-0:0:2\n'.format(name, *time.gmtime(sunday)[:3])
-                )
-    put(machine, "/var/lib/logrotate/status", "".join(state), 0o640)

@@ -137,6 +137,7 @@ _DEFAULT_SITE: Final = """
         #}
     }
     """
+# As long as Debian's page, since its size shows in every header and log line.
 _PAGE: Final = """
     <!DOCTYPE html>
     <html>
@@ -147,6 +148,14 @@ _PAGE: Final = """
     <h1>Welcome to nginx!</h1>
     <p>This is the default site of a new installation. The server is running,
     and has no content of its own yet.</p>
+
+    <p>The files of this site are in /var/www/html, and its settings are in
+    /etc/nginx/sites-available/default. To serve another site, describe it in
+    a file beside that one and link to the file from /etc/nginx/sites-enabled.
+    Then test the configuration and reload the server.</p>
+
+    <p>Requests and errors are logged under /var/log/nginx, and the old logs
+    are rotated once per day.</p>
     </body>
     </html>
     """

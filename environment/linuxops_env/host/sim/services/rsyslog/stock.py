@@ -49,8 +49,8 @@ def install(machine: Machine) -> None:
         """
         # See rsyslog.conf(5). Local additions go in /etc/rsyslog.d/.
 
-        module(load="imuxsock") # messages from local programs
-        module(load="imklog")   # messages from the kernel
+        module(load="imuxsock") # provides support for local system logging
+        #module(load="imklog")   # messages from the kernel
 
         # For the log files that rsyslog creates.
         $FileOwner root
