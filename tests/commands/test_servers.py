@@ -130,4 +130,4 @@ def test_a_fork_counts_its_own_requests(host):
     clone = host.fork()
     twice = f"{STATUS} localhost:81; {STATUS} localhost:81"
     assert host.bash(twice).stdout == clone.bash(twice).stdout == "200503"
-    assert host.bash(f"sleep 60; {twice}").stdout == "200503"
+    assert host.bash(f"sleep 65; {twice}").stdout == "200503"
