@@ -1,6 +1,7 @@
 """`-i inplace`: what is printed while a file is read takes that file's place."""
 
 import stat
+import string
 from contextlib import suppress
 from typing import Final, NamedTuple
 
@@ -10,6 +11,7 @@ from linuxops_env.host.sim.programs.text.awk.tree import Fatal
 
 # The line of gawk's own library file that its messages name.
 PLACE: Final = "inplace:59"
+_LETTERS: Final = string.ascii_letters + string.digits
 
 
 class Editing(NamedTuple):
@@ -32,7 +34,7 @@ def begin(state: Outputs, name: str) -> Editing | None:
     if problem:
         state.report(state.located(PLACE, f"warning: inplace::begin: {problem}"))
         return None
-    draft = f"{name}.gawk.{state.process.machine.random().getrandbits(24):06x}"
+    draft = f"{name}.gawk." + "".join(state.process.machine.random().choices(_LETTERS, k=6))
     try:
         fd = state.process.open(draft, "w")
     except OSError as error:

@@ -175,12 +175,11 @@ class Inputs(Outputs):
             self.editing = None
 
     def _open(self, name: str) -> Reader:
-        if name in _STDIN:
-            return Reader(0)
         self.budget.spend(10)
-        fd = self.process.open(name)
-        if self.process.inode_of(fd).is_dir:
-            self.process.close(fd)
+        fd = 0 if name in _STDIN else self.process.open(name)
+        if fd in self.process.record.fds and self.process.inode_of(fd).is_dir:
+            if fd:
+                self.process.close(fd)
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         return Reader(fd)
 

@@ -165,6 +165,7 @@ class Interpreter(Inputs, Routine):
         self.stop_editing()
 
     def finish(self) -> None:
+        self.finishing = True
         self.close_all()
         try:
             self.flush(self.stdout)

@@ -44,8 +44,10 @@ class State:
     # What a function returned, getline read or sub made.
     result: Scalar = UNSET
     folds = False
-    # Whether the BEGIN rules are over, and whether any input has not been valid UTF-8.
-    begun = strays = False
+    # Whether the BEGIN rules are over, and whether all rules are.
+    begun = finishing = False
+    # Whether any input has not been valid UTF-8.
+    strays = False
     subsep = "\x1c"
     # The time zone whose loading has been paid for.
     zone_setting: str | None = None
@@ -109,13 +111,11 @@ class State:
 
     def located(self, place: str, message: str) -> str:
         name, count = self.globals[FILENAME], self.globals[FNR]
-        if not place and self.begun:
+        if not place and self.begun and not self.finishing:
             after_begin, after_record = self.program.last_places
             place = (after_record if self.globals[NR] else "") or after_begin
-        if not place:
-            return message
         position = f"(FILENAME={name} FNR={count:.0f}) " if count > 0 else ""
-        return f"{place}: {position}{message}"
+        return f"{place}: {position}{message}" if place else position + message
 
     def report(self, message: str) -> None:
         raise NotImplementedError
@@ -165,14 +165,14 @@ class State:
 
     def numeric(self, value: Scalar) -> float | None:
         if value.__class__ is str:
-            self.work += 3
+            self.work += 2
             if len(value) > LONG:
                 self.budget.spend(len(value) >> 7)
         return numeric(value)
 
     def compare(self, one: Scalar, other: Scalar) -> float:
         """Below, at or above zero; or not a number, if either is not."""
-        self.work += 2
+        self.work += 1
         left = one if one.__class__ is float else self.numeric(one)
         if left is not None:
             right = other if other.__class__ is float else self.numeric(other)

@@ -183,7 +183,7 @@ class Statements(Calls):
             *codes, name = self.in_order(node.kids, *ways, self.text)
             sink = f"R.sink({self.constant(node.text)},{name})"
             self.out.cost += 3
-        self.out.cost += 5 + len(values)
+        self.out.cost += 3 + len(values)
         if node.kind == "printf" and not values:
             self.out.emit(self.fatal("printf: no arguments").text)
         else:
