@@ -3,6 +3,7 @@
 import pytest
 
 from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.host.sim.kernel.scheduler import RESERVE
 from linuxops_env.host.sim.programs.text.awk import program, state
 from linuxops_env.host.sim.programs.text.awk.tree import Source
 
@@ -12,7 +13,7 @@ BIG = 's = sprintf("%1000000s", "")'
 @pytest.fixture
 def small_limits(host, monkeypatch):
     refill = Budget.refill
-    monkeypatch.setattr(Budget, "refill", lambda budget, *_: refill(budget, 60_000))
+    monkeypatch.setattr(Budget, "refill", lambda budget, *_: refill(budget, RESERVE + 50_000))
     monkeypatch.setattr(state, "MAX_MEMORY", 4 * 2**20)
 
 
