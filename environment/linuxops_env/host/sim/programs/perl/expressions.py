@@ -9,6 +9,7 @@ from linuxops_env.host.sim.programs.perl.interpreter import Interpreter
 from linuxops_env.host.sim.programs.perl.operators import (
     CONCATENATION,
     OPERATORS,
+    invert,
     negate,
     repeat,
     span,
@@ -16,13 +17,11 @@ from linuxops_env.host.sim.programs.perl.operators import (
 from linuxops_env.host.sim.programs.perl.places import Places, is_list_target, sigil_of, unwrapped
 from linuxops_env.host.sim.programs.perl.scanner import Node
 from linuxops_env.host.sim.programs.perl.values import (
-    LARGEST,
     Array,
     Box,
     Unmodelled,
     Value,
     truth,
-    whole,
 )
 
 # The kinds of node that give one value in any context.
@@ -149,7 +148,7 @@ class Expressions(Places):
         return self.op(negate, self.scalar(node[1]))
 
     def _invert(self, node: Node, many: bool) -> Expr:
-        return self.op(lambda perl, it: ~whole(perl.number(it)) & LARGEST, self.scalar(node[1]))
+        return self.op(invert, self.scalar(node[1]))
 
     def _binary(self, node: Node, many: bool) -> Expr:
         _, mark, left, right = node

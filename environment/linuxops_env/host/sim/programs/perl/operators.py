@@ -95,6 +95,13 @@ def _bitwise(method: Callable[[int, int], int]) -> Operator:
     return run
 
 
+def invert(perl: Interpreter, value: Value) -> Value:
+    if type(value) is not str:
+        return ~whole(perl.number(value)) & LARGEST
+    perl.make(len(value), len(value) >> 4)
+    return from_bytes(bytes(byte ^ 255 for byte in to_bytes(value)))
+
+
 def _shift(number: Number, places: Number) -> int:
     bits, count = whole(number) & LARGEST, max(-64, min(64, whole(places)))
     return bits << count & LARGEST if count >= 0 else bits >> -count
