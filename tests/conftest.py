@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from linuxops_env.host.sim.host import SimHost
+from linuxops_env.host.sim.kernel.budget import Budget
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -26,6 +27,12 @@ def host():
     host.start_in("/tmp/w")
     yield host
     host.close()
+
+
+@pytest.fixture
+def small_budget(host, monkeypatch):
+    """A runaway ends in a tenth of the time."""
+    monkeypatch.setattr(Budget, "step_work", Budget.step_work // 10)
 
 
 @pytest.fixture

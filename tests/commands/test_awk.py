@@ -32,7 +32,7 @@ def small_limits(host, monkeypatch):
         'BEGIN { printf "%2000000000d", 1 }',
     ],
 )
-def test_a_runaway_is_ended(host, small_limits, text):
+def test_a_runaway_is_ended(host, small_budget, small_limits, text):
     done = host.bash(f"awk '{text}' && echo finished")
     assert done.stdout == ""
     assert done.stderr

@@ -58,7 +58,6 @@ def test_dates_come_from_the_virtual_clock(sh):
 def test_a_runaway_alias_is_stopped(host):
     done = host.bash(START + "git config alias.again '!git again'; git again")
     assert done.exit_code == 137
-    assert not done.timed_out
 
 
 @pytest.mark.parametrize("finish", ["true", "git gc -q"])

@@ -16,7 +16,7 @@ def small_steps(host, monkeypatch):
 
 @pytest.mark.usefixtures("small_steps")
 @pytest.mark.parametrize("script", [":a;ba", "G;D", ":a;s/.*/&&/;ta", ":a;H;x;G;ba", ":a;r f\nba"])
-def test_an_endless_script_ends_on_the_counted_budget(host, script):
+def test_an_endless_script_ends_on_the_counted_budget(host, small_budget, script):
     done = host.bash(f"echo a > f; sed '{script}' f")
     assert done.exit_code == 137
 

@@ -43,7 +43,7 @@ def perl(text):
         perl('$_ = "a" x 40; /(a*)*b\\1/'),
     ],
 )
-def test_a_runaway_ends(host, monkeypatch, script):
+def test_a_runaway_ends(host, small_budget, monkeypatch, script):
     monkeypatch.setattr(Budget.refill, "__defaults__", (20_000,))
     assert host.bash(script).exit_code == 137
 

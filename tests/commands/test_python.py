@@ -228,7 +228,7 @@ def test_every_thread_replays_the_same_clock_and_randomness():
         "while True: print('x' * 100000)",
     ],
 )
-def test_a_runaway_ends_on_a_counted_limit(host, sh, code):
+def test_a_runaway_ends_on_a_counted_limit(host, small_budget, sh, code):
     done = host.bash("touch kept; " + python(code))
     assert done.exit_code == 137
     assert sh("ls") == "kept\n"

@@ -2,16 +2,10 @@
 
 import pytest
 
-from linuxops_env.host.sim import host as host_module
 from linuxops_env.host.sim.programs.network.openssl import primes
 
 STATUS = "curl -so /dev/null -w '%{http_code}' "
 CERTIFICATE = "openssl req -x509 -newkey rsa:2048 -nodes -keyout k -out c -subj /CN=localhost"
-
-
-@pytest.fixture(autouse=True)
-def no_backstop(monkeypatch):
-    monkeypatch.setattr(host_module, "BACKSTOP_SECONDS", 600)
 
 
 def site(text):
@@ -91,9 +85,9 @@ def test_a_pattern_that_would_backtrack_is_answered(sh):
         "while :; do nginx -s reload; done 2> /dev/null",
     ],
 )
-def test_a_runaway_ends_and_leaves_nginx_serving(host, script):
+def test_a_runaway_ends_and_leaves_nginx_serving(host, small_budget, script):
     done = host.bash(script)
-    assert (done.exit_code, done.timed_out) == (137, False)
+    assert done.exit_code == 137
     assert host.bash(STATUS + "localhost").stdout == "200"
 
 

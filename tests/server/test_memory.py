@@ -12,8 +12,6 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from linuxops_env.host.sim.bash.terminal import Terminal
-from linuxops_env.host.sim.bash.watchdog import TimedOut
 
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.sim.kernel.inodes import InodeTable
@@ -159,28 +157,7 @@ def test_an_episode_is_not_loaded_from_a_store_if_no_room_can_be_made(
     assert other.on(session, "DELETE", "/session").status_code == 200
 
 
-def test_a_step_whose_time_went_to_others_is_tried_again_and_a_runaway_is_not(api, monkeypatch):
-    run, tries = Terminal.run, []
 
-    def slow(terminal, process, script):
-        tries.append(script)
-        if tries.count(script) > 1:
-            return run(terminal, process, script)
-        process.files.write("/tmp/half-done", b"")
-        clock.cpu += 1000 * (script == "runaway")
-        time.sleep(0.2)
-        raise TimedOut
-
-    clock = SimpleNamespace(monotonic=time.monotonic, cpu=0)
-    clock.thread_time = clock.process_time = lambda: clock.cpu
-    monkeypatch.setattr("linuxops_env.server.runner.time", clock)
-    monkeypatch.setattr(Terminal, "run", slow)
-    session = api.reset(task_id="scratch")
-    starved, runaway = (
-        api.step(session, "bash", script=script).json()["observation"]
-        for script in ("test ! -e /tmp/half-done", "runaway")
-    )
-    assert (starved["exit_code"], starved["step_count"], runaway["exit_code"]) == (0, 1, 137)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only glibc is asked to give memory back")

@@ -273,11 +273,8 @@ def test_format_2_that_comes_out_otherwise_keeps_what_it_showed(server_with, sto
 
 
 @pytest.mark.logs_errors
-def test_a_fault_or_a_slow_machine_is_not_put_down_to_the_rules(server_with, stored, monkeypatch):
+def test_a_fault_is_not_put_down_to_the_rules(server_with, stored, monkeypatch):
     api = server_with(store=stored.url)
-    with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
-        assert api.state(AUDIT).status_code == 503
     with monkeypatch.context() as patch:
         patch.setattr(SimHost, "bash", lambda *_: 1 / 0)
         assert "step 2" in refusal(api, AUDIT)

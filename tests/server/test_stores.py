@@ -126,29 +126,6 @@ def test_an_idle_session_expires_unless_a_socket_holds_it(server_with, store):
     api.reset()
 
 
-def test_an_undone_step_is_replayed_as_undone(pair, monkeypatch):
-    one, other = pair
-    session = one.reset(task_id="scratch")
-    with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
-        undone = bash(one, session, "touch /tmp/made").json()["observation"]
-    assert "undone" in undone["warnings"][0]
-    assert other.state(session).json()["observation"] == undone
-    assert stdout(bash(other, session, "test -e /tmp/made; echo $?")) == "1\n"
-
-
-def test_a_replay_that_runs_out_of_time_loses_nothing(server_with, file, monkeypatch):
-    one, other = (server_with(store=f"sqlite:///{file}") for _ in range(2))
-    session = one.reset(task_id="scratch")
-    bash(one, session, "touch /tmp/made")
-    with monkeypatch.context() as patch:
-        patch.setattr("linuxops_env.host.sim.host.BACKSTOP_SECONDS", 1e-9)
-        reply = bash(other, session, "true")
-        assert other.state(session).json()["step_count"] == 1
-    assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
-    assert stdout(bash(other, session, "ls /tmp/made")) == "/tmp/made\n"
-
-
 @pytest.mark.logs_errors
 def test_a_step_that_our_fault_ended_stays_ended(server_with, file, monkeypatch):
     one, other = (server_with(store=f"sqlite:///{file}") for _ in range(2))

@@ -130,9 +130,9 @@ def test_long_output_is_cut_in_the_middle_and_bad_bytes_are_replaced(host):
 @pytest.mark.parametrize(
     "script",
     [
-        "perl -e 1",
+        "objdump -d /bin/ls",
         "apt-get remove -y nginx",
-        "echo > /dev/tcp/localhost/80",
+        "echo > /dev/udp/localhost/53",
         "ls --dired",
     ],
 )

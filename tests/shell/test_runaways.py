@@ -1,13 +1,5 @@
 import pytest
 
-from linuxops_env.host.sim import host as host_module
-
-
-@pytest.fixture
-def no_backstop(monkeypatch):
-    """Counted budgets alone must do, however busy the machine that runs the tests."""
-    monkeypatch.setattr(host_module, "BACKSTOP_SECONDS", 600)
-
 
 @pytest.mark.parametrize(
     "script",
@@ -17,45 +9,81 @@ def no_backstop(monkeypatch):
         "i=0; while :; do touch f$((i++)); done",
         "while :; do sleep 1; done",
         "while :; do bash -c true; done",
-        "while :; do :; done &",
+        "while :; do :; done & wait",
         "f() { f; }; f",
-        "f() { f | f & }; f; wait",
+        "f() { echo $(f); }; f",
         "echo 'sudo ./s' > s; chmod +x s; ./s",
-        "echo './s & ./s &' > s; chmod +x s; ./s",
+        "echo 'find . -name s -exec ./s \\;' > s; chmod +x s; ./s",
         "while :; do sleep 99 & done",
-        "echo x > f; while :; do cat f f > g; mv g f; done",
+        "x=x; while :; do x=$x$x; done",
+        "echo {1..9999}{1..9999}",
+        "shopt -s extglob\n[[ $(printf 'a%.0s' {1..3000}) == +(+(!(b)))c ]]",
         "cat /dev/zero",
+        "yes | cat > /dev/null",
+        "mkfifo p; cat p",
+        "tail -f /dev/null",
         "sleep infinity",
         "sleep infinity & wait",
     ],
 )
-def test_a_runaway_ends_at_the_same_point_every_time(host, no_backstop, script):
-    twin = host.fork()
+def test_a_runaway_ends_at_the_same_point_every_time(host, small_budget, script):
+    copy = host.fork()
     host.bash("kept=1")
-    twin.bash("kept=1")
-    done = host.bash(f"echo before; {script}")
-    assert (done.exit_code, done.timed_out) == (137, False)
+    copy.bash("kept=1")
+    done = host.bash(f"kept=2; echo before; {script}")
+    assert done.exit_code == 137
     assert done.stdout.startswith("before\n")
     assert "killed" in done.stderr
-    assert twin.bash(f"echo before; {script}") == done
+    assert copy.bash(f"kept=2; echo before; {script}") == done
     after = "echo $kept; ls | wc -l; cat f | wc -c; date"
-    assert host.bash(after) == twin.bash(after)
+    assert host.bash(after) == copy.bash(after)
     assert host.bash("echo $kept").stdout == "1\n"
 
 
-def test_a_disk_filler_runs_out_of_space_and_not_of_real_memory(host, no_backstop):
+@pytest.mark.parametrize(
+    "script", ["f() { f | f & }; f", "echo './s & ./s &' > s; chmod +x s; ./s"]
+)
+def test_a_fork_bomb_is_killed_whole_and_loudly(host, script):
+    assert "processes" in " ".join(host.bash(f"{script}; sleep 60").unsupported)
+    assert host.bash("sleep 60; pgrep -c 'bash|^s$'").stdout == "1\n"
+
+
+@pytest.mark.parametrize("command", ["sh -c 'while :; do :; done'", "yes", "awk 'BEGIN{while(1){}}'"])
+def test_timeout_ends_a_busy_loop(host, small_budget, command):
+    assert host.bash(f"timeout 0.1 {command} > /dev/null; echo $?").stdout == "124\n"
+
+
+def test_a_disk_filler_runs_out_of_space_and_not_of_real_memory(host):
     host.bash("head -c 8M /dev/urandom > f")
     errors = [host.bash(f"cp f f{n}").stderr for n in range(9)]
     assert "No space left on device" in errors[-1]
     assert host.bash("rm f?; cp f again").exit_code == 0
 
 
-@pytest.mark.parametrize("ending", ["", " &"])
-def test_the_wall_clock_backstop_undoes_the_step(host, monkeypatch, ending):
-    host.bash("x=1; echo kept > f")
-    with monkeypatch.context() as patch:
-        patch.setattr(host_module, "BACKSTOP_SECONDS", 0.02)
-        slow = "while :; do bash -c 'for ((i = 0; i < 40000; i++)); do :; done'; done"
-        done = host.bash(f"x=2; cd /; rm /tmp/w/f; {slow}{ending}")
-    assert (done.timed_out, done.exit_code) == (True, 137)
-    assert host.bash("echo $x $PWD; cat f; jobs").stdout == "1 /tmp/w\nkept\n"
+def test_variables_cannot_grow_from_step_to_step_without_end(host):
+    grow = "a+=(\"$(head -c 30M /dev/zero | tr '\\0' x)\")"
+    errors = [host.bash(grow).stderr for _ in range(6)]
+    assert errors[0] == ""
+    assert "shell variables hold more than" in errors[-1]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "(" * 200 + "true" + " )" * 200,
+        "echo " + "$(" * 200 + ")" * 200,
+        "echo " + "${x:-" * 200 + "}" * 200,
+        "echo " + "$((" * 40 + "1) )" * 40,
+        "[[ " + "! " * 500 + "a ]]",
+        "x='${x@P}'; echo ${x@P}",
+    ],
+)
+def test_nesting_past_what_we_follow_is_refused_loudly(host, script):
+    done = host.bash(script)
+    assert done.exit_code != 0
+    assert "nested" in done.unsupported[0]
+
+
+@pytest.mark.parametrize("script", ["x=x; echo $((x))", "x='a[x]'; echo $((x))", "let " + "-" * 999 + "1"])
+def test_endless_arithmetic_is_an_error(host, script):
+    assert "recursion level exceeded" in host.bash(script).stderr

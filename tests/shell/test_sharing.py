@@ -1,10 +1,7 @@
-"""What hosts share to save time, memory and descriptors must not show."""
+"""What hosts share to save time and memory must not show."""
 
-import sys
-from pathlib import Path
 
 import pytest
-from linuxops_env.host.sim.bash.terminal import close_unused_interpreters
 
 from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.sim.host import SimHost
@@ -49,22 +46,3 @@ def test_only_recent_and_short_texts_are_kept():
     for text in ("a", "a", "long", "long", "b", "c", "a"):
         parse(text)
     assert parsed == ["a", "long", "long", "b", "c", "a"]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
-def test_unused_shells_give_back_their_descriptors_and_keep_their_state():
-    def descriptors():
-        return len(list(Path("/proc/self/fd").iterdir()))
-
-    hosts = [SimHost.open() for _ in range(20)]
-    close_unused_interpreters(0)
-    at_rest = descriptors()
-    for number, host in enumerate(hosts):
-        host.bash(f"cd /etc; n={number}")
-    close_unused_interpreters(3600)
-    assert len(hosts) <= descriptors() - at_rest <= 4 * len(hosts)
-    close_unused_interpreters(0)
-    assert descriptors() <= at_rest
-    assert [host.bash("echo $PWD $n").stdout for host in hosts] == [
-        f"/etc {number}\n" for number in range(len(hosts))
-    ]

@@ -239,13 +239,14 @@ class Scheduler:
         if pid in table.descriptions.stalled or key in self._in_turn:
             return
         job = (key[0], record.job)
-        if (rest := self._pacing.rests_until(job)) > self._clock.now:
-            self._park(key, Wait(rest))
+        earlier, rest = table.waits.pop(pid, None), self._pacing.rests_until(job)
+        # One whose time has come goes ahead, or a busy job would starve its own `timeout`.
+        if rest > self._clock.now and (earlier is None or earlier.until > self._clock.now):
+            self._park(key, Wait(min(rest, earlier.until if earlier else rest)))
             return
         in_front, total = job == self._foreground, budget.total
         allowed = max(total - RESERVE, total // 2) if in_front else self._background_work
         outer, previous, table.current = budget.allow(allowed), table.current, pid
-        earlier = table.waits.pop(pid, None)
         process = self._begin_turn(machine, record)
         self._in_turn.append(key)
         try:
