@@ -56,6 +56,18 @@ _EARLY_UNITS: Final = {
         ExecStart=systemd-tmpfiles --create --remove --boot --exclude-prefix=/dev
         SuccessExitStatus=DATAERR CANTCREAT
         """,
+    "systemd-sysctl.service": """
+        [Unit]
+        Description=Apply Kernel Variables
+        Documentation=man:systemd-sysctl.service(8) man:sysctl.d(5)
+        DefaultDependencies=no
+        Before=sysinit.target
+
+        [Service]
+        Type=oneshot
+        RemainAfterExit=yes
+        ExecStart=/lib/systemd/systemd-sysctl
+        """,
     "systemd-update-utmp.service": """
         [Unit]
         Description=Record System Boot/Shutdown in UTMP
@@ -150,6 +162,7 @@ def install(machine: Machine) -> None:
         put(machine, f"{VENDOR}/{name}", text)
     for name in _LATE_UNITS:
         link(machine, f"{VENDOR}/multi-user.target.wants/{name}", f"../{name}")
+    link(machine, f"{VENDOR}/procps.service", "systemd-sysctl.service")
     for name in _MASKED.split():
         link(machine, f"{CONFIG}/{name}", "/dev/null")
     for name, section in (("system", "Manager"), ("user", "Manager"), ("logind", "Login")):

@@ -174,7 +174,10 @@ class Files:
             raise fail(errno.EEXIST, path)
         if place.inode.is_dir:
             raise fail(errno.EISDIR, path)
-        if place.inode.is_file:
+        if place.inode.is_file and place.inode.dev in self.table.on_write:
+            if not place.inode.mode & stat.S_IWUSR:
+                raise fail(errno.EACCES, path)
+        elif place.inode.is_file:
             self._require_mutable(place.inode, path)
         self._require(place.inode, WRITE, path)
         return place.inode
@@ -198,6 +201,8 @@ class Files:
             return write_device(self.table, inode, content)
         if not content:
             return None
+        if inode.dev in self.table.on_write:
+            return self.table.on_write[inode.dev](inode, content)
         if offset + len(content) > self.size_limit:
             self.write_at(inode, offset, content[: max(0, self.size_limit - offset)])
             self._refuse_size()
@@ -236,7 +241,7 @@ class Files:
 
     def resize(self, inode: Inode, size: int, *, allocate: bool = False) -> None:
         """Cut or extend an open file. The extension is a hole, unless zeros are allocated."""
-        if not inode.is_file:
+        if not inode.is_file or inode.dev in self.table.on_write:
             return
         if size > self.size_limit:
             self._refuse_size()

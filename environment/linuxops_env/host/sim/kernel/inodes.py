@@ -154,6 +154,8 @@ class InodeTable:
         self._paths_token: object = None
         # Called before a path enters the volume, so that /proc is built only when it is read.
         self.on_enter: dict[int, Callable[[], None]] = {}
+        # Takes what is written to a file of such a volume.
+        self.on_write: dict[int, Callable[[Inode, bytes], None]] = {}
         # Forks are not watched.
         self.watch: Watch | None = None
 

@@ -1,6 +1,7 @@
 """A cluster of simulated machines, their parts, and how to copy them all."""
 
 import random
+from collections.abc import Mapping
 from typing import Final, Protocol
 
 from linuxops_env.host.formats.accounts import Accounts
@@ -65,6 +66,7 @@ class Cluster:
             machine.init.discard()
             vars(machine.processes).clear()
             machine.table.on_enter.clear()
+            machine.table.on_write.clear()
             vars(machine).clear()
         vars(self).clear()
 
@@ -79,6 +81,8 @@ class Machine:
         self.network = Sockets(cluster.network, self.index)
         # Set for a verifier: Debian's programs are the originals, whatever became of their files.
         self.trusts_programs = False
+        # The kernel's settings that were changed since boot. Replaced, never edited.
+        self.tunables: Mapping[str, str] = parent.tunables if parent else {}
         if parent is None:
             self.hostname = "host01"
             self.booted = self.clock.now

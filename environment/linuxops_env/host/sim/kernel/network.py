@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.host.sim.kernel import tunables
 from linuxops_env.host.sim.kernel.clock import Event
 from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
 from linuxops_env.host.sim.kernel.files import Files, decode
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
 
 ANY_ADDRESSES: Final = ("0.0.0.0", "::")
-FIRST_UNPRIVILEGED_PORT: Final = 1024
 MAX_LISTENERS: Final = 1024
 MAX_SOCKETS: Final = 4096
 MAX_SERVICES_BYTES: Final = 2**16
@@ -190,11 +190,15 @@ class Sockets:
     def listeners(self, listeners: tuple[Listener, ...]) -> None:
         self._network.listeners[self._index] = listeners
 
+    def _setting(self, name: str) -> int:
+        return tunables.number(self._network.machine(self._index), f"net.{name}")
+
     def check_bind(self, listener: Listener, uid: int = 0) -> None:
         """Raise what bind(2) would."""
-        if not is_local(listener.address):
+        anywhere = ":" not in listener.address and self._setting("ipv4.ip_nonlocal_bind")
+        if not (anywhere or is_local(listener.address)):
             raise fail(errno.EADDRNOTAVAIL)
-        if uid and listener.port < FIRST_UNPRIVILEGED_PORT:
+        if uid and listener.port < self._setting("ipv4.ip_unprivileged_port_start"):
             raise fail(errno.EACCES)
         if len(self.listeners) >= MAX_LISTENERS:
             raise fail(errno.EMFILE)
@@ -223,7 +227,8 @@ class Sockets:
 
     def listen(self, listener: Listener, uid: int = 0) -> None:
         self.check_bind(listener, uid)
-        self.listeners += (listener._replace(uid=uid),)
+        backlog = min(listener.backlog, self._setting("core.somaxconn"))
+        self.listeners += (listener._replace(backlog=backlog, uid=uid),)
 
     def check_bind_unix(self, files: Files, path: str) -> None:
         if files.find(path, follow=False):

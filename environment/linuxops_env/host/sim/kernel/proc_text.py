@@ -1,11 +1,9 @@
 """What the files under /proc say."""
 
-import hashlib
-import uuid
-from collections.abc import Mapping
-from typing import Final
+from collections.abc import Iterator, Mapping
+from typing import Any, Final
 
-from linuxops_env.host.sim.kernel import resources
+from linuxops_env.host.sim.kernel import resources, tunables
 from linuxops_env.host.sim.kernel.hardware import (
     KERNEL_RELEASE,
     KERNEL_VERSION,
@@ -16,37 +14,19 @@ from linuxops_env.host.sim.kernel.hardware import (
 from linuxops_env.host.sim.kernel.limits import LIMITS
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import mount_point
+from linuxops_env.host.sim.kernel.proc_net import network_files
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 Tree = Mapping[str, "str | Tree"]
 
 _STATES: Final = {"R": "running", "S": "sleeping", "T": "stopped"}
-_TUNABLES: Final[Tree] = {
-    "fs": {
-        "file-max": "9223372036854775807\n",
-        "inotify": {"max_user_instances": "128\n", "max_user_watches": "29505\n"},
-        "nr_open": "1048576\n",
-        "protected_hardlinks": "1\n",
-    },
-    "net": {
-        "core": {"somaxconn": "4096\n"},
-        "ipv4": {
-            "ip_forward": "0\n",
-            "ip_local_port_range": "32768\t60999\n",
-            "ip_unprivileged_port_start": "1024\n",
-            "tcp_fin_timeout": "60\n",
-            "tcp_keepalive_time": "7200\n",
-            "tcp_syncookies": "1\n",
-        },
-        "ipv6": {"bindv6only": "0\n", "conf": {"all": {"disable_ipv6": "0\n"}}},
-    },
-    "vm": {
-        "dirty_ratio": "20\n",
-        "max_map_count": "65530\n",
-        "overcommit_memory": "0\n",
-        "swappiness": "60\n",
-    },
-}
+_NO_PRESSURE: Final = "".join(
+    f"{kind} avg10=0.00 avg60=0.00 avg300=0.00 total=0\n" for kind in ("some", "full")
+)
+_NO_TRANSFERS: Final = "".join(
+    f"{name}: 0\n"
+    for name in ("rchar", "wchar", "syscr", "syscw", "read_bytes", "write_bytes", "cancelled_write_bytes")
+)
 _CPU_INFO: Final = "".join(
     f"processor\t: {number}\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\n"
     "model name\t: Intel Xeon Processor (Cascadelake)\nstepping\t: 6\ncpu MHz\t\t: 2494.140\n"
@@ -56,6 +36,12 @@ _CPU_INFO: Final = "".join(
     "bogomips\t: 4988.28\naddress sizes\t: 46 bits physical, 48 bits virtual\n\n"
     for number in range(PROCESSORS)
 )
+
+
+class Writable(str):
+    """The text of a file that root may write to."""
+
+    __slots__ = ()
 
 
 def control_group(record: ProcessRecord) -> str:
@@ -70,33 +56,63 @@ def system_files(machine: Machine) -> Tree:
     busy = sum(resources.cpu_seconds(record, machine.clock.now) for record in records)
     idle = max(0.0, PROCESSORS * up - busy)
     running = 1 + sum(record.state == "R" for record in records)
-    boot = hashlib.sha256(f"{machine.hostname}{machine.booted}".encode(errors="replace")).digest()
+    owners = {record.pid: record.cred.uid for record in records}
+    sockets = tuple((each, owners.get(each.pid, 0)) for each in machine.network.listeners)
     return {
         "cmdline": f"BOOT_IMAGE=/boot/vmlinuz-{KERNEL_RELEASE} root=/dev/vda1 ro quiet\n",
         "cpuinfo": _CPU_INFO,
         "filesystems": "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\nnodev\tdevtmpfs\n\text4\n",
         "loadavg": f"{loads} {running}/{len(records) + 1} {records[-1].pid if records else 0}\n",
+        "locks": "".join(
+            f"{number}: FLOCK  ADVISORY  {mode} {record.pid} "
+            f"00:{machine.table[ino].dev:02x}:{ino} 0 EOF\n"
+            for number, (record, ino, mode) in enumerate(held_locks(machine), 1)
+        ),
         "meminfo": _memory_info(machine),
         "mounts": _mounts(machine),
+        "net": network_files(sockets),
+        "pressure": dict.fromkeys(("cpu", "io", "memory"), _NO_PRESSURE),
         "stat": _kernel_counters(machine, busy, idle, running),
         "swaps": "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n",
-        "sys": {
-            **_TUNABLES,
-            "kernel": {
-                "hostname": f"{machine.hostname}\n",
-                "osrelease": f"{KERNEL_RELEASE}\n",
-                "ostype": "Linux\n",
-                "pid_max": "4194304\n",
-                "random": {"boot_id": f"{uuid.UUID(bytes=boot[:16], version=4)}\n"},
-                "randomize_va_space": "2\n",
-                "threads-max": "30942\n",
-                "version": f"{KERNEL_VERSION}\n",
-            },
-        },
         "uptime": f"{up:.2f} {idle:.2f}\n",
         "version": f"Linux version {KERNEL_RELEASE} (debian-kernel@lists.debian.org) "
         f"(gcc-12 (Debian 12.2.0-14+deb12u1) 12.2.0) {KERNEL_VERSION}\n",
     }
+
+
+def setting_files(machine: Machine) -> Tree:
+    top: dict[str, Any] = {}
+    for name, value in tunables.settings(machine).items():
+        *parents, leaf = name.split(".")
+        directory = top
+        for parent in parents:
+            directory = directory.setdefault(parent, {})
+        directory[leaf] = (Writable if tunables.is_writable(name) else str)(f"{value}\n")
+    return top
+
+
+def held_locks(machine: Machine) -> Iterator[tuple[ProcessRecord, int, str]]:
+    """Each flock(2): the oldest process that has it, the inode, and READ or WRITE."""
+    locks = dict(machine.processes.descriptions.locks)
+    for record in machine.processes if locks else ():
+        for description in record.fds.values():
+            if lock := locks.pop(description.number, None):
+                yield record, lock[0], "READ" if lock[1] == "R" else "WRITE"
+
+
+def mount_details(machine: Machine) -> str:
+    table, lines = machine.table, []
+    for volume in table.volumes.values():
+        path = mount_point(table, volume).replace(" ", r"\040")
+        parent = table[volume.covers].dev + 20 if path != "/" else 1
+        words = volume.options.split(",")
+        flags = ",".join(word for word in words if "=" not in word)
+        own = ",".join([words[0], *(word for word in words if "=" in word)])
+        lines.append(
+            f"{volume.dev + 20} {parent} 0:{volume.dev} / {path} {flags} - "
+            f"{volume.type} {volume.source} {own}\n"
+        )
+    return "".join(lines)
 
 
 def _memory_info(machine: Machine) -> str:
@@ -144,6 +160,9 @@ def process_files(machine: Machine, record: ProcessRecord) -> Tree:
         "cmdline": "".join(f"{word}\0" for word in record.argv),
         "comm": f"{record.name}\n",
         "environ": "".join(f"{name}={value}\0" for name, value in record.env.items()),
+        "io": _NO_TRANSFERS,
+        "oom_score": f"{(1000 + int(10 * size.percent)) * 2 // 3}\n",
+        "oom_score_adj": "0\n",
         "limits": _limits(record),
         "stat": f"{record.pid} ({record.name}) {record.state} {record.ppid} {record.group} "
         f"{record.session} 0 -1 4194560 0 0 0 0 {ticks} 0 0 0 {20 + record.nice} {record.nice} 1 0 "

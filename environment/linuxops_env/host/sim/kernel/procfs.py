@@ -1,22 +1,23 @@
-"""/proc: a read-only volume that is brought up to date whenever a path enters it."""
+"""/proc: a volume that is brought up to date whenever a path enters it."""
 
 import stat
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel import proc_text
+from linuxops_env.host.sim.kernel import proc_text, tunables
 from linuxops_env.host.sim.kernel.descriptors import Description
-from linuxops_env.host.sim.kernel.files import encode
+from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import add_volume
 from linuxops_env.host.sim.kernel.pipes import FIRST_ANONYMOUS_INO
+from linuxops_env.host.sim.kernel.proc_net import socket_inode
+from linuxops_env.host.sim.kernel.proc_text import Writable
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 DELETED: Final = " (deleted)"
 # Its inodes are numbered apart from the disks', so that reading /proc leaves no mark on those.
 _FIRST_INO: Final = 4_026_531_840
-_FIRST_SOCKET: Final = 14_000
 _NODE_WORK: Final = 6
 _LINK_MODES: Final = {"r": 0o500, "w": 0o300, "u": 0o700}
 _PRIVATE: Final = {"environ": 0o400, "fd": 0o500}
@@ -55,10 +56,6 @@ def executable_of(machine: Machine, record: ProcessRecord) -> str:
     return files.realpath(found) if found else first + DELETED
 
 
-def socket_inode(port: int, address: str) -> int:
-    return _FIRST_SOCKET + 2 * port + (":" in address)
-
-
 def _descriptors(machine: Machine, record: ProcessRecord) -> dict[str, _Link]:
     links = {
         fd: _Link(present_name(machine.table, each), each.ino, _LINK_MODES[each.access])
@@ -89,6 +86,7 @@ class ProcFs:
         copy._dev, copy._next_ino, copy._built = self._dev, self._next_ino, self._built
         copy._stamp, copy._names = self._stamp, self._names
         machine.table.on_enter[self._dev] = copy._refresh
+        machine.table.on_write[self._dev] = copy._write
         return copy
 
     def mount(self) -> None:
@@ -107,6 +105,12 @@ class ProcFs:
         table.volumes[volume.dev] = volume._replace(inodes=0, used_inodes=0)
         table.on_enter[volume.dev] = self._refresh
         self._machine.generated.append(self)
+        table.on_write[volume.dev] = self._write
+
+    def _write(self, inode: Inode, content: bytes) -> None:
+        path = next(self._machine.table.paths(inode), "")
+        name = path.removeprefix("/proc/sys/").replace("/", ".")
+        tunables.change(self._machine, name, decode(content))
 
     def _refresh(self) -> None:
         machine, table = self._machine, self._machine.table
@@ -115,6 +119,7 @@ class ProcFs:
             machine.processes.current,
             machine.clock.now,
             machine.hostname,
+            machine.tunables,
             machine.network.listeners,
             tuple(table.volumes.values()),
         )
@@ -136,7 +141,13 @@ class ProcFs:
         )
         shared: dict[str, _Node] = {**proc_text.system_files(machine), "self": _Link(str(current))}
         entries = {name: self._sync(root, name, node, (0, 0)) for name, node in shared.items()}
-        built: dict[str, object] = {}
+        # The settings are many, and seldom change.
+        built: dict[str, object] = {"sys": (machine.tunables, machine.hostname, machine.booted)}
+        if self._built.get("sys") == built["sys"]:
+            entries["sys"] = root.entries["sys"]
+        else:
+            entries["sys"] = self._sync(root, "sys", proc_text.setting_files(machine), (0, 0))
+        mount_details = proc_text.mount_details(machine)
         for record in machine.processes:
             name, descriptors = str(record.pid), _descriptors(machine, record)
             table.budget.spend(
@@ -149,6 +160,7 @@ class ProcFs:
             tree: dict[str, _Node] = {
                 **proc_text.process_files(machine, record),
                 "mounts": shared["mounts"],
+                "mountinfo": mount_details,
                 "cwd": _Link(record.cwd),
                 "exe": _Link(executable_of(machine, record)),
                 "root": _Link("/"),
@@ -214,7 +226,7 @@ class ProcFs:
 
 def _mode(name: str, node: _Node) -> int:
     if isinstance(node, str):
-        return stat.S_IFREG | _PRIVATE.get(name, 0o444)
+        return stat.S_IFREG | (0o644 if isinstance(node, Writable) else _PRIVATE.get(name, 0o444))
     if isinstance(node, _Link):
         return stat.S_IFLNK | node.permissions
     return stat.S_IFDIR | _PRIVATE.get(name, 0o555)

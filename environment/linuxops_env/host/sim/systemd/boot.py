@@ -25,6 +25,7 @@ def boot(machine: "Machine") -> None:
     if machine.processes.get(1) is None:
         machine.processes.add(ProcessRecord(("/sbin/init",), "systemd", ppid=0))
     machine.processes.update(1, started=machine.booted)
+    machine.tunables = {}
     machine.journal.begin_boot()
     for entry in fstab.mount_at_boot(machine.files):
         systemd_of(machine).say(None, f"Failed to mount {entry.target}.", ERROR)

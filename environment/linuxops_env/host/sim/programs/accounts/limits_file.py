@@ -13,7 +13,7 @@ from linuxops_env.host.sim.kernel.machine import Machine
 UNLIMITED: Final = -1
 _PATH: Final = "/etc/security/limits"
 _MAX_BYTES: Final = 2**15
-_MOST_FILES: Final = 1_048_576
+MOST_FILES: Final = 1_048_576
 _SCALES: Final = {
     **dict.fromkeys(("core", "data", "fsize", "memlock", "rss", "stack", "as"), 1024),
     "cpu": 60,
@@ -56,7 +56,7 @@ def _rank(machine: Machine, domain: str, user: User) -> int | None:
 
 def _amount(item: str, text: str) -> int | None:
     if text in ("unlimited", "infinity", "-1") and item != "nice":
-        return _MOST_FILES if item == "nofile" else UNLIMITED
+        return MOST_FILES if item == "nofile" else UNLIMITED
     number = re.match(r"-?[0-9]{1,18}" if item == "nice" else r"[0-9]{1,18}", text)
     if number is None:
         return None
@@ -85,6 +85,6 @@ def configured_limits(machine: Machine, user: User) -> dict[str, tuple[int, int]
         soft, hard = (chosen.get((item, side), (0, usual[side]))[1] for side in (0, 1))
         if hard != UNLIMITED and (soft == UNLIMITED or soft > hard):
             soft = hard
-        if item != "nofile" or hard <= _MOST_FILES:
+        if item != "nofile" or hard <= MOST_FILES:
             limits[item] = soft, hard
     return limits

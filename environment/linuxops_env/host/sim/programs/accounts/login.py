@@ -216,6 +216,8 @@ class Pam:
             self.require_stock(stage)
         opened = f"{user.name}(uid={user.uid}) by (uid={process.caller.uid})"
         self.log_unix("session", f"session opened for user {opened}")
+        if (limits := session_limits(self.machine, self.service, user)) is not None:
+            process.change(limits=limits)
         try:
             child = process.spawn(argv, cred=cred, env=env, cwd=cwd, umask=umask)
         except OSError:

@@ -8,7 +8,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import resolve
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.packages import apt_queries, database
+from linuxops_env.host.sim.programs.packages import apt_queries, catalog, database
 from linuxops_env.host.sim.programs.packages.apt_request import Request
 from linuxops_env.host.sim.programs.packages.database import Package
 
@@ -60,11 +60,8 @@ def _update(request: Request) -> None:
         if scheme not in ("http", "https") or resolve(process.files, host):
             process.unsupported(f"fetching from {uri}")
         failures[uri] = f"Temporary failure resolving '{host}'"
-    # Each host has a queue, and the queue that was made last fails first.
-    queues = list(dict.fromkeys(failures.values()))
-    order = sorted(sources, key=lambda source: -queues.index(failures[source.uri]))
     for attempt in range(_RETRIES + 1):
-        for number, (uri, suite) in enumerate(order, 1):
+        for number, (uri, suite) in enumerate(sources, 1):
             item = f"{number} {uri} {suite} InRelease"
             request.say(f"Ign:{item}" if attempt < _RETRIES else f"Err:{item}\n  {failures[uri]}")
     for uri, suite in sources:
@@ -104,7 +101,7 @@ def _unavailable(request: Request, name: str) -> None:
 
 
 def _candidates(request: Request) -> list[Package]:
-    chosen, lacking = [], []
+    chosen = []
     for operand in request.names:
         name, _, version = operand.partition("=")
         for package in _locate(request, name):
@@ -119,13 +116,13 @@ def _candidates(request: Request) -> list[Package]:
                 request.say(f"Package {name} is a virtual package provided by:\n{lines}")
             else:
                 _unavailable(request, name)
-            lacking.append(
+            request.error(
                 f"Version '{version}' for '{name}' was not found"
                 if version
                 else f"Package '{name}' has no installation candidate"
             )
-    if lacking or request.has_failed:
-        request.fail(*lacking)
+    if request.has_failed:
+        request.fail()
     return chosen
 
 
@@ -163,6 +160,9 @@ def _remove(request: Request) -> None:
     found = [package for name in request.names for package in _locate(request, name)]
     if request.has_failed:
         return
+    unneeded = database.automatic(request.process) - {*catalog.read("automatic").split()}
+    if unneeded and request.verb.startswith("auto"):
+        request.process.unsupported("removing a package")
     for package in found:
         if package.text:
             request.process.unsupported("removing a package")

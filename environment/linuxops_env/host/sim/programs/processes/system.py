@@ -1,4 +1,4 @@
-"""What the host is called and what it runs on: hostname, uname, nproc, getconf and sysctl."""
+"""What the host is called and what it runs on: hostname, uname, nproc and getconf."""
 
 import re
 from typing import Final
@@ -29,8 +29,6 @@ _UNAME: Final = Options(
     complete=True,
 )
 _NPROC: Final = Options("all ignore=", complete=True)
-_SYSCTL: Final = Options("a|A|X|all b|binary e|ignore N|names n|values q|quiet r|pattern= w|write")
-_SETTINGS: Final = "/proc/sys"
 _CONFIGURATION: Final = {
     **dict.fromkeys(("_NPROCESSORS_ONLN", "_NPROCESSORS_CONF"), PROCESSORS),
     **dict.fromkeys(("PAGESIZE", "PAGE_SIZE"), BLOCK),
@@ -115,30 +113,3 @@ def nproc(process: Process) -> None:
 def getconf(process: Process) -> None:
     name = "".join(process.args[:1])
     process.print(str(_CONFIGURATION.get(name) or process.unsupported(f"the variable '{name}'")))
-
-
-@command("/usr/sbin/sysctl")
-def sysctl(process: Process) -> int:
-    options, status = _SYSCTL.parse(process), 0
-    if not options.operands and "a" not in options:
-        process.eprint("\nUsage:\n sysctl [options] [variable[=value] ...]")
-        return 1
-    regex = compile_regex(process, options.get("r") or "", extended=True)
-    for key in [""] if "a" in options else options.operands:
-        if "=" in key or "w" in options:
-            process.unsupported("changing a kernel setting")
-        top = f"{_SETTINGS}/{key if '/' in key else key.replace('.', '/')}".rstrip("/")
-        if process.files.find(top) is None:
-            if key.replace("/", ".").partition(".")[0] in ("fs", "kernel", "net", "vm"):
-                process.unsupported(f"the setting {key}")
-            if "e" not in options:
-                process.warn(f"cannot stat {top}: No such file or directory")
-                status = 1
-            continue
-        for path in sorted(path for path, inode in process.files.tree(top) if inode.is_file):
-            name = path.removeprefix(f"{_SETTINGS}/").replace("/", ".")
-            value = process.files.read_text(path)
-            forms = {"N": f"{name}\n", "n": value, "b": value.rstrip("\n")}
-            if regex.search(name):
-                process.write(forms.get(options.last_of(*forms) or "", f"{name} = {value}"))
-    return status

@@ -110,7 +110,7 @@ class _Start:
         session = _Session(self.job, cron.behaviour.log_level)
         argv = ("/usr/sbin/CRON", *cron.argv[1:])
         parent = machine.processes.add(
-            ProcessRecord(argv, "cron", ppid=cron.pid, unit=cron.unit, behaviour=session)
+            ProcessRecord(argv, "cron", ppid=cron.pid, unit=cron.unit, limits=cron.limits, behaviour=session)
         )
         login.note_edited_stack(machine, "cron", "account", "session")
         if problem := login.account_problem(machine, user):
@@ -139,6 +139,7 @@ class _Session(Behaviour):
         cred = machine.accounts.credentials(user)
         files = Files(machine.table, cred)
         at_home = files.is_dir(env["HOME"]) and files.access(env["HOME"], EXECUTE)
+        limits = login.session_limits(machine, "cron", user)
         descriptions = machine.processes.descriptions
         mail = descriptions.open_sink(_Mail(process.pid), "pipe")
         stdin = descriptions.pipe_of(encode(self.job.stdin), user.uid)
@@ -151,6 +152,7 @@ class _Session(Behaviour):
                 ppid=process.pid,
                 unit=process.unit,
                 fds={0: stdin, 1: mail, 2: mail},
+                limits=process.limits if limits is None else limits,
             )
         )
         if self.log_level & _LOG_START:

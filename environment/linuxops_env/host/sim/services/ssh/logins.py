@@ -322,6 +322,11 @@ class Login:
             )
             cwd = "/"
         argv = [login.shell_of(user), *(["-c", command] if command else ["-l"])]
+        # The client starts the shell, so it holds the session's limits meanwhile.
+        own_limits, limits = self.client.record.limits, None
+        if self.settings.yes("usepam"):
+            limits = login.session_limits(self.machine, "sshd", user)
+        self.client.change(limits=self.log.listener.limits if limits is None else limits)
         try:
             return self.client.run(
                 argv, cred=cred, env=env, cwd=cwd, umask=0o022, stdin=stdin, output=output
@@ -329,3 +334,6 @@ class Login:
         except OSError as error:
             output.write(2, f"{argv[0]}: {error.strerror}\n".encode(errors="replace"))
             return 1
+        finally:
+            if self.client.table.get(self.client.pid):
+                self.client.change(limits=own_limits)
