@@ -10,7 +10,9 @@ _FIRST_SOCKET: Final = 14_000
 _COLUMNS: Final = "st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"
 _ADDRESSES: Final = "sl  local_address rem_address   "
 _ADDRESSES_6: Final = f"sl  {'local_address':38}{'remote_address':38}"
-_ROUTE: Final = "Iface\tDestination\tGateway \tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT"
+_ROUTE: Final = (
+    "Iface\tDestination\tGateway \tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT"
+)
 _DEVICES: Final = """\
 Inter-|   Receive                                                |  Transmit
  face |bytes    packets errs drop fifo frame compressed multicast|bytes    packets errs drop \
@@ -39,7 +41,10 @@ def network_files(sockets: tuple[tuple[Listener, int], ...]) -> dict[str, str]:
     """From each listener and the user who owns it."""
     tcp = [pair for pair in sockets if pair[0].protocol == "tcp"]
     rows, rows_6 = (
-        [_tcp_row(n, *pair) for n, pair in enumerate(p for p in tcp if (":" in p[0].address) == six)]
+        [
+            _tcp_row(n, *pair)
+            for n, pair in enumerate(p for p in tcp if (":" in p[0].address) == six)
+        ]
         for six in (False, True)
     )
     unix = "".join(

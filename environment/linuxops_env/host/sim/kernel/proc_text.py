@@ -25,7 +25,15 @@ _NO_PRESSURE: Final = "".join(
 )
 _NO_TRANSFERS: Final = "".join(
     f"{name}: 0\n"
-    for name in ("rchar", "wchar", "syscr", "syscw", "read_bytes", "write_bytes", "cancelled_write_bytes")
+    for name in (
+        "rchar",
+        "wchar",
+        "syscr",
+        "syscw",
+        "read_bytes",
+        "write_bytes",
+        "cancelled_write_bytes",
+    )
 )
 _CPU_INFO: Final = "".join(
     f"processor\t: {number}\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\n"

@@ -29,4 +29,6 @@ def newgrp(process: Process) -> int | Routine:
     cred = caller._replace(gid=group.gid, groups=caller.groups | {group.gid})
     line = rest[1:2] if rest[:1] == ["-c"] else rest[:1]
     shell = process.env.get("SHELL") or shell_of(user)
-    return process.exec(["/bin/sh", "-c", *line] if line and process.name == "sg" else [shell], cred=cred)
+    return process.exec(
+        ["/bin/sh", "-c", *line] if line and process.name == "sg" else [shell], cred=cred
+    )

@@ -17,7 +17,6 @@ from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import host_entries, resolve
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.libc.patterns import compile_regex
 
 _HOSTNAME: Final = Options(
     "a|alias A|all-fqdns b|boot d|domain f|fqdn|long F|file= i|ip-address "

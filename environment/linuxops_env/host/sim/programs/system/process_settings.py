@@ -80,7 +80,9 @@ def _set_limit(process: Process, target: ProcessRecord, name: str, text: str) ->
     too_many_files = name == "nofile" and _exceeds(hard, MOST_FILES)
     if too_many_files or (process.cred.uid and _exceeds(hard, old[1])):
         process.die(f"failed to set the {label} resource limit: Operation not permitted")
-    return process.machine.processes.update(target.pid, limits={**target.limits, name: (soft, hard)})
+    return process.machine.processes.update(
+        target.pid, limits={**target.limits, name: (soft, hard)}
+    )
 
 
 @command("/usr/bin/prlimit")
@@ -141,6 +143,6 @@ def lslocks(process: Process) -> None:
             inode = table[ino]
             size = f"{inode.size}B" if inode.size < 1024 else f"{inode.size / 1024:.3g}K"
             path = next(table.paths(inode), "")
-            size = size if inode.size else ""
+            size, mode = size if inode.size else "", mode.ljust(5)
             rows.append((record.name, str(record.pid), "FLOCK", size, mode, "0", "0", "0", path))
     _print_table(process, options, _LOCK_COLUMNS, rows)

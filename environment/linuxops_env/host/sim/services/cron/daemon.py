@@ -110,7 +110,9 @@ class _Start:
         session = _Session(self.job, cron.behaviour.log_level)
         argv = ("/usr/sbin/CRON", *cron.argv[1:])
         parent = machine.processes.add(
-            ProcessRecord(argv, "cron", ppid=cron.pid, unit=cron.unit, limits=cron.limits, behaviour=session)
+            ProcessRecord(
+                argv, "cron", ppid=cron.pid, unit=cron.unit, limits=cron.limits, behaviour=session
+            )
         )
         login.note_edited_stack(machine, "cron", "account", "session")
         if problem := login.account_problem(machine, user):
