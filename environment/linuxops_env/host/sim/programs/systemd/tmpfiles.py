@@ -34,7 +34,7 @@ class _Line(NamedTuple):
 
 def _parse(process: Process, text: str) -> _Line:
     """Raises ValueError, with the complaint."""
-    words = shlex.split(text)
+    words = shlex.split(text) if re.search(r"[\"'\\]", text) else text.split()
     kind, path, mode, user, group, age = [*words, *"-----"][:6]
     argument, accounts = " ".join(words[6:]), process.machine.accounts
     if len(words) < 2 or not kind:
