@@ -85,6 +85,8 @@ def install(machine: Machine) -> None:
     for name, numbers in _DEVICES.items():
         files.mknod(f"/dev/{name}", stat.S_IFCHR, numbers)
         files.chmod(f"/dev/{name}", 0o666)
+    for name, target in (("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")):
+        link(machine, f"/dev/{name}", f"/proc/self/fd{target}")
     put(machine, "/etc/hostname", f"{machine.hostname}\n")
     put(
         machine,

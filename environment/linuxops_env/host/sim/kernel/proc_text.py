@@ -64,8 +64,7 @@ def system_files(machine: Machine) -> Tree:
     busy = sum(resources.cpu_seconds(record, machine.clock.now) for record in records)
     idle = max(0.0, PROCESSORS * up - busy)
     running = 1 + sum(record.state == "R" for record in records)
-    owners = {record.pid: record.cred.uid for record in records}
-    sockets = tuple((each, owners.get(each.pid, 0)) for each in machine.network.listeners)
+    machine.budget.spend(3 * (len(machine.network.listeners) + len(machine.network.sockets)))
     return {
         "cmdline": f"BOOT_IMAGE=/boot/vmlinuz-{KERNEL_RELEASE} root=/dev/vda1 ro quiet\n",
         "cpuinfo": _CPU_INFO,
@@ -78,7 +77,7 @@ def system_files(machine: Machine) -> Tree:
         ),
         "meminfo": _memory_info(machine),
         "mounts": _mounts(machine),
-        "net": network_files(sockets),
+        "net": network_files(machine.network),
         "pressure": dict.fromkeys(("cpu", "io", "memory"), _NO_PRESSURE),
         "stat": _kernel_counters(machine, busy, idle, running),
         "swaps": "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n",

@@ -13,8 +13,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Final, Protocol
 
-from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.hardware import KERNEL_RELEASE, KERNEL_VERSION
+from linuxops_env.host.sim.kernel.inodes import fail
 
 _INTERFACES: Final = ("all", "default", "lo")
 _LARGEST: Final = 2**31 - 1

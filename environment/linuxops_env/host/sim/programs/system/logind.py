@@ -16,6 +16,9 @@ _EMPTY_LISTS: Final = {"list-sessions": "No sessions.", "list-users": "No users.
 def idle(process: Process) -> None:
     if process.name == "dbus-daemon" and "--system" not in process.args:
         process.unsupported("a bus other than the system's")
+    accounts = process.machine.accounts
+    if process.name == "dbus-daemon" and (user := accounts.user_by_name.get("messagebus")):
+        process.change(cred=process.cred if process.cred.uid else accounts.credentials(user))
     systemd_of(process.machine).notify_ready(process.become_daemon(Behaviour()))
     process.stay()
 
