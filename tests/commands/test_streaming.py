@@ -3,7 +3,7 @@
 import pytest
 
 from linuxops_env.host.sim.host import SimHost
-from linuxops_env.host.sim.kernel.budget import STEP_WORK
+from linuxops_env.host.sim.kernel.budget import STEP_WORK, Budget
 
 # A tenth of a 50 MB log, since the work grows in step with the size.
 LOG = "".join(
@@ -37,10 +37,17 @@ def with_log():
         ("sort log | uniq -c", 0.8),
     ],
 )
-def test_a_large_log_takes_part_of_the_budget(with_log, script, share):
+def test_a_large_log_takes_part_of_the_budget(with_log, monkeypatch, script, share):
+    spent, spend = [], Budget.spend
+
+    def noting_spend(budget, work):
+        spent.append(work)
+        spend(budget, work)
+
+    monkeypatch.setattr(Budget, "spend", noting_spend)
     done = with_log.bash(f"cd /tmp; {script} > /dev/null")
     assert (done.exit_code, done.stderr) == (0, "")
-    assert 10 * (STEP_WORK - with_log.machine.budget.left) < share * STEP_WORK
+    assert 0 < 10 * sum(spent) < share * STEP_WORK
 
 
 @pytest.mark.parametrize(

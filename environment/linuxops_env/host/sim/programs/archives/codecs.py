@@ -90,7 +90,7 @@ def deflate_more(budget: Budget, compressor: "zlib._Compress", data: bytes, leve
 def deflate(budget: Budget, data: bytes, level: int, zeros: int = 0) -> bytes:
     """Raw deflate of the data and then `zeros` zero bytes, which are never held in memory."""
     runs, rest = divmod(zeros, _ZERO_RUN)
-    compressor = zlib.compressobj(level, wbits=-15, memLevel=9)
+    compressor = zlib.compressobj(level, wbits=-15)
     parts = [deflate_more(budget, compressor, data + bytes(rest), level)]
     if runs:
         budget.spend_bytes(runs * len(_deflated_zero_run()))

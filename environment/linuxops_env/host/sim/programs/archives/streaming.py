@@ -14,7 +14,7 @@ from linuxops_env.host.sim.programs.archives.codecs import GZIP, deflate_more
 class Deflater(Filter):
     def __init__(self, level: int) -> None:
         super().__init__([], None)
-        self.level, self.compressor = level, zlib.compressobj(level, wbits=31, memLevel=9)
+        self.level, self.compressor = level, zlib.compressobj(level, wbits=31)
 
     def feed(self, process: Process, data: bytes) -> None:
         process.write(deflate_more(process.machine.budget, self.compressor, data, self.level))

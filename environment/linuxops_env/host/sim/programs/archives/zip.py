@@ -193,6 +193,7 @@ class _Zip:
         for name in [*self.members, *(name for name in found if name not in self.members)]:
             old = self.members.get(name)
             if name not in found:
+                has_changed |= "filesync" in given and self.delete([name])
                 continue
             path, inode = found[name]
             if old and inode:
@@ -213,12 +214,10 @@ class _Zip:
             saved = (200 * (member.size - member.packed_size) // (member.size or 1) + 1) // 2
             self.say(f"{verb}: {name} ({'deflated' if member.method else 'stored'} {saved}%)")
             has_changed = True
-        if "filesync" in given:
-            has_changed |= self.delete([name for name in self.members if name not in found])
         return has_changed
 
     def delete(self, names: list[str]) -> bool:
-        for name in filter(set(names).__contains__, list(self.members)):
+        for name in names:
             self.say(f"deleting: {self.members.pop(name).name}")
         return bool(names)
 
@@ -271,7 +270,8 @@ def zip_(process: Process) -> int:
         paths = [*filter(None, decode(process.read_stdin()).split("\n")), *paths]
     job.load()
     if "d" in given:
-        found, names = {}, [name for pattern in paths for name in job.stored_names(pattern)]
+        doomed = {name for pattern in paths for name in job.stored_names(pattern)}
+        found, names = {}, [name for name in job.members if name in doomed]
     else:
         stored = [name for name in job.members if process.files.find(name)]
         found, names = job.gather(paths or (stored if given.last_of("u", "f") else [])), []

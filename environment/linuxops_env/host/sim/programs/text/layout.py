@@ -131,7 +131,7 @@ class _Fold(TextFilter):
         process.machine.budget.spend_bytes(len(self.held) + len(data))
         data, width, rows = self.held + data, self.width, []
         is_plain = self.by_bytes or not re.search(b"[\t\b\r]", data)
-        process.machine.budget.spend(data.count(b"\n") >> 2)
+        process.machine.budget.spend((data.count(b"\n") >> 2) + (len(data) >> 7))
         for line in data.split(b"\n"):
             if is_plain and len(line) <= width:
                 rows.append(line)

@@ -158,7 +158,7 @@ def _column(process: Process, lines: list[bytes], key: _Key, tab: bytes | None) 
     read, work = _READERS.get("".join(orders), (None, 0))
     texts = _cut(lines, key, tab)
     size = sum(map(len, texts))
-    process.machine.budget.spend(len(lines) * (2 + work) + (size >> (1 if "V" in orders else 5)))
+    process.machine.budget.spend(len(lines) * (1 + work) + (size >> (1 if "V" in orders else 7)))
     if "d" in key.flags or "i" in key.flags:
         dropped = _NOT_DICTIONARY if "d" in key.flags else _NOT_PRINTING
         texts = [text.translate(None, dropped) for text in texts]

@@ -220,12 +220,6 @@ class _Change:
         verb = {"rename": "renamed", "copy": "copied", "": "read"}[self.header.move]
         origin = f" ({verb} from {source})" * (source != target)
         run.note(f"{'checking' if run.is_dry else 'patching'} file {_shown(target)}{origin}\n")
-        if (
-            inode is None
-            and not self.header.states[self.is_reversed]
-            and self.header.kind != "normal"
-        ):
-            fatal(self.process, f"Can't reopen file {_shown(source)} : No such file or directory")
         if run.is_verbose:
             run.say("Using Plan A...\n")
         return data
@@ -309,6 +303,10 @@ class _Change:
             if run.is_dry:
                 return not (is_doomed and data)
             self._back_up(target, old)
+            if old is None and not any_fit:
+                fatal(
+                    self.process, f"Can't reopen file {_shown(source)} : No such file or directory"
+                )
             if removes:
                 _remove(files, target)
             elif any_fit or mode or old is None or source != target:
