@@ -133,10 +133,10 @@ class HostRunner(Protocol):
     def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = ...) -> Completed:
         """Run bash as root in a fresh shell, with these variables besides the usual."""
 
-    def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
+    def verify(self, script: str, *, cwd: str, initial_of: str | None = None) -> Completed:
         """Run bash out of the agent's reach, with untouched programs, and change nothing.
 
-        `$INITIAL` is a read-only copy of the directory `initial_of` as it was at the checkpoint.
+        With `initial_of`, `$INITIAL` is a read-only copy of that directory at the checkpoint.
         It sees the running host: its services, processes, ports and mounts.
         """
 

@@ -94,7 +94,7 @@ class RealHost(_Files):
     def script(self, script: str, *, cwd: str = "/", env: Mapping[str, str] = {}) -> Completed:
         return _completed(self._supervisor.call("run", ["bash", "-c", script], cwd, dict(env)))
 
-    def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
+    def verify(self, script: str, *, cwd: str, initial_of: str | None = None) -> Completed:
         return _completed(self._supervisor.call("verify", script, cwd, initial_of))
 
     def start_in(self, directory: str) -> None:

@@ -34,7 +34,7 @@ from linuxops_env.host.sim.systemd.boot import reboot, shut_down
 from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.unit_files import Enablement
 from linuxops_env.host.sim.terminal import Console, Step, Terminal, run_command
-from linuxops_env.host.sim.verification import mount_copy
+from linuxops_env.host.sim.verification import make_room, mount_copy
 
 RUNAWAY_STATUS: Final = 137
 # The time that an agent takes between two commands.
@@ -62,6 +62,7 @@ class SimHost:
         self._accounts: Accounts | None = None
         self._unit_answers: dict[str, UnitInfo] = {}
         self._units: tuple[set[str | None], Enablement] | None = None
+        self._verified: dict[tuple[str, str, str | None], Completed] = {}
         self.machine.budget.refill()
 
     def _describe(self, inode: Inode) -> FileInfo:
@@ -150,7 +151,13 @@ class SimHost:
         with self._seeing_through():
             shut_down(self.machine)
 
-    def verify(self, script: str, *, cwd: str, initial_of: str) -> Completed:
+    def verify(self, script: str, *, cwd: str, initial_of: str | None = None) -> Completed:
+        if (key := (script, cwd, initial_of)) not in self._verified:
+            self._verified[key] = self._verify(*key)
+        self._unsupported += self._verified[key].unsupported
+        return self._verified[key]
+
+    def _verify(self, script: str, cwd: str, initial_of: str | None) -> Completed:
         copy = self.fork()
         machine = copy.machine
         machine.trusts_programs = True
@@ -159,13 +166,15 @@ class SimHost:
         for pid in list(machine.processes.routines):
             machine.processes.drop_routine(pid)
         try:
-            initial = mount_copy(self._initial, machine, initial_of)
-            env = {**ROOT_ENV, "HOME": initial + ".home", "PATH": "/usr/bin", "INITIAL": initial}
+            top = make_room(machine)
+            env = {**ROOT_ENV, "HOME": top + ".home", "PATH": "/usr/bin"}
+            if initial_of is not None:
+                mount_copy(self._initial, initial_of, machine, top)
+                env["INITIAL"] = top
             return copy._run(["bash", "-c", script], cwd, env)
         except Runaway as runaway:
             return Completed(RUNAWAY_STATUS, "", f"bash: killed: {runaway}\n")
         finally:
-            self._unsupported += copy._unsupported
             machine.cluster.discard()
 
     @contextmanager
@@ -267,6 +276,7 @@ class SimHost:
         }
 
     def checkpoint(self) -> None:
+        self._about_to_change()
         self._initial = self.machine.fork()
         self.machine.clock.now += STEP_SECONDS
 

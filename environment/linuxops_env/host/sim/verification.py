@@ -8,14 +8,18 @@ from linuxops_env.host.sim.kernel.mounts import add_volume
 _PLENTY = 2**30
 
 
-def mount_copy(source: Machine, target: Machine, directory: str) -> str:
-    """Mount a read-only copy of one machine's directory on another, which is a throwaway."""
-    table, files = target.table, Files(target.table, umask=0)
-    # Nothing that the agent did to the disk may keep the verifier from running.
+def make_room(throwaway: Machine) -> str:
+    """Undo whatever could keep a verifier from writing, and give a path that nothing has."""
+    table = throwaway.table
     root = table.volumes[table[ROOT_INO].dev]
     table.volumes[root.dev] = root._replace(options="rw", blocks=_PLENTY, inodes=_PLENTY)
     table.stored_bytes = 0
-    top = f"/.initial-{table.draw_entropy()[:6].hex()}"
+    return f"/.initial-{table.draw_entropy()[:6].hex()}"
+
+
+def mount_copy(source: Machine, directory: str, target: Machine, top: str) -> None:
+    """Mount a read-only copy of one machine's directory on another."""
+    table, files = target.table, Files(target.table, umask=0)
     volume = add_volume(
         table,
         files.mkdir(top, 0o755),
@@ -46,4 +50,3 @@ def mount_copy(source: Machine, target: Machine, directory: str) -> str:
     table.volumes[volume.dev] = table.volumes[volume.dev]._replace(options="ro")
     scratch.cluster.discard()
     target.budget.refill()
-    return top

@@ -169,7 +169,7 @@ class Guest:
                 os.kill(self._init, signal.SIGCHLD)
         self.stop()
 
-    def verify(self, script: str, cwd: str, initial_of: str) -> commands.Result:
+    def verify(self, script: str, cwd: str, initial_of: str | None) -> commands.Result:
         init = self._live_init()
         with running.holding_still(self._cgroup_fd, init):
             return verifier.verify(self._launcher, init, self._hostname, script, cwd, initial_of)

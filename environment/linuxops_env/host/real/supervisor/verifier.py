@@ -28,13 +28,14 @@ def verify(
     hostname: str,
     script: str,
     cwd: str,
-    initial_of: str,
+    initial_of: str | None,
 ) -> commands.Result:
     place = f"{disk.WORK}/verifier"
     disk.mount_memory(place)
     try:
         mounts = [*container.BASIC_MOUNTS, *_volumes(init, place), *_shield(f"{place}/upper")]
-        mounts.append(container.mount(_INITIAL, "bind", "bind ro", disk.INITIAL + initial_of))
+        if initial_of is not None:
+            mounts.append(container.mount(_INITIAL, "bind", "bind ro", disk.INITIAL + initial_of))
         if os.path.isdir(local := f"{disk.IMAGE}/usr/local/bin"):
             mounts.append(container.mount(_LOCAL_PROGRAMS, "bind", "bind ro", local))
         disk.mount_overlay(f"{place}/root", disk.MERGED, place)
@@ -43,7 +44,7 @@ def verify(
             "HOME": "/dev/.home",
             "USER": "root",
             "LANG": "C.UTF-8",
-            "INITIAL": _INITIAL,
+            **({} if initial_of is None else {"INITIAL": _INITIAL}),
             # Its root is not process 1's, and systemctl would then do nothing and succeed.
             "SYSTEMD_IGNORE_CHROOT": "1",
         }

@@ -61,19 +61,22 @@ def walk(
     wants_directory = path.endswith("/")
     directory = current = table[ROOT_INO]
     name, hops, entered = ".", 0, 0
+    mounted_on, on_enter = table.mounted_on, table.on_enter
     while pending:
         if not current.is_dir:
             raise fail(errno.ENOTDIR, path)
-        if current.dev != entered and current.dev in table.on_enter:
+        if current.dev in on_enter and current.dev != entered:
             entered = current.dev
-            table.on_enter[entered]()
+            on_enter[entered]()
             current = table[current.ino]
         if cred.uid and not permits(cred, current, EXECUTE):
             raise fail(errno.EACCES, path)
         directory, name = current, pending.pop()
         if wants_directory and creating and not pending:
             raise fail(errno.EISDIR, path)
-        found = _child(table, directory, name)
+        ino = directory.entries.get(name)
+        # The usual case, without the cost of a call.
+        found = table[ino] if ino and ino not in mounted_on else _child(table, directory, name)
         if found is None:
             if len(name.encode(errors="replace")) > NAME_MAX:
                 raise fail(errno.ENAMETOOLONG, path)
@@ -101,8 +104,8 @@ def walk(
             current = found
     if wants_directory and not current.is_dir:
         raise fail(errno.ENOTDIR, path)
-    if current.dev != entered and current.dev in table.on_enter:
-        table.on_enter[current.dev]()
+    if current.dev in on_enter and current.dev != entered:
+        on_enter[current.dev]()
         current = table[current.ino]
     return Place(directory, name, current)
 

@@ -41,7 +41,7 @@ class RepairScope(NamedTuple):
 def probe(host: HostRunner, script: str) -> str:
     """What a script prints, run with programs that the agent cannot have changed."""
     script = f"( {script}\n) 2>&1; printf '{_FINISHED}'"
-    said = host.verify(script, cwd="/", initial_of="/etc/skel").stdout
+    said = host.verify(script, cwd="/").stdout
     # Silence means that all is well, so a check that was cut short must not be silent.
     return said.removesuffix(_FINISHED) if said.endswith(_FINISHED) else "the check did not finish"
 

@@ -3,9 +3,10 @@
 import ipaddress
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.libc.patterns import glob_match
@@ -48,11 +49,19 @@ class Line(NamedTuple):
 
 def lines(budget: Budget, text: str) -> Iterator[Line]:
     budget.spend(text.count("\n") + (len(text) >> 4))
-    for number, line in enumerate(text.split("\n"), 1):
-        match = _LINE.fullmatch(line := line.strip())
-        if match and line and line[0] != "#":
-            budget.spend(10 + len(line))
-            yield Line(number, match[1], match[2])
+    for length, line in _split(text):
+        budget.spend(10 + length)
+        yield line
+
+
+@parse_cache(32, longest=8192)
+def _split(text: str) -> Sequence[tuple[int, Line]]:
+    stripped = enumerate(map(str.strip, text.split("\n")), 1)
+    return [
+        (len(line), Line(number, match[1], match[2]))
+        for number, line in stripped
+        if line and line[0] != "#" and (match := _LINE.fullmatch(line))
+    ]
 
 
 def wildcard(pattern: str, text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.sshd_keywords import ADDING_KINDS, ALIASES, keywords
@@ -75,6 +76,12 @@ def _gather(entries: Sequence[Entry]) -> dict[str, list[str]]:
     return found
 
 
+@cache
+def _defaults() -> Mapping[str, list[str]]:
+    found = {name: [each.default] * bool(each.default) for name, each in keywords().items()}
+    return found | {"hostkey": _USUAL_HOST_KEYS}
+
+
 def settings(files: Files, entries: Sequence[Entry], facts: Mapping[str, str] | None) -> Settings:
     """`facts` has the connection's value for each criterion that is known."""
     budget = files.table.budget
@@ -86,8 +93,7 @@ def settings(files: Files, entries: Sequence[Entry], facts: Mapping[str, str] | 
             return in_list(budget, patterns, *groups_of(files, known.get("user", "")))
         return criterion in known and in_list(budget, patterns, known[criterion])
 
-    result = Settings({name: [k.default] * bool(k.default) for name, k in keywords().items()})
-    result["hostkey"] = _USUAL_HOST_KEYS
+    result = Settings(_defaults())
     result.update(_gather([entry for entry in entries if not entry.conditions]))
     if facts is not None:
         inside = [entry for entry in entries if entry.conditions is not None]
