@@ -95,8 +95,7 @@ def walk(
                     table, ino, found.uid, is_socket=is_socket
                 )
                 return Place(directory, name, current)
-            if not pending and target.endswith("/"):
-                wants_directory = True
+            wants_directory |= not pending and target.endswith("/")
             pending += [part for part in reversed(target.split("/")) if part]
             table.budget.spend(len(target) >> 4)
             current, name = (table[ROOT_INO] if target.startswith("/") else directory), "."
