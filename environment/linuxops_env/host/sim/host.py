@@ -161,10 +161,14 @@ class SimHost:
         copy = self.fork()
         machine = copy.machine
         machine.trusts_programs = True
-        # The host holds still while it is looked at.
+        # The host holds still while it is looked at, but for what answers on its ports.
         machine.clock.cancel_all(machine.index)
-        for pid in list(machine.processes.routines):
-            machine.processes.drop_routine(pid)
+        network = machine.network
+        listening = {pid for each in network.listeners for pid in network.holders(each)}
+        serving = {each.job for each in machine.processes if each.pid in listening}
+        for each in machine.processes:
+            if each.job not in serving:
+                machine.processes.drop_routine(each.pid)
         try:
             top = make_room(machine)
             env = {**ROOT_ENV, "HOME": top + ".home", "PATH": "/usr/bin"}
