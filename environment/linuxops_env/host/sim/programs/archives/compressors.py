@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.process import Process, ProgramExit
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.dates import format_time
@@ -279,7 +279,13 @@ class _Run:
         if source is not None and target is not None:
             self._replace(path, source, target, result, mtime or source.mtime)
         elif not self.only_reads:
-            process.write(result)
+            try:
+                process.write(result)
+            except OSError as error:
+                if self.codec is not GZIP:
+                    raise
+                process.eprint(f"\n{process.name}: stdout: {error.strerror}")
+                raise ProgramExit(1) from None
         if "v" in self.given:
             process.eprint(self._progress(path, target, packed, size))
         return None
