@@ -7,14 +7,6 @@ from linuxops_env.host.sim.kernel.budget import STEP_WORK, Budget
 LINE = b'10.1.22.133 - - [01/Jan/2024:10:00:01] "GET /api/v1/items/1234 HTTP/1.1" 200 51234\n'
 
 
-@pytest.fixture
-def small_steps(host, monkeypatch):
-    """A fiftieth of the usual budget."""
-    monkeypatch.setattr(Budget.refill, "__defaults__", (STEP_WORK // 50,))
-    host.machine.budget.refill()
-
-
-@pytest.mark.usefixtures("small_steps")
 @pytest.mark.parametrize("script", [":a;ba", "G;D", ":a;s/.*/&&/;ta", ":a;H;x;G;ba", ":a;r f\nba"])
 def test_an_endless_script_ends_on_the_counted_budget(host, small_budget, script):
     done = host.bash(f"echo a > f; sed '{script}' f")

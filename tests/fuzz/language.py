@@ -42,7 +42,9 @@ class Grammar:
     # Words
 
     def name(self):
-        return self.one(*"abcnmpu", "1", "2", "4", "@", "*", bash=("l[1]", "l[@]", "l[*]", "h[k]", "l"))
+        return self.one(
+            *"abcnmpu", "1", "2", "4", "@", "*", bash=("l[1]", "l[@]", "l[*]", "h[k]", "l")
+        )
 
     def parameter(self, depth):
         name, scalar = self.name(), self.one(*"abcnp")
@@ -61,7 +63,9 @@ class Grammar:
 
     def sum(self, depth):
         if depth <= 0:
-            return self.one("0", "1", "2", "10", "010", "0x1f", "n", "m", "$n", bash=("n++", "--m", "2#11"))
+            return self.one(
+                "0", "1", "2", "10", "010", "0x1f", "n", "m", "$n", bash=("n++", "--m", "2#11")
+            )
         left, right = self.sum(depth - 1), self.sum(depth - 1)
         symbol = self.one(*"+ - * / % < <= == != & | ^ && ||".split())  # noqa: SIM905
         return self.one(
@@ -80,7 +84,11 @@ class Grammar:
 
     def word(self, depth):
         def quoted():
-            inner = self.some(lambda: self.one(" ", "\\$", "'", "\\n", "*", lambda: self.expansion(depth), "y"), 3, "")
+            inner = self.some(
+                lambda: self.one(" ", "\\$", "'", "\\n", "*", lambda: self.expansion(depth), "y"),
+                3,
+                "",
+            )
             return f'"{inner}"'
 
         def piece():
@@ -153,7 +161,7 @@ class Grammar:
 
     def definition(self, depth):
         outer, self.loops, self.in_function = (self.loops, self.in_function), 0, True
-        text = f"f{self.functions}x() {{ local a=\"$1\"; {self.block(depth)}; }}"
+        text = f'f{self.functions}x() {{ local a="$1"; {self.block(depth)}; }}'
         (self.loops, self.in_function), self.functions = outer, self.functions + 1
         return text
 
@@ -211,7 +219,12 @@ def differences(seeds, shell="bash"):
     with closing(RealHost.open()) as twin:
         for start in range(0, len(seeds), BATCH):
             batch = seeds[start : start + BATCH]
-            both = zip(batch, results(twin, batch, shell), results(SimHost.open(), batch, shell), strict=True)
+            both = zip(
+                batch,
+                results(twin, batch, shell),
+                results(SimHost.open(), batch, shell),
+                strict=True,
+            )
             yield from ((seed, real, ours) for seed, real, ours in both if real != ours)
 
 

@@ -157,9 +157,6 @@ def test_an_episode_is_not_loaded_from_a_store_if_no_room_can_be_made(
     assert other.on(session, "DELETE", "/session").status_code == 200
 
 
-
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="only glibc is asked to give memory back")
 def test_a_real_process_keeps_to_its_budget_and_gives_memory_back(launch):
     api = launch(max_memory_bytes="300MB")

@@ -65,7 +65,7 @@ def score_after(actions, script):
 
 @hazard
 def endless_eval():
-    survives("x='eval \"$x\"'; eval \"$x\"", 137)
+    survives('x=\'eval "$x"\'; eval "$x"', 137)
 
 
 @hazard
@@ -92,7 +92,7 @@ def doubling_array():
 def endless_cron_jobs():
     actions = repair()
     for job in ("awk 'BEGIN{while(1){}}'", "jq -n 'def f: f; f'", "while :; do :; done"):
-        assert score_after(actions, f"echo \"* * * * * root {job}\" > /etc/cron.d/spin") is not None
+        assert score_after(actions, f'echo "* * * * * root {job}" > /etc/cron.d/spin') is not None
 
 
 @hazard
@@ -100,7 +100,9 @@ def sleeping_jobs():
     env = started()
     env.step(bash("head -c 15M /dev/urandom > /tmp/f"))
     before = psutil.Process().memory_info().rss
-    script = "for i in $(seq 200); do (sleep 999; :) & echo x >> /tmp/f; sleep 0.1; done; jobs | wc -l"
+    script = (
+        "for i in $(seq 200); do (sleep 999; :) & echo x >> /tmp/f; sleep 0.1; done; jobs | wc -l"
+    )
     assert env.step(bash(script)).observation.stdout == "200\n"
     assert psutil.Process().memory_info().rss - before < 60 * 2**20
 
@@ -108,7 +110,12 @@ def sleeping_jobs():
 @hazard
 def large_log():
     line = '10.0.0.7 - - [10/Jun/2025:09:00:00 +0000] "GET /shop/item?id=12345 HTTP/1.1" 502 1234'
-    scripts = ["wc -l < log", "grep -c 502 log", "tail -n 1 log", "awk '{c[$9]++} END {print c[502]}' log"]
+    scripts = [
+        "wc -l < log",
+        "grep -c 502 log",
+        "tail -n 1 log",
+        "awk '{c[$9]++} END {print c[502]}' log",
+    ]
     _, *results = seen(f"yes '{line}' | head -n 600000 > log", *scripts, "wc -c < log")
     assert [each.stdout.strip() for each in results[:4]] == ["600000", "600000", line, "600000"]
     assert int(results[4].stdout) > 50_000_000
@@ -149,7 +156,11 @@ def forked_process():
 
 @hazard
 def interrupt():
-    for script in ("while :; do :; done", "awk 'BEGIN{while(1){}}'", "sh -c 'while :; do :; done' & wait"):
+    for script in (
+        "while :; do :; done",
+        "awk 'BEGIN{while(1){}}'",
+        "sh -c 'while :; do :; done' & wait",
+    ):
         env = started()
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
@@ -168,5 +179,7 @@ if __name__ == "__main__":
         cap = psutil.Process().memory_info().data + SPARE_BYTES
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     HAZARDS[sys.argv[1]]()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1024 if sys.platform == "linux" else 1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1024 if sys.platform == "linux" else 1
+    )
     assert peak < SPARE_BYTES, f"it took {peak >> 20} MiB"

@@ -49,7 +49,7 @@ def test_a_fork_of_a_fork_agrees_with_a_host_that_was_never_forked(host):
         "nohup nice env sudo -u nobody timeout 999 sh -c 'sleep 100; echo late'",
         "su -c 'flock lock sleep 100; echo late'",
         "echo 100 | xargs sleep; echo late",
-        "find . -maxdepth 0 -exec sleep 100 ';' -printf 'late\\n'",
+        "mkdir d; printf '#!/bin/sh\\nsleep 100' > d/a; chmod +x d/a; run-parts --report d; echo late",
         "systemd-run -q --wait sleep 100; echo late",
         "python3 -c 'import time; time.sleep(100); print(\"late\")'",
         "trap 'echo late; exit' USR1; (sleep 100; kill -USR1 $$) & wait",
@@ -75,7 +75,11 @@ def test_a_long_sleep_is_no_way_to_kill_a_busy_process(host, small_budget):
 
 def test_a_spinning_job_shows_as_busy_and_leaves_later_steps_their_budget(sh):
     sh("while :; do :; done &")
-    assert sh("sleep 5; ps -o stat=,%cpu= -p $!; kill $!; wait $!; echo $?").split() == ["R", "99.0", "143"]
+    assert sh("sleep 5; ps -o stat=,%cpu= -p $!; kill $!; wait $!; echo $?").split() == [
+        "R",
+        "99.0",
+        "143",
+    ]
 
 
 def test_a_job_that_waits_in_the_middle_of_a_turn_for_too_long_is_given_up_loudly(host):
@@ -85,6 +89,11 @@ def test_a_job_that_waits_in_the_middle_of_a_turn_for_too_long_is_given_up_loudl
 
 
 def test_a_deleted_log_that_a_job_holds_keeps_its_space(sh):
-    sh("mkdir d; mount -t tmpfs -o size=1m tmpfs d; { seq 50000; sleep 99; } > d/log & sleep 1; rm d/log")
+    sh(
+        "mkdir d; mount -t tmpfs -o size=1m tmpfs d; { seq 50000; sleep 99; } > d/log & sleep 1; rm d/log"
+    )
     used = "df --output=used d | tail -1 | tr -d ' '"
-    assert sh(f"{used}; lsof +L1 | grep -c ^sleep.*deleted; pkill sleep; sleep 1; {used}") == "284\n1\n0\n"
+    assert (
+        sh(f"{used}; lsof +L1 | grep -c ^sleep.*deleted; pkill sleep; sleep 1; {used}")
+        == "284\n1\n0\n"
+    )

@@ -48,7 +48,9 @@ def test_a_fork_bomb_is_killed_whole_and_loudly(host, script):
     assert host.bash("sleep 60; pgrep -c 'bash|^s$'").stdout == "1\n"
 
 
-@pytest.mark.parametrize("command", ["sh -c 'while :; do :; done'", "yes", "awk 'BEGIN{while(1){}}'"])
+@pytest.mark.parametrize(
+    "command", ["sh -c 'while :; do :; done'", "yes", "awk 'BEGIN{while(1){}}'"]
+)
 def test_timeout_ends_a_busy_loop(host, small_budget, command):
     assert host.bash(f"timeout 0.1 {command} > /dev/null; echo $?").stdout == "124\n"
 
@@ -84,6 +86,8 @@ def test_nesting_past_what_we_follow_is_refused_loudly(host, script):
     assert "nested" in done.unsupported[0]
 
 
-@pytest.mark.parametrize("script", ["x=x; echo $((x))", "x='a[x]'; echo $((x))", "let " + "-" * 999 + "1"])
+@pytest.mark.parametrize(
+    "script", ["x=x; echo $((x))", "x='a[x]'; echo $((x))", "let " + "-" * 999 + "1"]
+)
 def test_endless_arithmetic_is_an_error(host, script):
     assert "recursion level exceeded" in host.bash(script).stderr

@@ -1,6 +1,5 @@
 """What hosts share to save time and memory must not show."""
 
-
 import pytest
 
 from linuxops_env.host.formats.parse_cache import parse_cache

@@ -48,7 +48,9 @@ class Pacing:
         before, rests_until = self._paces.get(job, _FRESH)
         done, reached = before // SLICE_WORK, (before + work) // SLICE_WORK
         if reached > done:
-            rests_until = max(now, rests_until) + sum(_slice_seconds(n, in_front) for n in range(done, reached))
+            rests_until = max(now, rests_until) + sum(
+                _slice_seconds(n, in_front) for n in range(done, reached)
+            )
         self._paces[job] = tuple.__new__(_Pace, (before + work, rests_until))
         if len(self._paces) > MAX_REMEMBERED_JOBS:
             del self._paces[min(self._paces, key=self._paces.__getitem__)]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, NoReturn, Protocol
 
-from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, STEP_WORK, Overworked, Runaway
+from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, Overworked, Runaway
 from linuxops_env.host.sim.kernel.clock import END_OF_TIME
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.pacing import Pacing

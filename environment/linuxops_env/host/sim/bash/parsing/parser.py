@@ -318,7 +318,11 @@ class Parser(Tokens):
             elif self.peek() not in _SEPARATORS:
                 self.unexpected()
             # bash notes the line once it has looked one word ahead.
-            line = self.line if len(words) + len(assignments) + len(redirects) <= 1 + bool(name) or not line else line
+            line = (
+                self.line
+                if len(words) + len(assignments) + len(redirects) <= 1 + bool(name) or not line
+                else line
+            )
         if not line:
             self.unexpected()
         waits = self.substitutions > before

@@ -246,7 +246,10 @@ class Scanner:
             if following == "\n":
                 return Text("", quoted)
             return Text(
-                following if quoting in (Quoting.NONE, Quoting.INNER) or following in quoting.value else char + following, True
+                following
+                if quoting in (Quoting.NONE, Quoting.INNER) or following in quoting.value
+                else char + following,
+                True,
             )
         if char == '"':
             if quoting is Quoting.DOCUMENT:

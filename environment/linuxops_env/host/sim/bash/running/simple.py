@@ -163,7 +163,9 @@ def _trace_command(shell: Shell, argv: list[str]) -> None:
     for each in argv:
         if isinstance(each, ArrayArgument):
             elements = (
-                single_quoted(e) if isinstance(e, str) else f"[{single_quoted(e.key)}]={single_quoted(e.value)}"
+                single_quoted(e)
+                if isinstance(e, str)
+                else f"[{single_quoted(e.key)}]={single_quoted(e.value)}"
                 for e in each.elements
             )
             trace(shell, f"{each.partition('=')[0]}=({' '.join(elements)})")
