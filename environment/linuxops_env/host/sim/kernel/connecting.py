@@ -181,14 +181,35 @@ def shutdown(process: Process, fd: int) -> None:
 
 
 def send(process: Process, fd: int, data: bytes) -> bool:
-    """Write with no SIGPIPE, and without being held back afterwards. False if the peer is gone."""
+    """Write to a socket or pipe, with no SIGPIPE, and say whether it still has a reader.
+
+    The process is not held back afterwards, so it can go on reading. It should ask `has_room`.
+    """
+    description, descriptions = process.description(fd), process.table.descriptions
     process.machine.budget.spend_bytes(len(data))
     process.has_written = True
     try:
-        process.machine.network.send(process.description(fd).ino, data)
+        if description.sink is None:
+            descriptions.put(descriptions.pipes[description.ino], data)
+        else:
+            process.machine.network.send(description.ino, data)
     except BrokenPipeError:
         return False
     return True
+
+
+def has_room(process: Process, fd: int) -> bool:
+    """Of a socket or pipe. Nothing announces room, so wait for it with `polls`."""
+    description = process.description(fd)
+    if description.sink is not None:
+        return not process.machine.network.is_full(description.ino)
+    pipe = process.table.descriptions.pipes[description.ino]
+    return not (pipe.readers and pipe.is_overfull)
+
+
+def has_hung_up(process: Process, fd: int) -> bool:
+    """Whether the peer will send no more, whatever is still to be read."""
+    return process.table.descriptions.pipes[process.description(fd).ino].has_ended
 
 
 def is_readable(process: Process, fd: int) -> bool:

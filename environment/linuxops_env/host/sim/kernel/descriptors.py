@@ -76,20 +76,18 @@ class Descriptions:
 
     def open_sink(self, sink: Sink, kind: str = "socket") -> Description:
         self._last += 1
-        name = f"{kind}:[{shown_number(self._last)}]"
+        name = f"{kind}:[{_shown(self._last)}]"
         return Description("sink", FIRST_ANONYMOUS_INO + self._last, name, "u", sink=sink)
 
     def open_socket(self, uid: int) -> Description:
         """The caller gives it a sink."""
         number = self._last + 1
-        return self.open_pipe(
-            FIRST_ANONYMOUS_INO + number, f"socket:[{shown_number(number)}]", "u", uid
-        )
+        return self.open_pipe(FIRST_ANONYMOUS_INO + number, f"socket:[{_shown(number)}]", "u", uid)
 
     def new_pipe(self, uid: int = 0) -> tuple[Description, Description]:
         """Its ends for reading and for writing."""
         ino = FIRST_ANONYMOUS_INO + self._last + 1
-        name = f"pipe:[{shown_number(self._last + 1)}]"
+        name = f"pipe:[{_shown(self._last + 1)}]"
         return self.open_pipe(ino, name, "r", uid), self.open_pipe(ino, name, "w", uid)
 
     def pipe_of(self, data: bytes, uid: int = 0) -> Description:
@@ -230,5 +228,10 @@ class Descriptions:
         return self.locks[number][1] if number in self.locks else ""
 
 
-def shown_number(number: int) -> int:
+def shown_inode(ino: int) -> int:
+    """The number in the name of a pipe or socket."""
+    return _shown(ino - FIRST_ANONYMOUS_INO)
+
+
+def _shown(number: int) -> int:
     return 200_000 + number

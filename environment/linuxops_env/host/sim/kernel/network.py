@@ -39,6 +39,7 @@ class Listener(NamedTuple):
     fd: int = 3
     heirs: tuple[int, ...] = ()
     dual_stack: bool = False
+    shares_port: bool = False
     socket: int = 0
     uid: int = 0
 
@@ -155,14 +156,14 @@ class Network:
         self.sockets: dict[int, dict[int, Socket]] = (
             {index: own.copy() for index, own in parent.sockets.items()} if parent else {}
         )
-        self._connections: int = parent._connections if parent else 0
+        self.connections: int = parent.connections if parent else 0
 
     def machine(self, index: int) -> "Machine":
         return self._machines[index]
 
     def next_port(self) -> int:
-        self._connections += 1
-        return _ephemeral_port(self._connections) + 1
+        self.connections += 1
+        return _ephemeral_port(self.connections) + 1
 
     def route(self, source: int, address: str) -> "Machine":
         if not is_local(address):
@@ -170,8 +171,8 @@ class Network:
         return self._machines[source]
 
     def accept(self, server: int, listener: Listener, address: str) -> Connection:
-        self._connections += 1
-        return Connection(self._machines[server], listener, address, self._connections)
+        self.connections += 1
+        return Connection(self._machines[server], listener, address, self.connections)
 
 
 class Sockets:
@@ -203,6 +204,8 @@ class Sockets:
         if len(self.listeners) >= MAX_LISTENERS:
             raise fail(errno.EMFILE)
         for other in self.listeners:
+            if listener.shares_port and other.shares_port and other.uid == uid:
+                continue
             if (other.port, other.protocol) == (listener.port, listener.protocol) and (
                 other.accepts(listener.address) or listener.accepts(other.address)
             ):
@@ -308,16 +311,14 @@ class Sockets:
             # TCP learns that the peer has gone only from the answer to this.
             self.sockets[ino] = socket._replace(can_send=False)
 
-    def unsent(self, ino: int) -> int:
-        """How much the peer has still to read."""
+    def is_full(self, ino: int) -> bool:
         pipe = self._peer(ino)[1]
-        return len(pipe.buffer) if pipe else 0
+        return pipe is not None and pipe.is_overfull
 
     def pipe_filled(self, ino: int) -> int:
-        """The pipe of this machine's that the socket has overfilled, or 0."""
+        """The pipe that the socket has overfilled, if it is this machine's; else 0."""
         index, peer = self.sockets[ino].peer or (self._index, 0)
-        pipe = self._peer(ino)[1]
-        return peer if index == self._index and pipe and pipe.is_overfull else 0
+        return peer if index == self._index and self.is_full(ino) else 0
 
     def shut(self, ino: int) -> None:
         self.sockets[ino] = self.sockets[ino]._replace(can_send=False)

@@ -14,7 +14,6 @@ from linuxops_env.host.sim.kernel.hardware import (
 from linuxops_env.host.sim.kernel.limits import LIMITS
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import mount_point
-from linuxops_env.host.sim.kernel.proc_net import network_files
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 Tree = Mapping[str, "str | Tree"]
@@ -77,7 +76,6 @@ def system_files(machine: Machine) -> Tree:
         ),
         "meminfo": _memory_info(machine),
         "mounts": _mounts(machine),
-        "net": network_files(machine.network),
         "pressure": dict.fromkeys(("cpu", "io", "memory"), _NO_PRESSURE),
         "stat": _kernel_counters(machine, busy, idle, running),
         "swaps": "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n",

@@ -4,14 +4,14 @@ import stat
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.kernel import proc_text, tunables
+from linuxops_env.host.sim.kernel import proc_text, socket_table, tunables
 from linuxops_env.host.sim.kernel.descriptors import Description
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import add_volume
 from linuxops_env.host.sim.kernel.pipes import FIRST_ANONYMOUS_INO
-from linuxops_env.host.sim.kernel.proc_net import socket_inode
+from linuxops_env.host.sim.kernel.proc_net import network_files
 from linuxops_env.host.sim.kernel.proc_text import Writable
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 
@@ -56,16 +56,16 @@ def executable_of(machine: Machine, record: ProcessRecord) -> str:
     return files.realpath(found) if found else first + DELETED
 
 
-def _descriptors(machine: Machine, record: ProcessRecord) -> dict[str, _Link]:
+def _descriptors(
+    machine: Machine, record: ProcessRecord, sockets: Mapping[int, int]
+) -> dict[str, _Link]:
     links = {
         fd: _Link(present_name(machine.table, each), each.ino, _LINK_MODES[each.access])
         for fd, each in record.fds.items()
         if fd >= 0
     }
-    for listener in machine.network.listeners:
-        if record.pid in listener.holders:
-            fd = max(links) + 1 if listener.fd in links else listener.fd
-            links[fd] = _Link(f"socket:[{socket_inode(listener.port, listener.address)}]", 0, 0o700)
+    for fd, inode in sockets.items():
+        links.setdefault(fd, _Link(f"socket:[{inode}]", 0, 0o700))
     return {str(fd): links[fd] for fd in sorted(links)}
 
 
@@ -121,6 +121,8 @@ class ProcFs:
             machine.hostname,
             machine.tunables,
             machine.network.listeners,
+            tuple(machine.network.sockets.values()),
+            machine.cluster.network.connections,
             tuple(table.volumes.values()),
         )
         # `resolved` is replaced whenever any file is named, renamed or removed.
@@ -140,6 +142,12 @@ class ProcFs:
             machine.processes.current if machine.processes.get(machine.processes.current) else 1
         )
         shared: dict[str, _Node] = {**proc_text.system_files(machine), "self": _Link(str(current))}
+        sockets = socket_table.socket_table(machine)
+        shared["net"] = network_files(machine, sockets)
+        held: dict[int, dict[int, int]] = {}
+        for socket in sockets:
+            for pid, fd in socket.holders:
+                held.setdefault(pid, {})[fd] = socket.inode
         entries = {name: self._sync(root, name, node, (0, 0)) for name, node in shared.items()}
         # The settings are many, and seldom change.
         built: dict[str, object] = {"sys": (machine.tunables, machine.hostname, machine.booted)}
@@ -149,10 +157,9 @@ class ProcFs:
             entries["sys"] = self._sync(root, "sys", proc_text.setting_files(machine), (0, 0))
         mount_details = proc_text.mount_details(machine)
         for record in machine.processes:
-            name, descriptors = str(record.pid), _descriptors(machine, record)
-            table.budget.spend(
-                _NODE_WORK + len(descriptors) + (len(machine.network.listeners) >> 2)
-            )
+            name = str(record.pid)
+            descriptors = _descriptors(machine, record, held.get(record.pid, {}))
+            table.budget.spend(_NODE_WORK + len(descriptors))
             built[name] = (record, descriptors, shared["mounts"], record.cpu and machine.clock.now)
             if self._built.get(name) == built[name] and name in root.entries:
                 entries[name] = root.entries[name]

@@ -72,3 +72,7 @@ def resolve(files: Files, name: str) -> list[str]:
 def resolve_to_dial(files: Files, name: str) -> list[str]:
     """In getaddrinfo's order: what can be reached comes first, and IPv6 before IPv4."""
     return sorted(resolve(files, name), key=lambda a: (a != "::1", not a.startswith("127.")))
+
+
+def name_of(files: Files, address: str) -> str | None:
+    return next((e.names[0] for e in host_entries(files) if e.address == address and e.names), None)

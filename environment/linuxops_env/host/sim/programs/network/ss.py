@@ -1,5 +1,6 @@
-"""ss. A connection lasts no time on this host, so only listeners are ever shown."""
+"""ss."""
 
+import ipaddress
 import operator
 import re
 from collections.abc import Callable
@@ -8,23 +9,35 @@ from typing import Final
 from linuxops_env.host.sim.kernel.killing import owns
 from linuxops_env.host.sim.kernel.network import (
     ANY_ADDRESSES,
-    Listener,
     parse_port,
     service_names,
     split_endpoint,
 )
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.resolver import name_of, resolve
+from linuxops_env.host.sim.kernel.socket_table import Entry, socket_table
 from linuxops_env.host.sim.libc.options import Options, Parsed
 
 _OPTIONS: Final = Options(
     "l|listening a|all t|tcp u|udp x|unix w|raw n|numeric p|processes H|no-header O|oneline "
-    "4|ipv4 6|ipv6"
+    "4|ipv4 6|ipv6 s|summary e|extended o|options r|resolve f|family= A|query|socket="
 )
-_OTHER_STATES: Final = (
-    "established", "connected", "synchronized", "bucket", "syn-sent", "syn-recv", "fin-wait-1",
-    "fin-wait-2", "time-wait", "closed", "close-wait", "last-ack", "closing",
-)  # fmt: skip
+_CONNECTED: Final = frozenset(("ESTAB", "FIN-WAIT-2", "CLOSE-WAIT"))
+_PASSING: Final = "syn-sent syn-recv fin-wait-1 time-wait last-ack closing"
+_GROUPS: Final = {
+    **dict.fromkeys(("all", "big"), _CONNECTED | {"LISTEN", "UNCONN"}),
+    **dict.fromkeys(("connected", "synchronized"), _CONNECTED),
+    "bucket": frozenset(("SYN-RECV", "TIME-WAIT")),
+}
+_STATES: Final = {
+    **{name: name.upper() for name in f"{_PASSING} fin-wait-2 close-wait listen estab".split()},
+    "established": "ESTAB",
+    "listening": "LISTEN",
+    "closed": "UNCONN",
+    "unconnected": "UNCONN",
+}
+_TABLES: Final = {"tcp": "t", "udp": "u", "unix": "x", "raw": "w", "inet": "tuw", "all": "tuxw"}
 _COMPARISONS: Final[dict[str, Callable[[int, int], bool]]] = {
     spelling: test
     for test, spellings in (
@@ -35,7 +48,7 @@ _COMPARISONS: Final[dict[str, Callable[[int, int], bool]]] = {
 }  # fmt: skip
 _MAX_FILTER_WORDS: Final = 100
 
-Test = Callable[[Listener], bool]
+Test = Callable[[Entry], bool]
 
 
 class _Filter:
@@ -45,7 +58,7 @@ class _Filter:
         self._process, self._pending = process, words[::-1]
 
     def parse(self) -> Test:
-        test = self._either() if self._pending else lambda listener: True
+        test = self._either() if self._pending else lambda entry: True
         if self._pending:
             self._process.unsupported("this filter")
         return test
@@ -62,20 +75,20 @@ class _Filter:
         tests = [self._both()]
         while self._accept("or", "|", "||"):
             tests.append(self._both())
-        return lambda listener: any(test(listener) for test in tests)
+        return lambda entry: any(test(entry) for test in tests)
 
     def _both(self) -> Test:
         tests = [self._single()]
         while self._pending and self._pending[-1] not in ("or", "|", "||", ")"):
             self._accept("and", "&", "&&")
             tests.append(self._single())
-        return lambda listener: all(test(listener) for test in tests)
+        return lambda entry: all(test(entry) for test in tests)
 
     def _single(self) -> Test:
         word = self._next()
         if word in ("not", "!"):
             inner = self._single()
-            return lambda listener: not inner(listener)
+            return lambda entry: not inner(entry)
         if word == "(":
             inner = self._either()
             if self._accept(")"):
@@ -83,14 +96,46 @@ class _Filter:
         elif word in ("sport", "dport"):
             compare = _COMPARISONS[self._accept(*_COMPARISONS) or "="]
             port = self._port(self._next().removeprefix(":"))
-            return lambda listener: compare(listener.port if word == "sport" else 0, port)
-        elif word == "src":
+            return lambda entry: entry.protocol == "tcp" and compare(_end(entry, word)[1], port)
+        elif word in ("src", "dst"):
             self._accept("=", "==")
-            host, port_text = split_endpoint(self._next())
-            port = 0 if port_text in ("", "*") else self._port(port_text)
-            if "/" not in host and not re.search("[g-z]", host):
-                return lambda each: port in (0, each.port) and _is_at(each, host)
+            return self._place(word, self._next())
         return self._process.unsupported("this filter")
+
+    def _place(self, side: str, text: str) -> Test:
+        if text.startswith(("/", "unix:")):
+            path = text.removeprefix("unix:")
+            if "*" in path.rstrip("*"):
+                self._process.unsupported("this filter")
+            stem = path.rstrip("*")
+            return lambda entry: (
+                entry.protocol == "unix"
+                and (
+                    _end(entry, side)[0] == path
+                    or (stem != path and _end(entry, side)[0].startswith(stem))
+                )
+            )
+        host, port_text = split_endpoint(text)
+        port = 0 if port_text in ("", "*") else self._port(port_text)
+        name, slash, bits = host.partition("/")
+        try:
+            networks = [
+                ipaddress.ip_network(
+                    f"{each}/0" if each in ANY_ADDRESSES else each + slash + bits, False
+                )
+                for each in (
+                    ANY_ADDRESSES if host in ("", "*") else resolve(self._process.files, name)
+                )
+            ]
+        except ValueError:
+            networks = []
+        if not networks:
+            self._process.unsupported("this filter")
+        return lambda entry: (
+            entry.protocol == "tcp"
+            and port in (0, _end(entry, side)[1])
+            and any(ipaddress.ip_address(_end(entry, side)[0]) in each for each in networks)
+        )
 
     def _port(self, text: str) -> int:
         by_name = {name: port for port, name in service_names(self._process.files).items()}
@@ -101,33 +146,39 @@ class _Filter:
         return port
 
 
-def _is_at(listener: Listener, host: str) -> bool:
-    if host in ANY_ADDRESSES:
-        return (":" in host) == (":" in listener.address)
-    return host in ("", "*", listener.address)
+def _end(entry: Entry, side: str) -> tuple[str, int]:
+    return entry.local if side.startswith("s") else entry.remote
 
 
-def _users(process: Process, listener: Listener) -> str:
-    records = map(
-        process.machine.processes.get, reversed(process.machine.network.holders(listener))
-    )
-    shown = [
-        f'("{r.name}",pid={r.pid},fd={listener.fd})' for r in records if r and owns(process, r)
-    ]
-    return f" users:({','.join(shown)})" if shown else ""
+def _details(process: Process, options: Parsed, entry: Entry) -> str:
+    records = [(process.table.live[pid], fd) for pid, fd in reversed(entry.holders)]
+    users = [f'("{r.name}",pid={r.pid},fd={fd})' for r, fd in records if owns(process, r)]
+    text = f" users:({','.join(users)})" if users and "p" in options else ""
+    if "e" in options and entry.protocol == "tcp":
+        unit = records[-1][0].unit if records else None
+        text += f" uid:{entry.uid}" if entry.uid else ""
+        text += f" ino:{entry.inode} sk:{entry.inode % 4096:x}"
+        text += f" cgroup:/system.slice/{unit}" if unit else " cgroup:/"
+        if entry.is_ipv6 and entry.state == "LISTEN":
+            text += f" v6only:{int(not entry.dual_stack)}"
+    return text + " <->" * ("e" in options)
 
 
-def _row(process: Process, options: Parsed, listener: Listener) -> list[str]:
-    users = _users(process, listener) if "p" in options else ""
-    queues = ["LISTEN", "0", str(listener.backlog)]
-    if listener.protocol == "unix":
-        return ["u_str", *queues, f"{listener.address} ", str(listener.port), "* ", "0", users]
+def _row(process: Process, options: Parsed, entry: Entry) -> list[str]:
+    cells = [entry.state, str(entry.queued), str(entry.backlog)]
+    if entry.protocol == "unix":
+        cells += [f"{entry.local[0] or '*'} ", str(entry.inode), "* ", str(entry.peer_inode)]
+        return [
+            "u_dgr" if entry.is_datagram else "u_str",
+            *cells,
+            _details(process, options, entry),
+        ]
     names = {} if "n" in options else service_names(process.files)
-    local, peer = listener.address, "0.0.0.0"
-    if ":" in local:
-        local, peer = ("*", "*") if listener.dual_stack else (f"[{local}]", "[::]")
-    port = names.get(listener.port) or str(listener.port)
-    return ["tcp", *queues, f"{local}:", port, f"{peer}:", "*", users]
+    for address, port in (entry.local, entry.remote):
+        host = "*" if entry.dual_stack else f"[{address}]" if entry.is_ipv6 else address
+        host = ("r" in options and name_of(process.files, address)) or host
+        cells += [f"{host}:", names.get(port) or str(port or "*")]
+    return ["tcp", *cells, _details(process, options, entry)]
 
 
 def _print_table(process: Process, rows: list[list[str]], hidden: list[bool]) -> None:
@@ -142,47 +193,75 @@ def _print_table(process: Process, rows: list[list[str]], hidden: list[bool]) ->
         process.print("".join(fields))
 
 
-def _take_states(process: Process, words: list[str]) -> list[str]:
-    states = []
-    while len(words) > 1 and words[0] == "state":
-        if words[1] not in ("listening", "listen", "all", *_OTHER_STATES):
+def _take_states(process: Process, options: Parsed, words: list[str]) -> frozenset[str]:
+    """Take `state` and `exclude` off the front of the filter."""
+    states: frozenset[str] | None = None
+    while len(words) > 1 and words[0] in ("state", "exclude", "excl"):
+        name = words[1].lower()
+        if name not in _GROUPS and name not in _STATES:
             process.die(f"wrong state name: {words[1]}", 255)
-        states.append(words[1])
+        named = _GROUPS.get(name) or frozenset((_STATES[name],))
+        if words[0] == "state":
+            states = (states or frozenset()) | named
+        else:
+            states = (_GROUPS["all"] if states is None else states) - named
         del words[:2]
-    return states
+    if states is not None:
+        return states
+    usual = frozenset(("LISTEN", "UNCONN")) if "l" in options else _CONNECTED
+    return _GROUPS["all"] if options.last_of("a", "l") == "a" else usual
+
+
+def _print_summary(process: Process, entries: list[Entry]) -> None:
+    tcp = [entry for entry in entries if entry.protocol == "tcp"]
+    new, open_ = sum(each.is_ipv6 for each in tcp), sum(each.state == "ESTAB" for each in tcp)
+    process.print(f"Total: {len(entries)}")
+    process.print(f"TCP:   {len(tcp)} (estab {open_}, closed 0, orphaned 0, timewait 0)\n")
+    process.print("Transport Total     IP        IPv6")
+    for name in ("RAW", "UDP", "TCP", "INET", "FRAG"):
+        counts = (len(tcp), len(tcp) - new, new) if name in ("TCP", "INET") else (0, 0, 0)
+        process.print(f"{name}\t  " + " ".join(f"{count:<9}" for count in counts))
+    process.print()
+
+
+def _chosen(process: Process, options: Parsed) -> tuple[set[str], set[str]]:
+    """The tables, by their options' letters, and the families."""
+    tables, family = ({key for key in keys if key in options} for keys in ("tuxw", "46"))
+    for name in (name for value in options.all("A") for name in value.split(",")):
+        tables.update(_TABLES.get(name) or process.unsupported(f"the table {name}"))
+    for name in options.all("f"):
+        if name not in ("inet", "inet6", "unix"):
+            process.unsupported(f"the family {name}")
+        (tables if name == "unix" else family).add({"inet": "4", "inet6": "6", "unix": "x"}[name])
+    return tables or set("tu" if family else "tux"), family
 
 
 @command("/usr/bin/ss")
 def ss(process: Process) -> None:
-    options = _OPTIONS.parse(process)
+    options, entries = _OPTIONS.parse(process), socket_table(process.machine)
     words = re.findall(r"[()]|[!<>=]=?|[^\s()!<>=]+", " ".join(options.operands))
     if len(words) > _MAX_FILTER_WORDS:
         process.unsupported("a filter this long")
-    states = _take_states(process, words)
-    listening = (
-        {"listening", "listen", "all"} & set(states)
-        if states
-        else {"l", "a"} & {k for k, _ in options.given}
-    )
-    test, family = _Filter(process, words).parse(), {key for key in "46" if key in options}
-    tables = [key for key in "tuxw" if key in options] or ["t", "u", *([] if family else ["x"])]
-    process.machine.budget.spend(len(process.machine.network.listeners) * (20 + len(words)))
-    shown = [
-        listener
-        for listener in process.machine.network.listeners
-        if listening
-        and ("x" if listener.protocol == "unix" else "t") in tables
-        and (not family or "46"[":" in listener.address] in family)
-        and (not words if listener.protocol == "unix" else test(listener))
+    if "s" in options:
+        _print_summary(process, entries)
+        if not (words or options.last_of(*"tuxw46")):
+            return
+    states, (tables, family) = _take_states(process, options, words), _chosen(process, options)
+    test = _Filter(process, words).parse()
+    process.machine.budget.spend(len(entries) * (20 + 5 * len(words)))
+    rows = [
+        _row(process, options, entry)
+        for entry in entries
+        if entry.state in states
+        and ("x" if entry.protocol == "unix" else "t") in tables
+        and (not family or entry.protocol == "unix" or "46"[entry.is_ipv6] in family)
+        and test(entry)
     ]
-    shown.sort(key=lambda listener: (listener.protocol != "unix", ":" in listener.address))
-    rows = [_row(process, options, listener) for listener in shown]
     heading = ["Netid", "State", "Recv-Q", "Send-Q", "Local Address:", "Port", "Peer Address:"]
     if "H" not in options:
         rows.insert(0, [*heading, "Port", "Process"])
     elif rows:
         # The queues keep their width when there is no heading.
         rows = [[*row[:2], row[2].ljust(6), row[3].ljust(6), *row[4:]] for row in rows]
-    one_state = len(states) == 1 and states[0] not in ("all", "connected", "synchronized", "bucket")
     if rows:
-        _print_table(process, rows, [tables in (["t"], ["u"], ["w"]), one_state])
+        _print_table(process, rows, [len(tables) == 1 and "x" not in tables, len(states) == 1])

@@ -7,15 +7,17 @@ from typing import Final, NamedTuple
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.killing import everyone, owns, send
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.network import ANY_ADDRESSES, Listener, endpoint, service_name
+from linuxops_env.host.sim.kernel.network import ANY_ADDRESSES, endpoint, service_name
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.resolver import name_of, resolve
 from linuxops_env.host.sim.kernel.signals import SIGKILL
+from linuxops_env.host.sim.kernel.socket_table import STATES, Entry, socket_table
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.processes.signals import take_signal_option
 
-_LSOF = Options("a b n P t w l i=? p= u= c= s=? d= D= directory= links=")
+_LSOF = Options("a b n P t w l U i=? p= u= c= s=? d= D= directory= links=")
 _FUSER = Options("v|verbose k|kill m|mount c s|silent u|user n|namespace=")
 _PROGRAM_DIRECTORIES: Final = (*DEFAULT_PATH.split(":"), "/usr/lib/systemd")
 _ADDRESS: Final = re.compile(r"([46]?)(tcp|udp)?(?:@([^:]+))?(?::([\w,-]+))?", re.IGNORECASE)
@@ -28,7 +30,7 @@ class _Held(NamedTuple):
     fd: str
     name: str
     inode: Inode | None = None
-    listener: Listener | None = None
+    socket: Entry | None = None
 
 
 _Test = Callable[[_Held], object]
@@ -50,15 +52,25 @@ def _held_by(machine: Machine, record: ProcessRecord) -> Iterator[_Held]:
             name,
             inode,
         )
-    for listener in machine.network.listeners:
-        if record.pid in machine.network.holders(listener):
-            inode = machine.table.get(listener.port) if listener.protocol == "unix" else None
-            yield _Held(record, f"{listener.fd}u", listener.address, inode, listener)
 
 
 def _visible(process: Process) -> list[_Held]:
-    records = (record for record in everyone(process) if owns(process, record))
-    return [held for record in records for held in _held_by(process.machine, record)]
+    machine, sockets = process.machine, dict[int, list[_Held]]()
+    for socket in socket_table(machine):
+        inode = machine.table.get(socket.local[1]) if socket.protocol == "unix" else None
+        for pid, fd in socket.holders:
+            held = _Held(process.table.live[pid], f"{fd}u", socket.local[0], inode, socket)
+            sockets.setdefault(pid, []).append(held)
+    return [
+        held
+        for record in everyone(process)
+        if owns(process, record)
+        for held in sorted([*_held_by(machine, record), *sockets.get(record.pid, ())], key=_number)
+    ]
+
+
+def _number(held: _Held) -> int:
+    return int(held.fd.rstrip("rwuRW")) if held.fd[0].isdigit() else -1
 
 
 def _lsof_arguments(args: list[str]) -> list[str]:
@@ -77,7 +89,7 @@ def _lsof_arguments(args: list[str]) -> list[str]:
     return plain
 
 
-def _socket_test(process: Process, text: str) -> _Test:
+def _socket_test(process: Process, text: str, either_end: bool = True) -> _Test:
     parts = _ADDRESS.fullmatch(text)
     if parts is None:
         process.die(f"unknown protocol name ({text}) in: -i {text}")
@@ -89,12 +101,16 @@ def _socket_test(process: Process, text: str) -> _Test:
             return wanted == service_name(process.files, port)
         return int(ends[1]) <= port <= int(ends[2] or ends[1])
 
+    def is_at(address: str, port: int) -> bool:
+        return (host is None or address in resolve(process.files, host)) and (
+            not ports or any(has_port(port, wanted) for wanted in ports.split(","))
+        )
+
     return lambda held: (
-        (listener := held.listener) is not None
-        and listener.protocol == "tcp" == (protocol or "tcp").lower()
-        and version in ("", "6" if ":" in listener.address else "4")
-        and host in (None, listener.address)
-        and (not ports or any(has_port(listener.port, port) for port in ports.split(",")))
+        (socket := held.socket) is not None
+        and socket.protocol == "tcp" == (protocol or "tcp").lower()
+        and version in ("", "46"[socket.is_ipv6])
+        and (is_at(*socket.local) or (either_end and socket.remote[1] and is_at(*socket.remote)))
     )
 
 
@@ -122,6 +138,7 @@ def _lsof_test(process: Process, key: str, value: str) -> _Test:
     tests: dict[str, _Test] = {
         "p": lambda held: str(held.record.pid) in items,
         "u": lambda held: held.record.cred.uid in map(accounts.uid, items),
+        "U": lambda held: held.socket and held.socket.protocol == "unix",
         "c": lambda held: held.record.name.startswith(value),
         "d": lambda held: held.fd in items or held.fd.rstrip("rwuRW") in items,
         "links": lambda held: held.inode and held.inode.nlink < int(value),
@@ -129,8 +146,23 @@ def _lsof_test(process: Process, key: str, value: str) -> _Test:
     return tests[key]
 
 
+def _end_name(process: Process, options: Parsed, address: str, port: int) -> str:
+    host = "*" if address in ANY_ADDRESSES else address
+    host = host if "n" in options else name_of(process.files, address) or host
+    return endpoint(host, port if "P" in options else service_name(process.files, port))
+
+
+def _is_in_state(held: _Held, wanted: str) -> bool:
+    """`-s TCP:LISTEN`, or `TCP:^LISTEN`."""
+    states = wanted.upper().partition(":")[2].split(",")
+    if held.socket is None or held.socket.protocol != "tcp" or states == [""]:
+        return True
+    state = STATES[held.socket.state][0]
+    return state in states or (f"^{state}" not in states and all("^" in each for each in states))
+
+
 def _lsof_row(process: Process, options: Parsed, held: _Held) -> list[str]:
-    record, inode, listener, name = held.record, held.inode, held.listener, held.name
+    record, inode, socket, name = held.record, held.inode, held.socket, held.name
     user = (
         str(record.cred.uid)
         if "l" in options
@@ -138,19 +170,18 @@ def _lsof_row(process: Process, options: Parsed, held: _Held) -> list[str]:
     )
     number = re.fullmatch("([0-9]*)(.*)", held.fd) or ["", "", ""]
     fd = f"{number[1]:>4}{number[2]:2}" if number[1] else f"{held.fd:>4}  "
-    if listener is not None and listener.protocol == "tcp":
-        port = str(listener.port) if "P" in options else service_name(process.files, listener.port)
-        local = listener.address in ("127.0.0.1", "::1") and "n" not in options
-        host = (
-            "*" if listener.address in ANY_ADDRESSES else "localhost" if local else listener.address
-        )
-        kind, name = (
-            "IPv6" if ":" in listener.address else "IPv4",
-            f"{endpoint(host, port)} (LISTEN)",
-        )
-        cells = [kind, str(10000 + listener.pid * 16 + listener.fd), "0t0", "", "TCP"]
+    if socket is not None and socket.protocol == "tcp":
+        ends = [
+            _end_name(process, options, *end) for end in (socket.local, socket.remote) if end[1]
+        ]
+        name = f"{'->'.join(ends)} ({STATES[socket.state][0]})"
+        cells = ["IPv6" if socket.is_ipv6 else "IPv4", str(socket.inode), "0t0", "", "TCP"]
+    elif socket is not None:
+        state = {"LISTEN": "LISTEN", "ESTAB": "CONNECTED"}.get(socket.state, "UNCONNECTED")
+        name = f"{name} type={'DGRAM' if socket.is_datagram else 'STREAM'} ({state})".lstrip()
+        inode, cells = None, ["unix", f"0x{socket.inode:016x}", "0t0", "", str(socket.inode)]
     elif inode is not None:
-        kind = "unix" if listener else "DIR" if inode.is_dir else "REG" if inode.is_file else "CHR"
+        kind = "DIR" if inode.is_dir else "REG" if inode.is_file else "CHR"
         size = str(inode.size) if kind in ("DIR", "REG") else "0t0"
         cells = [
             kind,
@@ -172,22 +203,19 @@ def lsof(process: Process) -> int:
     chosen = [
         (k, v)
         for k, v in options.given
-        if k in ("i", "p", "u", "c", "d", "D", "directory", "links")
+        if k in ("i", "U", "p", "u", "c", "d", "D", "directory", "links")
     ]
     kinds: dict[str, list[_Test]] = {}
     for key, value in chosen + [("", path) for path in options.operands]:
         kinds.setdefault("" if key in ("D", "directory") else key, []).append(
             _lsof_test(process, key, value)
         )
-    combine, state = (
-        all if "a" in options or not kinds else any,
-        (options.get("s") or ":LISTEN").upper(),
-    )
+    combine = all if "a" in options or not kinds else any
     found = [
         held
         for held in _visible(process)
         if combine(any(test(held) for test in tests) for tests in kinds.values())
-        and (held.listener is None or state.endswith(":LISTEN"))
+        and _is_in_state(held, options.get("s") or "")
     ]
     if "t" in options:
         process.write(
@@ -220,7 +248,7 @@ def _fuser_test(process: Process, options: Parsed, name: str) -> tuple[str, _Tes
         name.partition("/") if name.endswith(("/tcp", "/udp")) else (name, "", options.get("n"))
     )
     if space in ("tcp", "udp"):
-        return f"{port}/{space}", _socket_test(process, f"{space}:{port}")
+        return f"{port}/{space}", _socket_test(process, f"{space}:{port}", either_end=False)
     top = process.files.find(name)
     if top is None:
         process.eprint(f"Specified filename {name} does not exist.")

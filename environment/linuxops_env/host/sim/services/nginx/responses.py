@@ -237,7 +237,9 @@ def finish(visit: Visit, reply: Reply) -> Response:
     _spend_time(visit, len(reply.body))
     timeout, *shown = block.words("keepalive_timeout") or ["75"]
     old = request.version == "HTTP/1.0"
-    closes = reply.status in _CLOSING or old or header(request.headers, "Connection") == "close"
+    wish = (header(request.headers, "Connection") or "").lower()
+    closes = reply.status in _CLOSING or wish == "close"
+    closes = closes or (old and (wish != "keep-alive" or reply.length is None))
     closes = closes or not parse_milliseconds(timeout)
     chunked = reply.length is None and reply.status not in (204, 304) and request.method != "HEAD"
     usual = {

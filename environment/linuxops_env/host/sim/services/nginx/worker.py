@@ -12,7 +12,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGHUP, SIGTERM, Exit
 from linuxops_env.host.sim.programs.network.http import TlsOffer
-from linuxops_env.host.sim.programs.network.messages import Request, Response
+from linuxops_env.host.sim.programs.network.messages import Request, Response, without
 from linuxops_env.host.sim.services.nginx import limits, logs, routing
 from linuxops_env.host.sim.services.nginx.balancing import Standings
 from linuxops_env.host.sim.services.nginx.config import Config
@@ -78,6 +78,10 @@ class Worker(logs.Buffering):
     ) -> Response | None:
         machine, server = connection.machine, routing.port_of(self.config, connection).fallback
         files = Files(machine.table, record.cred, record.cwd)
+        if request.target.startswith(("http://", "https://")):
+            host, _, path = request.target.partition("://")[2].partition("/")
+            headers = (("Host", host), *without(request.headers, "host"))
+            request = request._replace(target=f"/{path}", headers=headers)
         visit = Visit(
             client, record, self.config, connection, request, files, server, server, server,
             request.method, dict(self.standings), self.served + 1, started=client.now,

@@ -87,13 +87,17 @@ class Client:
         sent = {k: v for k, v in self.process.env.items() if in_list(budget, patterns, k)}
         return sent | {name: value for name, _, value in given}
 
-    def log_in(self) -> Login:
-        """Raises FatalError with what ssh says last."""
+    def connect(self) -> Connection:
+        """This and `log_in` raise FatalError with what ssh says last."""
         config, port = self.config, int(self.config["port"])
         config.refuse_unmodelled()
         self.say(f"Connecting to {config.host} port {port}.", "DEBUG")
         connection = reach(self.process, config.host, port, config["addressfamily"])
         self.say("Connection established.", "DEBUG")
+        return connection
+
+    def log_in(self, connection: Connection) -> Login:
+        config, port = self.config, int(self.config["port"])
         server, record, keys = greet(self.process, connection, config)
         login = Login(self.process, server, record, connection, config.user)
         if not self._trusts(keys):

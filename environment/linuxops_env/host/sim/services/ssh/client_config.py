@@ -22,9 +22,8 @@ from linuxops_env.host.sim.services.ssh.values import BadValueError
 # These are checked and shown, and a connection that would act on one is refused.
 _UNMODELLED: Final = """
 bindaddress bindinterface canonicaldomains certificatefile dynamicforward fingerprinthash
-forkafterauthentication hostbasedauthentication knownhostscommand localcommand localforward
-pkcs11provider proxycommand proxyjump remotecommand remoteforward requiredrsasize revokedhostkeys
-sessiontype stdinnull tunnel
+hostbasedauthentication knownhostscommand localcommand localforward pkcs11provider proxycommand
+proxyjump remoteforward requiredrsasize revokedhostkeys tunnel
 """
 _USUAL_KEYS: Final = ("rsa", "ecdsa", "ecdsa_sk", "ed25519", "ed25519_sk", "xmss", "dsa")
 _PROXIES: Final = {"proxycommand": "proxyjump", "proxyjump": "proxycommand"}

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Final
+from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.accounts import User
-from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.sim.kernel.files import Files, decode, encode
 from linuxops_env.host.sim.kernel.network import Connection
-from linuxops_env.host.sim.kernel.process import Output, Process
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.programs.accounts import login
-from linuxops_env.host.sim.programs.accounts.su import entry_problem
 from linuxops_env.host.sim.services.ssh import server_config
 from linuxops_env.host.sim.services.ssh.authorized_keys import find_key
 from linuxops_env.host.sim.services.ssh.config_syntax import in_list
@@ -33,6 +33,19 @@ class DisconnectedError(Exception):
     def __init__(self, notice: str = "", reason: str = "") -> None:
         super().__init__(reason)
         self.notice, self.reason = notice, reason
+
+
+class Plan(NamedTuple):
+    """What a session says first, and then runs. With no `argv` it runs nothing, and fails."""
+
+    output: bytes = b""
+    errors: bytes = b""
+    shell: str = ""
+    argv: tuple[str, ...] = ()
+    env: Mapping[str, str] = {}
+    cred: Credentials | None = None
+    cwd: str = "/"
+    limits: Mapping[str, tuple[int, int]] | None = None
 
 
 class Login:
@@ -265,8 +278,8 @@ class Login:
         user = self.machine.accounts.user_by_name[self.name]
         return Files(self.machine.table, self.machine.accounts.credentials(user), user.home)
 
-    def run(self, command: str, offered: Mapping[str, str], stdin: bytes, output: Output) -> int:
-        """An empty command is a login shell, which reads its commands from `stdin`."""
+    def plan(self, command: str, offered: Mapping[str, str]) -> Plan:
+        """Open the session. An empty command is a login shell, which reads its input."""
         user, with_pam = self.machine.accounts.user_by_name[self.name], self.settings.yes("usepam")
         if with_pam:
             opened = f"session opened for user {user.name}(uid={user.uid}) by (uid=0)"
@@ -278,16 +291,9 @@ class Login:
                 missing = "Unable to open env file: /etc/default/locale: No such file or directory"
                 self.log.send(f"pam_env(sshd:session): {missing}", login.ERROR)
         if self._must_change:
-            output.write(2, b"WARNING: Your password has expired.\n")
-            output.write(2, b"Password change required but no TTY available.\n")
-            status = 1
-        else:
-            status = self._run_shell(user, command, offered, stdin, output)
-        self.log(f"Received disconnect from {self.peer}:11: disconnected by user")
-        self.log(f"Disconnected from user {user.name} {self.peer}")
-        if with_pam:
-            self.log.send(f"pam_unix(sshd:session): session closed for user {user.name}")
-        return status
+            notice = "WARNING: Your password has expired.\n"
+            return Plan(errors=encode(f"{notice}Password change required but no TTY available.\n"))
+        return self._shell(user, command, self._environment(user, offered))
 
     def _environment(self, user: User, offered: Mapping[str, str]) -> dict[str, str]:
         connection, accepted = self.connection, ",".join(self.settings["acceptenv"])
@@ -304,36 +310,28 @@ class Login:
             **{name: value for name, _, value in settings},
         }
 
-    def _run_shell(
-        self, user: User, command: str, offered: Mapping[str, str], stdin: bytes, output: Output
-    ) -> int:
-        env, cred, cwd = self._environment(user, offered), self.files().cred, user.home
+    def _shell(self, user: User, command: str, env: dict[str, str]) -> Plan:
         if (forced := self.forced_command) == "internal-sftp":
-            output.write(1, b"This service allows sftp connections only.\n")
-            return 1
+            return Plan(b"This service allows sftp connections only.\n")
         if forced is not None:
             env |= {"SSH_ORIGINAL_COMMAND": command} if command else {}
             command = forced
-        if not command and (motd := self.machine.files.find("/etc/motd")):
-            output.write(1, bytes(motd.data))
-        if problem := entry_problem(self.client, cred, cwd):
-            output.write(
-                2, f"Could not chdir to home directory {cwd}: {problem}\n".encode(errors="replace")
-            )
-            cwd = "/"
-        argv = [login.shell_of(user), *(["-c", command] if command else ["-l"])]
-        # The client starts the shell, so it holds the session's limits meanwhile.
-        own_limits, limits = self.client.record.limits, None
-        if self.settings.yes("usepam"):
-            limits = login.session_limits(self.machine, "sshd", user)
-        self.client.change(limits=self.log.listener.limits if limits is None else limits)
-        try:
-            return self.client.run(
-                argv, cred=cred, env=env, cwd=cwd, umask=0o022, stdin=stdin, output=output
-            )
-        except OSError as error:
-            output.write(2, f"{argv[0]}: {error.strerror}\n".encode(errors="replace"))
-            return 1
-        finally:
-            if self.client.table.get(self.client.pid):
-                self.client.change(limits=own_limits)
+        motd = None if command else self.machine.files.find("/etc/motd")
+        files, cwd, complaint = self.files(), user.home, ""
+        if problem := _entry_problem(files, cwd):
+            cwd, complaint = "/", f"Could not chdir to home directory {cwd}: {problem}\n"
+        shell = login.shell_of(user)
+        name = shell.rpartition("/")[2]
+        argv = (name, "-c", command) if command else (f"-{name}",)
+        greeting = bytes(motd.data) if motd else b""
+        with_pam = self.settings.yes("usepam")
+        limits = login.session_limits(self.machine, "sshd", user) if with_pam else None
+        return Plan(greeting, encode(complaint), shell, argv, env, files.cred, cwd, limits)
+
+
+def _entry_problem(files: Files, directory: str) -> str | None:
+    try:
+        files.stat(f"{directory}/.")
+    except OSError as error:
+        return error.strerror
+    return None

@@ -1,13 +1,19 @@
 """ssh and ssh-keyscan."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Final
 
-from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
-from linuxops_env.host.sim.kernel.process import Output, Process
+from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.sim.kernel import connecting
+from linuxops_env.host.sim.kernel.descriptors import NULL
+from linuxops_env.host.sim.kernel.files import encode
+from linuxops_env.host.sim.kernel.network import Connection, parse_port, split_endpoint
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
+from linuxops_env.host.sim.kernel.waiting import Wait
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.network.tls import OPENSSL_VERSION
 from linuxops_env.host.sim.services.ssh import known_hosts, values
@@ -15,6 +21,9 @@ from linuxops_env.host.sim.services.ssh.client import Client, greet, reach
 from linuxops_env.host.sim.services.ssh.client_config import ClientConfig
 from linuxops_env.host.sim.services.ssh.client_keywords import keywords
 from linuxops_env.host.sim.services.ssh.config_syntax import BANNER, VERSION, FatalError
+from linuxops_env.host.sim.services.ssh.daemon import Sshd
+from linuxops_env.host.sim.services.ssh.logins import Login
+from linuxops_env.host.sim.services.ssh.sessions import FAILED, Session
 
 _SSH: Final = Options(
     "4 6 A a C f G N n q T t V v X x c= D= F= i= J= L= l= m= o= p= Q= R=",
@@ -89,8 +98,39 @@ def client_for(process: Process, destination: str, given: Sequence[tuple[str, st
     return Client(process, config, identities)
 
 
+class _AwaitingBanner(Routine):
+    """With a server that is not sshd."""
+
+    def __init__(self, client: Client, connection: Connection) -> None:
+        process = client.process
+        self.fd = process.adopt(connecting.open_stream(process, connection))
+        self.place, self.speaks = (
+            f"{connection.address} port {connection.port}",
+            client.shows("ERROR"),
+        )
+        self.deadline = process.now + (parse_id(client.config["connecttimeout"]) or math.inf)
+        connecting.send(process, self.fd, encode(f"{BANNER}\r\n"))
+
+    def resume(self, process: Process) -> int | Wait:
+        while data := process.read_some(self.fd, through=b"\n"):
+            if data.startswith(b"SSH-"):
+                process.unsupported("speaking SSH to another kind of server")
+        if data is None and process.now < self.deadline:
+            return Wait(self.deadline)
+        lines = (
+            ("Connection timed out during banner exchange", f"Connection to {self.place} timed out")
+            if data is None
+            else (
+                "kex_exchange_identification: Connection closed by remote host",
+                f"Connection closed by {self.place}",
+            )
+        )
+        process.write("".join(f"{line}\r\n" for line in lines if self.speaks), 2)
+        return FAILED
+
+
 @command("/usr/bin/ssh")
-def ssh(process: Process) -> int:
+def ssh(process: Process) -> int | Routine:
     before = _SSH.parse(process)
     if "V" in before:
         process.eprint(f"{VERSION}, {OPENSSL_VERSION}")
@@ -107,6 +147,9 @@ def ssh(process: Process) -> int:
     after = _SSH.parse(process, before.operands[1:])
     given, remote = before.given + after.given, " ".join(after.operands)
     flags = [key for key, _ in given]
+    if "f" in flags and not (remote or "N" in flags or "G" in flags):
+        process.write("Cannot fork into background without a command to execute.\r\n", 2)
+        return FAILED
     if flags.count("t") > 1:
         process.unsupported("a terminal")
     client = client_for(process, before.operands[0], given)
@@ -117,19 +160,37 @@ def ssh(process: Process) -> int:
         process.print("\n".join(client.config.listing(client.identities)))
         return 0
     try:
-        login = client.log_in()
+        connection = client.connect()
+        daemon = connecting.acceptor_of(connection)
+        if daemon is None or not isinstance(daemon.behaviour, Sshd):
+            return _AwaitingBanner(client, connection)
+        login = client.log_in(connection)
     except FatalError as error:
         if str(error):
             client.say(str(error), "FATAL")
         return error.status
     client.say(f"Sending command: {remote}", "DEBUG")
-    stdin = b"" if "n" in flags else process.read_stdin()
-    output = Output()
-    status = login.run(remote, client.environment, stdin, output)
-    for fd, data in output.chunks:
-        process.write(data, fd)
-    client.say(f"Exit status {status}", "DEBUG")
-    return status
+    return _open_session(client, login, remote_set, sends="n" not in flags)
+
+
+def _open_session(client: Client, login: Login, remote: str, sends: bool) -> int | Routine:
+    process = client.process
+    config, plan = client.config, login.plan(remote, client.environment)
+    detaches, kind = config["forkafterauthentication"] == "yes", config["sessiontype"]
+    if kind == "subsystem":
+        process.unsupported("a subsystem")
+    sends = sends and not (detaches or config["stdinnull"] == "yes" or kind == "none")
+    session = Session(process, login, None if kind == "none" else plan, sends)
+    session.take_over_signals(process)
+    if client.shows("INFO"):
+        session.lament = f"Connection to {client.config.host} closed by remote host.\r\n"
+    if client.shows("DEBUG"):
+        session.farewell = "debug1: Exit status {}\r\n"
+    if not detaches:
+        return session
+    child = process.fork(session, {0: NULL, session.fd: session.fd})
+    process.table.update(child, session=child, group=child, job=child, caught=process.record.caught)
+    return 0
 
 
 @command("/usr/bin/ssh-keyscan")

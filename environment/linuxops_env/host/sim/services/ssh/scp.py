@@ -4,13 +4,14 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode
-from linuxops_env.host.sim.kernel.process import Output, Process
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import ProgramExit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.network.config_files import expand_glob, is_glob
 from linuxops_env.host.sim.services.ssh.config_syntax import FatalError
 from linuxops_env.host.sim.services.ssh.programs import client_for
+from linuxops_env.host.sim.services.ssh.sessions import try_shell
 
 _OPTIONS: Final = Options("4 6 B C p q r v F= P= i= o=", permute=False)
 _MAX_DEPTH: Final = 64
@@ -34,7 +35,7 @@ def _open(process: Process, options: Parsed, operand: str) -> _End:
     given = [("p" if key == "P" else key, value) for key, value in options.given if key != "p"]
     client = client_for(process, destination, given + [("o", "BatchMode yes")] * ("B" in options))
     try:
-        login = client.log_in()
+        login = client.log_in(client.connect())
     except FatalError as error:
         if str(error):
             client.say(str(error), "FATAL")
@@ -45,10 +46,8 @@ def _open(process: Process, options: Parsed, operand: str) -> _End:
         client.say("subsystem request failed on channel 0")
         raise _closed(process)
     # The server's half runs under the user's shell, and anything that the shell prints derails it.
-    output = Output()
-    status = login.run(":", {}, b"", output)
-    process.write(output.stream(2), 2)
-    if noise := output.stream(1):
+    status, noise = try_shell(process, login)
+    if noise:
         process.write(f"scp: Received message too long {int.from_bytes(noise[:4])}\r\n", 2)
         process.die(
             "Ensure the remote shell produces no output for non-interactive sessions.\r", 255

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 
-from linuxops_env.host.sim.kernel.network import Connection, endpoint
+from linuxops_env.host.sim.kernel.network import Connection, endpoint, parse_port
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.resolver import parse_address, resolve_to_dial
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network import tls
-from linuxops_env.host.sim.programs.network.curl.urls import TransferError, Url
+from linuxops_env.host.sim.programs.network.curl.urls import (
+    TransferError,
+    Url,
+    parse_url,
+    proxy_for,
+)
 from linuxops_env.host.sim.programs.network.http import TlsOffer, tls_offer
 
 Trace = Callable[[str], None]
+_USUAL_PROXY_PORT = 1080
 _LIBRARY = "/".join(tls.OPENSSL_VERSION.split()[:2])
 
 
@@ -29,8 +35,34 @@ def _addresses(process: Process, options: Parsed, url: Url) -> list[str]:
     return resolve_to_dial(process.files, name)
 
 
-def connect(process: Process, options: Parsed, url: Url, trace: Trace) -> Connection:
+def proxy(process: Process, options: Parsed, url: Url, trace: Trace) -> Url | None:
+    given, exceptions = options.get("x"), options.get("noproxy")
+    env = dict(process.env) | ({} if given is None else {f"{url.scheme}_proxy": given})
+    if exceptions is not None:
+        env["no_proxy"] = env["NO_PROXY"] = exceptions
+    text = "" if given == "" or "unix-socket" in options else proxy_for(env, url)
+    if not text:
+        return None
+    if given is None:
+        name = next(name for name in env if name.lower().endswith("_proxy") and env[name] == text)
+        trace(f"* Uses proxy env variable {name} == '{text}'")
+    if "://" in text and not text.startswith("http://"):
+        process.unsupported("a proxy that is not plain HTTP")
+    place = parse_url(process, text)
+    return place if f":{place.port}" in text else place._replace(port=_USUAL_PROXY_PORT)
+
+
+def connect(
+    process: Process, options: Parsed, url: Url, trace: Trace, role: str = "host"
+) -> Connection:
     network = process.machine.network
+    for rule in options.all("connect-to"):
+        host, port, new_host, new_port, *_ = [*rule.split(":"), "", "", ""]
+        if "[" in rule:
+            process.unsupported("--connect-to with an address in brackets")
+        if host in ("", url.host) and port in ("", str(url.port)):
+            url = url._replace(host=new_host or url.host, port=parse_port(new_port) or url.port)
+            break
     refused = TransferError(
         7, f"Failed to connect to {url.host} port {url.port} after 0 ms: Couldn't connect to server"
     )
@@ -42,7 +74,7 @@ def connect(process: Process, options: Parsed, url: Url, trace: Trace) -> Connec
     family = options.last_of("4", "6")
     addresses = [a for a in _addresses(process, options, url) if family in (None, "46"[":" in a])]
     if not addresses:
-        raise TransferError(6, f"Could not resolve host: {url.host}")
+        raise TransferError(6, f"Could not resolve {role}: {url.host}")
     for address in addresses:
         trace(f"*   Trying {endpoint(address, url.port)}...")
         try:

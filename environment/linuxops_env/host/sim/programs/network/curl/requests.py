@@ -6,13 +6,22 @@ from typing import Final, NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
 from linuxops_env.host.sim.kernel.files import decode, encode
-from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network.curl.urls import TransferError, Url
 from linuxops_env.host.sim.programs.network.messages import Headers, Request, without
 
 AGENT: Final = "curl/7.88.1"
 _DATA: Final = ("d", "data-raw", "data-binary", "data-urlencode", "json")
+_FORM: Final = ("F", "form-string")
+_UNREADABLE: Final = "Failed to open/read local data from file/application"
+_TYPES: Final = {
+    **{ending: f"image/{ending}" for ending in ("gif", "jpeg", "png")},
+    **{ending: f"application/{ending}" for ending in ("pdf", "xml")},
+    **dict.fromkeys(("htm", "html"), "text/html"),
+    "jpg": "image/jpeg",
+    "txt": "text/plain",
+}
 
 
 class Payload(NamedTuple):
@@ -49,15 +58,47 @@ def _data(process: Process, options: Parsed, key: str, value: str) -> bytes:
     return content.translate(None, b"\r\n") if key == "d" else content
 
 
+def _form_part(process: Process, key: str, text: str) -> bytes:
+    name, _, value = text.partition("=")
+    lines, content = [f'Content-Disposition: form-data; name="{name}"'], encode(value)
+    if key == "F":
+        value, *extras = value.split(";")
+        terms = dict(extra.strip().partition("=")[::2] for extra in extras)
+        content = encode(value)
+        if value.startswith(("@", "<")):
+            try:
+                content = process.read_operand(value[1:])
+            except OSError:
+                raise TransferError(26, _UNREADABLE) from None
+        if value.startswith("@"):
+            terms.setdefault("filename", value[1:].rpartition("/")[2])
+            ending = terms["filename"].rpartition(".")[2].lower()
+            terms.setdefault("type", _TYPES.get(ending, "application/octet-stream"))
+        lines[0] += f'; filename="{terms["filename"]}"' if "filename" in terms else ""
+        lines += [f"Content-Type: {terms['type']}"] if "type" in terms else []
+    process.machine.budget.spend_bytes(len(content))
+    return encode("\r\n".join([*lines, "", ""])) + content
+
+
+def _form(process: Process, options: Parsed) -> Payload:
+    boundary = "-" * 24 + process.machine.random().randbytes(8).hex()
+    body, mark = b"", encode(f"--{boundary}")
+    for key, text in options.given:
+        if key in _FORM:
+            body += mark + b"\r\n" + _form_part(process, key, text) + b"\r\n"
+            process.machine.budget.spend_bytes(len(body))
+    return Payload("POST", body + mark + b"--\r\n", f"multipart/form-data; boundary={boundary}")
+
+
 def payload(process: Process, options: Parsed) -> Payload:
+    if options.last_of(*_FORM):
+        return _form(process, options)
     if (path := options.get("T")) is not None:
         try:
             return Payload("PUT", process.read_operand(path))
         except OSError:
             process.warn(f"Can't open '{path}'")
-            raise TransferError(
-                26, "Failed to open/read local data from file/application"
-            ) from None
+            raise TransferError(26, _UNREADABLE) from None
     parts = [_data(process, options, key, value) for key, value in options.given if key in _DATA]
     if not parts:
         return Payload("HEAD" if "I" in options else "GET")
@@ -77,12 +118,27 @@ def place(options: Parsed, url: Url, sent: Payload) -> tuple[Url, Payload]:
     return url, sent
 
 
-def _given_headers(process: Process, options: Parsed) -> tuple[Headers, list[str]]:
+def with_headers_read(process: Process, options: Parsed) -> Parsed:
+    """`-H @file` stands for a header on each line."""
+    given = []
+    for key, value in options.given:
+        if key != "H" or not value.startswith("@"):
+            given.append((key, value))
+            continue
+        try:
+            lines = text_lines(process.read_operand(value[1:]))
+        except OSError:
+            warn(process, options, f"Failed to open {value[1:]}!")
+        else:
+            process.machine.budget.spend(5 * len(lines))
+            given += [("H", line.rstrip("\r")) for line in lines]
+    return Parsed(given, options.operands)
+
+
+def _given_headers(options: Parsed) -> tuple[Headers, list[str]]:
     """The headers to send, and the names of curl's own that they displace."""
     headers, names = [], []
     for text in options.all("H"):
-        if text.startswith("@"):
-            process.unsupported("headers from a file")
         name, colon, value = text.partition(":")
         if colon:
             names.append(name.lower())
@@ -99,10 +155,10 @@ def build(process: Process, options: Parsed, url: Url, sent: Payload, trusted: b
     if any("=" not in cookie for cookie in options.all("b")):
         process.unsupported("a cookie file")
     token = base64.b64encode(encode(login if ":" in login else f"{login}:")).decode()
-    agent = options.get("A")
+    agent, bearer = options.get("A"), options.get("oauth2-bearer") or ""
     first = {
         "Host": url.authority,
-        "Authorization": f"Basic {token}" if login else "",
+        "Authorization": f"Basic {token}" if login else bearer and f"Bearer {bearer}",
         "Range": f"bytes={options.get('r')}" if "r" in options else "",
         "User-Agent": AGENT if agent is None else agent,
         "Accept": "application/json" if "json" in options else "*/*",
@@ -114,7 +170,7 @@ def build(process: Process, options: Parsed, url: Url, sent: Payload, trusted: b
         "Content-Length": "" if sent.body is None else str(len(sent.body)),
         "Content-Type": sent.content_type,
     }
-    given, displaced = _given_headers(process, options)
+    given, displaced = _given_headers(options)
     own, after = (
         without(tuple(pair for pair in group.items() if pair[1]), *displaced)
         for group in (first, last)

@@ -1,15 +1,16 @@
 """One URL: its requests and redirects, and where the answers are written."""
 
-import re
+import math
 import zlib
+from functools import partial
 from typing import Final
 from urllib.parse import unquote
 
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
 from linuxops_env.host.sim.kernel.files import decode
-from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
+from linuxops_env.host.sim.kernel.waiting import Wait
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network.curl import connecting, requests
 from linuxops_env.host.sim.programs.network.curl.urls import (
@@ -19,15 +20,17 @@ from linuxops_env.host.sim.programs.network.curl.urls import (
     resolve_reference,
 )
 from linuxops_env.host.sim.programs.network.http import Exchange
-from linuxops_env.host.sim.programs.network.messages import Response, header
+from linuxops_env.host.sim.programs.network.messages import (
+    Request,
+    Response,
+    content_length,
+    header,
+)
 
 _METER: Final = (
     "  % Total    % Received % Xferd  Average Speed   Time    Time     Time  Current\n"
     "                                 Dload  Upload   Total   Spent    Left  Speed\n"
 )
-_FIELD: Final = re.compile(r"%\{(\w+)\}|%header\{([^}]*+)\}|%%|\\[nrt]")
-_ESCAPES: Final = {"%%": "%", r"\n": "\n", r"\r": "\r", r"\t": "\t"}
-_TIMES: Final = "total namelookup connect appconnect pretransfer starttransfer redirect"
 _KEEPALIVE_SECONDS: Final = 75
 _NO_RESPONSE: Final = Response(0, "", (), version="HTTP/0")
 
@@ -41,188 +44,205 @@ def _meter_line(size: int) -> str:
 class Transfer:
     """`target` is the file to write: None for standard output, and empty for the URL's own name."""
 
-    def __init__(self, process: Process, options: Parsed, text: str, target: str | None) -> None:
-        self.process, self.options, self.text, self.target = process, options, text, target
+    def __init__(
+        self, options: Parsed, text: str, target: str | None, sent: requests.Payload, now: float
+    ) -> None:
+        self.options, self.text, self.target, self.payload = options, text, target, sent
+        self.started, self.deadline = now, now + (float(options.get("m") or 0) or math.inf)
         self.url: Url | None = None
-        self.connection: Connection | None = None
-        self.response, self.method = _NO_RESPONSE, "GET"
-        self.heads, self.redirects, self.redirect_url, self.sent = b"", 0, "", 0
+        self.origin = ("", 0)
+        # The client's address and port, and then the server's.
+        self.ends = ("", 0, "", 0)
+        self.request, self.response = Request("GET", "", ()), _NO_RESPONSE
+        self.heads, self.redirects, self.redirect_url = b"", 0, ""
+        self._exchange: Exchange | None = None
+        self._is_metered = False
+        # When a server that has no body to send will give up on a client that expects one.
+        self._closes_at: float | None = None
 
-    def trace(self, line: str) -> None:
+    def trace(self, process: Process, line: str) -> None:
         if "v" in self.options:
-            self.process.eprint(line)
+            process.eprint(line)
 
-    def run(self, sent: requests.Payload) -> None:
-        process, options = self.process, self.options
-        url, sent = requests.place(
-            options, parse_url(process, self.text, "path-as-is" in options), sent
-        )
+    def advance(self, process: Process) -> Wait | None:
+        """None once it is done. Raises TransferError."""
+        try:
+            url = self.url or self._begin(process)
+            body = self._read_file(process, url) if url.scheme == "file" else self._fetch(process)
+        except TransferError:
+            self._end_meter(process)
+            if self.response.body and not self.redirect_url:
+                self._deliver(process, self.response.body)
+            raise
+        if isinstance(body, Wait):
+            return body
+        self._end_meter(process)
+        self._deliver(process, body)
+        return None
+
+    def _begin(self, process: Process) -> Url:
+        options = self.options
+        url = parse_url(process, self.text, "path-as-is" in options)
+        url, self.payload = requests.place(options, url, self.payload)
         if self.target == "":
             self.target = url.path.rpartition("/")[2]
             if not self.target:
                 if "s" not in options:
                     process.warn("Remote file name has no length!")
                 raise TransferError(23, "Failed writing received data to disk/application")
-        metered = not any(key in options for key in ("s", "no-progress-meter", "#"))
-        if metered:
+        self._is_metered = not any(key in options for key in ("s", "no-progress-meter", "#"))
+        if self._is_metered:
             process.write(_METER + _meter_line(0), 2)
-        try:
-            body = self._read_file(url) if url.scheme == "file" else self._fetch(url, sent)
-        finally:
-            if metered:
-                process.write(_meter_line(len(self.response.body)) + "\n", 2)
-        self._deliver(body)
+        self.url, self.origin = url, (url.host, url.port)
+        return url
 
-    def _read_file(self, url: Url) -> bytes:
-        self.url = url
+    def _end_meter(self, process: Process) -> None:
+        if self._is_metered:
+            process.write(_meter_line(len(self.response.body)) + "\n", 2)
+
+    def _read_file(self, process: Process, url: Url) -> bytes:
         if "T" in self.options:
-            self.process.unsupported("uploading to a file")
+            process.unsupported("uploading to a file")
         try:
-            return self.process.files.read(unquote(url.path))
+            return process.files.read(unquote(url.path))
         except OSError:
             raise TransferError(37, f"Couldn't open file {url.path}") from None
 
-    def _fetch(self, first: Url, sent: requests.Payload) -> bytes:
-        url, most = first, int(float(self.options.get("max-redirs") or 50))
-        while True:
-            response = self._ask(url, sent, (url.host, url.port) == (first.host, first.port))
-            location = header(response.headers, "Location") if response.status // 100 == 3 else None
-            self.redirect_url = resolve_reference(url, location) if location else ""
-            if not location or "L" not in self.options:
+    def _fetch(self, process: Process) -> bytes | Wait:
+        while self.url is not None and self._closes_at is None:
+            exchange = self._exchange = self._exchange or self._ask(process, self.url)
+            if not exchange.advance(process) and process.now < self.deadline:
+                return Wait(self.deadline, patient=True)
+            exchange.abandon(process)
+            self._exchange = None
+            self._take(process, self.url, exchange)
+            if not self._follows(process, self.url):
                 break
-            if self.redirects == most:
-                raise TransferError(47, f"Maximum ({most}) redirects followed")
-            self.redirects += 1
-            url = parse_url(self.process, self.redirect_url)
-            if url.scheme == "file":
-                raise TransferError(1, 'Protocol "file" not supported or disabled in libcurl')
-            self.trace(f"* Issue another request to this URL: '{url}'")
-            if response.status in (301, 302, 303) and sent.method == "POST":
-                sent = requests.Payload("GET")
+        if self._closes_at is not None:
+            if process.now < (until := min(self._closes_at, self.deadline)):
+                return Wait(until)
+            raise self._cut_short(process)
+        response = self.response
         if "compressed" in self.options and header(response.headers, "Content-Encoding") == "gzip":
             try:
                 return zlib.decompressobj(31).decompress(response.body, MAX_BUFFER_BYTES + 1)
             except zlib.error:
+                self.response = response._replace(body=b"")
                 raise TransferError(61, "Error while processing content unencoding") from None
         return response.body
 
-    def _ask(self, url: Url, sent: requests.Payload, trusted: bool) -> Response:
-        process, options, self.url = self.process, self.options, url
-        request = requests.build(process, options, url, sent, trusted)
-        self.method, self.sent = request.method, len(request.body)
-        connection = self.connection = connecting.connect(process, options, url, self.trace)
+    def _follows(self, process: Process, url: Url) -> bool:
+        status, most = self.response.status, int(float(self.options.get("max-redirs") or 50))
+        location = header(self.response.headers, "Location") if status // 100 == 3 else None
+        self.redirect_url = resolve_reference(url, location) if location else ""
+        if not location or not self.options.last_of("L", "location-trusted"):
+            return False
+        if self.redirects == most:
+            raise TransferError(47, f"Maximum ({most}) redirects followed")
+        self.redirects += 1
+        url = parse_url(process, self.redirect_url)
+        if url.scheme == "file":
+            raise TransferError(1, 'Protocol "file" not supported or disabled in libcurl')
+        self.url = url
+        self.trace(process, f"* Issue another request to this URL: '{url}'")
+        if status in (301, 302, 303) and self.payload.method == "POST":
+            self.payload = requests.Payload("GET")
+        return True
+
+    def _ask(self, process: Process, url: Url) -> Exchange:
+        options, trace = self.options, partial(self.trace, process)
+        trusted = (url.host, url.port) == self.origin or "location-trusted" in options
+        request = self.request = requests.build(process, options, url, self.payload, trusted)
+        proxy = connecting.proxy(process, options, url, trace)
+        role = "proxy" if proxy else "host"
+        connection = connecting.connect(process, options, proxy or url, trace, role)
+        self.ends = (connection.client, connection.client_port, connection.address, connection.port)
+        if proxy and request.secure:
+            process.unsupported("a tunnel through a proxy")
+        if proxy:
+            headers = (*request.headers, ("Proxy-Connection", "Keep-Alive"))
+            request = request._replace(target=str(url), headers=headers)
         if request.secure:
-            offer = connecting.handshake(process, options, url, connection, self.trace)
+            offer = connecting.handshake(process, options, url, connection, trace)
             if offer.http2 and "http1.1" not in options and "0" not in options:
                 request = request._replace(version="HTTP/2.0")
-        self._trace_head(">", request.head)
-        exchange = Exchange(process, connection, request)
-        exchange.wait(process, process.now + (float(options.get("m") or 0) or float("inf")))
-        if (response := exchange.response) is None:
+        self._trace_head(process, ">", request.head)
+        return Exchange(process, connection, request._replace(deadline=self.deadline))
+
+    def _take(self, process: Process, url: Url, exchange: Exchange) -> None:
+        response = exchange.response
+        if response is None or (exchange.is_whole and process.now > self.deadline):
+            if process.now >= self.deadline:
+                self.response = _NO_RESPONSE
+                raise self._cut_short(process)
             if exchange.heard:
                 raise TransferError(1, "Received HTTP/0.9 when not allowed")
             raise TransferError(52, "Empty reply from server")
-        self.response = response
+        self.response, self.redirect_url = response, ""
         self.heads += response.head
-        self._trace_head("<", response.head)
-        if request.method == "HEAD" and "I" not in options:
-            self._await_body(response)
-        if response.body:
-            self.trace(f"{{ [{len(response.body)} bytes data]")
-        stays = (header(response.headers, "Connection") or response.version) not in (
-            "close",
-            "HTTP/1.0",
-        )
-        self.trace(
-            f"* Connection #0 to host {url.host} left intact" if stays else "* Closing connection 0"
-        )
-        return response
-
-    def _await_body(self, response: Response) -> None:
-        """`-X HEAD` expects the body that the headers describe, until one side gives up."""
-        size = header(response.headers, "Content-Length") or "0"
-        if size == "0":
+        self._trace_head(process, "<", response.head)
+        is_kept = header(response.headers, "Connection") == "keep-alive"
+        # `-X HEAD` expects the body that the headers describe.
+        is_misled = self.request.method == "HEAD" and "I" not in self.options
+        if is_misled and content_length(response.headers):
+            self._closes_at = process.now + _KEEPALIVE_SECONDS * is_kept
             return
-        kept = _KEEPALIVE_SECONDS if header(response.headers, "Connection") == "keep-alive" else 0
-        limit = float(self.options.get("m") or 0)
-        self.process.sleep(limit if 0 < limit < kept else kept)
-        if 0 < limit < kept:
-            waited = f"Operation timed out after {limit * 1000:.0f} milliseconds"
-            raise TransferError(28, f"{waited} with 0 out of {size} bytes received")
-        raise TransferError(18, f"transfer closed with {size} bytes remaining to read")
+        if response.body:
+            self.trace(process, f"{{ [{len(response.body)} bytes data]")
+        if not exchange.is_whole:
+            raise self._cut_short(process)
+        if (header(response.headers, "Connection") or response.version) in ("close", "HTTP/1.0"):
+            self.trace(process, "* Closing connection 0")
+        else:
+            self.trace(process, f"* Connection #0 to host {url.host} left intact")
 
-    def _trace_head(self, mark: str, head: bytes) -> None:
+    def _cut_short(self, process: Process) -> TransferError:
+        size, got = content_length(self.response.headers), len(self.response.body)
+        if process.now >= self.deadline:
+            waited = f"Operation timed out after {(self.deadline - self.started) * 1000:.0f}"
+            share = f"{got} out of {size}" if size else str(got)
+            return TransferError(28, f"{waited} milliseconds with {share} bytes received")
+        if size is None:
+            return TransferError(18, "transfer closed with outstanding read data remaining")
+        return TransferError(18, f"transfer closed with {size - got} bytes remaining to read")
+
+    def _trace_head(self, process: Process, mark: str, head: bytes) -> None:
         if "v" in self.options:
             for line in decode(head).split("\n")[:-1]:
-                self.trace(f"{mark} {line}")
+                self.trace(process, f"{mark} {line}")
 
-    def _deliver(self, body: bytes) -> None:
+    def _deliver(self, process: Process, body: bytes) -> None:
         options, status = self.options, self.response.status
         failed = status >= 400 and options.last_of("f", "fail-with-body")
         shown = self.heads if "i" in options or "I" in options else b""
         if (path := options.get("D")) is not None:
-            self._write(path, self.heads)
+            self._write(process, path, self.heads)
         if failed != "f" or shown:
-            self._write(self._output_path(), shown if failed == "f" else shown + body)
+            self._write(
+                process, self._output_path(process), shown if failed == "f" else shown + body
+            )
         if failed:
             raise TransferError(22, f"The requested URL returned error: {status}")
 
-    def _output_path(self) -> str:
+    def _output_path(self, process: Process) -> str:
         if self.target in (None, "-"):
             return "-"
         path = "/".join(filter(None, [self.options.get("output-dir"), self.target]))
         if "create-dirs" in self.options and (parent := path.rpartition("/")[0]):
-            with self.process.reporting(f"Error creating directory {parent}", 23):
-                self.process.files.makedirs(parent, 0o750)
+            with process.reporting(f"Error creating directory {parent}", 23):
+                process.files.makedirs(parent, 0o750)
         return path
 
-    def _write(self, path: str, data: bytes) -> None:
+    def _write(self, process: Process, path: str, data: bytes) -> None:
         path = "/dev/stdout" if path == "-" else path
         try:
             if path not in STREAM_PATHS:
-                self.process.files.open(path)
+                process.files.open(path)
         except OSError as error:
             problem = f"Failed to open the file {path}: {error.strerror}"
-            requests.warn(self.process, self.options, problem)
+            requests.warn(process, self.options, problem)
             raise TransferError(23, "Failure writing output to destination") from None
         try:
-            self.process.write_operand(path, data)
+            process.write_operand(path, data)
         except OSError:
             raise TransferError(23, "Failed writing body") from None
-
-    def write_out(self, template: str, error: TransferError | None) -> str:
-        """`-w`. No virtual time passes in a transfer, so its times and speeds are zero."""
-        response, connection = self.response, self.connection
-        values: dict[str, object] = {
-            **dict.fromkeys(("http_code", "response_code"), f"{response.status:03}"),
-            **{f"time_{name}": "0.000000" for name in _TIMES.split()},
-            "content_type": header(response.headers, "Content-Type") or "",
-            "errormsg": error or "",
-            "exitcode": error.status if error else 0,
-            "filename_effective": self.target or "",
-            "http_version": response.version[5:].removesuffix(".0"),
-            "local_ip": connection.client if connection else "",
-            "local_port": connection.client_port if connection else 0,
-            "method": self.method,
-            "num_connects": int(connection is not None),
-            "num_redirects": self.redirects,
-            "redirect_url": self.redirect_url,
-            "remote_ip": connection.address if connection else "",
-            "remote_port": connection.port if connection else 0,
-            "scheme": self.url.scheme.upper() if self.url and connection else "",
-            "size_download": len(response.body),
-            "size_header": len(self.heads),
-            "size_upload": self.sent,
-            "speed_download": 0,
-            "url": self.text,
-            "url_effective": self.url or self.text,
-        }
-
-        def field(match: re.Match[str]) -> str:
-            if match[1] and match[1] not in values:
-                self.process.unsupported(f"--write-out {match[0]}")
-            found = str(values[match[1]]) if match[1] else header(response.headers, match[2] or "")
-            self.process.machine.budget.spend(2 + (len(found or "") >> 4))
-            return _ESCAPES.get(match[0], found or "")
-
-        return _FIELD.sub(field, template)

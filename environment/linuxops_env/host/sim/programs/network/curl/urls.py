@@ -3,7 +3,7 @@
 import itertools
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
@@ -85,6 +85,21 @@ def resolve_reference(base: Url, reference: str) -> str:
     start = base.path if reference.startswith("?") else ""
     path = start + reference if start else posixpath.join(posixpath.dirname(base.path), reference)
     return f"{base.scheme}://{base.authority}{path}"
+
+
+def is_exempt(url: Url, exceptions: str) -> bool:
+    """From going through a proxy."""
+    host, names = url.host.lower(), exceptions.lower().replace(",", " ").split()
+    return any(name == "*" or f".{host}".endswith(f".{name.lstrip('.')}") for name in names)
+
+
+def proxy_for(env: Mapping[str, str], url: Url) -> str:
+    """The one that the environment names, or nothing."""
+    if is_exempt(url, env.get("no_proxy") or env.get("NO_PROXY") or ""):
+        return ""
+    # HTTP_PROXY is not obeyed, since a web server sets it from a request's header.
+    own = ("https_proxy", "HTTPS_PROXY") if url.scheme == "https" else ("http_proxy",)
+    return next(filter(None, map(env.get, (*own, "all_proxy", "ALL_PROXY"))), "")
 
 
 def expand_url(process: Process, text: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""GNU wget, one URL at a time."""
