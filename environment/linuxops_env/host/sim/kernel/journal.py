@@ -140,6 +140,7 @@ class Journal:
         transport: str = "syslog",
         program: str = "",
         tags_pid: bool = True,
+        job: int = 0,
     ) -> None:
         """Numbers are syslog's: priority 0 to 7; facility 4 for auth, 9 cron, 10 authpriv."""
         machine, now = self._machine, self._machine.clock.now
@@ -155,7 +156,7 @@ class Journal:
         entry = Entry(
             now, identifier[:256], pid, unit, priority, facility, message[:LINE_MAX], self._micros,
             self._number, self.boot, uid, "journal" if pid == 1 else transport, hostname, program,
-            tags_pid,
+            tags_pid, job,
         )  # fmt: skip
         if self.settings.storage != "none" and priority <= self.settings.store_level:
             self._store(entry)

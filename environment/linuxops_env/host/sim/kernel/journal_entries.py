@@ -44,6 +44,8 @@ class Entry(NamedTuple):
     hostname: str | None = None
     program: str = ""
     tags_pid: bool = True
+    # The id of systemd's job that it tells of.
+    job: int = 0
 
     @property
     def tag(self) -> str:

@@ -119,7 +119,7 @@ class JobQueue:
             manager.lifecycle(name).stop()
             announcement = "Stopping"
         if announcement and self.pending.get(name) == UnitJob(job.id, job.kind, running=True):
-            manager.say(name, f"{announcement} {unit.title}...")
+            manager.say(name, f"{announcement} {unit.title}...", job=job.id)
 
     def _start(self, unit: Unit) -> bool:
         """Whether it was set in motion. One that is already on its way keeps the job."""
@@ -180,7 +180,7 @@ class JobQueue:
     def _finish(self, name: str, result: str, *, quietly: bool = False) -> None:
         manager, job = self._manager, self.pending.pop(name)
         if not quietly:
-            self._report(manager.loaded[name], job.kind, result)
+            self._report(manager.loaded[name], job, result)
         if job.kind == "restart" and result == "done":
             self.pending[name], self._waits = UnitJob(job.id, "start"), None
             return
@@ -192,7 +192,8 @@ class JobQueue:
                 if self.kind_for(other) == "start" and not self.pending[other].running:
                     self._finish(other, "dependency")
 
-    def _report(self, unit: Unit, kind: str, result: str) -> None:
+    def _report(self, unit: Unit, job: UnitJob, result: str) -> None:
+        kind = job.kind
         name, title, priority = unit.name, unit.title, INFO if result == "done" else ERROR
         if kind == "reload":
             form = {"done": "Reloaded {}.", "failed": "Reload failed for {}."}.get(result)
@@ -208,7 +209,7 @@ class JobQueue:
             form = f"{_STARTED.get(unit.kind, 'Started')} {{}}."
         if form is not None:
             self._manager.say(
-                name, form.format(title), WARNING if result == "dependency" else priority
+                name, form.format(title), WARNING if result == "dependency" else priority, job.id
             )
         if result == "dependency":
             self._manager.say(name, f"{name}: Job {name}/start failed with result 'dependency'.")

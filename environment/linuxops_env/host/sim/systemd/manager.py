@@ -165,9 +165,18 @@ class UnitManager(Init):
                 timer.stop()
 
     def _in_use(self) -> list[str]:
-        busy = [name for name, state in self._states.items() if state.sub != "dead"]
+        busy = [
+            name
+            for name, state in self._states.items()
+            if (state.sub != "dead" and not (state.sub == "failed" and self._is_collected(name)))
+            or (state.client and state.client.pid in self.machine.processes.live)
+        ]
         owners = [process.unit for process in self.machine.processes if process.unit in self.loaded]
         return list(dict.fromkeys(filter(None, [*busy, *self.jobs.pending, *owners])))
+
+    def _is_collected(self, name: str) -> bool:
+        unit = self.loaded.get(name)
+        return unit is not None and unit.values.get("CollectMode") == "inactive-or-failed"
 
     def _forget_unused(self) -> None:
         """So an edit to a unit that is neither running nor named by another needs no reload."""
@@ -261,8 +270,8 @@ class UnitManager(Init):
             self.machine.schedule(when, _Deadline(name, self._epoch))
         return self._epoch
 
-    def say(self, name: str | None, message: str, priority: int = INFO) -> None:
-        self.machine.journal.log("systemd", message, pid=1, unit=name, priority=priority)
+    def say(self, name: str | None, message: str, priority: int = INFO, job: int = 0) -> None:
+        self.machine.journal.log("systemd", message, pid=1, unit=name, priority=priority, job=job)
 
     def changed(self, unit: Unit, before: str) -> None:
         """Called after every change of a unit's state."""

@@ -145,7 +145,7 @@ class Service(Lifecycle):
                 self._run(("ExecStartPost", 0))
 
     def _spawn(self, step: Step) -> int | None:
-        (key, index), state = step, self.state
+        key, state = step[0], self.state
         env = {"INVOCATION_ID": state.invocation}
         if state.main_pid:
             env["MAINPID"] = str(state.main_pid)
@@ -159,9 +159,7 @@ class Service(Lifecycle):
         reason = "Resource temporarily unavailable"
         try:
             if sum(1 for _ in self.machine.processes) < MAX_PROCESSES:
-                launch = Spawner(
-                    self.machine, self.unit, key, self.unit.commands[key][index]
-                ).spawn(env)
+                launch = Spawner(self.machine, self.unit, state, step).spawn(env)
                 self.manager.launches += (launch,)
                 state.runs = {**state.runs, step: Run(launch.pid, self.machine.clock.now)}
                 return launch.pid

@@ -19,8 +19,8 @@ from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGPIPE
 from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.conditions import matching_paths
-from linuxops_env.host.sim.systemd.state import STATUSES
-from linuxops_env.host.sim.systemd.unit import Command, Unit
+from linuxops_env.host.sim.systemd.state import STATUSES, State, Step
+from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -79,8 +79,9 @@ def _step(step: str, what: str) -> Iterator[None]:
 
 
 class Spawner:
-    def __init__(self, machine: "Machine", unit: Unit, key: str, command: Command) -> None:
-        self._machine, self._unit, self._command = machine, unit, command
+    def __init__(self, machine: "Machine", unit: Unit, state: State, step: Step) -> None:
+        key, command = step[0], unit.commands[step[0]][step[1]]
+        self._machine, self._unit, self._state, self._command = machine, unit, state, command
         start_only = key != "ExecStart" and unit.flag("PermissionsStartOnly")
         self._privileged = start_only or bool({"+", "!"} & {*command.prefixes})
         self._env = {"LANG": "C.UTF-8", "PATH": DEFAULT_PATH}
@@ -156,6 +157,10 @@ class Spawner:
 
     def _open_streams(self, pid: int, files: Files) -> None:
         table, values = self._machine.processes, self._unit.values
+        client = self._state.client
+        if client and client.lends_streams and (lender := table.get(client.pid)):
+            table.set_descriptors(pid, {fd: lender.fds.get(fd, NULL) for fd in range(3)})
+            return
         level, facility = values.get("SyslogLevel", ""), values.get("SyslogFacility", "")
         journal = JournalSink(
             values.get("SyslogIdentifier") or self._command.path.rpartition("/")[2],

@@ -49,6 +49,13 @@ class Run(NamedTuple):
     ended: float = 0.0
 
 
+class Client(NamedTuple):
+    """A systemd-run that waits for the unit, and keeps it loaded meanwhile."""
+
+    pid: int
+    lends_streams: bool
+
+
 # A command of a unit: its key, such as ExecStartPre, and its place in that list.
 Step = tuple[str, int]
 
@@ -71,6 +78,7 @@ class State:
     # The conditions or assertions that stopped its last start.
     unmet: tuple[str, ...] = ()
     invocation: str = ""
+    client: Client | None = None
 
     main_pid: int = 0
     main: Run | None = None

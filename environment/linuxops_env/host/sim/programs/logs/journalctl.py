@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
@@ -14,10 +14,11 @@ from linuxops_env.host.sim.kernel.journal import FIRST_LOGIN_UID
 from linuxops_env.host.sim.kernel.journal_entries import FACILITIES, Entry, format_bytes
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import ProgramExit, Wait
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine, Wait
 from linuxops_env.host.sim.libc.dates import parse_date
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import compile_regex, glob_match
+from linuxops_env.host.sim.programs.logs.catalog import explanation
 from linuxops_env.host.sim.programs.logs.journal_formats import MODES, fields, render
 from linuxops_env.host.sim.programs.systemd.invocation import is_pattern, unit_name
 
@@ -61,10 +62,10 @@ def _with_values_joined(args: list[str]) -> list[str]:
     return joined
 
 
-def _moment(process: Process, text: str) -> float:
-    midnight = process.now // DAY * DAY
+def _moment(process: Process, text: str, now: float) -> float:
+    midnight = now // DAY * DAY
     named = {
-        "now": process.now,
+        "now": now,
         "today": midnight,
         "yesterday": midnight - DAY,
         "tomorrow": midnight + DAY,
@@ -73,9 +74,9 @@ def _moment(process: Process, text: str) -> float:
     if relative := re.fullmatch(r"([+-])(.+)|(.+) (ago|left)", text):
         span = parse_span(relative[2] or relative[3])
         sign = 1 if relative[1] == "+" or relative[4] == "left" else -1
-        when = None if span is None else process.now + sign * span
+        when = None if span is None else now + sign * span
     elif text and _ABSOLUTE.fullmatch(text):
-        when = parse_date(text, process.now)
+        when = parse_date(text, now)
     if when is None:
         _fail(process, f"Failed to parse timestamp: {text}")
     return when
@@ -143,7 +144,7 @@ def _match_test(process: Process, operands: list[str]) -> _Test:
     return test
 
 
-def _tests(process: Process, options: Parsed) -> Iterator[_Test]:
+def _tests(process: Process, options: Parsed, now: float) -> Iterator[_Test]:
     if "u" in options:
         yield _unit_test(process, options.all("u"))
     if tags := options.all("t"):
@@ -166,8 +167,8 @@ def _tests(process: Process, options: Parsed) -> Iterator[_Test]:
     if options.last_of("b", "k", "e") and options.get("b") != "all":
         boot = _boot_id(process, options.get("b") or "")
         yield lambda entry: entry.boot.id == boot
-    since = _moment(process, options.get("S") or "") if "S" in options else -math.inf
-    until = _moment(process, options.get("U") or "") if "U" in options else math.inf
+    since = _moment(process, options.get("S") or "", now) if "S" in options else -math.inf
+    until = _moment(process, options.get("U") or "", now) if "U" in options else math.inf
     if since > until:
         _fail(process, "--since= must be before --until=.")
     yield lambda entry: since <= entry.time <= until
@@ -189,7 +190,7 @@ def _limit(process: Process, options: Parsed) -> int | None:
 
 
 @command("/usr/bin/journalctl")
-def journalctl(process: Process) -> int:
+def journalctl(process: Process) -> int | Routine:
     options = _JOURNALCTL.parse(process, _with_values_joined(process.args))
     machine, mode = process.machine, options.get("o") or "short"
     if mode not in MODES:
@@ -197,46 +198,58 @@ def journalctl(process: Process) -> int:
     _check_access(process, options)
     if _maintain(process, options):
         return 0
-    tests, only = list(_tests(process, options)), ",".join(options.all("output-fields"))
-
-    def newest(after: int = 0) -> Iterator[Entry]:
-        for entry in machine.journal.newest_first(process.cred):
-            if entry.number <= after:
-                return
-            if all(test(entry) for test in tests):
-                yield entry
-
-    def show(entries: list[Entry]) -> None:
-        for before, entry in zip([*entries[:1], *entries], entries, strict=False):
-            machine.budget.spend(4)
-            if before.boot != entry.boot and mode.startswith("short") and "q" not in options:
-                process.print(f"-- Boot {entry.boot.id} --")
-            names, hostname = only.split(",") if only else [], "no-hostname" not in options
-            process.print(render(machine, entry, mode, names, hostname=hostname))
-
+    selected = _newest(process, options, process.now)
     if name := options.get("F"):
-        values = (fields(machine, entry).get(name) for entry in newest())
+        values = (fields(machine, entry).get(name) for entry in selected)
         process.write("".join(f"{value}\n" for value in dict.fromkeys(values) if value))
         return 0
-    found = list(islice(newest(), _limit(process, options)))
-    show(found if "r" in options else found[::-1])
+    found = list(islice(selected, _limit(process, options)))
+    last = _last_number(process)
+    _show(process, options, found if "r" in options else found[::-1])
     if "f" in options:
-        _follow(process, lambda after: show(list(newest(after))[::-1]))
+        return _Follower(options, process.now, last)
     if not found and "q" not in options and (mode.startswith("short") or mode == "with-unit"):
         process.print("-- No entries --")
     return int("g" in options and not found)
 
 
-def _follow(process: Process, show_after: Callable[[int], None]) -> NoReturn:
-    journal = process.machine.journal
+def _newest(process: Process, options: Parsed, now: float, after: int = 0) -> Iterator[Entry]:
+    """The entries that the options select. `now` is when they were given."""
+    tests = list(_tests(process, options, now))
+    entries = process.machine.journal.newest_first(process.cred)
+    unseen = takewhile(lambda entry: entry.number > after, entries)
+    return (entry for entry in unseen if all(test(entry) for test in tests))
 
-    def newest() -> int:
-        return max((entry.number for entry in islice(journal.newest_first(), 1)), default=0)
 
-    while True:
-        seen = newest()
-        process.wait_until(lambda: newest() > seen, Wait(polls=True))  # noqa: B023
-        show_after(seen)
+def _show(process: Process, options: Parsed, entries: list[Entry]) -> None:
+    machine, mode = process.machine, options.get("o") or "short"
+    only = [name for value in options.all("output-fields") for name in value.split(",")]
+    is_short, hostname = mode.startswith("short"), "no-hostname" not in options
+    for before, entry in zip([*entries[:1], *entries], entries, strict=False):
+        machine.budget.spend(4)
+        if before.boot != entry.boot and is_short and "q" not in options:
+            process.print(f"-- Boot {entry.boot.id} --")
+        process.print(render(machine, entry, mode, only, hostname=hostname))
+        if is_short and "x" in options:
+            process.write(explanation(entry))
+
+
+def _last_number(process: Process) -> int:
+    return next((entry.number for entry in process.machine.journal.newest_first()), 0)
+
+
+class _Follower(Routine):
+    def __init__(self, options: Parsed, began: float, seen: int) -> None:
+        self.options, self.began, self.seen = options, began, seen
+
+    def resume(self, process: Process) -> int | Wait:
+        if (last := _last_number(process)) > self.seen:
+            fresh = list(_newest(process, self.options, self.began, self.seen))
+            self.seen = last
+            _show(process, self.options, fresh[::-1])
+        # It watches its output too, so `journalctl -f | grep -m1` ends.
+        pipe = process.table.descriptions.pipes.get(process.description(1).ino)
+        return 1 if pipe is not None and not pipe.readers else Wait(polls=True)
 
 
 def _check_access(process: Process, options: Parsed) -> None:

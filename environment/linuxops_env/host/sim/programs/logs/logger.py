@@ -9,7 +9,8 @@ from linuxops_env.host.sim.kernel.journal_files import parse_priority
 from linuxops_env.host.sim.kernel.process import Process, text_lines
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
-from linuxops_env.host.sim.libc.options import Options
+from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.options import Options, Parsed
 
 _LOGGER = Options("t|tag= p|priority= i id=? s|stderr f|file= e|skip-empty no-act")
 _SYSTEMD_CAT = Options("t|identifier= p|priority=", permute=False)
@@ -25,43 +26,50 @@ def _priority(process: Process, text: str) -> int:
     return priority
 
 
-def _own_unit(process: Process) -> str | None:
-    record = process.machine.processes.get(process.pid)
-    return record.unit if record else None
+class _Logger(Filter):
+    def __init__(self, process: Process, options: Parsed) -> None:
+        super().__init__([options.get("f") or "-"])
+        source, _, level = (options.get("p") or "notice").rpartition(".")
+        if source and source.lower() not in FACILITIES:
+            process.die(f"unknown facility name: {source}")
+        # Only the kernel may use facility 0.
+        self.facility = FACILITIES.index(source.lower() or "user") or USER
+        self.priority, self.options = _priority(process, level), options
+        self.tag = options.get("t") or process.machine.accounts.user_name(process.cred.uid)
+        self.pid = parse_id(options.get("id") or "") or process.pid
+
+    def cannot_open(self, process: Process, error: OSError) -> None:
+        process.die(f"file {self.name}: {error.strerror}")
+
+    def feed(self, process: Process, data: bytes) -> None:
+        for line in text_lines(data):
+            self.send(process, line)
+
+    def send(self, process: Process, line: str) -> None:
+        options, tags_pid = self.options, bool(self.options.last_of("i", "id"))
+        for at in range(0, len(line) or int("e" not in options), MAX_MESSAGE):
+            message = line[at : at + MAX_MESSAGE]
+            process.machine.budget.spend(2)
+            if "s" in options:
+                stamp = short_time(int(process.now * 1e6), " ")
+                sender = self.tag + f"[{self.pid}]" * tags_pid
+                process.eprint(f"<{self.facility * 8 + self.priority}>{stamp} {sender}: {message}")
+            if "no-act" not in options:
+                process.machine.journal.log(
+                    self.tag, message.rstrip(), pid=self.pid, unit=process.record.unit,
+                    priority=self.priority, facility=self.facility, uid=process.cred.uid,
+                    program="logger", tags_pid=tags_pid,
+                )  # fmt: skip
 
 
 @command("/usr/bin/logger")
-def logger(process: Process) -> None:
-    options, machine = _LOGGER.parse(process), process.machine
-    source, _, level = (options.get("p") or "notice").rpartition(".")
-    if source and source.lower() not in FACILITIES:
-        process.die(f"unknown facility name: {source}")
-    # Only the kernel may use facility 0.
-    facility, priority = (
-        FACILITIES.index(source.lower() or "user") or USER,
-        _priority(process, level),
-    )
-    tag, path = options.get("t") or machine.accounts.user_name(process.cred.uid), options.get("f")
-    with process.reporting(f"file {path}"):
-        lines = (
-            [" ".join(options.operands)]
-            if options.operands
-            else text_lines(process.read_operand(path or "-"))
-        )
-    pid = parse_id(options.get("id") or "") or process.pid
-    tags_pid = bool(options.last_of("i", "id"))
-    for line in filter(None, lines) if "e" in options else lines:
-        for message in (
-            line[at : at + MAX_MESSAGE] for at in range(0, len(line) or 1, MAX_MESSAGE)
-        ):
-            if "s" in options:
-                stamp, sender = short_time(int(process.now * 1e6), " "), tag + f"[{pid}]" * tags_pid
-                process.eprint(f"<{facility * 8 + priority}>{stamp} {sender}: {message}")
-            if "no-act" not in options:
-                machine.journal.log(
-                    tag, message.rstrip(), pid=pid, unit=_own_unit(process), priority=priority,
-                    facility=facility, uid=process.cred.uid, program="logger", tags_pid=tags_pid,
-                )  # fmt: skip
+def logger(process: Process) -> Routine | None:
+    options = _LOGGER.parse(process)
+    sender = _Logger(process, options)
+    if not options.operands:
+        return sender
+    sender.send(process, " ".join(options.operands))
+    return None
 
 
 @command("/usr/bin/systemd-cat")

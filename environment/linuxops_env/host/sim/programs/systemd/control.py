@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.process import PATIENTLY, Process
+from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.kernel.signals import SIGTERM, parse_signal
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern
 from linuxops_env.host.sim.systemd.jobs import Outcome
@@ -27,7 +28,7 @@ _OTHER_RESULTS: Final = {
 }
 
 
-def change_state(call: Invocation) -> int:
+def change_state(call: Invocation) -> int | Routine:
     if call.verb == "start" and any(map(is_pattern, call.args)) and "a" not in call.options:
         call.note(
             "Warning: systemctl start called with a glob pattern.\n"
@@ -38,7 +39,7 @@ def change_state(call: Invocation) -> int:
     return run_jobs(call, call.verb, call.names())
 
 
-def run_jobs(call: Invocation, verb: str, names: list[str]) -> int:
+def run_jobs(call: Invocation, verb: str, names: list[str]) -> int | Routine:
     process, status = call.process, 0
     jobs: dict[str, int] = {}
     with call.units.acting():
@@ -50,14 +51,40 @@ def run_jobs(call: Invocation, verb: str, names: list[str]) -> int:
                 if refusal.hint:
                     process.eprint(f"See system logs and 'systemctl status {name}' for details.")
                 status = status or refusal.status
-    if "no-block" in call.options:
+    if "no-block" in call.options or not jobs:
         return status
-    for name, job in jobs.items():
-        succeeded = wait_for_job(process, name, job, quiet="q" in call.options)
-        status = status or int(not succeeded)
-        if verb == "stop":
-            _warn_of_triggers(call, name)
-    return status
+    return AwaitJobs(jobs, quiet="q" in call.options, status=status, stops=verb == "stop")
+
+
+class AwaitJobs(Routine):
+    """Waits for each unit's job, and says why if it fails."""
+
+    def __init__(
+        self, jobs: dict[str, int], *, quiet: bool = False, status: int = 0, stops: bool = False
+    ) -> None:
+        self.jobs, self.quiet, self.status, self.stops = jobs, quiet, status, stops
+        self.has_waited = False
+
+    def resume(self, process: Process) -> int | Wait | Routine:
+        # Even if the jobs are done: what they started settles before the caller goes on.
+        if not self.has_waited:
+            self.has_waited = True
+            return PATIENTLY
+        for name, job in list(self.jobs.items()):
+            outcome = systemd_of(process.machine).jobs.outcome(job)
+            if outcome is None:
+                continue
+            del self.jobs[name]
+            if outcome.result != "done":
+                self.status = self.status or 1
+                if not self.quiet:
+                    _explain(process, name, outcome)
+            if self.stops and not self.quiet:
+                _warn_of_triggers(process, name)
+        return PATIENTLY if self.jobs else self.finish(process)
+
+    def finish(self, process: Process) -> int | Routine:
+        return self.status
 
 
 def _request(call: Invocation, verb: str, name: str) -> dict[str, int]:
@@ -83,13 +110,8 @@ def _request(call: Invocation, verb: str, name: str) -> dict[str, int]:
     return {unit.name: job}
 
 
-def wait_for_job(process: Process, name: str, job: int, *, quiet: bool = False) -> bool:
-    """Whether it succeeded. If not, says why."""
-    machine = process.machine
-    process.wait_until(lambda: systemd_of(machine).jobs.outcome(job) is not None)
-    result, cause = systemd_of(machine).jobs.outcome(job) or Outcome("done", "")
-    if result == "done" or quiet:
-        return result == "done"
+def _explain(process: Process, name: str, outcome: Outcome) -> None:
+    result, cause = outcome
     if result in _OTHER_RESULTS:
         process.eprint(_OTHER_RESULTS[result].format(name))
     elif not name.endswith(".service"):
@@ -101,13 +123,13 @@ def wait_for_job(process: Process, name: str, job: int, *, quiet: bool = False) 
         if cause == "start-limit-hit":
             process.eprint(f'To force a start use "systemctl reset-failed {name}"')
             process.eprint(f'followed by "systemctl start {name}" again.')
-    return False
 
 
-def _warn_of_triggers(call: Invocation, name: str) -> None:
-    if active := [t for t in call.units.naming(name, "Triggers") if call.units.state(t).is_up]:
-        call.note(f"Warning: Stopping {name}, but it can still be activated by:")
-        call.note("\n".join(f"  {trigger}" for trigger in active))
+def _warn_of_triggers(process: Process, name: str) -> None:
+    units = systemd_of(process.machine)
+    if active := [t for t in units.naming(name, "Triggers") if units.state(t).is_up]:
+        process.eprint(f"Warning: Stopping {name}, but it can still be activated by:")
+        process.eprint("\n".join(f"  {trigger}" for trigger in active))
 
 
 def kill(call: Invocation) -> int:

@@ -5,6 +5,7 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name
 from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.programs.systemd.control import run_jobs
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern, unit_name
 from linuxops_env.host.sim.systemd.unit import Unit
@@ -204,7 +205,7 @@ class _Installer:
             self.call.note(f"Unit {name} does not exist, proceeding anyway.")
 
 
-def change_links(call: Invocation) -> int:
+def change_links(call: Invocation) -> int | Routine:
     process, verb = call.process, call.verb
     takes_paths = verb in ("enable", "disable", "reenable", "link")
     names = [a if "/" in a and takes_paths else unit_name(process, a) for a in call.args]

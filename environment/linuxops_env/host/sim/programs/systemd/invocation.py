@@ -6,7 +6,7 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.unit_syntax import KINDS, is_unit_name
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.routines import ProgramExit
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.systemd.manager import UnitManager, systemd_of
@@ -96,4 +96,4 @@ class Invocation:
             )
 
 
-Verb = Callable[[Invocation], int | None]
+Verb = Callable[[Invocation], int | Routine | None]

@@ -4,6 +4,7 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.systemd import control, enablement, listings, properties, status
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, Verb
@@ -53,7 +54,7 @@ emergency kexec exit switch-root suspend hibernate hybrid-sleep
 
 
 @command("/usr/bin/systemctl")
-def systemctl(process: Process) -> int | None:
+def systemctl(process: Process) -> int | Routine | None:
     options = _SYSTEMCTL.parse(process)
     verb, *args = options.operands or ["list-units"]
     call = Invocation(process, options, verb := _RENAMED.get(verb, verb), args)

@@ -4,13 +4,14 @@ from typing import Final
 
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.systemd.manager import systemd_of
 
 _SCRIPTS: Final = "/etc/init.d"
 _PASSED_ON: Final = ("start", "stop", "restart", "try-restart", "status", "reload", "force-reload")
 
 
-def _act(process: Process, name: str, action: str, rest: list[str]) -> int:
+def _act(process: Process, name: str, action: str, rest: list[str]) -> int | Routine:
     units = systemd_of(process.machine)
     if action in ("reload", "force-reload"):
         with units.acting():
@@ -18,19 +19,19 @@ def _act(process: Process, name: str, action: str, rest: list[str]) -> int:
         if not can_reload and action == "force-reload":
             action = "restart"
         elif not can_reload and process.files.find(f"{_SCRIPTS}/{name}"):
-            return process.run([f"{_SCRIPTS}/{name}", action])
+            return process.exec([f"{_SCRIPTS}/{name}", action])
         else:
             action = "reload"
     if action in _PASSED_ON:
-        return process.run(["systemctl", action, f"{name}.service"])
+        return process.exec(["systemctl", action, f"{name}.service"])
     if not process.files.find(f"{_SCRIPTS}/{name}"):
         process.eprint(f"{name}: unrecognized service")
         return 1
-    return process.run([f"{_SCRIPTS}/{name}", *filter(None, [action]), *rest])
+    return process.exec([f"{_SCRIPTS}/{name}", *filter(None, [action]), *rest])
 
 
 @command("/usr/sbin/service")
-def service(process: Process) -> int:
+def service(process: Process) -> int | Routine:
     if process.args == ["--status-all"]:
         for name in sorted(process.files.listdir(_SCRIPTS)):
             running = systemd_of(process.machine).state(f"{name}.service").is_up
@@ -45,7 +46,7 @@ def service(process: Process) -> int:
 
 
 @command("/usr/sbin/invoke-rc.d")
-def invoke_rc_d(process: Process) -> int:
+def invoke_rc_d(process: Process) -> int | Routine:
     words = [
         arg for arg in process.args if arg not in ("--quiet", "--force", "--skip-systemd-native")
     ]
@@ -55,7 +56,7 @@ def invoke_rc_d(process: Process) -> int:
 
 
 @command("/usr/sbin/update-rc.d")
-def update_rc_d(process: Process) -> int:
+def update_rc_d(process: Process) -> int | Routine:
     if len(process.args) != 2 or process.args[1] not in ("enable", "disable"):
         process.unsupported("anything but enable and disable")
-    return process.run(["systemctl", "--quiet", process.args[1], f"{process.args[0]}.service"])
+    return process.exec(["systemctl", "--quiet", process.args[1], f"{process.args[0]}.service"])
