@@ -26,17 +26,13 @@ from server import classic_episodes
 
 # The first prefix that fits a file names its layer.
 LAYERS = {
+    "host/sim/bash/": "bash",
     "host/sim/systemd/": "systemd",
-    "host/": "files, accounts and processes",
-    "shell/commands/": "commands and daemons",
-    "shell/interpreter.py": "bashkit",
-    "shell/": "the shell around bashkit",
+    "host/sim/kernel/": "the kernel",
+    "host/": "programs and daemons",
     "tasks/": "tasks and graders",
     "": "the engine and observations",
 }
-# py-spy counts a thread that waits here for its turn as running.
-WAITING = {("_Worker._serve", "shell/workers.py"), ("call", "shell/workers.py"),
-           ("_Runner.step", "shell/background.py")}  # fmt: skip
 OUR_FRAME = re.compile(r"([^;(]+) \([^;]*/linuxops_env/([^;:)]+)")
 
 
@@ -60,8 +56,7 @@ def command(options: argparse.Namespace) -> Iterator[object]:
     live = [(SimHost.open(), case) for case in command_cases(options.commands)]
     for host, case in live:
         host.bash(case["setup"])
-    # In runs, since only the last few shells stay live.
-    return (host.bash(case["command"]) for host, case in itertools.cycle(live) for _ in range(50))
+    return (host.bash(case["command"]) for host, case in itertools.cycle(live))
 
 
 WORK = {work.__name__: work for work in (reset, episode, classic, command)}
@@ -89,7 +84,7 @@ def report(name: str, options: argparse.Namespace) -> None:
     layers: Counter[str] = Counter()
     functions: Counter[str] = Counter()
     for stack, count in sample(name, options):
-        if (ours := OUR_FRAME.findall(stack)) and ours[-1] not in WAITING:
+        if ours := OUR_FRAME.findall(stack):
             function, file = ours[-1]
             layers[next(LAYERS[prefix] for prefix in LAYERS if file.startswith(prefix))] += count
             functions[f"{function} in {file}"] += count

@@ -20,8 +20,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bashkit import Bash, ExecutionProfile
-
+from contextlib import closing
+from linuxops_env.host.backends import Platform
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
@@ -106,7 +106,7 @@ def generated(backend: Backend, rounds: int) -> dict[str, float]:
 
 
 def idle_kilobytes(task_id: str, count: int, *, same_seed: bool) -> float:
-    """What the Python heap holds for each; an idle shell is only a snapshot there."""
+    """What the Python heap holds for each."""
     gc.collect()
     tracemalloc.start()
     kept = [LinuxOpsEnv(task_id) for _ in range(count)]
@@ -165,19 +165,20 @@ def command_cases(file: Path | None) -> list[dict[str, str]]:
     return [{"setup": TREE, "command": line} for line in COMMANDS.strip().splitlines()]
 
 
-def against_bashkit(cases: list[dict[str, str]]) -> Iterator[Row]:
-    """Each command runs on a live interpreter that has just made the same files."""
-    ours, bare = [], []
-    for setup, command in ((case["setup"], case["command"]) for case in cases):
-        host, plain = SimHost.open(), Bash(profile=ExecutionProfile.Interactive)
-        host.bash(setup)
-        plain.execute_sync(setup)
-        ours.append(median_ms(lambda: host.bash(command), 9))  # noqa: B023
-        bare.append(median_ms(lambda: plain.execute_sync(command), 9))  # noqa: B023
-        host.close()
-    mine, theirs = statistics.median(ours), statistics.median(bare)
-    name = f"Median of {len(cases)} commands, against bare bashkit"
-    yield name, f"{mine:.2f} ms", f"{theirs:.2f} ms", f"{mine / theirs:.1f} times its time"
+def command_ms(backend: Backend, cases: list[dict[str, str]]) -> float:
+    """Each command runs in a shell that has just made its files."""
+    times = []
+    for setup, group in itertools.groupby(cases, lambda case: case["setup"]):
+        with closing(Platform(backend).open()) as host:
+            host.bash(setup)
+            times += [median_ms(partial(host.bash, case["command"]), 9) for case in group]
+    return statistics.median(times)
+
+
+def commands(cases: list[dict[str, str]], with_twin: bool) -> Iterator[Row]:
+    mine, theirs = command_ms("sim", cases), command_ms("real", cases) if with_twin else 0
+    versus = (f"{theirs:,.0f} ms", f"{theirs / mine:,.0f} times faster") if theirs else ("", "")
+    yield f"Median of {len(cases)} commands", f"{mine:.2f} ms", *versus
 
 
 def growth() -> Iterator[Row]:
@@ -223,7 +224,8 @@ def main() -> None:
         f"Python {platform.python_version()}\n"
     )
     print("| Work | Ours | Baseline | Ratio |\n|---|---|---|---|")
-    for rows in (classic(), against_real(not args.no_twin), against_bashkit(cases), growth()):
+    with_twin = not args.no_twin
+    for rows in (classic(), against_real(with_twin), commands(cases, with_twin), growth()):
         for row in rows:
             print(f"| {' | '.join(row)} |", flush=True)
     if not args.no_server:

@@ -1,10 +1,8 @@
 import re
 import runpy
-import threading
 from pathlib import Path
 
 import pytest
-from linuxops_env.host.sim.bash.workers import MAX_IDLE
 
 from linuxops_env import LinuxOpsEnv, load_catalog
 from linuxops_env.agents.conformance import check, solutions_of
@@ -180,14 +178,6 @@ def test_the_guide_s_example():
         assert list(play(env, "mixed/step-2", 1, oracle))[-1].observation.score == 1
     example = path.read_text().split("\n\n", 1)[1]
     assert example in (ROOT / "docs" / "faults.md").read_text(encoding="utf-8")
-
-
-def test_a_remembered_start_keeps_no_thread_for_its_sleeping_scripts():
-    before = threading.active_count()
-    for seed in range(500, 500 + 2 * MAX_IDLE):
-        with LinuxOpsEnv("fault/forgotten-writer") as env:
-            env.reset(seed=seed)
-    assert threading.active_count() <= before + MAX_IDLE
 
 
 @pytest.mark.parametrize(

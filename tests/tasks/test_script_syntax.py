@@ -14,7 +14,6 @@ from linuxops_env.tasks.shell.syntax import syntax_error
 TESTS = Path(__file__).parents[1]
 MINIMAL = {"id": "mine", "prompt": "Do it.", "setup": "true", "verify": "test -f done"}
 BROKEN = "true\n\nif true; fi\ntrue\n"
-# One of the two parsers refuses each of the first seven.
 VALID = [
     "x=$(cat <<EOF\na\nEOF)",
     "[[ -s <(echo a) ]]",

@@ -148,9 +148,16 @@ def test_a_verifier_that_cannot_be_simulated_gives_no_score():
     assert grade_of("true", verify="git init -q; git bisect start; true").score is None
 
 
+@pytest.mark.parametrize("solution", [{}, {"solution": "echo true > mine.sh"}])
+def test_what_only_the_agent_s_own_script_needs_is_scored_and_named(solution):
+    grade = grade_of("echo 'objdump -d /bin/ls' > mine.sh", verify="sh mine.sh", **solution)
+    assert (grade.score, grade.unsupported) == (0, ("objdump: this program",))
+
+
 @pytest.mark.logs_errors
-def test_valid_bash_that_the_simulation_cannot_parse_loads_and_gives_no_score():
-    assert grade_of("true", verify="[[ -e <(true) ]]").score is None
+def test_what_the_verifier_needs_for_the_task_s_own_solution_gives_no_score():
+    verify = "test -f done && objdump -d done"
+    assert grade_of("touch done", verify=verify, solution="touch done").score is None
 
 
 def test_a_syntax_error_in_the_agent_s_own_script_scores_0():
@@ -160,8 +167,8 @@ def test_a_syntax_error_in_the_agent_s_own_script_scores_0():
 @pytest.mark.parametrize(
     ("field", "script", "problem"),
     [
-        ("setup", "perl -e 1; true", "seed 0: {}: field 'setup': needs what is not modelled: perl"),
-        ("verify", "perl -e 1", "error: {}: field 'verify': needs what is not modelled: perl"),
+        ("setup", "nm x; true", "seed 0: {}: field 'setup': needs what is not modelled: nm"),
+        ("verify", "nm x", "error: {}: field 'verify': needs what is not modelled: nm"),
     ],
 )
 def test_check_names_what_a_task_needs_and_logs_nothing(tmp_path, caplog, field, script, problem):

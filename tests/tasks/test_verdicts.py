@@ -31,12 +31,16 @@ def test_a_runaway_job_does_not_starve_the_one_that_brings_the_fault_back():
     assert (grade.score, grade.progress) == (0, 0)
 
 
-def test_the_grade_names_what_the_repair_needs_and_is_not_modelled():
+def test_a_lock_on_a_descriptor_is_a_valid_repair():
     lock = """sed -i 's|^mkdir "$LOCK".*|exec 9> $LOCK.lock; flock -n 9|' /usr/local/sbin/$JOB"""
+    assert graded("fault/stale-lock", MEND_THE_LOCK + lock).unsupported == ()
+
+
+def test_the_grade_names_what_the_repair_needs_and_is_not_modelled():
+    lock = """sed -i 's|^mkdir "$LOCK".*|nm $LOCK|' /usr/local/sbin/$JOB"""
     grade = graded("fault/stale-lock", MEND_THE_LOCK + lock)
-    assert [what.split()[0] for what in grade.unsupported] == ["flock:"]
+    assert [what.split()[0] for what in grade.unsupported] == ["nm:"]
     assert not grade.passed
-    assert graded("fault/stale-lock", MEND_THE_LOCK).unsupported == ()
 
 
 def test_a_timer_goes_on_after_a_run_that_was_skipped():

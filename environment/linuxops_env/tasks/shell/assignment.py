@@ -2,8 +2,10 @@
 
 import copy
 import errno
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Final, Self
 
 from linuxops_env.actions import Bash, Command, Submit, command_set
@@ -19,7 +21,6 @@ from linuxops_env.tasks.base import (
     Solutions,
     Task,
     TaskRandom,
-    World,
     scripted,
 )
 from linuxops_env.tasks.changes import host_changes
@@ -36,7 +37,10 @@ Verifier = Callable[[Host], str | None]
 
 @dataclass(frozen=True)
 class Assignment:
-    """One instance of a shell task. The solutions are bash scripts, each run as one step."""
+    """One instance of a shell task. The solutions are bash scripts, each run as one step.
+
+    `refusal` is the error for a verifier that needs what the simulation does not model.
+    """
 
     prompt: str
     prepare: Callable[[Host], None]
@@ -44,6 +48,7 @@ class Assignment:
     oracle: str | None
     alternatives: Mapping[str, str] = field(default_factory=dict)
     cheats: Mapping[str, str] = field(default_factory=dict)
+    refusal: Callable[[Sequence[str]], Exception] = ValueError
 
     def solutions(self) -> Solutions:
         def played(scripts: Mapping[str, str]) -> dict[str, Solution]:
@@ -54,9 +59,8 @@ class Assignment:
 
 
 class ShellWorld:
-    def __init__(self, host: Host, verify: Verifier) -> None:
-        host.checkpoint()
-        self._host, self._verify = host, verify
+    def __init__(self, given: Assignment, open_host: Callable[[], Host]) -> None:
+        self._given, self._open_host, self._host = given, open_host, open_host()
 
     def act(self, command: Command) -> Outcome:
         if isinstance(command, Submit):
@@ -67,10 +71,28 @@ class ShellWorld:
         if stage != "final":
             return _NOT_JUDGED_YET
         changes = host_changes(self._host, {})
-        problem = self._verify(self._host)
+        problem, needs = self._verify(self._host)
+        if needs:
+            self._require_sound_task()
         passed, reason = problem is None, printable(problem or "holds")
         check = CheckResult(name="verifier", kind="goal", passed=passed, reason=reason)
-        return scored([check], [], float(passed)).model_copy(update={"changes": changes})
+        grade = scored([check], [], float(passed))
+        return grade.model_copy(update={"changes": changes, "unsupported": needs})
+
+    def _verify(self, host: Host) -> tuple[str | None, tuple[str, ...]]:
+        """What is wrong, and what the verifier met that is not modelled."""
+        earlier = len(host.unsupported())
+        return self._given.verify(host), (*dict.fromkeys(host.unsupported()[earlier:]),)
+
+    def _require_sound_task(self) -> None:
+        """A verifier may run the agent's work, which must never be a way to go unscored.
+
+        So it is the task's fault only if the task's own solution, or doing nothing, meets it too.
+        """
+        with closing(self._open_host()) as host:
+            host.bash(self._given.oracle or "")
+            if needs := self._verify(host)[1]:
+                raise self._given.refusal(needs)
 
     def guidance(self, grade: Grade) -> Guidance:
         return Guidance()
@@ -109,7 +131,7 @@ def shell_task(
     def build(rng: TaskRandom) -> Scenario:
         given, entropy = generate(rng), rng.randbytes(8)
 
-        def start(hosts: HostSource) -> World:
+        def prepared(hosts: HostSource) -> Host:
             host = hosts.open(entropy=entropy)
             try:
                 _make_directory(host, directory, task_id)
@@ -118,13 +140,14 @@ def shell_task(
                 host.close()
                 raise
             host.start_in(directory)
-            return ShellWorld(host, given.verify)
+            host.checkpoint()
+            return host
 
         return Scenario(
             host="host01",
             incident="shell_task",
             ticket=f"{given.prompt.strip()}\n\nYour shell starts in {directory}.",
-            start=start,
+            start=lambda hosts: ShellWorld(given, partial(prepared, hosts)),
             reward=at_the_end,
             solutions=given.solutions,
         )

@@ -4,7 +4,8 @@ import difflib
 import posixpath
 import re
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Final
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
@@ -146,15 +147,14 @@ def _explain(error: ValidationError) -> str:
 def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
     directory, seed = definition.directory, str(rng.instance)
 
-    def require_faithful(field: str, done: Completed) -> None:
-        """A script that the host could not run as Debian would has no verdict to give."""
-        if done.unsupported:
-            why = f"needs what is not modelled: {', '.join(done.unsupported)}"
-            raise TaskDefinitionError(f"{source}: field {field!r}: {why}")
+    def refusal(field: str, needs: Sequence[str]) -> TaskDefinitionError:
+        why = f"needs what is not modelled: {', '.join(needs)}"
+        return TaskDefinitionError(f"{source}: field {field!r}: {why}")
 
     def prepare(host: HostRunner) -> None:
         done = host.script(definition.setup, cwd=directory, env={"SEED": seed})
-        require_faithful("setup", done)
+        if done.unsupported:
+            raise refusal("setup", done.unsupported)
         if done.exit_code:
             raise TaskDefinitionError(
                 f"{source}: field 'setup': with seed {seed}, {_failure(done)}"
@@ -162,10 +162,6 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
 
     def verify(host: HostRunner) -> str | None:
         done = host.verify(definition.verify, cwd=directory, initial_of=directory)
-        require_faithful("verify", done)
-        # What only the simulation's shell cannot parse has passed the check at load.
-        if done.exit_code == 2 and _is_unparsed(definition.verify, done):
-            raise TaskDefinitionError(f"{source}: field 'verify': {_failure(done)}")
         return _failure(done) if done.exit_code else None
 
     return Assignment(
@@ -175,13 +171,8 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
         definition.solution,
         definition.alternatives,
         definition.cheats,
+        partial(refusal, "verify"),
     )
-
-
-def _is_unparsed(script: str, done: Completed) -> bool:
-    """The message alone will not do: the agent's own script, run by the verifier, can print it."""
-    said = syntax.complaint(script)
-    return said is not None and said.rpartition(": ")[2] in done.stderr
 
 
 def _failure(done: Completed) -> str:

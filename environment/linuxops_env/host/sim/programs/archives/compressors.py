@@ -8,9 +8,9 @@ from typing import Final, NamedTuple
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
-from linuxops_env.host.sim.kernel.process import Process, ProgramExit
+from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
-from linuxops_env.host.sim.kernel.routines import Routine
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
 from linuxops_env.host.sim.libc.dates import format_time
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.archives.codecs import (
