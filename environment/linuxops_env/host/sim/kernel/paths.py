@@ -14,6 +14,9 @@ MAX_REMEMBERED_PATHS: Final = 4096
 # A path with more parts pays for each, on every lookup: making one costs their square.
 DEEP: Final = 64
 LOOKUP_WORK: Final = 4
+# Within these a path needs no check of its length, and is found through its parent.
+_SHORT_NAME, _SHORT_PATH, _SHALLOW = NAME_MAX // 4, PATH_MAX // 2, 6
+_NOT_NAMES: Final = ("", ".", "..")
 
 
 ROOT: Final = Credentials(0, 0, frozenset({0}))
@@ -54,6 +57,26 @@ def walk(
     A final slash, in the path or in the target of its last link, asks for a directory. So when
     `creating` a file it is refused, whatever has the name.
     """
+    parent, _, name = path.rpartition("/")
+    is_plain = not cred.uid and parent and name not in _NOT_NAMES and len(name) <= _SHORT_NAME
+    if is_plain and len(parent) <= _SHORT_PATH and parent.count("/") <= _SHALLOW:
+        # Root's way to the directory is usually remembered, which leaves one step.
+        try:
+            directory = lookup(table, cred, parent, follow=True)
+        except OSError as error:
+            error.filename = path
+            raise
+        ino = directory.entries.get(name)
+        if directory.is_dir and directory.dev not in table.on_enter and ino not in table.mounted_on:
+            inode = table[ino] if ino else None
+            if not (inode and inode.is_link and follow):
+                return Place(directory, name, inode)
+    return _walk_from_root(table, cred, path, follow, creating)
+
+
+def _walk_from_root(
+    table: InodeTable, cred: Credentials, path: str, follow: bool, creating: bool
+) -> Place:
     if len(path) >= PATH_MAX:
         raise fail(errno.ENAMETOOLONG, path)
     pending = [*filter(None, reversed(path.split("/")))]

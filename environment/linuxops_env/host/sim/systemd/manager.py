@@ -56,6 +56,8 @@ class UnitManager(Init):
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.loaded: dict[str, Unit] = {}
+        # Answers of `naming`, which forks share. Replaced whenever `loaded` changes.
+        self._named_by: dict[str, list[tuple[str, Unit]]] = {}
         self.jobs = JobQueue(self)
         self.launches: tuple[Launch, ...] = ()
         self.going_down = False
@@ -86,11 +88,9 @@ class UnitManager(Init):
     def naming(self, name: str, *relations: str) -> list[str]:
         """The loaded units that have one of these dependencies on a unit."""
         self.machine.budget.spend(len(self.loaded) >> 1)
-        return [
-            other
-            for other, unit in self.loaded.items()
-            if name in unit.names and name in unit.related(*relations)
-        ]
+        if name not in self._named_by:
+            self._named_by[name] = [each for each in self.loaded.items() if name in each[1].names]
+        return [other for other, unit in self._named_by[name] if name in unit.related(*relations)]
 
     def is_modelled(self, unit: Unit) -> bool:
         if unit.kind == "service":
@@ -127,6 +127,7 @@ class UnitManager(Init):
         if crowded:
             self.machine.note_unsupported(f"systemd: more than {MAX_UNITS} units")
         unit = self.loaded[name] = Unit(name, "error") if crowded else disk.load(name)
+        self._named_by = {}
         for complaint in unit.complaints:
             self.say(name, complaint, WARNING)
         return unit
@@ -137,7 +138,7 @@ class UnitManager(Init):
             self.say(None, "Reloading.")
             self.check_own_settings()
             needed, disk = self._in_use(), self.disk
-            self.loaded = {}
+            self.loaded, self._named_by = {}, {}
             for name in needed:
                 self._read(disk, name)
                 if self.state(name).runs:
@@ -180,12 +181,13 @@ class UnitManager(Init):
 
     def _forget_unused(self) -> None:
         """So an edit to a unit that is neither running nor named by another needs no reload."""
-        kept, pending = set(), self._in_use()
-        while pending:
-            if (name := pending.pop()) not in kept and name in self.loaded:
-                kept.add(name)
-                pending += self.loaded[name].names - kept
+        kept, reached = set[str](), self.loaded.keys() & self._in_use()
+        while reached:
+            kept |= reached
+            named = set[str]().union(*[self.loaded[name].names for name in reached])
+            reached = self.loaded.keys() & (named - kept)
         for name in [name for name in self.loaded if name not in kept]:
+            self._named_by = {}
             if (path := self.loaded.pop(name).path).startswith(TRANSIENT):
                 remove_tree(self.machine.files, path)
         for name in self._states.keys() - kept:
@@ -228,6 +230,8 @@ class UnitManager(Init):
             raise
 
     def _advance(self) -> bool:
+        if not self._inbox and not self.jobs.pending:
+            return False
         with self._whole():
             if not self._inbox:
                 return self.jobs.run_one()
