@@ -104,7 +104,7 @@ def test_a_name_that_is_not_in_the_hosts_file_does_not_resolve(host):
         "echo 'ssi on;' > /etc/nginx/conf.d/x.conf; nginx -s reload; curl localhost",
         "echo 'server { location ~ (?1)(b) { } }' > /etc/nginx/conf.d/x.conf; nginx -t",
         "echo 'include conf.d/x.conf;' > /etc/nginx/conf.d/x.conf; nginx -t",
-        "curl -c jar localhost",
+        "curl --limit-rate 1k localhost",
         "curl -w '%{certs}' localhost",
         "nc -lu 9000",
         "wget -r localhost",

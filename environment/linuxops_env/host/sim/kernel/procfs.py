@@ -171,6 +171,7 @@ class ProcFs:
                 "cwd": _Link(record.cwd),
                 "exe": _Link(executable_of(machine, record)),
                 "root": _Link("/"),
+                "net": _Link("../net"),
                 "fd": descriptors,
             }
             entries[name] = self._sync(root, name, tree, record.cred[:2])

@@ -21,6 +21,12 @@ _USAGE: Final = """usage: nc [-46CDdFhklNnrStUuvZz] [-I length] [-i interval] [-
 \t  [-q seconds] [-s sourceaddr] [-T keyword] [-V rtable] [-W recvlimit]
 \t  [-w timeout] [-X proxy_protocol] [-x proxy_address[:port]]
 \t  [destination] [port]"""
+_SUMMARY: Final = """\t-l  wait for a connection; with -k, for one after another
+\t-z  only find out whether the ports, such as 80 or 20-25, are open
+\t-v  say what happens; -n looks up no names
+\t-w  give up after this many idle seconds
+\t-N  when the input ends, tell the other side; -q then quits after this many seconds
+\t-U  the destination is a Unix socket"""
 _UNMODELLED: Final = "b F r S t Z i= I= M= m= O= P= T= V= X= x="
 _BUFFER: Final = 16384
 _NO_NAME: Final = "Temporary failure in name resolution"
@@ -35,7 +41,7 @@ class _NcOptions(Options):
 
 
 _OPTIONS: Final = _NcOptions(
-    f"4 6 C D d k l N n U u v z p= q= s= W= w= {_UNMODELLED}", complete=True
+    f"4 6 C D d h k l N n U u v z p= q= s= W= w= {_UNMODELLED}", complete=True
 )
 
 
@@ -70,6 +76,10 @@ class _Relay:
             self.active = process.now
             if process.should_yield():
                 return YIELD
+        output = process.record.fds.get(1)
+        pipe = process.table.descriptions.pipes.get(output.ino) if output else None
+        # It notices that its output has no reader, without having to write.
+        self.receives &= pipe is None or bool(pipe.readers)
         idle_until = self.active + (int(options.get("w") or 0) or math.inf)
         is_spent = not self.receives and (not self.sends or "l" in options)
         if is_spent and self.quits_at == math.inf:
@@ -78,7 +88,8 @@ class _Relay:
         if process.now >= until:
             process.close(self.fd)
             return None
-        return Wait(until, polls=self.sends and not connecting.has_room(process, self.fd))
+        is_held_up = self.sends and not connecting.has_room(process, self.fd)
+        return Wait(until, polls=is_held_up or (pipe is not None and not self.sends))
 
     def _send(self, process: Process) -> bool:
         if not (self.sends and connecting.has_room(process, self.fd)):
@@ -225,9 +236,11 @@ def _call_unix(process: Process, options: Parsed) -> int | Routine:
     return caller
 
 
-@command("/usr/bin/nc", "/usr/bin/netcat", "/usr/bin/nc.openbsd")
-def nc(process: Process) -> int | Routine:
+def _parse_options(process: Process) -> Parsed:
     options = _OPTIONS.parse(process)
+    if "h" in options:
+        process.eprint(f"OpenBSD netcat (Debian patchlevel 1.219-1)\n{_USAGE}\n{_SUMMARY}")
+        raise ProgramExit(0)
     for key, value in options.given:
         if key in _UNMODELLED or (key in "ps" and "l" not in options):
             process.unsupported(f"option -{key}")
@@ -242,6 +255,12 @@ def nc(process: Process) -> int | Routine:
         process.die("must use -l with -k")
     if "u" in options and ("z" not in options or "U" in options):
         process.unsupported("UDP")
+    return options
+
+
+@command("/usr/bin/nc", "/usr/bin/netcat", "/usr/bin/nc.openbsd")
+def nc(process: Process) -> int | Routine:
+    options = _parse_options(process)
     process.change(ignored=process.record.ignored | {SIGPIPE})
     if "l" in options:
         return _listen(process, options)

@@ -10,6 +10,7 @@ from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
 from linuxops_env.host.sim.kernel.waiting import Wait
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.network.curl import requests
+from linuxops_env.host.sim.programs.network.curl.cookies import Jar
 from linuxops_env.host.sim.programs.network.curl.transfer import Transfer
 from linuxops_env.host.sim.programs.network.curl.urls import TransferError, expand_url
 from linuxops_env.host.sim.programs.network.curl.write_out import write_out
@@ -44,7 +45,7 @@ _OPTIONS: Final = _CurlOptions(
     "6|ipv6 0|http1.0 http1.1 tlsv1.2 tlsv1.3 tls-max= noproxy= no-progress-meter #|progress-bar "
     "N|no-buffer q|disable basic F|form= form-string= x|proxy= connect-to= "
     "oauth2-bearer= location-trusted fail-early no-keepalive tcp-nodelay http2 1|tlsv1 tlsv1.0 "
-    "tlsv1.1 remote-name-all stderr="
+    "tlsv1.1 remote-name-all stderr= c|cookie-jar= C|continue-at= proto="
 )
 
 
@@ -52,9 +53,14 @@ class _Curl(Routine):
     """`wanted` has each URL still to fetch and where it goes, the next one last."""
 
     def __init__(
-        self, options: Parsed, sent: requests.Payload, wanted: list[tuple[str, str | None]]
+        self,
+        options: Parsed,
+        sent: requests.Payload,
+        wanted: list[tuple[str, str | None]],
+        jar: Jar,
     ) -> None:
         self.options, self.sent, self.wanted, self.template = options, sent, wanted, ""
+        self.jar = jar
         self.transfer: Transfer | None = None
         self.status = self.attempt = 0
         self.first_tried = self.rests_until = 0.0
@@ -67,7 +73,9 @@ class _Curl(Routine):
                     return Wait(self.rests_until)
                 process.machine.budget.spend(100)
                 self.first_tried = self.first_tried if self.attempt else process.now
-                self.transfer = Transfer(options, *self.wanted[-1], self.sent, process.now)
+                self.transfer = Transfer(
+                    options, *self.wanted[-1], self.sent, process.now, self.jar
+                )
             transfer, error = self.transfer, None
             try:
                 if wait := transfer.advance(process):
@@ -82,6 +90,8 @@ class _Curl(Routine):
                     write_out(process, self.template, transfer, error)
                 self.status, self.attempt = error.status if error else 0, 0
                 self.wanted.pop()
+        if (path := options.get("c")) is not None:
+            self.jar.save(process, path)
         return self.status
 
     def _will_retry(
@@ -119,7 +129,8 @@ def _report(process: Process, options: Parsed, error: TransferError) -> None:
 def curl(process: Process) -> int | Routine:
     options = _OPTIONS.parse(process)
     for key, value in options.given:
-        if key in _NUMERIC and not re.fullmatch(r"-1|[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", value):
+        is_number = key in _NUMERIC or (key == "C" and value != "-")
+        if is_number and not re.fullmatch(r"-1|[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", value):
             name = f"-{key}" if len(key) == 1 else f"--{key}"
             _OPTIONS.usage_error(process, f"option {name}: expected a proper numerical parameter")
     urls = options.operands + options.all("url")
@@ -145,6 +156,6 @@ def curl(process: Process) -> int | Routine:
         wanted += [
             (text, target) for text in ([url] if "g" in options else expand_url(process, url))
         ]
-    routine = _Curl(options, sent, wanted[::-1])
+    routine = _Curl(options, sent, wanted[::-1], Jar(process, options))
     routine.template = template
     return routine

@@ -147,37 +147,46 @@ def _given_headers(options: Parsed) -> tuple[Headers, list[str]]:
     return tuple(headers), names
 
 
-def build(process: Process, options: Parsed, url: Url, sent: Payload, trusted: bool) -> Request:
+def build(
+    process: Process,
+    options: Parsed,
+    url: Url,
+    sent: Payload,
+    trusted: bool,
+    cookies: list[str],
+    offset: int,
+) -> Request:
     """After a redirect to another host, which is not `trusted`, secrets are left out."""
     login = options.get("u") or unquote(url.login)
     if "u" in options and ":" not in login:
         process.unsupported("asking for a password")
-    if any("=" not in cookie for cookie in options.all("b")):
-        process.unsupported("a cookie file")
     token = base64.b64encode(encode(login if ":" in login else f"{login}:")).decode()
     agent, bearer = options.get("A"), options.get("oauth2-bearer") or ""
+    literal = ";".join(value for value in options.all("b") if "=" in value and trusted)
+    span = f"{offset}-" if offset else options.get("r")
     first = {
         "Host": url.authority,
         "Authorization": f"Basic {token}" if login else bearer and f"Bearer {bearer}",
-        "Range": f"bytes={options.get('r')}" if "r" in options else "",
+        "Range": f"bytes={span}" if span else "",
         "User-Agent": AGENT if agent is None else agent,
         "Accept": "application/json" if "json" in options else "*/*",
         "Accept-Encoding": "deflate, gzip, br, zstd" if "compressed" in options else "",
         "Referer": options.get("e") or "",
-        "Cookie": ";".join(options.all("b")),
+        "Cookie": "; ".join([*cookies, *filter(None, [literal])]),
     }
     last = {
         "Content-Length": "" if sent.body is None else str(len(sent.body)),
         "Content-Type": sent.content_type,
     }
     given, displaced = _given_headers(options)
+    given = given if trusted else without(given, "cookie")
     own, after = (
         without(tuple(pair for pair in group.items() if pair[1]), *displaced)
         for group in (first, last)
     )
     headers = tuple(sorted((*own, *given, *after), key=lambda pair: pair[0].lower() != "host"))
     if not trusted:
-        headers = (("Host", url.authority), *without(headers, "host", "authorization", "cookie"))
+        headers = (("Host", url.authority), *without(headers, "host", "authorization"))
     return Request(
         options.get("X") or sent.method,
         url.path + url.query,

@@ -7,15 +7,18 @@ from typing import Final
 from urllib.parse import unquote
 
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
+from linuxops_env.host.sim.kernel.connecting import open_stream, send
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.kernel.waiting import Wait
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.programs.network.curl import connecting, requests
+from linuxops_env.host.sim.programs.network.curl.cookies import Jar
 from linuxops_env.host.sim.programs.network.curl.urls import (
     TransferError,
     Url,
+    check_allowed,
     parse_url,
     resolve_reference,
 )
@@ -45,11 +48,18 @@ class Transfer:
     """`target` is the file to write: None for standard output, and empty for the URL's own name."""
 
     def __init__(
-        self, options: Parsed, text: str, target: str | None, sent: requests.Payload, now: float
+        self,
+        options: Parsed,
+        text: str,
+        target: str | None,
+        sent: requests.Payload,
+        now: float,
+        jar: Jar,
     ) -> None:
         self.options, self.text, self.target, self.payload = options, text, target, sent
         self.started, self.deadline = now, now + (float(options.get("m") or 0) or math.inf)
         self.url: Url | None = None
+        self.jar, self.offset, self._telnet = jar, 0, -1
         self.origin = ("", 0)
         # The client's address and port, and then the server's.
         self.ends = ("", 0, "", 0)
@@ -68,7 +78,7 @@ class Transfer:
         """None once it is done. Raises TransferError."""
         try:
             url = self.url or self._begin(process)
-            body = self._read_file(process, url) if url.scheme == "file" else self._fetch(process)
+            body = self._obtain(process, url)
         except TransferError:
             self._end_meter(process)
             if self.response.body and not self.redirect_url:
@@ -90,6 +100,11 @@ class Transfer:
                 if "s" not in options:
                     process.warn("Remote file name has no length!")
                 raise TransferError(23, "Failed writing received data to disk/application")
+        if (start := options.get("C")) is not None:
+            old = process.files.find(self._output_path(process))
+            self.offset = int(float(start)) if start != "-" else old.size if old else 0
+            if self.offset and "s" not in options:
+                process.eprint(f"** Resuming transfer from byte position {self.offset}")
         self._is_metered = not any(key in options for key in ("s", "no-progress-meter", "#"))
         if self._is_metered:
             process.write(_METER + _meter_line(0), 2)
@@ -99,6 +114,32 @@ class Transfer:
     def _end_meter(self, process: Process) -> None:
         if self._is_metered:
             process.write(_meter_line(len(self.response.body)) + "\n", 2)
+
+    def _obtain(self, process: Process, url: Url) -> bytes | Wait:
+        if url.scheme == "file":
+            return self._read_file(process, url)
+        return self._converse(process, url) if url.scheme == "telnet" else self._fetch(process)
+
+    def _converse(self, process: Process, url: Url) -> bytes | Wait:
+        """`telnet://`, which is mostly a way to see whether a port is open."""
+        if self.target is not None and self.target != "/dev/null":
+            process.unsupported("telnet into a file")
+        if self._telnet < 0:
+            connection = connecting.connect(
+                process, self.options, url, partial(self.trace, process)
+            )
+            self._telnet = process.adopt(open_stream(process, connection))
+        while data := process.read_some(0):
+            send(process, self._telnet, data)
+        while data := process.read_some(self._telnet):
+            process.write(b"" if self.target else data)
+        if data is None and process.now < self.deadline:
+            return Wait(self.deadline)
+        process.close(self._telnet)
+        if data is None:
+            raise TransferError(28, "Time-out")
+        self.trace(process, "* Closing connection 0")
+        return b""
 
     def _read_file(self, process: Process, url: Url) -> bytes:
         if "T" in self.options:
@@ -141,8 +182,7 @@ class Transfer:
             raise TransferError(47, f"Maximum ({most}) redirects followed")
         self.redirects += 1
         url = parse_url(process, self.redirect_url)
-        if url.scheme == "file":
-            raise TransferError(1, 'Protocol "file" not supported or disabled in libcurl')
+        check_allowed(url, "=http,https")
         self.url = url
         self.trace(process, f"* Issue another request to this URL: '{url}'")
         if status in (301, 302, 303) and self.payload.method == "POST":
@@ -151,8 +191,11 @@ class Transfer:
 
     def _ask(self, process: Process, url: Url) -> Exchange:
         options, trace = self.options, partial(self.trace, process)
+        check_allowed(url, options.get("proto") or "all")
         trusted = (url.host, url.port) == self.origin or "location-trusted" in options
-        request = self.request = requests.build(process, options, url, self.payload, trusted)
+        request = self.request = requests.build(
+            process, options, url, self.payload, trusted, self.jar.offer(process, url), self.offset
+        )
         proxy = connecting.proxy(process, options, url, trace)
         role = "proxy" if proxy else "host"
         connection = connecting.connect(process, options, proxy or url, trace, role)
@@ -181,6 +224,12 @@ class Transfer:
         self.response, self.redirect_url = response, ""
         self.heads += response.head
         self._trace_head(process, "<", response.head)
+        self.jar.learn(process, url, response.headers)
+        if self.offset and response.status in (200, 416):
+            self.response = response._replace(body=b"")
+            if response.status == 200 and len(response.body) != self.offset:
+                problem = "HTTP server doesn't seem to support byte ranges. Cannot resume."
+                raise TransferError(33, problem)
         is_kept = header(response.headers, "Connection") == "keep-alive"
         # `-X HEAD` expects the body that the headers describe.
         is_misled = self.request.method == "HEAD" and "I" not in self.options
@@ -213,14 +262,14 @@ class Transfer:
 
     def _deliver(self, process: Process, body: bytes) -> None:
         options, status = self.options, self.response.status
-        failed = status >= 400 and options.last_of("f", "fail-with-body")
+        is_complete = self.offset and status == 416
+        failed = status >= 400 and not is_complete and options.last_of("f", "fail-with-body")
         shown = self.heads if "i" in options or "I" in options else b""
         if (path := options.get("D")) is not None:
             self._write(process, path, self.heads)
         if failed != "f" or shown:
-            self._write(
-                process, self._output_path(process), shown if failed == "f" else shown + body
-            )
+            data = shown if failed == "f" else shown + body
+            self._write(process, self._output_path(process), data, append=self.offset > 0)
         if failed:
             raise TransferError(22, f"The requested URL returned error: {status}")
 
@@ -233,7 +282,7 @@ class Transfer:
                 process.files.makedirs(parent, 0o750)
         return path
 
-    def _write(self, process: Process, path: str, data: bytes) -> None:
+    def _write(self, process: Process, path: str, data: bytes, append: bool = False) -> None:
         path = "/dev/stdout" if path == "-" else path
         try:
             if path not in STREAM_PATHS:
@@ -243,6 +292,6 @@ class Transfer:
             requests.warn(process, self.options, problem)
             raise TransferError(23, "Failure writing output to destination") from None
         try:
-            process.write_operand(path, data)
+            process.write_operand(path, data, append=append)
         except OSError:
             raise TransferError(23, "Failed writing body") from None

@@ -10,7 +10,7 @@ from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.resolver import parse_address
 
-USUAL_PORTS: Final = {"http": 80, "https": 443, "file": 0}
+USUAL_PORTS: Final = {"http": 80, "https": 443, "telnet": 23, "file": 0}
 PROTOCOLS: Final = (
     "dict file ftp ftps gopher gophers http https imap imaps ldap ldaps mqtt pop3 pop3s rtmp rtsp "
     "scp sftp smb smbs smtp smtps telnet tftp"
@@ -85,6 +85,18 @@ def resolve_reference(base: Url, reference: str) -> str:
     start = base.path if reference.startswith("?") else ""
     path = start + reference if start else posixpath.join(posixpath.dirname(base.path), reference)
     return f"{base.scheme}://{base.authority}{path}"
+
+
+def check_allowed(url: Url, rules: str) -> None:
+    """`--proto =https,+http`."""
+    is_allowed = True
+    for rule in rules.lower().split(","):
+        if rule.lstrip("=+-") in ("all", url.scheme):
+            is_allowed = not rule.startswith("-")
+        elif rule.startswith("="):
+            is_allowed = False
+    if not is_allowed:
+        raise TransferError(1, f'Protocol "{url.scheme}" not supported or disabled in libcurl')
 
 
 def is_exempt(url: Url, exceptions: str) -> bool:

@@ -257,6 +257,8 @@ class Download:
             self.url = parse_url(process, resolve_reference(self.url, location))
         except TransferError:
             process.unsupported(f"a redirection to {location}")
+        if self.url.scheme not in ("http", "https"):
+            process.unsupported(f"a redirection to {location}")
         self.redirects, self.attempt = self.redirects + 1, 1
         self.body = self.body if status in (307, 308) else None
 
@@ -321,7 +323,10 @@ class Download:
                 modified = parsedate_to_datetime(header(response.headers, "Last-Modified") or "")
                 files.utime(name, process.now, modified.replace(tzinfo=UTC).timestamp())
         process.machine.budget.spend(size >> 13)
-        log.detail(process, f"\n{progress(size, is_known)}\n")
+        dots = f"\n{progress(size, is_known)}"
+        log.detail(process, f"{dots}\n")
+        if "show-progress" in self.options and log.level < 2:
+            process.write(f"{dots}\n", 2)
         if is_error:
             return
         self.saved, total = size, before + size

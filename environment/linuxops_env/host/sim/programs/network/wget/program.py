@@ -37,7 +37,7 @@ _OPTIONS: Final = _WgetOptions(
     "retry-on-http-error= c|continue N|timestamping header= U|user-agent= referer= user|http-user= "
     "password|http-password= auth-no-challenge post-data|body-data= post-file|body-file= method= "
     "max-redirect= no-check-certificate ca-certificate= content-on-error no-proxy no-cache "
-    "no-cookies no-hsts no-use-server-timestamps 4|inet4-only 6|inet6-only"
+    "show-progress no-cookies no-hsts no-use-server-timestamps 4|inet4-only 6|inet6-only"
 )
 
 
