@@ -2,9 +2,9 @@
 
 import pytest
 
-from linuxops_env.host.sim.bash.parsing.parser import Parser
-from linuxops_env.host.sim.bash.parsing.scanner import Dialect
-from linuxops_env.host.sim.bash.parsing.syntax import ParseError
+from linuxops_env.host.formats.bash.parser import Parser
+from linuxops_env.host.formats.bash.scanner import Dialect
+from linuxops_env.host.formats.bash.syntax import ParseError
 
 # Each script, and each cut off at two thirds of its lines, which leaves about half of them invalid.
 JUDGE = r"""

@@ -5,9 +5,9 @@ import importlib
 import sys
 from collections.abc import Callable
 
-from linuxops_env.host.sim.bash.parsing.parser import parse_next
-from linuxops_env.host.sim.bash.parsing.scanner import Dialect
-from linuxops_env.host.sim.bash.parsing.syntax import ParseError
+from linuxops_env.host.formats.bash.parser import parse_next
+from linuxops_env.host.formats.bash.scanner import Dialect
+from linuxops_env.host.formats.bash.syntax import ParseError
 
 
 def is_interactive() -> bool:

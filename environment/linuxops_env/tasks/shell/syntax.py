@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from linuxops_env.host.sim.bash.parsing.parser import Parser
-from linuxops_env.host.sim.bash.parsing.scanner import Dialect
-from linuxops_env.host.sim.bash.parsing.syntax import ParseError, TooDeepError
+from linuxops_env.host.formats.bash.parser import Parser
+from linuxops_env.host.formats.bash.scanner import Dialect
+from linuxops_env.host.formats.bash.syntax import ParseError, TooDeepError
 
 
 class Slip(NamedTuple):

@@ -7,7 +7,7 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Final
 
-from linuxops_env.host.sim.bash.parsing import escapes
+from linuxops_env.host.formats.bash import escapes
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 

@@ -1,6 +1,6 @@
 """Variables written out as the commands that would make them."""
 
-from linuxops_env.host.sim.bash.parsing.escapes import double_quoted, has_special, is_printable
+from linuxops_env.host.formats.bash.escapes import double_quoted, has_special, is_printable
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.specials import DYNAMIC
 from linuxops_env.host.sim.bash.variables import Array

@@ -8,6 +8,8 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any, Final, NamedTuple, NoReturn, Self, TypeVar
 
+from linuxops_env.host.formats.bash.scanner import Dialect
+from linuxops_env.host.formats.bash.syntax import Node
 from linuxops_env.host.sim.bash.errors import (
     Become,
     Blocked,
@@ -19,8 +21,6 @@ from linuxops_env.host.sim.bash.errors import (
     Return,
     ShellError,
 )
-from linuxops_env.host.sim.bash.parsing.scanner import Dialect
-from linuxops_env.host.sim.bash.parsing.syntax import Node
 from linuxops_env.host.sim.bash.variables import Variables
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES, Runaway
 from linuxops_env.host.sim.kernel.files import encode

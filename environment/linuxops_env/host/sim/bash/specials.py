@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Final
 
+from linuxops_env.host.formats.bash.printing import header_text
 from linuxops_env.host.sim.bash.options import SET_OPTIONS, SHOPT_OPTIONS
-from linuxops_env.host.sim.bash.parsing.printing import header_text
 from linuxops_env.host.sim.bash.shell import Call, Shell
 from linuxops_env.host.sim.bash.variables import Array, Variable
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.formats.bash.parser import parse_next
+from linuxops_env.host.formats.bash.syntax import Definition, ParseError
 from linuxops_env.host.sim.bash import options as known
 from linuxops_env.host.sim.bash.builtins.flow import source
 from linuxops_env.host.sim.bash.builtins.settings import switch, take_settings
 from linuxops_env.host.sim.bash.errors import BuiltinError, ShellError
-from linuxops_env.host.sim.bash.parsing.parser import parse_next
-from linuxops_env.host.sim.bash.parsing.syntax import Definition, ParseError
 from linuxops_env.host.sim.bash.running.lookup import FUNCTION_PREFIX, files_on_path
 from linuxops_env.host.sim.bash.running.scripts import InputScript, Script
 from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell

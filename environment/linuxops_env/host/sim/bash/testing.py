@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE, READ, WRITE
+from linuxops_env.host.formats.bash.conditions import BINARY, UNARY
 from linuxops_env.host.sim.bash.errors import BuiltinError
-from linuxops_env.host.sim.bash.parsing.conditions import BINARY, UNARY
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.process import Process

@@ -1,9 +1,9 @@
 """The programs that have builtins of the same names: echo, printf, pwd, true, false and test."""
 
+from linuxops_env.host.formats.bash.escapes import quoted_if_needed
 from linuxops_env.host.sim.bash.builtins.writing import echoed
 from linuxops_env.host.sim.bash.errors import BuiltinError
 from linuxops_env.host.sim.bash.formatting import FormatError, Formatter
-from linuxops_env.host.sim.bash.parsing.escapes import quoted_if_needed
 from linuxops_env.host.sim.bash.testing import Tester
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command

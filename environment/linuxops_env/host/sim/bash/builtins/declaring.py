@@ -3,20 +3,20 @@
 import re
 from typing import Final
 
-from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
-from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError, ShellError
-from linuxops_env.host.sim.bash.listing import array_text, attribute_letters, declaration
-from linuxops_env.host.sim.bash.parsing.escapes import (
+from linuxops_env.host.formats.bash.escapes import (
     ansi_quoted,
     has_special,
     is_printable,
     quoted_if_needed,
     single_quoted,
 )
-from linuxops_env.host.sim.bash.parsing.parser import parse_assignment
-from linuxops_env.host.sim.bash.parsing.printing import function_text
-from linuxops_env.host.sim.bash.parsing.scanner import NAME
-from linuxops_env.host.sim.bash.parsing.syntax import ParseError
+from linuxops_env.host.formats.bash.parser import parse_assignment
+from linuxops_env.host.formats.bash.printing import function_text
+from linuxops_env.host.formats.bash.scanner import NAME
+from linuxops_env.host.formats.bash.syntax import ParseError
+from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
+from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError, ShellError
+from linuxops_env.host.sim.bash.listing import array_text, attribute_letters, declaration
 from linuxops_env.host.sim.bash.running.functions import FunctionCall
 from linuxops_env.host.sim.bash.running.simple import ArrayArgument
 from linuxops_env.host.sim.bash.running.tracing import trace

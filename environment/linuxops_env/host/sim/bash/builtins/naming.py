@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE
+from linuxops_env.host.formats.bash.escapes import single_quoted
+from linuxops_env.host.formats.bash.parser import DASH_KEYWORDS, KEYWORDS
+from linuxops_env.host.formats.bash.scanner import Quoting
 from linuxops_env.host.sim.bash.builtins.declaring import print_function, variable_names
 from linuxops_env.host.sim.bash.builtins.registry import SPECIAL, builtin, builtins_of, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
-from linuxops_env.host.sim.bash.parsing.escapes import single_quoted
-from linuxops_env.host.sim.bash.parsing.parser import DASH_KEYWORDS, KEYWORDS
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting
 from linuxops_env.host.sim.bash.running.lookup import STANDARD_PATH, files_on_path, search_path
 from linuxops_env.host.sim.bash.running.simple import execute
 from linuxops_env.host.sim.bash.shell import Frame, Shell

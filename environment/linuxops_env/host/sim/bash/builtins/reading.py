@@ -4,9 +4,9 @@ import math
 import re
 from typing import Final
 
+from linuxops_env.host.formats.bash.scanner import NAME
 from linuxops_env.host.sim.bash.builtins.registry import builtin, number, take_options
 from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError
-from linuxops_env.host.sim.bash.parsing.scanner import NAME
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.words import values
 from linuxops_env.host.sim.bash.words.fields import delimiter, separators

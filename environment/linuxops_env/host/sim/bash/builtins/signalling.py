@@ -4,10 +4,10 @@ import re
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.bash.escapes import single_quoted
+from linuxops_env.host.formats.bash.printing import command_text
 from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
-from linuxops_env.host.sim.bash.parsing.escapes import single_quoted
-from linuxops_env.host.sim.bash.parsing.printing import command_text
 from linuxops_env.host.sim.bash.running.children import collect, is_done, pipeline_status
 from linuxops_env.host.sim.bash.running.traps import update_signals
 from linuxops_env.host.sim.bash.shell import Frame, Job, Shell

@@ -3,10 +3,10 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats.bash import escapes
 from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
 from linuxops_env.host.sim.bash.formatting import FormatError, Formatter
-from linuxops_env.host.sim.bash.parsing import escapes
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.testing import parse_integer
 from linuxops_env.host.sim.bash.words import values

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.printing import command_text
-from linuxops_env.host.sim.bash.parsing.syntax import Node
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.printing import command_text
+from linuxops_env.host.formats.bash.syntax import Node
 from linuxops_env.host.sim.bash.running import redirects
 from linuxops_env.host.sim.bash.shell import Frame, Job, Run, Shell, starts
 from linuxops_env.host.sim.bash.words import values

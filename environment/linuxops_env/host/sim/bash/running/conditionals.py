@@ -2,12 +2,12 @@
 
 import re
 
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.conditions import BINARY, UNARY
+from linuxops_env.host.formats.bash.syntax import Test, Word
 from linuxops_env.host.sim.bash.builtins.registry import builtin
 from linuxops_env.host.sim.bash.errors import BuiltinError, CalculationError
 from linuxops_env.host.sim.bash.options import SET_OPTIONS
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.conditions import BINARY, UNARY
-from linuxops_env.host.sim.bash.parsing.syntax import Test, Word
 from linuxops_env.host.sim.bash.running.tracing import trace
 from linuxops_env.host.sim.bash.shell import Shell, starts
 from linuxops_env.host.sim.bash.testing import ABOUT_THE_SHELL, COMPARISONS, Tester

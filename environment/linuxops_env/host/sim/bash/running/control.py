@@ -3,11 +3,11 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.printing import header_text
+from linuxops_env.host.formats.bash.scanner import NAME
+from linuxops_env.host.formats.bash.syntax import Node, Word
 from linuxops_env.host.sim.bash.errors import AssignmentError, CalculationError
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.printing import header_text
-from linuxops_env.host.sim.bash.parsing.scanner import NAME
-from linuxops_env.host.sim.bash.parsing.syntax import Node, Word
 from linuxops_env.host.sim.bash.running import redirects
 from linuxops_env.host.sim.bash.running.tracing import trace
 from linuxops_env.host.sim.bash.running.traps import announce, is_due

@@ -3,8 +3,8 @@
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.sim.bash.errors import ShellError
-from linuxops_env.host.sim.bash.parsing import syntax
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.running.traps import is_due, run_trap
 from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell, starts

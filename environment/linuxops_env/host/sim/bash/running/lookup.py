@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE
-from linuxops_env.host.sim.bash.parsing.printing import exported_text
+from linuxops_env.host.formats.bash.printing import exported_text
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.specials import DYNAMIC
 from linuxops_env.host.sim.kernel.execute import is_trusted

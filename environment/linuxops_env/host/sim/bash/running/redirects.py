@@ -4,9 +4,9 @@ import errno
 import re
 from typing import Final
 
+from linuxops_env.host.formats.bash.scanner import Quoting
+from linuxops_env.host.formats.bash.syntax import Redirect
 from linuxops_env.host.sim.bash.errors import Blocked, ShellError
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting
-from linuxops_env.host.sim.bash.parsing.syntax import Redirect
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.words import expansion, values
 from linuxops_env.host.sim.kernel.connecting import connect

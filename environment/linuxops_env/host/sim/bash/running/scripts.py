@@ -2,9 +2,9 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.bash.parser import Parsed, parse_next
+from linuxops_env.host.formats.bash.syntax import ConditionError, Node, ParseError, TooDeepError
 from linuxops_env.host.sim.bash.errors import Blocked, Leave
-from linuxops_env.host.sim.bash.parsing.parser import Parsed, parse_next
-from linuxops_env.host.sim.bash.parsing.syntax import ConditionError, Node, ParseError, TooDeepError
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.routines import WAIT, Wait

@@ -3,6 +3,9 @@
 import errno
 from typing import Final
 
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.escapes import quoted_if_needed, single_quoted
+from linuxops_env.host.formats.bash.syntax import Assignment, Simple, Word
 from linuxops_env.host.sim.bash.builtins.registry import SPECIAL, Builtin, builtins_of
 from linuxops_env.host.sim.bash.errors import (
     AssignmentError,
@@ -14,9 +17,6 @@ from linuxops_env.host.sim.bash.errors import (
     Leave,
     ShellError,
 )
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.escapes import quoted_if_needed, single_quoted
-from linuxops_env.host.sim.bash.parsing.syntax import Assignment, Simple, Word
 from linuxops_env.host.sim.bash.running import redirects
 from linuxops_env.host.sim.bash.running.children import Foreground
 from linuxops_env.host.sim.bash.running.functions import FunctionCall

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from linuxops_env.host.formats.accounts import parse_id
+from linuxops_env.host.formats.bash.escapes import quoted_if_needed
 from linuxops_env.host.sim.bash.errors import ShellError
-from linuxops_env.host.sim.bash.parsing.escapes import quoted_if_needed
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.words.editing import prompt
 

@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.sim.bash.errors import Leave
-from linuxops_env.host.sim.bash.parsing import syntax
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.shell import STARTERS, Frame, Shell, Traps
 from linuxops_env.host.sim.kernel.signals import NAMES, SIGKILL, SIGSTOP, parse_signal

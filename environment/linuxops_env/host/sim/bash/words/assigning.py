@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from linuxops_env.host.formats.bash.scanner import Quoting
+from linuxops_env.host.formats.bash.syntax import Assignment, Text, Tilde, Word
 from linuxops_env.host.sim.bash.errors import AssignmentError
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting
-from linuxops_env.host.sim.bash.parsing.syntax import Assignment, Text, Tilde, Word
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.words import expansion, values
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final
 
+from linuxops_env.host.formats.bash import escapes
+from linuxops_env.host.formats.bash.escapes import tidy
+from linuxops_env.host.formats.bash.scanner import Quoting
+from linuxops_env.host.formats.bash.syntax import Parameter, Word
 from linuxops_env.host.sim.bash.errors import FatalError
 from linuxops_env.host.sim.bash.listing import attribute_letters, declaration, shown_key
-from linuxops_env.host.sim.bash.parsing import escapes
-from linuxops_env.host.sim.bash.parsing.escapes import tidy
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting
-from linuxops_env.host.sim.bash.parsing.syntax import Parameter, Word
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.variables import Array
 from linuxops_env.host.sim.bash.words import expansion, values

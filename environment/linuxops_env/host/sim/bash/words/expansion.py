@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.parser import parse_text
+from linuxops_env.host.formats.bash.scanner import Quoting
+from linuxops_env.host.formats.bash.syntax import ParseError, Part, TooDeepError, Word
 from linuxops_env.host.sim.bash.errors import ShellError
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.parser import parse_text
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting
-from linuxops_env.host.sim.bash.parsing.syntax import ParseError, Part, TooDeepError, Word
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.words import parameters, substitution, values
 from linuxops_env.host.sim.bash.words.braces import expand_braces

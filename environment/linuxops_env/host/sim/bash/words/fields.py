@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import Final
 
+from linuxops_env.host.formats.bash.escapes import tidy
 from linuxops_env.host.sim.bash.errors import ShellError
-from linuxops_env.host.sim.bash.parsing.escapes import tidy
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.specials import DEFAULT_IFS
 from linuxops_env.host.sim.bash.words.globbing import matching_paths

@@ -3,11 +3,11 @@
 import re
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from linuxops_env.host.formats.bash.escapes import tidy
+from linuxops_env.host.formats.bash.scanner import NAME
+from linuxops_env.host.formats.bash.syntax import Parameter, Word
 from linuxops_env.host.sim.bash.errors import CalculationError, FatalError, ShellError
 from linuxops_env.host.sim.bash.options import DASH_LETTERS, LETTERS
-from linuxops_env.host.sim.bash.parsing.escapes import tidy
-from linuxops_env.host.sim.bash.parsing.scanner import NAME
-from linuxops_env.host.sim.bash.parsing.syntax import Parameter, Word
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.variables import Array
 from linuxops_env.host.sim.bash.words import editing, expansion, values

@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.bash.syntax import FileContent, Node, ProcessSubstitution, Simple
 from linuxops_env.host.sim.bash.errors import Blocked
-from linuxops_env.host.sim.bash.parsing.syntax import FileContent, Node, ProcessSubstitution, Simple
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.shell import Frame, Run, Shell
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES

@@ -3,13 +3,13 @@
 import re
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.bash.scanner import NAME, Quoting
 from linuxops_env.host.sim.bash.errors import (
     AssignmentError,
     CalculationError,
     FatalError,
     ShellError,
 )
-from linuxops_env.host.sim.bash.parsing.scanner import NAME, Quoting
 from linuxops_env.host.sim.bash.shell import LOCALES, Shell
 from linuxops_env.host.sim.bash.specials import DYNAMIC, set_dynamic
 from linuxops_env.host.sim.bash.variables import Array, Variable

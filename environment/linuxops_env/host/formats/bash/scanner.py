@@ -7,8 +7,8 @@ from enum import Enum
 from functools import cache, lru_cache
 from typing import Final, NamedTuple, NoReturn
 
-from linuxops_env.host.sim.bash.parsing.escapes import ANSI_C, unescape
-from linuxops_env.host.sim.bash.parsing.syntax import (
+from linuxops_env.host.formats.bash.escapes import ANSI_C, unescape
+from linuxops_env.host.formats.bash.syntax import (
     Arithmetic,
     BadSubstitution,
     Node,

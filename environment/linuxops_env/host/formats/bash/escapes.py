@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from linuxops_env.host.sim.kernel.files import decode, encode
+from linuxops_env.host.formats.text import decode, encode
 
 _LETTERS: Final = {
     "a": "\a", "b": "\b", "e": "\x1b", "E": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t",

@@ -2,9 +2,9 @@
 
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.bash.parsing.scanner import Quoting, make_word, with_tildes
-from linuxops_env.host.sim.bash.parsing.syntax import ConditionError, Test, Word
-from linuxops_env.host.sim.bash.parsing.tokens import Tokens
+from linuxops_env.host.formats.bash.scanner import Quoting, make_word, with_tildes
+from linuxops_env.host.formats.bash.syntax import ConditionError, Test, Word
+from linuxops_env.host.formats.bash.tokens import Tokens
 
 UNARY: Final = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
 NUMERIC: Final = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})

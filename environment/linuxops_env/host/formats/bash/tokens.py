@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Final, NoReturn
 
-from linuxops_env.host.sim.bash.parsing.scanner import (
+from linuxops_env.host.formats.bash.scanner import (
     WORD_ENDS,
     Dialect,
     Quoting,
@@ -12,7 +12,7 @@ from linuxops_env.host.sim.bash.parsing.scanner import (
     make_word,
     with_tildes,
 )
-from linuxops_env.host.sim.bash.parsing.syntax import (
+from linuxops_env.host.formats.bash.syntax import (
     Assignment,
     HereDocument,
     ParseError,

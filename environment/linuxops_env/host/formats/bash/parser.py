@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.conditions import parse_condition
-from linuxops_env.host.sim.bash.parsing.scanner import (
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.conditions import parse_condition
+from linuxops_env.host.formats.bash.scanner import (
     NAME,
     Dialect,
     Quoting,
     make_word,
     with_tildes,
 )
-from linuxops_env.host.sim.bash.parsing.syntax import (
+from linuxops_env.host.formats.bash.syntax import (
     NOTHING,
     Assignment,
     Node,
@@ -23,7 +23,7 @@ from linuxops_env.host.sim.bash.parsing.syntax import (
     Text,
     Word,
 )
-from linuxops_env.host.sim.bash.parsing.tokens import Tokens
+from linuxops_env.host.formats.bash.tokens import Tokens
 
 MAX_CACHED_TEXT: Final = 16_384
 KEYWORDS: Final = (

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from linuxops_env.host.sim.bash.parsing import syntax
-from linuxops_env.host.sim.bash.parsing.syntax import HereDocument, Node, Redirect, Test
+from linuxops_env.host.formats.bash import syntax
+from linuxops_env.host.formats.bash.syntax import HereDocument, Node, Redirect, Test
 
 
 def command_text(command: Node) -> str:
