@@ -2,15 +2,18 @@
 
 from typing import Final
 
+from linuxops_env.host.formats.unit_syntax import Name
+from linuxops_env.host.sim.image.stock_units import unit_files
 from linuxops_env.host.sim.kernel.installing import directory, install_unit, link, put
 from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.timer import STAMPS
 from linuxops_env.host.sim.systemd.unit_files import CONFIG, VENDOR
 
 # Each target's description, and the targets that it needs and follows.
 _TARGETS: Final = {
     "graphical": ("Graphical Interface", "multi-user.target"),
-    "multi-user": ("Multi-User System", "basic.target network.target remote-fs.target"),
+    "multi-user": ("Multi-User System", "basic.target"),
     "basic": ("Basic System", "sysinit.target sockets.target"),
     "sysinit": ("System Initialization", "local-fs.target"),
     "local-fs": ("Local File Systems", ""),
@@ -21,7 +24,7 @@ _TARGETS: Final = {
     "network-pre": ("Preparation for Network", ""),
     "time-set": ("System Time Set", ""),
     "network": ("Network", ""),
-    "network-online": ("Network is Online", "network.target"),
+    "network-online": ("Network is Online", ""),
     "nss-lookup": ("Host and Network Name Lookups", ""),
     "nss-user-lookup": ("User and Group Name Lookups", ""),
     "time-sync": ("System Time Synchronized", ""),
@@ -107,6 +110,17 @@ _LATE_UNITS: Final = {
         """,
 }
 _IDLE_UNITS: Final = {
+    "systemd-journal-flush.service": """
+        [Unit]
+        Description=Flush Journal to Persistent Storage
+        DefaultDependencies=no
+        After=systemd-journald.service
+
+        [Service]
+        Type=oneshot
+        RemainAfterExit=yes
+        ExecStart=journalctl --flush
+        """,
     "rsync.service": """
         [Unit]
         Description=fast remote file copy program daemon
@@ -138,6 +152,20 @@ _IDLE_UNITS: Final = {
         GuessMainPID=no
         """,
 }
+# Aliases, and with no target the masks of init scripts that systemd replaces.
+_VENDOR_LINKS: Final = """
+autovt@.service>getty@.service ctrl-alt-del.target>reboot.target
+kmod.service>systemd-modules-load.service
+dbus-org.freedesktop.hostname1.service>systemd-hostnamed.service
+dbus-org.freedesktop.locale1.service>systemd-localed.service
+dbus-org.freedesktop.login1.service>systemd-logind.service
+dbus-org.freedesktop.timedate1.service>systemd-timedated.service
+runlevel0.target>poweroff.target runlevel1.target>rescue.target runlevel2.target>multi-user.target
+runlevel3.target>multi-user.target runlevel4.target>multi-user.target
+runlevel5.target>graphical.target runlevel6.target>reboot.target
+cryptdisks-early.service cryptdisks.service hwclock.service rc.service rcS.service sudo.service
+x11-common.service
+"""
 # The twin's recipe masks these, so that the hour does not show.
 _MASKED: Final = """
 apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service
@@ -152,8 +180,11 @@ def install(machine: Machine) -> None:
         lines = ["[Unit]", f"Description={description}", "Documentation=man:systemd.special(7)"]
         lines += [f"{key}={needs}" for key in ("Requires", "After") if needs]
         lines += ["Wants=timers.target"] if name == "basic" else []
+        lines += ["After=network.target"] if name == "network-online" else []
         lines += ["DefaultDependencies=no"] if name == "timers" else []
-        put(machine, f"{VENDOR}/{name}.target", "\n".join([*lines, ""]))
+        lines += ["", "[Install]", "WantedBy=multi-user.target"] if name == "remote-fs" else []
+        install_unit(machine, f"{name}.target", "\n".join([*lines, ""]))
+    _install_scenery(machine)
     link(machine, f"{VENDOR}/default.target", "graphical.target")
     for name, text in _EARLY_UNITS.items():
         install_unit(machine, name, text)
@@ -187,6 +218,18 @@ def install(machine: Machine) -> None:
         #MaxLevelSyslog=debug
         """,
     )
+
+
+def _install_scenery(machine: Machine) -> None:
+    for name, text in unit_files():
+        put(machine, f"{VENDOR}/{name}", text)
+    for top, wanted in ((VENDOR, stock.WANTED), (CONFIG, stock.ENABLED)):
+        for target, names in wanted.items():
+            for name in names:
+                file = f"{'..' if top == VENDOR else VENDOR}/{Name.of(name).template}"
+                link(machine, f"{top}/{target}.wants/{name}", file)
+    for name, _, target in (pair.partition(">") for pair in _VENDOR_LINKS.split()):
+        link(machine, f"{VENDOR}/{name}", target or "/dev/null")
 
 
 def _install_tmpfiles(machine: Machine) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.machine import Machine
@@ -134,7 +135,7 @@ def start(machine: Machine, pid: int) -> None:
     """Have a process that was just added run its argv. Raises OSError if it cannot."""
     table = machine.processes
     record = table.live[pid]
-    loaded = load(machine, Files(machine.table, record.cred, record.cwd), record.argv, record.env)
+    loaded = load(machine, files_of(machine.table, record), record.argv, record.env)
     table.update(
         pid,
         argv=loaded.argv,
@@ -153,7 +154,7 @@ def _original(files: Files, program: str, argv: tuple[str, ...], name: str) -> L
 
 
 def _set_id(files: Files, inode: Inode) -> Credentials | None:
-    if files.table.volume_of(inode).has_option("nosuid"):
+    if not files.honours_set_id(inode):
         return None
     cred = files.cred._replace(uid=inode.uid) if inode.mode & stat.S_ISUID else files.cred
     return cred._replace(gid=inode.gid) if inode.mode & stat.S_ISGID else cred

@@ -50,6 +50,13 @@ class Files:
         self.owner: Owner | None = None
         self.size_limit = MAX_FILE_SIZE
 
+    def like(self, cred: Credentials, cwd: str = "/", umask: int = 0o022) -> "Files":
+        """The same view of the files, for another user or directory."""
+        return Files(self.table, cred, cwd, umask)
+
+    def honours_set_id(self, inode: Inode) -> bool:
+        return not self.table.volume_of(inode).has_option("nosuid")
+
     # Looking
 
     def absolute(self, path: str) -> str:
@@ -166,8 +173,7 @@ class Files:
         if path.startswith(_DESCRIPTOR_PATHS) and (stream := self._own_stream(path)):
             place = Place(stream, path, stream)
         else:
-            whole = self.absolute(path)
-            place = walk(self.table, self.cred, whole, follow=not exclusive, creating=True)
+            place = self._walk(path, follow=not exclusive, creating=True)
         if place.inode is None:
             return self._create(place, stat.S_IFREG | mode, path)
         if exclusive:
@@ -458,8 +464,8 @@ class Files:
         if self.table.watch is not None:
             self.table.watch.settle()
 
-    def _walk(self, path: str, *, follow: bool) -> Place:
-        return walk(self.table, self.cred, self.absolute(path), follow=follow)
+    def _walk(self, path: str, *, follow: bool, creating: bool = False) -> Place:
+        return walk(self.table, self.cred, self.absolute(path), follow=follow, creating=creating)
 
     def _entry(self, path: str) -> Place:
         """A name that is to be made, moved or removed. Not even a final slash follows a link."""

@@ -163,6 +163,7 @@ class InodeTable:
         copy = InodeTable(clock, budget)
         copy._base, copy.changed, copy._next_ino = self._base, self.changed.copy(), self._next_ino
         copy.volumes, copy.mounted_on = self.volumes.copy(), self.mounted_on.copy()
+        copy.edits = self.edits
         copy.world_writable, copy.stored_bytes = self.world_writable, self.stored_bytes
         copy.resolved, copy.entropy, copy.held = self.resolved, self.entropy, self.held.copy()
         self._token = object()

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 from linuxops_env.host.formats.acl import EXECUTE, Credentials, allows
 from linuxops_env.host.sim.kernel.inodes import ROOT_INO, Inode, InodeTable, fail
 from linuxops_env.host.sim.kernel.pipes import anonymous_inode
+from linuxops_env.host.sim.kernel.views import View
 
 MAX_LINK_HOPS: Final = 40
 NAME_MAX: Final = 255
@@ -49,8 +50,21 @@ def _child(table: InodeTable, directory: Inode, name: str) -> Inode | None:
     return table[ino]
 
 
+def _seen(table: InodeTable, view: View, place: Place, path: str) -> Inode | None:
+    directory, name, found = place
+    if name == "..":
+        found = _child(table, view.beneath(table, directory), name)
+    return found and view.seen(table, found, path)
+
+
 def walk(
-    table: InodeTable, cred: Credentials, path: str, *, follow: bool, creating: bool = False
+    table: InodeTable,
+    cred: Credentials,
+    path: str,
+    *,
+    follow: bool,
+    creating: bool = False,
+    view: View | None = None,
 ) -> Place:
     """Resolve an absolute path. `follow` says whether a link in the last component is followed.
 
@@ -100,6 +114,7 @@ def _walk_from_root(
         ino = directory.entries.get(name)
         # The usual case, without the cost of a call.
         found = table[ino] if ino and ino not in mounted_on else _child(table, directory, name)
+        found = found if view is None else _seen(table, view, Place(directory, name, found), path)
         if found is None:
             if len(name.encode(errors="replace")) > NAME_MAX:
                 raise fail(errno.ENAMETOOLONG, path)

@@ -195,6 +195,7 @@ def _status(record: ProcessRecord, size: resources.Footprint) -> str:
         **dict.fromkeys(("VmHWM", "VmRSS"), f"{size.resident:8} kB"),
         "VmSwap": f"{0:8} kB",
         "Threads": 1,
+        "NoNewPrivs": int(record.view is not None and record.view.no_new_privileges),
     }
     return "".join(f"{name}:\t{value}\n" for name, value in fields.items())
 

@@ -150,7 +150,7 @@ class Process(Streams):
         """
         env, files = self.env if env is None else env, self.files
         if cred or cwd or self.caller is not files.cred:
-            files = Files(files.table, cred or self.caller, cwd or files.cwd)
+            files = files.like(cred or self.caller, cwd or files.cwd)
         given = [each for each in fds.values() if isinstance(each, Description)] if fds else ()
         self.table.descriptions.hold(given)
         try:
@@ -193,7 +193,7 @@ class Process(Streams):
                 loaded.argv, loaded.name, loaded.cred or files.cred, files.cwd, umask, env,
                 self.pid, parent.unit, fds, pid, self.machine.clock.now, parent.session,
                 parent.group, parent.job, parent.nice, parent.limits, parent.ignored,
-                loaded.program, loaded.cred and files.cred,
+                loaded.program, loaded.cred and files.cred, parent.view,
             )
         )  # fmt: skip
         table.give(pid, routine)
@@ -212,7 +212,7 @@ class Process(Streams):
     ) -> Routine:
         """Become another program, under the same pid. Return what this gives. Raises OSError."""
         env, record = self.env if env is None else env, self.record
-        files = Files(self.files.table, cred or self.caller, cwd or self.cwd)
+        files = self.files.like(cred or self.caller, cwd or self.cwd)
         loaded = load(self.machine, files, argv, env, path, shell)
         closing = [fd for fd in record.fds if fd < 0 or fd in record.private]
         self.table.update(
@@ -292,7 +292,7 @@ class Process(Streams):
         record = self.record
         daemon = ProcessRecord(
             tuple(argv or record.argv), self.name, self.cred, env=self.env, unit=record.unit,
-            nice=record.nice, limits=record.limits, behaviour=behaviour,
+            nice=record.nice, limits=record.limits, view=record.view, behaviour=behaviour,
         )  # fmt: skip
         return self.table.add(daemon).pid
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final
 
 from linuxops_env.host.sim.kernel.budget import Runaway
+from linuxops_env.host.sim.kernel.confined import ConfinedFiles
 from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
 from linuxops_env.host.sim.kernel.records import OpenFile, ProcessRecord
 from linuxops_env.host.sim.kernel.signals import (
@@ -80,6 +81,7 @@ class ProcessTable:
             job=pid,
             nice=record.nice or (parent.nice if parent else 0),
             limits=record.limits or (parent.limits if parent else {}),
+            view=record.view or (parent.view if parent else None),
         )
         self.enter(record)
         return record
@@ -138,7 +140,8 @@ class ProcessTable:
 
     def open_file(self, pid: int, path: str, access: str, fd: int | None = None) -> None:
         """Hold an existing file open for a daemon. The caller has checked the permissions."""
-        files = self._machine.files
+        files, view = self._machine.files, self.live[pid].view
+        files = files if view is None else ConfinedFiles(view, files.table, files.cred)
         fd = max([2, *self.live[pid].fds]) + 1 if fd is None else fd
         opened = self.descriptions.open_file(files.stat(path), files.realpath(path), access, True)
         self.set_descriptors(pid, {fd: opened})

@@ -8,6 +8,7 @@ from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.kernel.descriptors import NULL, Description
 from linuxops_env.host.sim.kernel.paths import ROOT
 from linuxops_env.host.sim.kernel.signals import HARMLESS_SIGNALS, Exit
+from linuxops_env.host.sim.kernel.views import View
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -56,7 +57,7 @@ class ProcessRecord(NamedTuple):
 
     `cpu` is the percentage of a core that it keeps busy, and `memory` its resident KiB, if not the
     usual for its program. `limits` has the soft and hard limits that are not the default, by their
-    names in prlimit(1), such as "nofile"; -1 is unlimited.
+    names in prlimit(1), such as "nofile"; -1 is unlimited. `view` is None unless it is confined.
     """
 
     argv: tuple[str, ...]
@@ -78,6 +79,7 @@ class ProcessRecord(NamedTuple):
     ignored: frozenset[int] = frozenset()
     program: str = ""
     caller: Credentials | None = None
+    view: View | None = None
     private: frozenset[int] = frozenset()
     caught: frozenset[int] = frozenset()
     pending: tuple[int, ...] = ()

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.descriptors import Description
 from linuxops_env.host.sim.kernel.devices import DEV_NULL, require_driver
-from linuxops_env.host.sim.kernel.files import Files, require_unprotected
+from linuxops_env.host.sim.kernel.files import require_unprotected
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.limits import soft_limit
 from linuxops_env.host.sim.kernel.machine import Machine
@@ -39,7 +40,7 @@ class Streams:
 
     def __init__(self, machine: Machine, record: ProcessRecord) -> None:
         self.machine, self.table, self.pid = machine, machine.processes, record.pid
-        self.files = files = Files(machine.table, record.cred, record.cwd, record.umask)
+        self.files = files = files_of(machine.table, record)
         files.owner = self
         if record.limits and (size := soft_limit(record.limits, "fsize")) >= 0:
             files.size_limit = size

@@ -8,6 +8,7 @@ from linuxops_env.host.sim.kernel import fstab
 from linuxops_env.host.sim.kernel.journal_entries import ERROR
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGKILL, Exit
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.manager import UnitManager, systemd_of
 from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.host.sim.systemd.unit_files import RUNTIME, VENDOR
@@ -35,6 +36,8 @@ def boot(machine: "Machine") -> None:
     systemd_of(machine).check_own_settings()
     _generate_units(machine)
     with systemd_of(machine).acting():
+        disk = systemd_of(machine).disk
+        systemd_of(machine).passive = {n: s for n, s in stock.UP.items() if disk.is_scenery(n)}
         target = systemd_of(machine).load("default.target").name
         if problem := systemd_of(machine).jobs.try_request(target, "start"):
             systemd_of(machine).say(None, f"Failed to start default target: {problem}", ERROR)
@@ -63,6 +66,10 @@ def shut_down(machine: "Machine") -> None:
     for process in machine.processes:
         if process.pid != 1:
             machine.processes.exit(process.pid, Exit(signal=SIGKILL))
+    machine.processes.drop_routine(1)
+    sockets = [fd for fd in machine.processes.live[1].fds if fd > 2] if units.loaded else []
+    if sockets:
+        machine.processes.set_descriptors(1, dict.fromkeys(sockets))
     machine.clock.cancel_all(machine.index)
     machine.clock.now = int(machine.clock.now) + FIRMWARE_SECONDS
     for directory in ("/run", "/dev/shm"):

@@ -41,7 +41,7 @@ def matching_paths(files: Files, pattern: str) -> list[str]:
     return paths
 
 
-def _holds(machine: "Machine", test: str, value: str) -> bool:
+def holds(machine: "Machine", test: str, value: str) -> bool:
     files = machine.files
     inode = files.find(value) if value.startswith("/") else None
     if test in _OF_INODE:
@@ -71,7 +71,7 @@ def unmet(machine: "Machine", unit: Unit, family: str) -> tuple[str, ...]:
     for key, value in unit.conditions:
         if key.startswith(family):
             plain = value.removeprefix("|")
-            held = _holds(machine, key.removeprefix(family), plain.removeprefix("!"))
+            held = holds(machine, key.removeprefix(family), plain.removeprefix("!"))
             if value.startswith("|"):
                 triggers[f"{key}={value}"] = held != plain.startswith("!")
             elif held == plain.startswith("!"):

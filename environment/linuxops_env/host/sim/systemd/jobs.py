@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO, WARNING
 from linuxops_env.host.sim.systemd import conditions
+from linuxops_env.host.sim.systemd.sockets import close_descriptors
 from linuxops_env.host.sim.systemd.transaction import JOB_WORK, Refused, Transaction, waits
 from linuxops_env.host.sim.systemd.unit import Unit
+from linuxops_env.host.sim.systemd.values import without_effect
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.systemd.manager import UnitManager
@@ -129,9 +131,11 @@ class JobQueue:
         if not manager.state(name).is_down or not self._passes_checks(unit):
             return False
         if not manager.is_modelled(unit):
-            manager.machine.note_unsupported(f"systemd: {name}, a kind of unit that we lack")
+            manager.machine.note_unsupported(f"systemd: {name}, a unit that we cannot run")
             self._finish(name, "unsupported")
             return False
+        for key in without_effect(unit.values):
+            manager.machine.note_unsupported(f"systemd: {key}= (it has no effect here)")
         life = manager.lifecycle(name)
         if unit.kind != "service" or life.within_start_limit():
             life.start()
@@ -149,13 +153,13 @@ class JobQueue:
             why = "no trigger condition checks were met" if "=|" in state.unmet[0] else why
             manager.say(name, f"{unit.title} was skipped because {why}.")
             self._finish(name, "done", quietly=True)
-            manager.inform_timers(name)
+            manager.inform_triggers(name)
             return False
         state.unmet = conditions.unmet(manager.machine, unit, "Assert")
         if state.unmet:
             manager.say(name, f"{name}: Starting requested but asserts failed.")
             self._finish(name, "assert")
-            manager.inform_timers(name)
+            manager.inform_triggers(name)
         return not state.unmet
 
     def unit_changed(self, unit: Unit, before: str) -> None:
@@ -191,6 +195,8 @@ class JobQueue:
             for other in manager.naming(name, "Requires", "Requisite", "BindsTo"):
                 if self.kind_for(other) == "start" and not self.pending[other].running:
                     self._finish(other, "dependency")
+        if job.kind == "start" and result in ("dependency", "unsupported", "assert"):
+            close_descriptors(manager.machine, manager.edit(name))
 
     def _report(self, unit: Unit, job: UnitJob, result: str) -> None:
         kind = job.kind
@@ -200,7 +206,8 @@ class JobQueue:
         elif kind != "start":
             form = f"{_STOPPED.get(unit.kind, 'Stopped')} {{}}." if result == "done" else None
         elif result != "done":
-            form = _FAILURES.get(result)
+            is_deaf = (unit.kind, result) == ("socket", "failed")
+            form = "Failed to listen on {}." if is_deaf else _FAILURES.get(result)
         elif self._manager.state(name).result == "exec-condition":
             form = "Condition check resulted in {} being skipped."
         elif unit.kind == "service" and unit.type == "oneshot":

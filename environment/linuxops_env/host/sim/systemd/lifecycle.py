@@ -28,6 +28,12 @@ class Lifecycle:
     def deadline_passed(self) -> None:
         """The deadline that was given to `enter`."""
 
+    def stirred(self) -> None:
+        """The event that `UnitManager.stirring` gave."""
+
+    def triggered_changed(self, name: str) -> None:
+        """The unit that this one starts has changed its state, or been skipped."""
+
     def say(self, message: str, priority: int = INFO) -> None:
         self.manager.say(self.unit.name, f"{self.unit.name}: {message}", priority)
 
@@ -57,7 +63,8 @@ class Lifecycle:
         if now - since > interval:
             since, count = now, 0
         self.state.recent_starts = (since, count + 1)
-        if not interval or not burst or count < burst:
+        self.state.hit_start_limit = bool(interval and burst) and count >= burst
+        if not self.state.hit_start_limit:
             return True
         self.say("Start request repeated too quickly.", WARNING)
         if self.state.result == "success":
@@ -74,9 +81,34 @@ class Lifecycle:
         return False
 
 
-class SyslogSocket(Lifecycle):
-    """The one socket that is modelled: a message that nobody reads starts the syslog daemon."""
+class Trigger(Lifecycle):
+    """A socket or path unit."""
 
-    def start(self) -> None:
-        if self.has_unit_to_trigger():
+    def stop(self) -> None:
+        self.end("success")
+
+    def end(self, result: str) -> None:
+        self.state.result = result
+        self.report_result()
+        self.enter("dead" if result == "success" else "failed")
+
+    def trigger(self, name: str) -> bool:
+        if problem := self.manager.jobs.try_request(name, "start"):
+            self.say(f"Failed to queue unit startup job: {problem}", WARNING)
+            self.end("resources")
+        else:
             self.enter("running")
+        return not problem
+
+    def within_trigger_limit(self, usual: int) -> bool:
+        now, (since, count) = self.machine.clock.now, self.state.recent_starts
+        interval = self.unit.span("TriggerLimitIntervalSec", 2)
+        burst = int(self.unit.values.get("TriggerLimitBurst", usual))
+        if now - since > interval:
+            since, count = now, 0
+        self.state.recent_starts = (since, count + 1)
+        if not interval or not burst or count < burst:
+            return True
+        self.say("Trigger limit hit, refusing further activation.", WARNING)
+        self.end("trigger-limit-hit")
+        return False

@@ -1,32 +1,37 @@
 """Process 1: it keeps the loaded units and their states, and moves them on as events arrive."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import STEP_WORK
-from linuxops_env.host.sim.kernel.clock import END_OF_TIME
+from linuxops_env.host.sim.kernel.clock import END_OF_TIME, Event
 from linuxops_env.host.sim.kernel.execute import start
 from linuxops_env.host.sim.kernel.journal_entries import INFO, WARNING
 from linuxops_env.host.sim.kernel.machine import Init, Machine
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.signals import Exit
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.jobs import JobQueue
-from linuxops_env.host.sim.systemd.lifecycle import Lifecycle, SyslogSocket
+from linuxops_env.host.sim.systemd.lifecycle import Lifecycle
 from linuxops_env.host.sim.systemd.service import Service
+from linuxops_env.host.sim.systemd.sockets import Socket, SyslogSocket
 from linuxops_env.host.sim.systemd.spawning import Launch, remove_tree
 from linuxops_env.host.sim.systemd.state import State
 from linuxops_env.host.sim.systemd.timer import Timer
 from linuxops_env.host.sim.systemd.unit import Unit
-from linuxops_env.host.sim.systemd.unit_files import TRANSIENT, UnitFiles
+from linuxops_env.host.sim.systemd.unit_files import TRANSIENT, VENDOR, UnitFiles
+from linuxops_env.host.sim.systemd.watches import Watch
 
 SYSLOG_SOCKET: Final = "syslog.socket"
+_JOURNALD: Final = "systemd-journald.service"
+_JOURNAL_SOCKET: Final = "systemd-journald.socket"
 MAX_UNITS: Final = 1000
 EVENT_WORK: Final = 60
 EXEC_FAILED: Final = 203
-_LIFECYCLES: Final = {"service": Service, "timer": Timer, "socket": SyslogSocket}
+_LIFECYCLES: Final = {"service": Service, "timer": Timer, "socket": Socket, "path": Watch}
 _OWN_SETTINGS: Final = "/etc/systemd/system.conf"
 _UNTOUCHED: Final = State()
 
@@ -40,6 +45,16 @@ class _Deadline:
         if systemd_of(machine).state(self.name).epoch == self.epoch:
             with systemd_of(machine).acting():
                 systemd_of(machine).lifecycle(self.name).deadline_passed()
+
+
+@dataclass(frozen=True)
+class _Stirring:
+    name: str
+
+    def fire(self, machine: Machine) -> None:
+        if systemd_of(machine).state(self.name).sub in ("listening", "waiting"):
+            with systemd_of(machine).acting():
+                systemd_of(machine).lifecycle(self.name).stirred()
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,10 @@ class UnitManager(Init):
         self.jobs = JobQueue(self)
         self.launches: tuple[Launch, ...] = ()
         self.going_down = False
+        # Stock units that are up without ever having been started. See `stock`.
+        self.passive: Mapping[str, str] = {}
+        # What `systemctl set-environment` adds for every service.
+        self.environment: Mapping[str, str] = {}
         self._states: dict[str, State] = {}
         self._edited: set[str] = set()
         # Each is a unit, a pid and its end (None for "ready"). Pid 0 asks for a start.
@@ -83,7 +102,12 @@ class UnitManager(Init):
     # Looking
 
     def state(self, name: str) -> State:
-        return self._states.get(name, _UNTOUCHED)
+        if (state := self._states.get(name)) is not None:
+            return state
+        if name not in self.passive:
+            return _UNTOUCHED
+        since = self.machine.booted
+        return State(self.passive[name], changed=since, left_inactive=since, became_active=since)
 
     def naming(self, name: str, *relations: str) -> list[str]:
         """The loaded units that have one of these dependencies on a unit."""
@@ -93,9 +117,16 @@ class UnitManager(Init):
         return [other for other, unit in self._named_by[name] if name in unit.related(*relations)]
 
     def is_modelled(self, unit: Unit) -> bool:
+        if stock.is_for_show(unit.name) and unit.path.startswith(VENDOR):
+            return False
+        if unit.kind == "socket" and unit.name != SYSLOG_SOCKET:
+            return not unit.commands and all(
+                setting.startswith("ListenStream=") and "=@" not in setting
+                for setting in unit.lists["Listen"]
+            )
         if unit.kind == "service":
             return unit.type != "dbus"
-        return unit.kind in ("target", "timer", "slice") or unit.name == SYSLOG_SOCKET
+        return unit.kind in ("target", "timer", "slice", "path", "socket")
 
     # Loading
 
@@ -149,6 +180,14 @@ class UnitManager(Init):
             for name in needed:
                 self._rearm(name)
 
+    def adopt_settings(self, name: str, settings: Mapping[str, str]) -> None:
+        """Take up drop-ins that were just written, and no other change to the unit's files."""
+        if (unit := self.loaded.get(name)) is not None:
+            values = {key: value for key, value in {**unit.values, **settings}.items() if value}
+            drop_ins = self.disk.drop_ins(name)
+            stamps = unit.stamps[:1] + self.disk.stamps(drop_ins)
+            self.loaded[name] = replace(unit, values=values, drop_ins=(*drop_ins,), stamps=stamps)
+
     def check_own_settings(self) -> None:
         files = self.machine.files
         extra = files.find(f"{_OWN_SETTINGS}.d")
@@ -192,6 +231,8 @@ class UnitManager(Init):
                 remove_tree(self.machine.files, path)
         for name in self._states.keys() - kept:
             del self._states[name]
+            if name in self.passive:
+                self.passive = {n: sub for n, sub in self.passive.items() if n != name}
             self._edited.discard(name)
 
     # Changing
@@ -237,7 +278,7 @@ class UnitManager(Init):
                 return self.jobs.run_one()
             (name, pid, how), self._inbox = self._inbox[0], self._inbox[1:]
             if not pid:
-                self._activate_syslog()
+                self._activate(name)
             elif name in self.loaded and how is None:
                 Service(self, self.loaded[name]).ready(pid)
             elif name in self.loaded and how is not None:
@@ -266,7 +307,12 @@ class UnitManager(Init):
 
     def lifecycle(self, name: str) -> Lifecycle:
         unit = self.loaded[name]
-        return _LIFECYCLES.get(unit.kind, Lifecycle)(self, unit)
+        kind = SyslogSocket if name == SYSLOG_SOCKET else _LIFECYCLES.get(unit.kind, Lifecycle)
+        return kind(self, unit)
+
+    def stirring(self, name: str) -> Event:
+        """Has a socket or path unit look for something to do."""
+        return _Stirring(name)
 
     def set_deadline(self, name: str, when: float) -> int:
         self._epoch += 1
@@ -294,18 +340,16 @@ class UnitManager(Init):
                 self.say(name, f"{name}: Triggering {relation}= dependencies.")
             for handler in handlers:
                 self.jobs.try_request(handler, "start")
-        if unit.kind != "timer":
-            self.inform_timers(name)
+        if unit.kind not in ("timer", "socket", "path"):
+            self.inform_triggers(name)
+        if name == _JOURNALD and state.sub == "dead" and not state.restarting:
+            # There is always a message for it, if only that it has stopped.
+            self._knock(_JOURNAL_SOCKET)
 
-    def inform_timers(self, name: str) -> None:
-        """A timer that has elapsed waits for its unit to end. Others may count from this change."""
-        for timer in self.naming(name, "Triggers"):
-            sub = self.state(timer).sub
-            elapsed = (
-                sub == "running" and self.state(name).is_down and name not in self.jobs.pending
-            )
-            if timer.endswith(".timer") and (elapsed or sub in ("waiting", "elapsed")):
-                Timer(self, self.loaded[timer]).wait()
+    def inform_triggers(self, name: str) -> None:
+        for trigger in self.naming(name, "Triggers"):
+            if self.state(trigger).is_up and trigger not in self.passive:
+                self.lifecycle(trigger).triggered_changed(name)
 
     # Events from the rest of the machine
 
@@ -330,15 +374,18 @@ class UnitManager(Init):
 
     def syslog_wanted(self) -> None:
         """A message found no syslog daemon."""
-        request = (SYSLOG_SOCKET, 0, None)
-        if self.state(SYSLOG_SOCKET).is_up and request not in self._inbox and not self.going_down:
+        self._knock(SYSLOG_SOCKET)
+
+    def _knock(self, socket: str) -> None:
+        request = (socket, 0, None)
+        if self.state(socket).is_up and request not in self._inbox and not self.going_down:
             self._inbox += (request,)
             self.machine.schedule(self.machine.clock.now, _Resume())
 
-    def _activate_syslog(self) -> None:
-        if not self.state(SYSLOG_SOCKET).is_up:
+    def _activate(self, socket_name: str) -> None:
+        if not self.state(socket_name).is_up:
             return
-        socket = self.lifecycle(SYSLOG_SOCKET)
+        socket = self.lifecycle(self.load(socket_name).name)
         for name in socket.unit.related("Triggers"):
             state = self.state(name)
             if not state.is_down or name in self.jobs.pending:

@@ -1,17 +1,20 @@
 """The life of a service: the commands that start and stop it, and what their ends lead to."""
 
+import errno
 import math
 from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.unit_syntax import parse_boolean
-from linuxops_env.host.sim.kernel.journal_entries import NOTICE, WARNING
+from linuxops_env.host.sim.kernel.inodes import fail
+from linuxops_env.host.sim.kernel.journal_entries import ERROR, NOTICE, WARNING
 from linuxops_env.host.sim.kernel.processes import MAX_PROCESSES
 from linuxops_env.host.sim.kernel.signals import SIGCONT, SIGKILL, SIGNALS, SIGTERM, Exit
-from linuxops_env.host.sim.systemd import keys
+from linuxops_env.host.sim.systemd import sandbox
 from linuxops_env.host.sim.systemd.lifecycle import Lifecycle
-from linuxops_env.host.sim.systemd.spawning import Spawner, remove_tree
+from linuxops_env.host.sim.systemd.sockets import close_descriptors, sockets_for
+from linuxops_env.host.sim.systemd.spawning import Spawner, remove_tree, uses_socket_as_stream
 from linuxops_env.host.sim.systemd.state import STATUSES, Run, Step, describe_exit, signal_name
 
 _PHASES: Final = {
@@ -41,9 +44,6 @@ class Service(Lifecycle):
 
     def start(self) -> None:
         state = self.state
-        for key in sorted(keys.UNMODELLED & self.unit.values.keys()):
-            if parse_boolean(self.unit.values[key]) is not False:
-                self.machine.note_unsupported(f"systemd: {key}= (it has no effect here)")
         state.restarts = state.restarts if state.restarting else 0
         state.result, state.restarting, state.stop_requested = "success", False, False
         state.main, state.runs = None, {}
@@ -146,7 +146,7 @@ class Service(Lifecycle):
 
     def _spawn(self, step: Step) -> int | None:
         key, state = step[0], self.state
-        env = {"INVOCATION_ID": state.invocation}
+        env = {**self.manager.environment, "INVOCATION_ID": state.invocation, **state.trigger_env}
         if state.main_pid:
             env["MAINPID"] = str(state.main_pid)
         if self.unit.type == "notify":
@@ -156,16 +156,24 @@ class Service(Lifecycle):
             if how := state.main and state.main.exit:
                 env["EXIT_CODE"] = "killed" if how.signal else "exited"
                 env["EXIT_STATUS"] = signal_name(how.signal) if how.signal else str(how.status)
-        reason = "Resource temporarily unavailable"
+        reason, as_stream = "Resource temporarily unavailable", uses_socket_as_stream(self.unit)
+        sockets = sockets_for(self.manager, self.unit) if as_stream or key == "ExecStart" else []
         try:
+            if as_stream and len(sockets) != 1:
+                self.say(f"Got {'more than one' if sockets else 'no'} socket.", ERROR)
+                raise fail(errno.EINVAL)
+            if sandbox.has_private_tmp(self.unit) and not state.private_tmp:
+                for path in sandbox.make_private_tmp(self.machine, self.unit):
+                    state.private_tmp += (path,)
             if sum(1 for _ in self.machine.processes) < MAX_PROCESSES:
-                launch = Spawner(self.machine, self.unit, state, step).spawn(env)
+                launch = Spawner(self.machine, self.unit, state, step, sockets).spawn(env)
                 self.manager.launches += (launch,)
                 state.runs = {**state.runs, step: Run(launch.pid, self.machine.clock.now)}
                 return launch.pid
         except OSError as error:
             reason = f"{error.strerror}"
-            self.say(f"Failed to load environment files: {reason}", WARNING)
+            if error.filename and "systemd-private" not in error.filename:
+                self.say(f"Failed to load environment files: {reason}", WARNING)
         self.say(f"Failed to run '{_PHASES[key]}' task: {reason}", WARNING)
         return None
 
@@ -338,6 +346,13 @@ class Service(Lifecycle):
         if not parse_boolean(preserve) and not (preserve == "restart" and again):
             for name in self.unit.lists.get("RuntimeDirectory", ()):
                 remove_tree(files, f"/run/{name}")
+        for path in state.private_tmp:
+            remove_tree(files, path)
+        if "ProtectHome" in values or "DynamicUser" in values:
+            remove_tree(files, sandbox.stand_ins_of(self.unit))
+        state.private_tmp, state.trigger_env = (), {}
+        if not state.restarting:
+            close_descriptors(self.machine, state)
         if "PIDFile" in values:
             with suppress(OSError):
                 files.unlink(values["PIDFile"])

@@ -3,12 +3,14 @@
 import errno
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats import unit_syntax
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
+from linuxops_env.host.formats.unit_syntax import Name
+from linuxops_env.host.sim.kernel.confined import ConfinedFiles
 from linuxops_env.host.sim.kernel.descriptors import NULL, Description
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
@@ -17,10 +19,12 @@ from linuxops_env.host.sim.kernel.journal_entries import DAEMON, ERROR, FACILITI
 from linuxops_env.host.sim.kernel.paths import ROOT
 from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGPIPE
-from linuxops_env.host.sim.systemd import keys
+from linuxops_env.host.sim.kernel.views import View
+from linuxops_env.host.sim.systemd import keys, sandbox
 from linuxops_env.host.sim.systemd.conditions import matching_paths
 from linuxops_env.host.sim.systemd.state import STATUSES, State, Step
 from linuxops_env.host.sim.systemd.unit import Unit
+from linuxops_env.host.sim.systemd.values import parse_limit
 
 if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
@@ -79,11 +83,20 @@ def _step(step: str, what: str) -> Iterator[None]:
 
 
 class Spawner:
-    def __init__(self, machine: "Machine", unit: Unit, state: State, step: Step) -> None:
+    def __init__(
+        self,
+        machine: "Machine",
+        unit: Unit,
+        state: State,
+        step: Step,
+        sockets: Sequence[tuple[str, Description]],
+    ) -> None:
         key, command = step[0], unit.commands[step[0]][step[1]]
         self._machine, self._unit, self._state, self._command = machine, unit, state, command
         start_only = key != "ExecStart" and unit.flag("PermissionsStartOnly")
         self._privileged = start_only or bool({"+", "!"} & {*command.prefixes})
+        self._unconfined = start_only or "+" in command.prefixes
+        self._sockets = sockets
         self._env = {"LANG": "C.UTF-8", "PATH": DEFAULT_PATH}
 
     def spawn(self, extra_env: Mapping[str, str]) -> Launch:
@@ -115,9 +128,11 @@ class Spawner:
         cred, umask = ROOT if self._privileged else owner, int(values.get("UMask", "22"), 8) & 0o777
         self._open_streams(pid, Files(machine.table, umask=umask))
         self._make_directories(owner)
+        view = None if self._unconfined else self._view(owner)
+        as_root = machine.files if view is None else ConfinedFiles(view, machine.table, ROOT)
         with _step("EXEC", f"Failed to locate executable {command.path}"):
-            path = locate(machine.files, command.path)
-        files = Files(machine.table, cred)
+            path = locate(as_root, command.path)
+        files = as_root.like(cred)
         cwd = self._working_directory(files)
         with _step("EXEC", f"Failed to execute {path}"):
             _check_runnable(files, path)
@@ -130,14 +145,25 @@ class Spawner:
         machine.processes.update(
             pid, argv=argv, cred=cred, cwd=cwd, umask=umask, env=env,
             ignored=frozenset({SIGPIPE} if unit.flag("IgnoreSIGPIPE", True) else ()),
-            nice=int(values.get("Nice", 0)), limits=_limits(unit),
+            nice=int(values.get("Nice", 0)), limits=limits_of(unit), view=view,
         )  # fmt: skip
         return Launch(pid)
 
+    def _view(self, owner: Credentials) -> View | None:
+        try:
+            return sandbox.view_for(self._machine, self._unit, self._state.private_tmp, owner.uid)
+        except OSError as error:
+            what = f"Failed to set up mount namespacing: /run/systemd/unit-root{error.filename}"
+            raise _SetupFailed("NAMESPACE", what, error.errno or errno.EIO) from None
+
     def _credentials(self) -> Credentials:
         accounts, values, cred = self._machine.accounts, self._unit.values, ROOT
-        if name := values.get("User"):
+        is_dynamic = self._unit.flag("DynamicUser")
+        if name := values.get("User") or (Name.of(self._unit.name).prefix if is_dynamic else ""):
             uid = accounts.uid(name)
+            if uid is None and is_dynamic:
+                uid = sandbox.dynamic_id(name)
+                self._env |= {"LOGNAME": name, "USER": name}
             if uid is None:
                 raise _SetupFailed("USER", "Failed to determine user credentials", errno.ESRCH)
             cred = Credentials(uid, uid, frozenset())
@@ -148,6 +174,8 @@ class Spawner:
                 joined = frozenset(g.gid for g in accounts.groups if user.name in g.members)
                 cred = Credentials(uid, user.gid, joined)
         gid = accounts.gid(values["Group"]) if "Group" in values else cred.gid
+        if gid is None and is_dynamic:
+            gid = sandbox.dynamic_id(values["Group"])
         if gid is None:
             raise _SetupFailed("GROUP", "Failed to determine group credentials", errno.ESRCH)
         extra = [accounts.gid(name) for name in self._unit.lists.get("SupplementaryGroups", ())]
@@ -171,6 +199,8 @@ class Spawner:
 
         def open_output(setting: str) -> Description:
             how, _, path = setting.partition(":")
+            if how == "socket" or (how == "inherit" and source == "socket"):
+                return self._sockets[0][1]
             if not path:
                 return NULL if how in ("null", "inherit") else table.descriptions.open_sink(journal)
             inode = files.open(path)
@@ -180,10 +210,18 @@ class Spawner:
                 files.resize(inode, 0)
             return table.descriptions.open_file(inode, files.realpath(path), "w", how == "append")
 
-        if (source := values.get("StandardInput", "")).startswith("file:"):
+        source = values.get("StandardInput", "")
+        if source == "socket":
+            table.set_descriptors(pid, {0: self._sockets[0][1]})
+        elif self._sockets and not uses_socket_as_stream(self._unit):
+            names, ends = zip(*self._sockets, strict=True)
+            table.set_descriptors(pid, dict(enumerate(ends, 3)))
+            self._env |= {"LISTEN_PID": str(pid), "LISTEN_FDS": str(len(ends))}
+            self._env["LISTEN_FDNAMES"] = ":".join(names)
+        if source.startswith("file:"):
             with _step("STDIN", "Failed to set up standard input"):
                 table.open_file(pid, source.removeprefix("file:"), "r", 0)
-        out_setting = values.get("StandardOutput", "journal")
+        out_setting = values.get("StandardOutput", "inherit" if source == "socket" else "journal")
         error_setting = values.get("StandardError", "inherit")
         with _step("STDOUT", "Failed to set up standard output"):
             out = open_output(out_setting)
@@ -199,11 +237,13 @@ class Spawner:
             variable = f"{key.removesuffix('Directory').upper()}_DIRECTORY"
             for path in paths:
                 with _step(variable, f"Failed to set up special execution directory in {top}"):
+                    if top in sandbox.PRIVATE_TOPS and self._unit.flag("DynamicUser"):
+                        _make_private(files, top, path)
                     files.makedirs(path)
                     files.chmod(path, int(self._unit.values.get(f"{key}Mode", "755"), 8))
                     inode = files.stat(path)
                     if top != "/etc" and (inode.uid, inode.gid) != (owner.uid, owner.gid):
-                        for inside, _ in list(files.tree(path)):
+                        for inside, _ in list(files.tree(files.realpath(path))):
                             files.chown(inside, owner.uid, owner.gid, follow=False)
                 self._env[variable] = ":".join(paths)
 
@@ -221,6 +261,23 @@ class Spawner:
         return files.realpath(path)
 
 
+def uses_socket_as_stream(unit: Unit) -> bool:
+    return "socket" in map(unit.values.get, ("StandardInput", "StandardOutput", "StandardError"))
+
+
+def _make_private(files: Files, top: str, path: str) -> None:
+    """Move a directory below `private`, and leave a link."""
+    name = path.removeprefix(f"{top}/")
+    hidden, present = f"{top}/private/{name}", files.find(path, follow=False)
+    files.makedirs(f"{top}/private", 0o700)
+    files.makedirs(hidden)
+    files.makedirs(path.rpartition("/")[0])
+    if present is not None and present.is_dir:
+        files.rename(path, hidden)
+    if present is None or present.is_dir:
+        files.symlink(f"{'../' * name.count('/')}private/{name}", path)
+
+
 def _check_runnable(files: Files, path: str) -> None:
     """Unlike a shell, systemd does not take a file with no `#!` line for a script."""
     head = bytes(files.stat(locate(files, path)).data[:256])
@@ -231,16 +288,11 @@ def _check_runnable(files: Files, path: str) -> None:
         raise fail(errno.ENOEXEC)
 
 
-def _limits(unit: Unit) -> dict[str, tuple[int, int]]:
-    def amount(text: str) -> int:
-        if text == "infinity":
-            return -1
-        return int(text.rstrip("KMGT")) << 10 * (" KMGT".find(text[-1]) if text[-1] > "9" else 0)
-
+def limits_of(unit: Unit) -> dict[str, tuple[int, int]]:
     return {
-        key.removeprefix("Limit").lower(): (amount(ends[0]), amount(ends[-1]))
+        key.removeprefix("Limit").lower(): limit
         for key in keys.LIMITS
-        if key in unit.values and (ends := unit.values[key].split(":"))
+        if key in unit.values and (limit := parse_limit(key, unit.values[key]))
     }
 
 

@@ -13,7 +13,7 @@ _ACTIVE_STATES: Final = {
         "inactive": "dead",
         "failed": "failed",
         "activating": "condition start-pre start start-post auto-restart",
-        "active": "active running exited waiting elapsed listening",
+        "active": "active running exited waiting elapsed listening mounted",
         "reloading": "reload",
         "deactivating": "stop stop-sigterm stop-sigkill stop-post",
     }.items()
@@ -25,8 +25,9 @@ STATUSES: Final = {
     66: "NOINPUT", 67: "NOUSER", 68: "NOHOST", 69: "UNAVAILABLE", 70: "SOFTWARE", 71: "OSERR",
     72: "OSFILE", 73: "CANTCREAT", 74: "IOERR", 75: "TEMPFAIL", 76: "PROTOCOL", 77: "NOPERM",
     78: "CONFIG", 200: "CHDIR", 203: "EXEC", 208: "STDIN", 209: "STDOUT", 216: "GROUP", 217: "USER",
-    222: "STDERR", 233: "RUNTIME_DIRECTORY", 238: "STATE_DIRECTORY", 239: "CACHE_DIRECTORY",
-    240: "LOGS_DIRECTORY", 241: "CONFIGURATION_DIRECTORY", 255: "EXCEPTION",
+    222: "STDERR", 226: "NAMESPACE", 233: "RUNTIME_DIRECTORY", 238: "STATE_DIRECTORY",
+    239: "CACHE_DIRECTORY", 240: "LOGS_DIRECTORY", 241: "CONFIGURATION_DIRECTORY",
+    255: "EXCEPTION",
 }  # fmt: skip
 
 
@@ -74,6 +75,7 @@ class State:
     left_active: float = 0.0
     became_inactive: float = 0.0
     recent_starts: tuple[float, int] = (0.0, 0)
+    hit_start_limit: bool = False
     checked: float = 0.0
     # The conditions or assertions that stopped its last start.
     unmet: tuple[str, ...] = ()
@@ -86,10 +88,21 @@ class State:
     control_pid: int = 0
     control_step: Step = ("", 0)
     runs: Mapping[Step, Run] = field(default_factory=dict)
+    # The directories that hold its own /tmp and /var/tmp.
+    private_tmp: tuple[str, ...] = ()
     reload_failed: bool = False
     restarts: int = 0
     restarting: bool = False
     stop_requested: bool = False
+
+    # Init's descriptors: a socket's listeners, or the connection that a service was started for.
+    fds: tuple[int, ...] = ()
+    accepted: int = 0
+    # The socket or path unit that started a service, and what that adds to its environment.
+    trigger: str = ""
+    trigger_env: Mapping[str, str] = field(default_factory=dict)
+    # What a path unit last saw of each path.
+    seen: tuple[object, ...] = ()
 
     next_elapse: float | None = None
     last_trigger: float = 0.0

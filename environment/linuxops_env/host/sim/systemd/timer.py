@@ -61,6 +61,12 @@ class Timer(Lifecycle):
         else:
             self.enter("running")
 
+    def triggered_changed(self, name: str) -> None:
+        """One that has elapsed waits for its unit to end. Others may count from this change."""
+        has_ended = self.manager.state(name).is_down and name not in self.manager.jobs.pending
+        if self.state.sub in ("waiting", "elapsed") or (self.state.sub == "running" and has_ended):
+            self.wait()
+
     def _candidates(self) -> Iterator[float]:
         state, lists, now = self.state, self.unit.lists, self.machine.clock.now
         for calendar in filter(None, map(parse_calendar, lists.get("OnCalendar", ()))):

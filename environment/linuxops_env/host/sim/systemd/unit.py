@@ -11,9 +11,15 @@ from linuxops_env.host.formats import unit_syntax
 from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.formats.unit_syntax import Name
 from linuxops_env.host.sim.systemd import keys
+from linuxops_env.host.sim.systemd.values import OUTDATED, RULES, WORD_RULES, parse_limit
 
 DEFAULT_TIMEOUT: Final = 90.0
-_RENAMED: Final = {"StartLimitInterval": "StartLimitIntervalSec"}
+_RENAMED: Final = {
+    "StartLimitInterval": "StartLimitIntervalSec",
+    **{key.replace("Paths", "Directories"): key for key in keys.PATH_LISTS},
+}
+# Keys that share one list, in which each entry is a whole assignment.
+_SHARED_LISTS: Final = dict.fromkeys(keys.LISTENS, "Listen") | dict.fromkeys(keys.WATCHES, "Paths")
 
 
 class Command(NamedTuple):
@@ -148,11 +154,13 @@ class _Reader:
         self.conditions = [*kept, (key, value)] if value else kept
 
     def _assign(self, key: str, written: str) -> None:
-        rule = keys.RULES.get(key)
+        rule = RULES.get(key)
         if key in keys.DEPENDENCIES:
             self._depend(key, self._expanded(written).split())
         elif not written:
-            for cleared in keys.TIMER_BASES if key in keys.TIMER_BASES else (key,):
+            for cleared in (
+                keys.TIMER_BASES if key in keys.TIMER_BASES else (_SHARED_LISTS.get(key, key),)
+            ):
                 self.values.pop(cleared, None)
                 self.lists.pop(cleared, None)
         elif key == "Environment":
@@ -160,11 +168,13 @@ class _Reader:
         elif not (value := self._expanded(written)):
             return
         elif rule is not None and not rule.accepts(value):
-            self.complain(f"Failed to parse {rule.what}, ignoring: {value}")
+            self.complain(rule.complaint.format(value))
         elif key == "EnvironmentFile" and not value.lstrip("-").startswith("/"):
             self.complain(f"EnvironmentFile= path is not absolute, ignoring: {value.lstrip('-')}")
         elif key in keys.WORD_LISTS:
-            self._extend(key, *value.split())
+            self._words(key, value)
+        elif key in _SHARED_LISTS:
+            self._extend(_SHARED_LISTS[key], f"{key}={value}")
         elif key == "EnvironmentFile" or key in keys.TIMER_BASES:
             self._extend(key, value)
         else:
@@ -173,12 +183,35 @@ class _Reader:
     def _set(self, key: str, value: str) -> None:
         if key == "WorkingDirectory" and not re.match("-?(/|~$)", value):
             raise _Unloadable("bad-setting", f"WorkingDirectory= path is not absolute: {value}")
-        if (key, value) == ("User", "nobody"):
-            self.complain("Special user nobody configured, this is not safe!")
+        if (key, value) in OUTDATED:
+            self.complain(OUTDATED[key, value])
+        if key == "MemoryLimit":
+            advice = "please use MemoryMax= instead. Support for MemoryLimit= will be removed soon."
+            self.complain(f"Unit uses MemoryLimit=; {advice}")
+        soft, hard = (key in keys.LIMITS and parse_limit(key, value)) or (0, 0)
+        if hard >= 0 and not 0 <= soft <= hard:
+            self.complain(f"Soft resource limit chosen higher than hard limit, ignoring: {value}")
+            return
         if key == "PIDFile" and not value.startswith("/"):
             value = f"/run/{value}"
         both = ("TimeoutStartSec", "TimeoutStopSec")
         self.values |= dict.fromkeys(both if key == "TimeoutSec" else (key,), value)
+
+    def _words(self, key: str, value: str) -> None:
+        rule, kept = WORD_RULES.get(key), []
+        try:
+            words = (
+                [word for word, _ in unit_syntax.words(value)] if '"' in value else value.split()
+            )
+        except ValueError:
+            words = []
+            self.complain(f"Invalid syntax, ignoring: {value}")
+        for word in words:
+            if rule is None or rule.accepts(word):
+                kept.append(word)
+            else:
+                self.complain(rule.complaint.format(word))
+        self._extend(key, *kept)
 
     def _extend(self, key: str, *items: str) -> None:
         self.lists[key] = (*self.lists.get(key, ()), *items)
@@ -233,6 +266,10 @@ def _command(line: list[str]) -> Command:
 def _refusal(unit: Unit) -> str | None:
     if unit.kind == "timer" and not any(map(unit.lists.get, keys.TIMER_BASES)):
         return "Timer unit lacks value setting"
+    if unit.kind == "socket" and not unit.lists.get("Listen"):
+        return "Unit has no Listen setting (ListenStream=, ListenDatagram=, ListenFIFO=, ...)"
+    if unit.kind == "path" and not unit.lists.get("Paths"):
+        return "Path unit lacks path setting"
     if unit.kind != "service":
         return None
     starts, oneshot = len(unit.commands.get("ExecStart", ())), unit.type == "oneshot"

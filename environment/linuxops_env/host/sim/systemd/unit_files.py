@@ -2,14 +2,15 @@
 
 import stat
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Final
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name
 from linuxops_env.host.sim.kernel.files import Files, decode
-from linuxops_env.host.sim.kernel.inodes import Inode
+from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
 from linuxops_env.host.sim.kernel.journal_files import machine_id
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.unit import Unit, parse_unit
 
 if TYPE_CHECKING:
@@ -17,9 +18,19 @@ if TYPE_CHECKING:
 
 TRANSIENT: Final = "/run/systemd/transient"
 CONFIG: Final = "/etc/systemd/system"
+CONTROL: Final = "/etc/systemd/system.control"
+RUNTIME_CONTROL: Final = "/run/systemd/system.control"
 RUNTIME: Final = "/run/systemd/system"
 VENDOR: Final = "/lib/systemd/system"
-SEARCH_PATH: Final = (TRANSIENT, CONFIG, RUNTIME, "/usr/local/lib/systemd/system", VENDOR)
+SEARCH_PATH: Final = (
+    CONTROL,
+    RUNTIME_CONTROL,
+    TRANSIENT,
+    CONFIG,
+    RUNTIME,
+    "/usr/local/lib/systemd/system",
+    VENDOR,
+)
 LINK_KINDS: Final = {"wants": "Wants", "requires": "Requires"}
 MAX_FILE_BYTES: Final = 2**16
 LOAD_WORK: Final = 60
@@ -54,28 +65,79 @@ class Enablement:
         return False
 
 
+class _Listing(NamedTuple):
+    """One directory of the search path: each name's path, and the links that may be aliases."""
+
+    paths: dict[str, tuple[str, ...]]
+    links: dict[str, str]
+
+
+# A directory that forks share is never edited again, and nor is a link, so its listing holds.
+_listings: dict[tuple[str, Inode], _Listing] = {}
+
+
+def _listing(table: InodeTable, path: str, directory: Inode) -> _Listing:
+    table.budget.spend(10 + (len(directory.entries) >> 1))
+    if (known := _listings.get((path, directory))) is not None:
+        return known
+    listing = _Listing({name: (f"{path}/{name}",) for name in directory.entries}, {})
+    for name, inode in table.children(directory):
+        target = inode.target.rpartition("/")[2] if inode.is_link else ""
+        if target and is_unit_name(name) and is_unit_name(target):
+            own = Name.of(name)
+            if Name.of(target).kind == own.kind and target not in (name, own.template):
+                listing.links[name] = target
+    if not table.may_edit(directory) and len(directory.entries) < 5 * _FEW:
+        if len(_listings) >= _FEW:
+            _listings.clear()
+        _listings[path, directory] = listing
+    return listing
+
+
 class UnitFiles:
     """The search path as it is now. Make another after any change to it."""
 
     def __init__(self, machine: "Machine", search_path: tuple[str, ...] = SEARCH_PATH) -> None:
         self._machine, self._files = machine, machine.files
         # Each name in the search path, and the paths that have it, the overriding one first.
-        self.paths: dict[str, list[str]] = {}
-        self.aliases: dict[str, str] = {}
-        self._inodes: dict[str, Inode] = {}
-        self._machine_id, links = machine_id(machine.files), []
-        for directory in filter(self._files.is_dir, search_path):
-            for name, inode in self._files.scandir(directory):
-                if inode.is_link and name not in self.paths and is_unit_name(name):
-                    links.append((name, inode.target.rpartition("/")[2]))
-                self.paths.setdefault(name, []).append(path := f"{directory}/{name}")
-                if not inode.is_link:
-                    self._inodes[path] = inode
-        for name, target in links:
-            own = Name.of(name)
-            same_kind = is_unit_name(target) and Name.of(target).kind == own.kind
-            if same_kind and target in self.paths and target not in (name, own.template):
-                self.aliases[name] = target
+        self.paths: dict[str, tuple[str, ...]] = {}
+        self._directories = {
+            path: found
+            for path in search_path
+            if (found := self._files.find(path)) and found.is_dir
+        }
+        self._machine_id, links = machine_id(machine.files), dict[str, str]()
+        for path, directory in reversed(self._directories.items()):
+            listing = _listing(machine.table, path, directory)
+            shared = self.paths.keys() & listing.paths.keys()
+            overridden = {name: listing.paths[name] + self.paths[name] for name in shared}
+            self.paths |= listing.paths
+            self.paths |= overridden
+            for name in shared:
+                links.pop(name, None)
+            links |= listing.links
+        self.aliases = {name: target for name, target in links.items() if target in self.paths}
+
+    @cached_property
+    def configured_links(self) -> dict[str, dict[str, str]]:
+        """For CONFIG and RUNTIME: every link below it, and the name that it points to."""
+        files = self._files
+        return {
+            top: {
+                path: inode.target.rpartition("/")[2]
+                for path, inode in (files.tree(top) if files.is_dir(top) else ())
+                if inode.is_link
+            }
+            for top in (CONFIG, RUNTIME)
+        }
+
+    def is_scenery(self, name: str) -> bool:
+        """Whether one of the units in `stock` is as Debian left it."""
+        paths = self.paths.get(name)
+        return f"{name}.d" not in self.paths and (paths is None or paths[0].startswith(VENDOR))
+
+    def wanted_scenery(self, name: str) -> list[str]:
+        return [entry for entry in self._inside([name], "wants") if entry in stock.SCENERY]
 
     def canonical(self, name: str) -> str:
         return self.aliases.get(name, name)
@@ -89,7 +151,10 @@ class UnitFiles:
         return paths[0] if paths else None
 
     def _find(self, path: str) -> Inode | None:
-        return self._inodes.get(path) or self._files.find(path)
+        top, _, name = path.rpartition("/")
+        directory = self._directories.get(top)
+        inode = directory and self._machine.table.get(directory.entries.get(name, 0))
+        return inode if inode is not None and inode.is_file else self._files.find(path)
 
     def is_masked(self, path: str) -> bool:
         inode = self._find(path)
@@ -116,6 +181,8 @@ class UnitFiles:
     def load(self, name: str) -> Unit:
         self._machine.budget.spend(LOAD_WORK)
         path, aliases = self.fragment(name), self._aliases_of(name)
+        if name in stock.BUILT_IN and path is None:
+            return Unit(name, values={"Description": stock.BUILT_IN[name]})
         if name.endswith(".slice") and path is None:
             return Unit(name, values={"Description": _slice_description(name)})
         if path is not None and self.is_masked(path):
@@ -149,9 +216,9 @@ class UnitFiles:
         found: dict[str, str] = {}
         for name in names:
             for directory in self.paths.get(f"{name}.{suffix}", ()):
-                for entry in (
-                    self._files.listdir(directory) if self._files.is_dir(directory) else ()
-                ):
+                inode = self._files.find(directory)
+                self._machine.budget.spend(len(inode.entries) if inode else 0)
+                for entry in reversed(inode.entries) if inode else ():
                     found.setdefault(entry, f"{directory}/{entry}")
         return found
 
@@ -161,7 +228,14 @@ class UnitFiles:
             (key, entry)
             for suffix, key in LINK_KINDS.items()
             for entry, path in sorted(self._inside(names, suffix).items())
-            if is_unit_name(entry) and self._files.lstat(path).is_link
+            if not self._is_left_alone(entry)
+            and is_unit_name(entry)
+            and self._files.lstat(path).is_link
+        )
+
+    def _is_left_alone(self, name: str) -> bool:
+        return name in stock.SCENERY and (
+            self.is_scenery(name) or self.is_masked(self.fragment(name) or "/")
         )
 
 
@@ -215,18 +289,23 @@ def _slice_description(name: str) -> str:
 
 def _implied(unit: Unit) -> dict[str, list[str]]:
     implied: dict[str, list[str]] = {"Requires": [], "After": [], "Before": []}
-    if unit.kind in ("service", "timer") and unit.flag("DefaultDependencies", True):
+    if unit.kind in ("service", "timer", "socket", "path") and unit.flag(
+        "DefaultDependencies", True
+    ):
         implied["Requires"].append("sysinit.target")
         implied["After"].append("sysinit.target")
         if unit.kind == "service":
             implied["After"].append("basic.target")
         else:
-            implied["Before"].append("timers.target")
+            implied["Before"].append(f"{unit.kind}s.target")
     if unit.kind == "service":
         implied["Requires"].append(slice_of(unit))
         implied["After"].append(slice_of(unit))
-    elif unit.kind in ("timer", "socket"):
-        named = unit.values.get("Unit", "")
+        sockets = [*filter(is_unit_name, unit.lists.get("Sockets", ()))]
+        implied["Wants"] = sockets
+        implied["After"] += sockets
+    elif unit.kind in ("timer", "socket", "path") and not unit.flag("Accept"):
+        named = unit.values.get("Service" if unit.kind == "socket" else "Unit", "")
         # A unit cannot trigger itself, under any name, so one of its own kind is passed over.
         usable = is_unit_name(named) and not named.endswith(f".{unit.kind}")
         triggered = named if usable else f"{unit.name.rpartition('.')[0]}.service"

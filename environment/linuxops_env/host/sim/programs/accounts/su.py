@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
-from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
@@ -117,7 +116,7 @@ def _environment(
 
 def entry_problem(process: Process, cred: Credentials, directory: str) -> str | None:
     """Why someone could not change to a directory."""
-    files = Files(process.machine.table, cred, process.cwd)
+    files = process.files.like(cred, process.cwd)
     try:
         if not files.stat(directory).is_dir:
             raise fail(errno.ENOTDIR)

@@ -9,7 +9,6 @@ from linuxops_env.host.formats.accounts import Group, User, parse_id
 from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.formats.sudoers import Grant
 from linuxops_env.host.sim.kernel.execute import find_executable
-from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.resolver import resolve
@@ -46,6 +45,14 @@ _UNMODELLED_TAGS: Final = ("CHROOT", "TIMEOUT", "NOTBEFORE", "NOTAFTER", "INTERC
 
 @command("/usr/bin/sudo", mode=0o4755)
 def sudo(process: Process) -> int | Routine:
+    if process.cred.uid and (view := process.record.view) and view.no_new_privileges:
+        process.warn(
+            'The "no new privileges" flag is set, which prevents sudo from running as root.'
+        )
+        process.die(
+            "If sudo is running in a container, you may need to adjust the container "
+            "configuration to disable the flag."
+        )
     if process.cred.uid:
         process.die("/usr/bin/sudo must be owned by uid 0 and have the setuid bit set")
     options = _SUDO.parse(process)
@@ -374,4 +381,4 @@ class _Call:
             if "i" not in self.options:
                 raise ProgramExit(1)
         else:
-            self.cwd = Files(self.machine.table, cred, self.cwd).realpath(directory)
+            self.cwd = self.process.files.like(cred, self.cwd).realpath(directory)

@@ -191,7 +191,7 @@ def _create_home(process: Process, user: User, mode: int, skeleton: str) -> None
 
 
 def make_home(process: Process, user: User, mode: int, skeleton: str | None) -> None:
-    files = Files(process.machine.table, process.cred, process.cwd)
+    files = process.files.like(process.cred, process.cwd)
     files.makedirs(user.home)
     files.chown(user.home, user.uid, user.gid)
     files.chmod(user.home, mode & 0o7777)

@@ -39,7 +39,7 @@ def make_parents(process: Process, path: str, umask: int, *, verbose: str = "") 
     """Create what is missing above a path. An OSError names the directory that failed."""
     files, parts = process.files, path.rstrip("/").split("/")
     # The owner must be able to go on into each one, whatever the umask.
-    maker = Files(files.table, files.cred, files.cwd, umask & ~0o300)
+    maker = files.like(files.cred, files.cwd, umask & ~0o300)
     for count in range(1, len(parts)):
         prefix = "/".join(parts[:count])
         if not parts[count - 1]:

@@ -129,9 +129,17 @@ class _Request:
                 return process.exec(argv, cred=cred, cwd=cwd)
         except OSError as error:
             process.die(f"unable to start {program} ({error.strerror})", 2)
-        parent = self.machine.processes.get(process.pid)
-        unit = parent.unit if parent else None
-        record = ProcessRecord(argv, cred=cred, cwd=cwd, umask=umask, env=process.env, unit=unit)
+        parent = process.record
+        record = ProcessRecord(
+            argv,
+            cred=cred,
+            cwd=cwd,
+            umask=umask,
+            env=process.env,
+            unit=parent.unit,
+            limits=parent.limits,
+            view=parent.view,
+        )
         pid = self.machine.processes.add(record).pid
         self._note_pid(pid)
         start(self.machine, pid)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Final
 from urllib.parse import quote, unquote
 
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.network import Connection, Listener, endpoint, parse_port
 from linuxops_env.host.sim.kernel.process import Process
@@ -97,7 +98,7 @@ class FileServer(Server):
     def respond(
         self, client: Process, record: ProcessRecord, connection: Connection, request: Request
     ) -> Response:
-        response = self._answer(Files(connection.machine.table, record.cred, record.cwd), request)
+        response = self._answer(files_of(connection.machine.table, record), request)
         when = datetime.fromtimestamp(int(client.now), UTC)
         lines = [f"code {response.status}, message {response.reason}"] * (response.status >= 400)
         for line in (*lines, f'"{request.line}" {response.status} -'):

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
-from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.process import Output, Process
 from linuxops_env.host.sim.kernel.streams import STDIN_PATHS, STREAM_PATHS
@@ -29,7 +28,7 @@ class System:
         self._process = process
         files = process.files
         # A copy, because chdir and umask end with the script.
-        self._files = files = Files(files.table, files.cred, files.cwd, files.umask)
+        self._files = files = files.like(files.cred, files.cwd, files.umask)
         self._open: dict[int, int] = {}
         self._last_fd = 2
         self.calls: dict[str, Callable[..., Any]] = {

@@ -177,6 +177,7 @@ def reset_failed(call: Invocation) -> int:
                 continue
             life = units.lifecycle(name)
             life.state.result, life.state.restarts, life.state.recent_starts = "success", 0, (0, 0)
+            life.state.hit_start_limit = False
             if life.state.sub == "failed":
                 life.enter("dead")
     return status

@@ -8,10 +8,13 @@ from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.programs.systemd.control import run_jobs
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern, unit_name
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.unit import Unit
 from linuxops_env.host.sim.systemd.unit_files import (
     CONFIG,
+    CONTROL,
     RUNTIME,
+    RUNTIME_CONTROL,
     SEARCH_PATH,
     TRANSIENT,
     VENDOR,
@@ -26,11 +29,8 @@ units). This means they are not meant to be enabled using systemctl."""
 _COUNTS_AS_ENABLED: Final = ("enabled", "enabled-runtime", "static", "alias", "indirect")
 
 
-def _links(machine: Machine, top: str) -> dict[str, str]:
-    """Every link in a configuration directory, and the name that it points to."""
-    files = machine.files
-    found = files.tree(top) if files.is_dir(top) else ()
-    return {path: inode.target.rpartition("/")[2] for path, inode in found if inode.is_link}
+def preset_of(name: str) -> str:
+    return "disabled" if name in stock.PRESET_DISABLED else "enabled"
 
 
 def _install_section(disk: UnitFiles, name: str, path: str) -> Unit:
@@ -50,10 +50,11 @@ def file_state(machine: Machine, disk: UnitFiles, name: str) -> str | None:
     if name in disk.aliases:
         return "alias"
     lists, indirect = _install_section(disk, name, path).lists, False
+    own = {name, *(Name.of(name).with_instance(i) for i in lists.get("DefaultInstance", ()))}
     for top, state in ((CONFIG, "enabled"), (RUNTIME, "enabled-runtime")):
-        for link, target in _links(machine, top).items():
+        for link, target in disk.configured_links[top].items():
             directory, _, entry = link.rpartition("/")
-            if (entry == name and directory != top) or (
+            if (entry in own and directory != top) or (
                 entry in lists.get("Alias", ()) and target == name
             ):
                 return state
@@ -78,7 +79,7 @@ def is_enabled(call: Invocation) -> int:
 
 class _Installer:
     def __init__(self, call: Invocation) -> None:
-        self.call, self.files, self.machine = call, call.process.files, call.process.machine
+        self.call, self.files, self.machine = call, call.process.machine.files, call.process.machine
         self.top = RUNTIME if "runtime" in call.options else CONFIG
         self.disk, self.installable = call.units.disk, False
         self._seen: set[tuple[str, str]] = set()
@@ -163,7 +164,7 @@ class _Installer:
         if not self.first_visit("disable", name):
             return
         also = _install_section(self.disk, name, path).lists.get("Also", ())
-        for link, target in _links(self.machine, self.top).items():
+        for link, target in self.call.units.disk.configured_links[self.top].items():
             directory, _, entry = link.rpartition("/")
             if name in (entry, target) and target != "null":
                 self.remove(link)
@@ -178,6 +179,9 @@ class _Installer:
         self.disable(written)
         self.enable(path if Name.of(written).instance is None else written)
 
+    def preset(self, name: str) -> None:
+        (self.enable if preset_of(name) == "enabled" else self.disable)(name)
+
     def link(self, written: str) -> None:
         self.locate(self.files.absolute(written))
 
@@ -191,7 +195,7 @@ class _Installer:
             self.remove(f"{self.top}/{name}")
 
     def revert(self, name: str) -> None:
-        for top in (CONFIG, RUNTIME):
+        for top in (CONFIG, RUNTIME, CONTROL, RUNTIME_CONTROL):
             if self.files.is_dir(directory := f"{top}/{name}.d"):
                 for path, _ in reversed(list(self.files.tree(directory))):
                     self.remove(path)
@@ -238,6 +242,22 @@ def change_links(call: Invocation) -> int | Routine:
     if "now" in call.options and verb in ("enable", "disable", "mask"):
         return run_jobs(call, "start" if verb == "enable" else "stop", units)
     return 0
+
+
+def add_dependency(call: Invocation) -> None:
+    """add-wants and add-requires."""
+    if len(call.args) < 2:
+        call.fail("Too few arguments.")
+    call.require_root("Failed to add dependency")
+    installer, target = _Installer(call), unit_name(call.process, call.args.pop(0), "target")
+    for name in (target, *call.names()):
+        if installer.disk.fragment(name) is None:
+            call.fail(f"Failed to add dependency: Unit file {name} does not exist.")
+    directory = f"{installer.top}/{installer.locate(target)[0]}.{call.verb.removeprefix('add-')}"
+    for name, path in map(installer.locate, call.names()):
+        installer.symlink(f"{directory}/{name}", path, replace=True)
+    if "no-reload" not in call.options:
+        call.units.reload()
 
 
 def get_default(call: Invocation) -> None:

@@ -9,6 +9,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine
 from linuxops_env.host.sim.libc.options import Parsed
 from linuxops_env.host.sim.libc.patterns import glob_match
+from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.manager import UnitManager, systemd_of
 from linuxops_env.host.sim.systemd.unit import Unit
 
@@ -79,10 +80,15 @@ class Invocation:
         """The operands as unit names. A pattern stands for the loaded units that it matches."""
         found: list[str] = []
         for name in (unit_name(self.process, arg) for arg in self.args):
-            loaded = sorted(self.units.loaded) if is_pattern(name) else []
+            loaded = sorted(self.known()) if is_pattern(name) else []
             shown = (n for n in loaded if "a" in self.options or self.units.state(n).sub != "dead")
             found += [n for n in shown if glob_match(name, n)] if is_pattern(name) else [name]
         return found
+
+    def known(self) -> list[str]:
+        """The units that a real host would have loaded."""
+        scenery = sorted(stock.SCENERY) if "a" in self.options or "state" in self.options else []
+        return list(dict.fromkeys([*self.units.loaded, *self.units.passive, *scenery]))
 
     def matches(self, name: str) -> bool:
         """For the listing verbs, whose operands only filter."""

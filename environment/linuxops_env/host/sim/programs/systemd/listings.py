@@ -6,15 +6,16 @@ from typing import Final
 
 from linuxops_env.host.formats.spans import format_moment, format_relative
 from linuxops_env.host.formats.unit_syntax import KINDS, Name
-from linuxops_env.host.sim.programs.systemd.enablement import file_state
+from linuxops_env.host.sim.programs.systemd.enablement import file_state, preset_of
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, glyph, print_table
+from linuxops_env.host.sim.programs.systemd.relations import listening, related
 
 _LEGEND: Final = """
 LOAD   = Reflects whether the unit definition was properly loaded.
 ACTIVE = The high-level unit activation state, i.e. generalization of SUB.
 SUB    = The low-level unit activation state, values depend on unit type."""
 _SEE_FILES: Final = "To show all installed unit files use 'systemctl list-unit-files'."
-_PULLS_IN: Final = ("Requires", "Requisite", "Wants", "BindsTo")
+_PULLS_IN: Final = ("Requires", "Requisite", "Wants", "BindsTo", "ConsistsOf")
 _MAX_LEVELS: Final = 20
 
 
@@ -52,9 +53,13 @@ def _print_json(call: Invocation, rows: list[dict[str, object]]) -> bool:
 
 def list_units(call: Invocation) -> None:
     units, wanted, rows = call.units, _wanted_states(call), []
-    for name in _chosen(call, list(units.loaded)):
-        unit, state, job = units.loaded[name], units.state(name), units.jobs.kind_for(name) or ""
+    disk = units.disk
+    for name in _chosen(call, call.known()):
+        state, job = units.state(name), units.jobs.kind_for(name) or ""
         everything = "a" in call.options or state.sub != "dead" or job
+        if wanted == {"failed"} and state.sub != "failed":
+            continue
+        unit = units.loaded.get(name) or disk.load(name)
         if wanted & {unit.load, state.active, state.sub} if wanted else everything:
             mark = "●" if unit.load != "loaded" or state.sub == "failed" else " "
             rows.append([mark, name, unit.load, state.active, state.sub, job, unit.description])
@@ -78,7 +83,7 @@ def list_unit_files(call: Invocation) -> int:
         state = file_state(call.process.machine, disk, name) or "bad"
         if not wanted or state in wanted:
             rows.append(
-                [name, state, "-" if state in ("static", "alias", "transient") else "enabled"]
+                [name, state, "-" if state in ("static", "alias", "transient") else preset_of(name)]
             )
     fields = ("unit_file", "state", "preset")
     if not _print_json(call, [dict(zip(fields, row, strict=True)) for row in rows]):
@@ -89,7 +94,7 @@ def list_unit_files(call: Invocation) -> int:
 
 def list_timers(call: Invocation) -> None:
     units, now = call.units, call.process.now
-    names = [name for name in _chosen(call, list(units.loaded)) if name.endswith(".timer")]
+    names = [name for name in _chosen(call, call.known()) if name.endswith(".timer")]
     timers = sorted(
         (units.state(name).next_elapse or float("inf"), name)
         for name in names
@@ -97,7 +102,10 @@ def list_timers(call: Invocation) -> None:
     )
     rows, records = [], list[dict[str, object]]()
     for _, name in timers:
-        state, service = units.state(name), " ".join(units.loaded[name].related("Triggers"))
+        state, service = (
+            units.state(name),
+            " ".join((units.loaded.get(name) or units.disk.load(name)).related("Triggers")),
+        )
         times = (state.next_elapse, state.last_trigger)
         cells = [(format_moment(t), format_relative(t, now)) if t else ("-", "-") for t in times]
         rows.append([*cells[0], *cells[1], name, service])
@@ -112,6 +120,22 @@ def list_timers(call: Invocation) -> None:
         call.process.print(f"\n{len(rows)} timers listed.")
         if "a" not in call.options:
             call.process.print("Pass --all to see loaded but inactive timers, too.")
+
+
+def list_sockets(call: Invocation) -> None:
+    units, disk, rows = call.units, call.units.disk, []
+    for name in _chosen(call, [name for name in call.known() if name.endswith(".socket")]):
+        if "a" in call.options or units.state(name).sub != "dead":
+            unit = units.loaded.get(name) or disk.load(name)
+            service = " ".join(unit.related("Triggers")) or "-"
+            rows += [[address, kind, name, service] for address, kind in listening(unit)]
+    table = [["LISTEN", "TYPE", "UNIT", "ACTIVATES"]] * _has_legend(call) + sorted(rows)
+    typed = "show-types" in call.options
+    print_table(call.process, [row if typed else [row[0], *row[2:]] for row in table])
+    if _has_legend(call):
+        call.process.print(f"\n{len(rows)} sockets listed.")
+        if "a" not in call.options:
+            call.process.print("Pass --all to see loaded but inactive sockets, too.")
 
 
 def list_jobs(call: Invocation) -> None:
@@ -136,16 +160,16 @@ def list_dependencies(call: Invocation) -> None:
 
 def _tree(call: Invocation, path: tuple[str, ...], indent: str) -> Iterator[str]:
     units, name = call.units, path[-1]
-    own, others = {
-        None: (_PULLS_IN, ("PartOf",)),
-        "reverse": (("PartOf",), _PULLS_IN),
-        "after": (("After",), ("Before",)),
-        "before": (("Before",), ("After",)),
+    relations = {
+        None: _PULLS_IN,
+        "reverse": ("RequiredBy", "RequisiteOf", "WantedBy", "PartOf", "BoundBy"),
+        "after": ("After",),
+        "before": ("Before",),
     }[call.options.last_of("reverse", "after", "before")]
-    found = {*units.load(name).related(*own), *units.naming(name, *others)}
-    related = sorted(found, key=lambda other: (other.endswith(".target"), other.lower()))
-    for child in related:
-        last, plain = child == related[-1], "plain" in call.options
+    found = {other for each in relations for other in related(units, units.load(name), each)}
+    children = sorted(found, key=lambda other: (other.endswith(".target"), other.lower(), other))
+    for child in children:
+        last, plain = child == children[-1], "plain" in call.options
         mark = glyph(units.state(child).active)
         yield f"{indent}  {child}" if plain else f"{mark} {indent}{'└─' if last else '├─'}{child}"
         opens = "a" in call.options or child.endswith(".target")

@@ -6,9 +6,11 @@ from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.spans import format_moment, format_relative, format_span
 from linuxops_env.host.sim.kernel.resources import cpu_seconds
 from linuxops_env.host.sim.kernel.signals import Exit
-from linuxops_env.host.sim.programs.systemd.enablement import file_state
+from linuxops_env.host.sim.programs.systemd.enablement import file_state, preset_of
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, glyph
+from linuxops_env.host.sim.programs.systemd.relations import listening, related
 from linuxops_env.host.sim.systemd import keys
+from linuxops_env.host.sim.systemd.sockets import connections
 from linuxops_env.host.sim.systemd.state import STATUSES, State, signal_name
 from linuxops_env.host.sim.systemd.transaction import load_problem
 from linuxops_env.host.sim.systemd.unit import Unit
@@ -131,7 +133,11 @@ def _configuration(call: Invocation, unit: Unit) -> Iterator[_Row]:
     elif enabled is None:
         yield "Loaded", f"loaded ({unit.path})" if unit.path else "loaded"
     else:
-        preset = "" if enabled in ("static", "alias", "transient") else "; preset: enabled"
+        preset = (
+            ""
+            if enabled in ("static", "alias", "transient")
+            else f"; preset: {preset_of(unit.name)}"
+        )
         yield "Loaded", f"loaded ({unit.path}; {enabled}{preset})"
     if unit.path.startswith(TRANSIENT):
         yield "Transient", "yes"
@@ -159,11 +165,11 @@ def _activity(call: Invocation, unit: Unit, state: State) -> Iterator[_Row]:
     if unit.kind == "timer":
         yield "Trigger", _moment(state.next_elapse, now) if state.next_elapse else "n/a"
     for label, names in (
-        ("TriggeredBy", units.naming(unit.name, "Triggers")),
-        ("Triggers", unit.related("Triggers")),
+        ("TriggeredBy", related(units, unit, "TriggeredBy")),
+        ("Triggers", related(units, unit, "Triggers")),
     ):
         if names:
-            yield label, "\n".join(f"● {name}" for name in names)
+            yield label, "\n".join(f"{_mark(call, label, name)} {name}" for name in names)
     if state.unmet:
         label = "Assert" if state.unmet[0].startswith("Assert") else "Condition"
         what = "assertion" if label == "Assert" else "condition"
@@ -171,6 +177,14 @@ def _activity(call: Invocation, unit: Unit, state: State) -> Iterator[_Row]:
         yield label, f"start {what} failed at {_moment(state.checked, now)}\n{unmet}"
     if documents := unit.lists.get("Documentation"):
         yield "Docs", "\n".join(documents)
+    if addresses := listening(unit):
+        yield "Listen", "\n".join(f"{address} ({kind})" for address, kind in addresses)
+    if unit.flag("Accept"):
+        yield "Accepted", f"{state.accepted}; Connected: {len(connections(units, unit.name))};"
+
+
+def _mark(call: Invocation, label: str, name: str) -> str:
+    return glyph(call.units.state(name).active) if label == "TriggeredBy" else "●"
 
 
 def _branches(lines: list[str]) -> str:
@@ -207,6 +221,8 @@ def _processes(call: Invocation, unit: Unit, state: State) -> Iterator[_Row]:
     if members:
         lines = [f"{r.pid} {' '.join(map(quoted, r.argv))}" for r in members]
         yield "CGroup", f"{control_group(unit)}\n{_branches(lines)}"
+    elif unit.kind == "socket" and state.is_up:
+        yield "CGroup", control_group(unit)
 
 
 def control_group(unit: Unit) -> str:

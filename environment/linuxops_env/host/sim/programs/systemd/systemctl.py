@@ -6,21 +6,32 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
-from linuxops_env.host.sim.programs.systemd import control, enablement, listings, properties, status
+from linuxops_env.host.sim.programs.systemd import (
+    control,
+    enablement,
+    listings,
+    properties,
+    settings,
+    status,
+)
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, Verb
 from linuxops_env.host.sim.programs.systemd.power import go_down
 
 _SYSTEMCTL = Options(
     "t|type= state= p|property= P= a|all failed l|full value now q|quiet no-block no-reload "
     "no-legend legend= no-pager no-ask-password no-wall plain reverse after before runtime f|force "
-    "s|signal= kill-whom|kill-who= n|lines= o|output= user system i|ignore-inhibitors"
+    "s|signal= kill-whom|kill-who= n|lines= o|output= user system i|ignore-inhibitors "
+    "show-types"
 )
 _JOBS: Final = "start stop restart reload try-restart reload-or-restart try-reload-or-restart"
-_LINKS: Final = "enable disable reenable link mask unmask revert"
+_LINKS: Final = "enable disable reenable link mask unmask revert preset"
 _RENAMED: Final = {"condrestart": "try-restart", "force-reload": "try-reload-or-restart"}
 _ON_UNITS: Final[dict[str, Verb]] = {
     **dict.fromkeys(_JOBS.split(), control.change_state),
     **dict.fromkeys(_LINKS.split(), enablement.change_links),
+    **dict.fromkeys(("add-wants", "add-requires"), enablement.add_dependency),
+    **dict.fromkeys(("set-environment", "unset-environment"), settings.change_environment),
+    "set-property": settings.set_property,
     "kill": control.kill,
     "cat": status.cat,
     "is-active": status.is_active,
@@ -36,19 +47,20 @@ _ON_ANY: Final[dict[str, Verb]] = {
     "list-units": listings.list_units,
     "list-unit-files": listings.list_unit_files,
     "list-timers": listings.list_timers,
+    "list-sockets": listings.list_sockets,
     "list-jobs": listings.list_jobs,
     "list-dependencies": listings.list_dependencies,
 }
 _ON_NONE: Final[dict[str, Verb]] = {
     **dict.fromkeys(("daemon-reload", "daemon-reexec"), control.daemon_reload),
     **dict.fromkeys(("reboot", "poweroff", "halt"), lambda call: go_down(call.process, call.verb)),
+    "show-environment": settings.show_environment,
     "get-default": enablement.get_default,
     "is-system-running": status.is_system_running,
 }
 _UNMODELLED: Final = """
-list-sockets list-automounts list-machines isolate clean freeze thaw set-property bind mount-image
-service-log-level service-log-target preset preset-all add-wants add-requires cancel help default
-show-environment set-environment unset-environment import-environment log-level log-target rescue
+list-automounts list-machines isolate clean freeze thaw bind mount-image service-log-level
+service-log-target preset-all cancel help default import-environment log-level log-target rescue
 emergency kexec exit switch-root suspend hibernate hybrid-sleep
 """
 

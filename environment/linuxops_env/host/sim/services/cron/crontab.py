@@ -5,7 +5,7 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.formats.crontabs import parse_crontab
-from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.journal_entries import CRON
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
@@ -28,7 +28,7 @@ class _Crontab:
 
     def __init__(self, process: Process, user: User) -> None:
         self.process, self.user, self.path = process, user, f"{SPOOL}/{user.name}"
-        self.own = Files(process.machine.table, process.caller, process.cwd)
+        self.own = process.files.like(process.caller, process.cwd)
 
     def log(self, event: str, detail: str = "") -> None:
         machine, uid = self.process.machine, self.process.caller.uid

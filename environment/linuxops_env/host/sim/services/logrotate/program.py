@@ -122,7 +122,7 @@ class _Run:
             return self.process.files
         machine, (user, group) = self.process.machine, block.settings["su"].split()
         uid, gid = machine.accounts.uid(user) or 0, machine.accounts.gid(group) or 0
-        return Files(machine.table, Credentials(uid, gid, frozenset({gid})))
+        return self.process.files.like(Credentials(uid, gid, frozenset({gid})))
 
     def _is_due(self, files: Files, block: Block, log: str) -> bool:
         self.say(f"considering log {log}")

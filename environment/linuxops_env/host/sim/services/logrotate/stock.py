@@ -20,6 +20,11 @@ def install(machine: Machine) -> None:
         Type=oneshot
         ExecStart=/usr/sbin/logrotate /etc/logrotate.conf
         Nice=19
+        IOSchedulingClass=best-effort
+        IOSchedulingPriority=7
+        PrivateDevices=true
+        PrivateTmp=true
+        ProtectSystem=full
         """,
     )
     install_unit(

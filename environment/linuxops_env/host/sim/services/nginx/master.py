@@ -8,6 +8,7 @@ from typing import Final
 
 from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Listener
@@ -16,6 +17,7 @@ from linuxops_env.host.sim.kernel.signals import SIGHUP, Exit
 from linuxops_env.host.sim.programs.network.handover import paid_ahead
 from linuxops_env.host.sim.services.nginx import logs
 from linuxops_env.host.sim.services.nginx.config import Address, Config
+from linuxops_env.host.sim.services.nginx.descriptors import check_limit
 from linuxops_env.host.sim.services.nginx.loading import load
 from linuxops_env.host.sim.services.nginx.sharing import Sharing
 from linuxops_env.host.sim.services.nginx.worker import (
@@ -148,9 +150,7 @@ class Master(Sharing):
             if address.port:
                 machine.network.listen(listener)
             else:
-                machine.network.listen_unix(
-                    Files(machine.table, record.cred, umask=0o111), listener
-                )
+                machine.network.listen_unix(files_of(machine.table, record, umask=0o111), listener)
         workers = tuple(self._spawn(machine, pid) for _ in range(config.workers))
         machine.processes.update(pid, behaviour=replace(self, workers=workers))
 
@@ -205,7 +205,7 @@ class Master(Sharing):
         for listener in _held(machine, process.pid).values():
             _close(machine, listener)
         with suppress(OSError):
-            Files(machine.table, process.cred).unlink(self.config.pid_path)
+            files_of(machine.table, process).unlink(self.config.pid_path)
         machine.processes.exit(process.pid, Exit())
 
     def _reopen(self, machine: Machine, process: ProcessRecord) -> None:
@@ -223,7 +223,7 @@ class Master(Sharing):
     def _reload(self, machine: Machine, process: ProcessRecord) -> None:
         """A mistake is logged, and the old configuration stays in force."""
         old, pid = self.config, process.pid
-        files = Files(machine.table, process.cred, process.cwd, 0)
+        files = files_of(machine.table, process, umask=0)
 
         def log(message: str, level: str = "warn") -> None:
             logs.error(machine, pid, old, level, message)
@@ -232,6 +232,8 @@ class Master(Sharing):
             config = load(files, old.path, self.preamble, log)
             check_complete(config)
             create_files(machine, files, config)
+            if warning := check_limit(machine, process, config):
+                log(warning)
             if complaints := ports_in_use(machine, files, config, _held(machine, pid)):
                 for complaint in complaints * BIND_TRIES:
                     log(complaint, "emerg")

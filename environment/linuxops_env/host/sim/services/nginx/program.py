@@ -5,7 +5,6 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.nginx_syntax import ConfigError, UnmodelledError, reason
-from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import ProgramExit
@@ -17,6 +16,7 @@ from linuxops_env.host.sim.services.nginx.config import (
     Config,
     from_prefix,
 )
+from linuxops_env.host.sim.services.nginx.descriptors import check_limit
 from linuxops_env.host.sim.services.nginx.loading import load
 
 _SIGNALS: Final = {"reload": 1, "quit": 3, "reopen": 10, "stop": 15}
@@ -92,14 +92,20 @@ class _Run:
         self.say(message, level)
         raise ProgramExit(1)
 
-    def shout(self, config: Config, message: str) -> None:
+    def shout(self, config: Config, message: str, level: str = "emerg") -> None:
         """To the error log, and more briefly to standard error."""
-        self.process.warn(f"[emerg] {message}")
-        line = logs.error_line(self.process.now, self.pid, "emerg", message)
-        for target in logs.error_targets(config.main, "emerg"):
+        targets = list(logs.error_targets(config.main, level))
+        if targets or level == "emerg":
+            self.process.warn(f"[{level}] {message}")
+        line = logs.error_line(self.process.now, self.pid, level, message)
+        for target in targets:
             if from_prefix(target) in config.log_paths:
                 with suppress(OSError):
                     self.process.files.append(from_prefix(target), line)
+
+    def _check_limit(self, config: Config) -> None:
+        if warning := check_limit(self.machine, self.process.record, config):
+            self.shout(config, warning, "warn")
 
     def load(self) -> Config:
         try:
@@ -118,6 +124,7 @@ class _Run:
             master.write_pid(process.files, config, None)
             master.create_files(self.machine, process.files, config)
             opened = config
+            self._check_limit(config)
             master.ports_in_use(self.machine, process.files, config)
         except ConfigError as error:
             if opened is None:
@@ -152,6 +159,7 @@ class _Run:
         master.check_complete(config)
         master.create_files(machine, process.files, config)
         try:
+            self._check_limit(config)
             self._await_ports(config)
             master.write_pid(process.files, config, None)
         except ConfigError as error:
@@ -163,7 +171,7 @@ class _Run:
         pid = (process.fork_daemon if detaches else process.become_daemon)(daemon, argv=title)
         machine.processes.update(pid, cred=process.cred)
         with suppress(ConfigError):
-            master.write_pid(Files(machine.table, process.cred, umask=0), config, pid)
+            master.write_pid(process.files.like(process.cred, umask=0), config, pid)
         daemon.take_over(machine, pid)
         if not detaches:
             process.stay()

@@ -5,7 +5,7 @@ from typing import Final
 
 from linuxops_env.host.formats.nginx_syntax import ConfigError
 from linuxops_env.host.sim.kernel.budget import Budget
-from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
@@ -26,7 +26,7 @@ _TLS_VERSIONS: Final = {"tlsv1": 0, "tlsv1.1": 1, "tlsv1.2": 2, "tlsv1.3": 3}
 
 
 def reopen_logs(machine: Machine, process: ProcessRecord, config: Config) -> None:
-    files = Files(machine.table, process.cred, process.cwd, 0)
+    files = files_of(machine.table, process, umask=0)
     machine.budget.spend(len(config.log_paths) * (30 + len(config.log_paths)))
     for path in config.log_paths:
         try:
@@ -77,7 +77,7 @@ class Worker(logs.Buffering):
         self, client: Process, record: ProcessRecord, connection: Connection, request: Request
     ) -> Response | None:
         machine, server = connection.machine, routing.port_of(self.config, connection).fallback
-        files = Files(machine.table, record.cred, record.cwd)
+        files = files_of(machine.table, record)
         if request.target.startswith(("http://", "https://")):
             host, _, path = request.target.partition("://")[2].partition("/")
             headers = (("Host", host), *without(request.headers, "host"))

@@ -6,6 +6,7 @@ from typing import Final, NoReturn
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, encode
 from linuxops_env.host.sim.kernel.journal import SyslogDaemon
 from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO, SYSLOG, WARNING, Entry
@@ -120,7 +121,7 @@ def _write(machine: Machine, pid: int, write: WriteFile, message: Message) -> li
 def _open(
     machine: Machine, record: ProcessRecord, daemon: Rsyslog, path: str, creation: Creation
 ) -> int:
-    files = Files(machine.table, record.cred)
+    files = files_of(machine.table, record)
     if len(daemon.held) >= _MAX_OPEN_FILES:
         _close_files(machine, record.pid, daemon)
         daemon = replace(daemon, held=())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, decode, encode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.network import Connection, Listener, split_endpoint
@@ -135,7 +136,7 @@ class Sshd(Talker):
     def listen(self, machine: Machine, pid: int) -> None:
         """The process ends if it can have none of its ports."""
         process = machine.processes.update(pid, behaviour=self)
-        log, files, bound = self.log(machine, process), Files(machine.table, process.cred), 0
+        log, files, bound = self.log(machine, process), files_of(machine.table, process), 0
         for host, port in reversed(listen_addresses(files, log.settings)):
             try:
                 machine.network.listen(Listener(host, port, pid, fd=3 + bound), process.cred.uid)
@@ -162,7 +163,7 @@ class Sshd(Talker):
         if signal not in (SIGHUP, SIGTERM, _SIGQUIT):
             super().on_signal(machine, process, signal)
             return
-        log, files = self.log(machine, process), Files(machine.table, process.cred)
+        log, files = self.log(machine, process), files_of(machine.table, process)
         log(
             "Received SIGHUP; restarting."
             if signal == SIGHUP

@@ -209,7 +209,7 @@ class Session(_Framed):
                 (title,), "sshd", listener.cred, ppid=listener.pid, unit=listener.unit,
                 fds={0: NULL, 1: NULL, 2: NULL, _SOCKET: far}, pid=pid, started=process.now,
                 session=pid, group=pid, job=job, nice=listener.nice, limits=listener.limits,
-                program="sshd",
+                program="sshd", view=listener.view,
             )
         )  # fmt: skip
         table.give(pid, _Monitor(serving, cred) if cred.uid else serving)

@@ -374,7 +374,7 @@ def patch(process: Process) -> int:
         except OSError as error:
             fatal(process, f"Can't change to directory {_shown(directory)} : {error.strerror}")
         files = process.files
-        process.files = Files(files.table, files.cred, files.realpath(directory), files.umask)
+        process.files = files.like(files.cred, files.realpath(directory), files.umask)
     source = "".join(given.operands[1:]) or given.get("i") or "-"
     try:
         data = read_all(process, source)
