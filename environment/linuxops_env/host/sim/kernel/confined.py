@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from linuxops_env.host.formats.acl import WRITE, Credentials
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable, fail
-from linuxops_env.host.sim.kernel.paths import Place, walk
+from linuxops_env.host.sim.kernel.paths import Place, walk_from_root
 from linuxops_env.host.sim.kernel.views import View
 
 if TYPE_CHECKING:
@@ -72,11 +72,12 @@ class ConfinedFiles(Files):
     def rename(self, source: str, target: str) -> None:
         ends = self._entry(source).directory, self._entry(target).directory
         self._require_one_mount(*ends, target)
+        self._require_writable_volume(ends[0], source)
         super().rename(source, target)
 
     def _walk(self, path: str, *, follow: bool, creating: bool = False) -> Place:
         whole = self.absolute(path)
-        return walk(self.table, self.cred, whole, follow=follow, creating=creating, view=self.view)
+        return walk_from_root(self.table, self.cred, whole, follow, creating, self.view)
 
     def _path_of(self, inode: Inode) -> str:
         names = [each.links[0][1] for each in self.view.ancestry(self.table, inode) if each.links]

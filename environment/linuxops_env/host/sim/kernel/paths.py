@@ -58,13 +58,7 @@ def _seen(table: InodeTable, view: View, place: Place, path: str) -> Inode | Non
 
 
 def walk(
-    table: InodeTable,
-    cred: Credentials,
-    path: str,
-    *,
-    follow: bool,
-    creating: bool = False,
-    view: View | None = None,
+    table: InodeTable, cred: Credentials, path: str, *, follow: bool, creating: bool = False
 ) -> Place:
     """Resolve an absolute path. `follow` says whether a link in the last component is followed.
 
@@ -85,12 +79,18 @@ def walk(
             inode = table[ino] if ino else None
             if not (inode and inode.is_link and follow):
                 return Place(directory, name, inode)
-    return _walk_from_root(table, cred, path, follow, creating)
+    return walk_from_root(table, cred, path, follow, creating)
 
 
-def _walk_from_root(
-    table: InodeTable, cred: Credentials, path: str, follow: bool, creating: bool
+def walk_from_root(
+    table: InodeTable,
+    cred: Credentials,
+    path: str,
+    follow: bool,
+    creating: bool,
+    view: View | None = None,
 ) -> Place:
+    """`walk`, using nothing that is remembered, and so fit for a view."""
     if len(path) >= PATH_MAX:
         raise fail(errno.ENAMETOOLONG, path)
     pending = [*filter(None, reversed(path.split("/")))]

@@ -89,6 +89,9 @@ class Socket(Trigger):
                 self.say(f"Failed to listen on sockets: {error.strerror}", WARNING)
                 self.end("resources")
                 return
+        if "SocketUser" in self.unit.values or "SocketGroup" in self.unit.values:
+            # systemd forks to change the owner, so the start is not over at once.
+            self.manager.say(self.unit.name, f"Starting {self.unit.title}...")
         self.enter("listening")
 
     def _listen(self, address: str, port: int) -> None:

@@ -128,7 +128,7 @@ class Spawner:
         cred, umask = ROOT if self._privileged else owner, int(values.get("UMask", "22"), 8) & 0o777
         self._open_streams(pid, Files(machine.table, umask=umask))
         self._make_directories(owner)
-        view = None if self._unconfined else self._view(owner)
+        view = self._view(owner)
         as_root = machine.files if view is None else ConfinedFiles(view, machine.table, ROOT)
         with _step("EXEC", f"Failed to locate executable {command.path}"):
             path = locate(as_root, command.path)
@@ -151,6 +151,12 @@ class Spawner:
 
     def _view(self, owner: Credentials) -> View | None:
         try:
+            if self._unconfined:
+                # These must exist all the same.
+                for path in self._unit.lists.get("ReadWritePaths", ()):
+                    if not path.startswith("-"):
+                        self._machine.files.stat(path.lstrip("+"))
+                return None
             return sandbox.view_for(self._machine, self._unit, self._state.private_tmp, owner.uid)
         except OSError as error:
             what = f"Failed to set up mount namespacing: /run/systemd/unit-root{error.filename}"

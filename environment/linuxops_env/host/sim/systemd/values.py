@@ -28,6 +28,8 @@ from linuxops_env.host.sim.systemd.keys import (
 )
 from linuxops_env.host.sim.systemd.state import STATUSES
 
+_SIZE_LIMITS: Final = [f"Limit{n}" for n in names("FSIZE DATA STACK CORE RSS AS MEMLOCK MSGQUEUE")]
+
 
 def parse_bytes(text: str) -> int | None:
     """-1 for infinity."""
@@ -41,7 +43,8 @@ def parse_limit(key: str, text: str) -> tuple[int, int] | None:
         if key == "LimitCPU" and end != "infinity":
             seconds = parse_span(end)
             return None if seconds is None else math.ceil(min(seconds, 2**63))
-        return parse_bytes(end)
+        is_plain = key in _SIZE_LIMITS or end.isdecimal() or end == "infinity"
+        return parse_bytes(end) if is_plain else None
 
     soft, colon, hard = text.partition(":")
     ends = amount(soft), amount(hard if colon else soft)

@@ -45,7 +45,7 @@ def analyze(process: Process) -> int:
 
 
 def _verify(process: Process, options: Parsed, operand: str) -> bool:
-    directory, _, written = process.files.absolute(operand).rpartition("/")
+    directory, _, written = process.files.absolute(operand.removeprefix("./")).rpartition("/")
     disk = UnitFiles(process.machine, (directory, *SEARCH_PATH))
     unit = disk.load(name := disk.canonical(unit_name(process, written)))
     problems = [] if unit.load == "loaded" else [load_problem(unit)]

@@ -171,7 +171,7 @@ def _tree(call: Invocation, path: tuple[str, ...], indent: str) -> Iterator[str]
     for child in children:
         last, plain = child == children[-1], "plain" in call.options
         mark = glyph(units.state(child).active)
-        yield f"{indent}  {child}" if plain else f"{mark} {indent}{'└─' if last else '├─'}{child}"
+        yield f"  {child}" if plain else f"{mark} {indent}{'└─' if last else '├─'}{child}"
         opens = "a" in call.options or child.endswith(".target")
         if opens and child not in path and len(path) < _MAX_LEVELS:
-            yield from _tree(call, (*path, child), indent + ("  " if last or plain else "│ "))
+            yield from _tree(call, (*path, child), indent + ("  " if last else "│ "))

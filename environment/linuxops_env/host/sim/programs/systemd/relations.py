@@ -44,7 +44,7 @@ def related(units: UnitManager, unit: Unit, relation: str) -> list[str]:
 def _unstated(units: UnitManager, unit: Unit, relation: str) -> list[str]:
     usual = ["shutdown.target"] * (unit.flag("DefaultDependencies", True) and bool(unit.path))
     if relation == "Wants":
-        return units.disk.wanted_scenery(unit.name)
+        return units.disk.wanted_scenery(unit.name) + ["tmp.mount"] * sandbox.has_private_tmp(unit)
     if relation == "WantedBy":
         wanted = (*stock.WANTED.items(), *stock.ENABLED.items())
         return [target for target, names in wanted if unit.name in names]

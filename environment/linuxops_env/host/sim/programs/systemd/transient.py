@@ -147,9 +147,7 @@ class _AwaitEnd(Routine):
         if self.reports:
             _report(process, state, how)
         _let_go(process, self.service)
-        if state.result == "success":
-            return 0
-        return how.status if state.result == "exit-code" else 255 if how.signal else 1
+        return {"success": 0, "exit-code": how.status, "signal": 255}.get(state.result, 1)
 
 
 def _report(process: Process, state: State, how: Exit) -> None:

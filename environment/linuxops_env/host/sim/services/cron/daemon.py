@@ -8,8 +8,9 @@ from typing import Final
 from linuxops_env.host.formats.accounts import User, parse_id
 from linuxops_env.host.formats.acl import EXECUTE
 from linuxops_env.host.formats.crontabs import CronJob
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.execute import start
-from linuxops_env.host.sim.kernel.files import Files, encode
+from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.journal_entries import AUTHPRIV, CRON, ERROR, INFO, NOTICE
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.process import Process
@@ -139,7 +140,7 @@ class _Session(Behaviour):
         _log(machine, process, f"pam_unix(cron:session): {opened}", facility=AUTHPRIV)
         env = {**login.system_environment(machine), **self.job.environment(user.name, user.home)}
         cred = machine.accounts.credentials(user)
-        files = Files(machine.table, cred)
+        files = files_of(machine.table, process).like(cred)
         at_home = files.is_dir(env["HOME"]) and files.access(env["HOME"], EXECUTE)
         limits = login.session_limits(machine, "cron", user)
         descriptions = machine.processes.descriptions

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.accounts import User
 from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, decode, encode
 from linuxops_env.host.sim.kernel.network import Connection
 from linuxops_env.host.sim.kernel.process import Process
@@ -276,7 +277,8 @@ class Login:
     def files(self) -> Files:
         """The host as the user sees it, from their home directory."""
         user = self.machine.accounts.user_by_name[self.name]
-        return Files(self.machine.table, self.machine.accounts.credentials(user), user.home)
+        files = files_of(self.machine.table, self.log.listener)
+        return files.like(self.machine.accounts.credentials(user), user.home)
 
     def plan(self, command: str, offered: Mapping[str, str]) -> Plan:
         """Open the session. An empty command is a login shell, which reads its input."""
