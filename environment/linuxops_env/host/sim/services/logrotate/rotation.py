@@ -127,11 +127,12 @@ class Rotation:
             )
             if self.dry:
                 continue
-            if not files.find(old):
-                self.say(f"old log {old} does not exist")
-                continue
             with _explained(f"error renaming {old} to {new}"):
-                files.rename(old, new)
+                try:
+                    files.rename(old, new)
+                except FileNotFoundError:
+                    self.say(f"old log {old} does not exist")
+                    continue
             self.doomed += [new] if self._is_too_old(new) else []
         last = f"{self.stem}.{start + count}{tail}"
         if self.count >= 0 and files.find(last):
