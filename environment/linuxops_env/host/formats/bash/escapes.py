@@ -11,7 +11,9 @@ _LETTERS: Final = {
 }  # fmt: skip
 _UNICODE: Final = r"x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}"
 # Each kind of text has its own set.
-ANSI_C: Final = re.compile(rf"""\\([abeEfnrtv\\'"?]|[0-7]{{1,3}}|{_UNICODE}|c\\\\|c.)""", re.DOTALL)
+ANSI_C: Final = re.compile(
+    rf"""\\([abeEfnrtv\\'"?]|[0-7]{{1,3}}|x\{{[0-9a-fA-F]*\}}?|{_UNICODE}|c\\\\|c.)""", re.DOTALL
+)
 FORMAT: Final = re.compile(rf"""\\([abeEfnrtv\\'"?]|[0-7]{{1,3}}|{_UNICODE})""")
 ECHO: Final = re.compile(rf"\\([abeEfnrtvc\\]|0[0-7]{{0,3}}|{_UNICODE})")
 PERCENT_B: Final = re.compile(rf"\\([abeEfnrtvc\\]|0[0-7]{{0,3}}|[0-7]{{1,3}}|{_UNICODE})")
@@ -27,16 +29,28 @@ def tidy(text: str) -> str:
     return text if text.isascii() else decode(encode(text))
 
 
+def _utf8(point: int) -> bytes:
+    """As it was first defined, with up to six bytes."""
+    if point < 0x110000:
+        return chr(point).encode(errors="surrogatepass")
+    if point >= 2**31:
+        return b""
+    following = (point.bit_length() - 2) // 5
+    lead = (0xFF80 >> following & 0xFF) | point >> 6 * following
+    return bytes([lead, *(0x80 | point >> 6 * at & 0x3F for at in reversed(range(following)))])
+
+
 def _character(escape: str, utf8: bool) -> str:
     kind = escape[0]
-    if kind in "01234567x":
-        byte = int(escape[1:], 16) if kind == "x" else int(escape, 8) & 0xFF
-        return decode(bytes([byte]))
+    if kind == "x":
+        return decode(bytes([int(escape[1:].strip("{}")[-2:] or "0", 16)]))
+    if kind in "01234567":
+        return decode(bytes([int(escape, 8) & 0xFF]))
     if kind in "uU":
         point = int(escape[1:], 16)
         if point > 127 and not utf8:
             return f"\\u{point:04X}" if point < 0x10000 else f"\\U{point:08X}"
-        return decode(chr(point).encode(errors="surrogatepass")) if point < 0x110000 else ""
+        return decode(_utf8(point))
     if kind == "c":
         return "\x7f" if escape[1] == "?" else chr(ord(escape[1]) & 31)
     return _LETTERS.get(kind, kind)

@@ -26,6 +26,9 @@ from linuxops_env.host.formats.bash.syntax import (
 from linuxops_env.host.formats.bash.tokens import Tokens
 
 MAX_CACHED_TEXT: Final = 16_384
+MAX_CACHED_BYTES: Final = 64 * 2**20
+# What a word or construct takes in a tree.
+_NODE_BYTES: Final = 200
 KEYWORDS: Final = (
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
     "done", "in", "function", "time", "{", "}", "!", "[[", "]]", "coproc",
@@ -176,9 +179,9 @@ class Parser(Tokens):
         if opener == "[[":
             test = parse_condition(self)
             return syntax.Conditional(test, self.line, self.substitutions > before)
-        if opener == "(" and self.text.startswith("(", self.at) and not self.dialect.dash:
-            if (expression := self.arithmetic()) is not None:
-                return syntax.ArithmeticCommand(expression, line, self.substitutions > before)
+        is_double = opener == "(" and self.text.startswith("(", self.at) and not self.dialect.dash
+        if is_double and (expression := self.arithmetic()) is not None:
+            return syntax.ArithmeticCommand(expression, line, self.substitutions > before)
         if opener == "(":
             return syntax.Subshell(self._list_until(")"), self.line)
         if opener == "{":
@@ -209,15 +212,19 @@ class Parser(Tokens):
         self.peek()
         if keyword == "for" and self.text.startswith("((", self.at) and not dash:
             return self._counting_for(line)
+        self.expand_alias(is_command=False)
         name = self.word() if self.peek() else None
         if dash and not (name and NAME.fullmatch(name.raw)):
             raise ParseError("Bad for loop variable", line)
         name, words = name or self.required_word(), [_ALL_ARGUMENTS]
+        self.expand_alias(is_command=False)
         if not self.take(";") and self.skip_newlines() == "in":
             self.take("in")
             words = []
+            self.expand_alias(is_command=False)
             while self.peek() not in (";", "\n"):
                 words.append(self.word() or self.unexpected())
+                self.expand_alias(is_command=False)
             self.take(";")
         waits = self.substitutions > before
         return syntax.For(keyword, name.raw, tuple(words), self._loop_body(), line, waits)
@@ -272,14 +279,15 @@ class Parser(Tokens):
         return self.word() or self.unexpected(")")
 
     def _definition(self, name: Word) -> Node:
-        line = self.line
+        line, start, work = self.line, self.at, self.work
         self.skip_newlines()
         self.expand_alias(is_command=True)
         if self.dialect.dash and not NAME.fullmatch(name.raw):
             raise ParseError("Bad function name", line)
         with self.nested():
             body = self._command() if self.dialect.dash else self._compound()
-        return syntax.Definition(name, body, line)
+        size = 2 * (self.at - start) + _NODE_BYTES * (self.work - work)
+        return syntax.Definition(name, body, line, size)
 
     def _coprocess(self) -> Node:
         self.take("coproc")
@@ -305,7 +313,7 @@ class Parser(Tokens):
                 redirects.append(redirect)
             elif not words and (assignment := self.assignment()):
                 assignments.append(assignment)
-            elif self._takes_assignment(name) and (assignment := self.assignment()):
+            elif self._takes_assignment(name) and (assignment := self.assignment_argument()):
                 words.append(assignment)
             elif word := self.word():
                 name = word.raw if not words else name
@@ -318,11 +326,8 @@ class Parser(Tokens):
             elif self.peek() not in _SEPARATORS:
                 self.unexpected()
             # bash notes the line once it has looked one word ahead.
-            line = (
-                self.line
-                if len(words) + len(assignments) + len(redirects) <= 1 + bool(name) or not line
-                else line
-            )
+            if not line or len(words) + len(assignments) + len(redirects) <= 1 + bool(name):
+                line = self.line
         if not line:
             self.unexpected()
         waits = self.substitutions > before
@@ -344,9 +349,28 @@ def _with_redirects(command: Node, redirects: list[Redirect], line: int, waits: 
     return syntax.Redirected(command, tuple(redirects), line, waits)
 
 
-@lru_cache(maxsize=4096)
-def _parse_cached(text: str, at: int, line: int, dialect: Dialect) -> Parsed:
-    return Parser(text, at, line, dialect).next_line()
+class _Cache:
+    """It is bounded by the size of its trees, which a count of them would not do."""
+
+    def __init__(self) -> None:
+        self._lines: dict[tuple[str, int, int, Dialect], Parsed] = {}
+        self._size = 0
+
+    def parse(self, text: str, at: int, line: int, dialect: Dialect) -> Parsed:
+        key = (text, at, line, dialect)
+        parsed = self._lines.get(key)
+        if parsed is None:
+            parsed = Parser(text, at, line, dialect).next_line()
+            self._size += 2 * (parsed.at - at if at else len(text)) + _NODE_BYTES * (
+                2 + parsed.work
+            )
+            if self._size > MAX_CACHED_BYTES:
+                self._lines, self._size = {}, 0
+            self._lines[key] = parsed
+        return parsed
+
+
+_CACHE: Final = _Cache()
 
 
 def parse_next(
@@ -355,7 +379,7 @@ def parse_next(
     """The commands on the next line that has any. Raises ParseError."""
     if aliases or len(text) > MAX_CACHED_TEXT:
         return Parser(text, at, line, dialect, aliases).next_line()
-    return _parse_cached(text, at, line, dialect)
+    return _CACHE.parse(text, at, line, dialect)
 
 
 def _parse_text(text: str, quoting: Quoting, dialect: Dialect, line: int) -> Word:
@@ -363,7 +387,7 @@ def _parse_text(text: str, quoting: Quoting, dialect: Dialect, line: int) -> Wor
     return make_word(text, with_tildes(parts, after_colons=False))
 
 
-_parse_short_text = lru_cache(maxsize=2048)(_parse_text)
+_parse_short_text = lru_cache(maxsize=512)(_parse_text)
 
 
 def parse_text(text: str, quoting: Quoting, dialect: Dialect, line: int = 1) -> Word:

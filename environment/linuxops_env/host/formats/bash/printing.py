@@ -46,7 +46,10 @@ def header_text(command: Node) -> str:
 def _substitutions(parts: Iterable[object]) -> Iterator[tuple[str, Node]]:
     for part in parts:
         if isinstance(part, syntax.Substitution | syntax.ProcessSubstitution):
-            yield from [] if isinstance(part.body, str) else [(part.raw, part.body)]
+            if not isinstance(part.body, str):
+                yield part.raw, part.body
+        elif isinstance(part, syntax.Assignment):
+            yield from _substitutions((part.value, part.elements))
         elif isinstance(part, tuple):
             # Any other node of a word holds its own parts among its fields.
             yield from _substitutions(part)
@@ -54,11 +57,15 @@ def _substitutions(parts: Iterable[object]) -> Iterator[tuple[str, Node]]:
 
 def _word_text(word: syntax.Word | syntax.Assignment) -> str:
     """As it was typed, except that the commands in it are written out afresh."""
-    text = word.raw
-    for raw, body in _substitutions(word) if "(" in text else ():
+    text, pieces, done = word.raw, [], 0
+    for raw, body in _substitutions((word,)) if "(" in text else ():
+        if (start := text.find(raw, done)) < 0:
+            break
         inner = command_text(body)
-        text = text.replace(raw, f"{raw[:2]}{' ' * inner.startswith('(')}{inner})", 1)
-    return text
+        gap = " " if inner.startswith("(") else ""
+        pieces.append(f"{text[done:start]}{raw[:2]}{gap}{inner})")
+        done = start + len(raw)
+    return "".join(pieces) + text[done:]
 
 
 def _test_text(test: Test) -> str:
@@ -193,7 +200,10 @@ class _Printer:
                 self._put(" ")
             elif index:
                 self._semicolon()
-                self._newline() if self._in_function else self._put(" ")
+                if self._in_function:
+                    self._newline()
+                else:
+                    self._put(" ")
             self.command(command)
 
     def _compound(self, node: Node) -> None:

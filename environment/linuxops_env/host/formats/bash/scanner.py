@@ -25,15 +25,15 @@ from linuxops_env.host.formats.bash.syntax import (
 )
 
 MAX_NESTING: Final = 48
+# Parsing cannot stop for the budget, so one command may have only so many words and constructs.
+MAX_WORK: Final = 400_000
 WORD_ENDS: Final = " \t\n|&;()<>"
 NAME: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SIMPLE_WORD: Final = re.compile(r"""[^ \t\n|&;()<>\\'"`$]++(?![(\\'"`$]|[<>]\()""")
 _SHORT_PARAMETER: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
 _PARAMETER: Final = r"[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-]"
 _HEAD: Final = re.compile(rf"(#(?=(?:{_PARAMETER})[}}\[])|!(?=[\w@*#?]))?({_PARAMETER})")
-_OPERATOR: Final = re.compile(
-    r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|~~?|@[A-Za-z](?=\})|:|[*@](?=\})"
-)
+_OPERATOR: Final = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|~~?|@\w*(?=\})|:|\*(?=\})")
 _POSIX_OPERATOR: Final = re.compile(r":?[-=+?]|##?|%%?")
 _ANSI_STRING: Final = re.compile(r"((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKQUOTED: Final = re.compile(r"((?:[^`\\]|\\.)*+)`", re.DOTALL)
@@ -44,6 +44,7 @@ _LOOKS_ASSIGNED: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(?:\[[^]]*\])?\+?=")
 class Dialect(NamedTuple):
     dash: bool = False
     extglob: bool = False
+    utf8: bool = True
 
 
 class Quoting(Enum):
@@ -60,23 +61,29 @@ class Quoting(Enum):
 
 
 @cache
-def _ordinary(special: str) -> re.Pattern[str]:
-    return re.compile(f"[^{re.escape(special)}\\\\'\"`$]+")
+def _ordinary(special: str, has_quotes: bool) -> re.Pattern[str]:
+    special += "\\`$'\"" if has_quotes else "\\`$"
+    return re.compile(f"[^{re.escape(special)}]+")
 
 
 def with_tildes(parts: list[Part], *, after_colons: bool) -> list[Part]:
     """Mark `~user` at the start, and as an assignment needs, after each colon."""
     marked: list[Part] = []
     for index, part in enumerate(parts):
-        if type(part) is not Text or part.quoted or "~" not in part.text:
+        if type(part) is Text and not part.quoted and "~" in part.text:
+            starts = ["^"] * (index == 0) + ["(?<=:)"] * after_colons or ["(?!)"]
+            end = "[/:]|$" if index == len(parts) - 1 else "[/:]"
+            pieces = re.split(f"(?:{'|'.join(starts)})~([^/:]*)(?={end})", part.text)
+            marked += [Text(pieces[0], False)] if pieces[0] else []
+            for user, text in zip(pieces[1::2], pieces[2::2], strict=True):
+                marked += [Tilde(user), Text(text, False)] if text else [Tilde(user)]
+        elif after_colons and type(part) is Parameter and part.operator[-1:] in ("-", "+"):
+            if part.first and ":~" in part.first.raw:
+                inner = with_tildes(list(part.first.parts), after_colons=True)
+                part = part._replace(first=make_word(part.first.raw, inner))
             marked.append(part)
-            continue
-        starts = ["^"] * (index == 0) + ["(?<=:)"] * after_colons or ["(?!)"]
-        end = "[/:]|$" if index == len(parts) - 1 else "[/:]"
-        pieces = re.split(f"(?:{'|'.join(starts)})~([^/:]*)(?={end})", part.text)
-        marked += [
-            Tilde(p) if i % 2 else Text(p, False) for i, p in enumerate(pieces) if p or i % 2
-        ]
+        else:
+            marked.append(part)
     return marked
 
 
@@ -110,7 +117,7 @@ class Scanner:
     def __init__(self, text: str, at: int, line: int, dialect: Dialect) -> None:
         self.text, self.at, self.dialect = text, at, dialect
         self._line, self._counted = line, at
-        self._depth = 0
+        self._depth, self._closing_quote = 0, -1
         # How many substitutions it has read, and how many words and constructs.
         self.substitutions = self.work = 0
         self._most_work = 1000 + 8 * (len(text) - at)
@@ -128,11 +135,17 @@ class Scanner:
         self._counted = self.at
         return self._line
 
+    def count_work(self) -> None:
+        self.work += 1
+        if self.work > MAX_WORK:
+            raise TooDeepError(f"a command of more than {MAX_WORK} pieces", self.line)
+
     @contextmanager
     def nested(self) -> Iterator[None]:
-        self._depth, self.work = self._depth + 1, self.work + 1
-        if self._depth > MAX_NESTING or self.work > self._most_work:
+        self.count_work()
+        if self._depth >= MAX_NESTING or self.work > self._most_work:
             raise TooDeepError(f"commands or words nested more than {MAX_NESTING} deep", self.line)
+        self._depth += 1
         try:
             yield
         finally:
@@ -149,7 +162,7 @@ class Scanner:
     def word(self, *, extglob: bool = False) -> Word | None:
         """The word that starts here, if one does."""
         text, start = self.text, self.at
-        self.work += 1
+        self.count_work()
         if simple := _SIMPLE_WORD.match(text, start):
             self.at = simple.end()
             return (_simple_word if self.at - start < 80 else _simple_word.__wrapped__)(simple[0])
@@ -175,7 +188,8 @@ class Scanner:
     ) -> list[Part]:
         """Read up to one of `ends` that is outside any `pair`. `bare` gets the unquoted spans."""
         found: list[Part] = []
-        ordinary, depth, quoted = _ordinary(ends + pair), 0, quoting is not Quoting.NONE
+        ordinary = _ordinary(ends + pair, quoting is not Quoting.DOCUMENT)
+        depth, quoted = 0, quoting is not Quoting.NONE
         pending: list[str] = []
 
         def add(part: Part) -> None:
@@ -187,7 +201,7 @@ class Scanner:
         while self.at < len(self.text):
             text, start = self.text, self.at
             char = text[start]
-            self.work += 1
+            self.count_work()
             if run := ordinary.match(text, start):
                 self.at = run.end()
             elif char in ends and not depth:
@@ -233,42 +247,46 @@ class Scanner:
 
     def _special(self, char: str, quoting: Quoting) -> Part | None:
         """None if the character is only text after all."""
-        text, start, quoted = self.text, self.at, quoting is not Quoting.NONE
         if char == "$":
             return self._dollar(quoting)
         if char == "`":
             return self._backquotes(quoting)
         if char == "\\":
-            following = text[start + 1 : start + 2]
-            if not following:
-                return None
-            self.at += 2
-            if following == "\n":
-                return Text("", quoted)
-            return Text(
-                following
-                if quoting in (Quoting.NONE, Quoting.INNER) or following in quoting.value
-                else char + following,
-                True,
-            )
-        if char == '"':
-            if quoting is Quoting.DOCUMENT:
-                return None
-            self.at += 1
-            is_inner = quoting is Quoting.DEFAULT and not self.dialect.dash
-            return self._double_quoted(Quoting.INNER if is_inner else Quoting.DOUBLE)
-        if quoting is Quoting.DEFAULT and not self.dialect.dash:
-            hidden = text[start : text.find("'", start + 1) + 1]
-            if "}" in hidden and not any(special in hidden for special in '$`"\\'):
-                self.at += len(hidden)
-                return Text(hidden, True)
-        if quoted:
+            return self._escaped(quoting)
+        if char == "'":
+            return self._single_quoted(quoting)
+        self.at += 1
+        is_inner = quoting is Quoting.DEFAULT and not self.dialect.dash
+        return self._double_quoted(Quoting.INNER if is_inner else Quoting.DOUBLE)
+
+    def _escaped(self, quoting: Quoting) -> Text | None:
+        following = self.text[self.at + 1 : self.at + 2]
+        if not following:
             return None
-        end = text.find("'", start + 1)
-        if end < 0:
+        self.at += 2
+        if following == "\n":
+            return Text("", quoting is not Quoting.NONE)
+        if quoting in (Quoting.NONE, Quoting.INNER) or following in quoting.value:
+            return Text(following, True)
+        return Text(f"\\{following}", True)
+
+    def _single_quoted(self, quoting: Quoting) -> Text | None:
+        hides_brace = quoting is Quoting.DEFAULT and not self.dialect.dash
+        if quoting is not Quoting.NONE and not hides_brace:
+            return None
+        start = self.at
+        end = self.text.find("'", start + 1)
+        inside = self.text[start + 1 : max(end, 0)]
+        if hides_brace:
+            if start == self._closing_quote:
+                return None
+            if "}" not in inside or any(special in inside for special in '$`"\\'):
+                self._closing_quote = end
+                return None
+        elif end < 0:
             self.unclosed("'", start)
         self.at = end + 1
-        return Text(text[start + 1 : end], True)
+        return Text(f"'{inside}'" if hides_brace else inside, True)
 
     def _double_quoted(self, quoting: Quoting = Quoting.DOUBLE) -> Part:
         parts = self.enclosed(quoting, '"')
@@ -313,7 +331,8 @@ class Scanner:
             if following == "'":
                 inside = _ANSI_STRING.match(text, self.at) or self.unclosed("'", start)
                 self.at = inside.end()
-                return Text(unescape(inside[1], ANSI_C)[0].partition("\0")[0], True)
+                value = unescape(inside[1], ANSI_C, self.dialect.utf8)[0]
+                return Text(value.partition("\0")[0], True)
         self.at = start
         return None
 
@@ -350,13 +369,14 @@ class Scanner:
             return None
         self.at, prefix, name = head.end(), head[1] or "", head[2]
         if not dash and self.text.startswith("[", self.at) and NAME.match(name):
-            if not (index := self.subscript()):
+            index = self.subscript()
+            if not index:
                 return None
         found = (_POSIX_OPERATOR if dash else _OPERATOR).match(self.text, self.at)
         if found is None:
             return Parameter(name, index, prefix)
         self.at, operator = found.end(), found[0]
-        if prefix == "#" or (operator in "*@" and (prefix != "!" or index)):
+        if prefix == "#" or (operator == "*" and (prefix != "!" or index)):
             return None
         if operator[-1] in "-=+?":
             first = self._argument(quoting if quoting is Quoting.NONE else Quoting.DEFAULT, "}")

@@ -82,7 +82,10 @@ class Word(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    """The value of an array is its elements, in which `[KEY]=VALUE` is an assignment to no name."""
+    """The value of an array is its elements, in which `[KEY]=VALUE` is an assignment to no name.
+
+    One that has braces is also read `as_word`, which counts instead if they expand.
+    """
 
     raw: str
     name: str
@@ -90,6 +93,7 @@ class Assignment(NamedTuple):
     appends: bool
     value: Word | None
     elements: tuple[Union[Word, "Assignment"], ...] = ()
+    as_word: Word | None = None
 
 
 class HereDocument:
@@ -215,7 +219,7 @@ class ArithmeticCommand(NamedTuple):
 
 
 class Test(NamedTuple):
-    """Part of `[[ ]]`. The operands of `&&`, `||`, `!` and `(` are tests, and of the rest, words."""
+    """Part of `[[ ]]`. `&&`, `||`, `!` and `(` act on tests, and the rest on words."""
 
     operator: str
     words: tuple[Word, ...] = ()
@@ -229,9 +233,12 @@ class Conditional(NamedTuple):
 
 
 class Definition(NamedTuple):
+    """`size` is about how many bytes its body keeps alive."""
+
     name: Word
     body: "Node"
     line: int
+    size: int
 
 
 class Redirected(NamedTuple):
@@ -281,8 +288,12 @@ class ParseError(Exception):
 
 
 class TooDeepError(ParseError):
-    """Valid perhaps, but nested further than we follow."""
+    """Valid perhaps, but longer, or nested further, than we follow."""
 
 
 class ConditionError(ParseError):
     """Inside `[[ ]]`. bash 5.2 then ends a script with the status of its last command."""
+
+
+class ElementError(ParseError):
+    """Inside `name=(...)`. bash drops the rest of the line, and carries on."""

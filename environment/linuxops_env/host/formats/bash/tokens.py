@@ -14,6 +14,7 @@ from linuxops_env.host.formats.bash.scanner import (
 )
 from linuxops_env.host.formats.bash.syntax import (
     Assignment,
+    ElementError,
     HereDocument,
     ParseError,
     Redirect,
@@ -33,6 +34,9 @@ _REDIRECT: Final = re.compile(
 )
 _DASH_REDIRECT: Final = re.compile(r"([0-9])?()(<<-?|>>|[<>]&|<>|>\||[<>])")
 _ASSIGNMENT: Final = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?=\+?=|\[)")
+_BROKEN_TOKEN: Final = re.compile(r"\w{1,64}+\+?\\\n(?=[\w=+])|[&|;<>]\\\n(?=[&|;<>])")
+_MOST_SEARCHED: Final = 16_384
+_DASH_NAMED: Final = ("then", "else", "elif", "fi", "do", "done", "esac", "}", "in")
 _EQUALS: Final = re.compile(r"\+?=")
 _DELIMITER_QUOTES: Final = re.compile(
     r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*)\"""", re.DOTALL
@@ -54,23 +58,37 @@ class Tokens(Scanner):
         self.warnings: list[tuple[int, str]] = []
         self.in_substitution = 0
         self.hit_end = False
+        self._has_continuations = len(text) > _MOST_SEARCHED or "\\\n" in text
 
     def peek(self) -> str:
-        """Skip blanks. Gives an operator or a bare word; `?` for another word; nothing at the end."""
+        """Skip blanks. Gives an operator or a bare word, `?` for another word, or "" at the end."""
         text = self.text
         if text[self.at : self.at + 1] in " \t\\#":
             self.at = _BLANKS.match(text, self.at).end()  # type: ignore[union-attr]
+        if self._has_continuations:
+            text = self._join_token()
         if token := (_DASH_TOKEN if self.dialect.dash else _TOKEN).match(text, self.at):
             return token[0]
         self.hit_end |= self.at >= len(text)
         return "?" * (self.at < len(text))
 
+    def _join_token(self) -> str:
+        """Move a backslash and newline from inside a keyword, name or operator to before it."""
+        while found := _BROKEN_TOKEN.match(self.text, self.at):
+            self.work += len(self.text) >> 11
+            self.count_work()
+            self.text = f"{self.text[: self.at]}\\\n{found[0][:-2]}{self.text[found.end() :]}"
+            self.at += 2
+        return self.text
+
     def take(self, token: str) -> bool:
         if self.peek() != token:
             return False
         self.at += len(token)
-        if token == "\n" and self.documents:
-            self.read_documents()
+        if token == "\n":
+            self.count_work()
+            if self.documents:
+                self.read_documents()
         return True
 
     def expect(self, token: str) -> None:
@@ -85,7 +103,7 @@ class Tokens(Scanner):
     def unexpected(self, expected: str = "") -> NoReturn:
         token, at, line = self.peek(), self.at, self.line
         if self.dialect.dash:
-            is_operator = token[:1] in ";&|()" or token in ("then", "else", "elif", "fi", "do", "done", "esac", "}", "in")  # fmt: skip
+            is_operator = token[:1] in ";&|()" or token in _DASH_NAMED
             name = "redirection" if token[:1] in "<>" else f'"{token}"' if is_operator else "word"
             name = {"": "end of file", "\n": "newline"}.get(token, name)
             hint = f' (expecting "{expected}")' if expected else ""
@@ -129,13 +147,30 @@ class Tokens(Scanner):
     # Assignments
 
     def assignment(self) -> Assignment | None:
+        """Before a command."""
         head = _ASSIGNMENT.match(self.text, self.at)
         return head and self._assigned(head[1])
+
+    def assignment_argument(self) -> Assignment | None:
+        """After a command such as `declare`."""
+        start, assignment = self.at, self.assignment()
+        return assignment and self._with_braces(assignment, start)
+
+    def _with_braces(self, assignment: Assignment, start: int) -> Assignment:
+        raw = assignment.raw
+        if assignment.value is None or "{" not in raw or not ("," in raw or ".." in raw):
+            return assignment
+        end, self.at = self.at, start
+        word = self.word()
+        if word is not None and word.mask and self.at == end:
+            assignment = assignment._replace(as_word=word)
+        self.at = end
+        return assignment
 
     def _assigned(self, name: str) -> Assignment | None:
         start, index, dash = self.at, None, self.dialect.dash
         self.at += len(name)
-        if self.text.startswith("[", self.at) and not dash and "]" in self.text[self.at :]:
+        if self.text.startswith("[", self.at) and not dash:
             index = self.subscript()
         equals = _EQUALS.match(self.text, self.at)
         if equals is None or (dash and equals[0] != "="):
@@ -162,10 +197,18 @@ class Tokens(Scanner):
             while (token := self.skip_newlines()) != ")":
                 if not token:
                     self.unclosed(")", start)
-                keyed = self._assigned("") if self.text.startswith("[", self.at) else None
-                elements.append(keyed or self.word() or self.unexpected())
+                elements.append(self._element(token))
         self.at += 1
         return tuple(elements)
+
+    def _element(self, token: str) -> Word | Assignment:
+        start = self.at
+        if self.text.startswith("[", start) and (keyed := self._assigned("")):
+            return self._with_braces(keyed, start)
+        if word := self.word():
+            return word
+        message = f"syntax error near unexpected token `{token}'"
+        raise ElementError(message, self.line, token, start)
 
     # Redirects
 
@@ -208,5 +251,6 @@ class Tokens(Scanner):
             if self.in_substitution and line.startswith(f"{document.delimiter})"):
                 self.at, is_closed = end - 1 - len(line) + len(document.delimiter), True
             lines += [] if is_closed else [line, "\n"]
+        self.work += len(lines) >> 3
         document.text = "".join(lines)
         return is_closed

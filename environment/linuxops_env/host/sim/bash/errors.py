@@ -6,6 +6,8 @@ from linuxops_env.host.sim.kernel.routines import Routine
 class Jump(Exception):
     """Caught by the shell's main loop, which unwinds its frames."""
 
+    status = 1
+
 
 class ShellError(Jump):
     """Unless a command deals with it, it abandons the rest of the line."""
@@ -15,7 +17,11 @@ class ShellError(Jump):
 
 
 class FatalError(ShellError):
-    """Ends a shell that is not interactive, as none of ours is."""
+    """Ends a shell that is not interactive."""
+
+
+class ArgumentsError(ShellError):
+    """Abandons all of a `-c` string, and not only the line."""
 
 
 class CalculationError(ShellError):
@@ -23,6 +29,10 @@ class CalculationError(ShellError):
 
 
 class AssignmentError(ShellError):
+    pass
+
+
+class SubscriptError(AssignmentError):
     pass
 
 

@@ -12,14 +12,17 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 
 _DIRECTIVE: Final = re.compile(
-    r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|-?[0-9]*))?[hlLjzt]*(\([^)]*\)T|.?)", re.DOTALL
+    r"%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|-?[0-9]*))?[hlLjzt]*(\([^)]{0,256}\)T|.?)", re.DOTALL
 )
 _INTEGER: Final = re.compile(r"\s*([-+]?)(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)")
 _REAL: Final = re.compile(
-    r"\s*([-+]?(?:0x[0-9a-f]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?|inf(?:inity)?|nan))",
+    r"\s*([-+]?(?:0x[0-9a-f]{1,64}(?:\.[0-9a-f]*)?(?:p[-+]?[0-9]{1,2})?"
+    r"|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?|inf(?:inity)?|nan))",
     re.IGNORECASE,
 )
 _RADIX: Final = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X"}
+
+_CONVERSIONS: Final = frozenset("diuoxXaAeEfFgGcsb")
 
 
 class FormatError(Exception):
@@ -56,7 +59,7 @@ class Formatter:
     def run(self, form: str, arguments: list[str]) -> None:
         self._pending, parts = arguments[::-1], _DIRECTIVE.split(form)
         kind = escapes.DASH_FORMAT if self._dash else escapes.FORMAT
-        self._budget.spend(len(parts) + (len(form) >> 4))
+        self._budget.spend(len(parts) + (len(form) >> 4) + form.count("\\"))
         literals = [escapes.unescape(text, kind, self._utf8)[0] for text in parts[::5]]
         try:
             while True:
@@ -83,45 +86,54 @@ class Formatter:
         self, flags: str, width_text: str, precision_text: str | None, letter: str
     ) -> None:
         if letter == "%" and not (flags or width_text or precision_text):
-            return self._add("%")
-        if (
-            not letter
-            or (letter[-1] not in "diuoxXaAeEfFgGcsb" and letter[-1] not in self._extras)
-            or letter == "T"
-        ):
+            self._add("%")
+            return
+        is_known = letter[-1:] in _CONVERSIONS or letter[-1:] in self._extras
+        if not is_known or letter == "T":
             raise FormatError(f"%{flags}{width_text}{letter}", letter)
         width = self._integer() if width_text == "*" else int(width_text[-10:] or 0)
-        precision = self._integer() if precision_text == "*" else None
-        if precision_text not in (None, "*"):
-            precision = int((precision_text or "").rstrip("-")[-10:] or 0)
-        precision = None if precision is not None and precision < 0 else precision
+        precision = self._precision(precision_text)
         flags += "-" * (width < 0)
         self._budget.spend_bytes(abs(width) + ((precision or 0) if letter not in "sbqQ" else 0))
         sign, stops = "", False
         if letter in _RADIX:
             sign, text = self._whole(flags, precision, letter)
-            flags = flags if precision is None else flags.replace("0", "")
+            has_zeros = precision is None
         elif letter in "aAeEfFgG":
             sign, text = self._real(flags, 6 if precision is None else precision, letter)
+            has_zeros = text[0].isdigit()
         else:
-            text, flags = self._next(), flags.replace("0", "")
-            if letter == "b":
-                kind = escapes.DASH_ECHO if self._dash else escapes.PERCENT_B
-                text, stops = escapes.unescape(text, kind, self._utf8)
-            elif letter[-1] in self._extras:
-                text = self._extras[letter[-1]](text, letter)
-            if letter == "c" or precision is not None:
-                text = decode(
-                    encode(text)[: 1 if letter == "c" else precision] or b"\0" * (letter == "c")
-                )
+            (text, stops), has_zeros = self._string(precision, letter), False
         room = abs(width) - len(sign) - len(encode(text)) if width else 0
         if "-" in flags:
             self._add(sign + text + " " * room)
+        elif has_zeros and "0" in flags:
+            self._add(sign + "0" * room + text)
         else:
-            self._add(sign + "0" * room + text if "0" in flags else " " * room + sign + text)
+            self._add(" " * room + sign + text)
         if stops:
             raise _Stop
-        return None
+
+    def _precision(self, text: str | None) -> int | None:
+        if text is None:
+            return None
+        precision = self._integer() if text == "*" else int(text.rstrip("-")[-10:] or 0)
+        return None if precision < 0 else precision
+
+    def _string(self, precision: int | None, letter: str) -> tuple[str, bool]:
+        """Also whether it ends all output."""
+        text, stops = self._next(), False
+        if letter == "c":
+            return decode(encode(text[:1])[:1] or b"\0"), False
+        if letter == "Q":
+            text, precision = decode(encode(text)[:precision]), None
+        if letter == "b":
+            kind = escapes.DASH_ECHO if self._dash else escapes.PERCENT_B
+            self._budget.spend(text.count("\\"))
+            text, stops = escapes.unescape(text, kind, self._utf8)
+        elif letter[-1] in self._extras:
+            text = self._extras[letter[-1]](text, letter)
+        return text if precision is None else decode(encode(text)[:precision]), stops
 
     def _number(self, form: re.Pattern[str]) -> re.Match[str] | int:
         text = self._next()
@@ -158,7 +170,7 @@ class Formatter:
     def _real(self, flags: str, precision: int, letter: str) -> tuple[str, str]:
         found = self._number(_REAL)
         text = str(found) if isinstance(found, int) else found[1].lower()
-        text = str(int(text, 16)) if "x" in text else text
+        text = str(Decimal(float.fromhex(text))) if "x" in text else text
         sign, value = _sign(flags, text.startswith("-")), abs(float(text))
         self._budget.spend(10 + precision)
         if letter in "aA":

@@ -15,9 +15,11 @@ def shown_key(key: str) -> str:
 
 
 def array_text(shell: Shell, array: Array) -> str:
-    shell.spend(5 * len(array.items) + (sum(map(len, array.items.values())) >> 4))
-    items = [f"[{shown_key(str(k))}]={double_quoted(array.items[k])}" for k in array.keys()]  # noqa: SIM118
-    return f"({' '.join(items)}{' ' * (array.is_associative and bool(items))})"
+    size = sum(map(len, array.items.values()))
+    shell.spend(array.listing_work + 3 * len(array.items) + (size >> 3))
+    items = [f"[{shown_key(key)}]={double_quoted(value)}" for key, value in array.pairs()]
+    padding = " " if array.is_associative and items else ""
+    return f"({' '.join(items)}{padding})"
 
 
 def declaration(shell: Shell, name: str) -> str:
@@ -27,5 +29,5 @@ def declaration(shell: Shell, name: str) -> str:
     head = f"declare -{attribute_letters(variable.flags) or '-'} {name}"
     if isinstance(value, Array):
         return f"{head}={array_text(shell, value)}"
-    shell.spend(3 + (len(value or "") >> 4))
+    shell.spend(3 + (len(value or "") >> 3))
     return head if value is None else f"{head}={double_quoted(shell.characters(value))}"

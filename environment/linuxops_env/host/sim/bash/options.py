@@ -35,8 +35,12 @@ progcomp promptvars sourcepath
 """
 BASH_DEFAULTS: Final = frozenset(_DEFAULTS.split())
 DASH_DEFAULTS: Final = frozenset({"expand_aliases", "hashall", "inherit_errexit", "sourcepath"})
+POSIX_OPTIONS: Final = frozenset({"posix", "expand_aliases", "inherit_errexit", "shift_verbose"})
+INTERACTIVE_OPTIONS: Final = frozenset({"expand_aliases", "emacs", "histexpand", "history"})
+# These say how the shell was started, and `shopt` cannot change them.
+FIXED: Final = frozenset({"login_shell", "restricted_shell"})
 # These would change what a script does, and we do not model them.
 UNMODELLED: Final = frozenset(
-    {"keyword", "onecmd", "cdable_vars", "gnu_errfmt", "varredir_close", "restricted_shell"}
+    {"keyword", "onecmd", "cdable_vars", "gnu_errfmt", "varredir_close"}
     | {name for name in SHOPT_OPTIONS if name.startswith("compat")}
 )

@@ -11,6 +11,7 @@ from typing import Any, Final, NamedTuple, NoReturn, Self, TypeVar
 from linuxops_env.host.formats.bash.scanner import Dialect
 from linuxops_env.host.formats.bash.syntax import Node
 from linuxops_env.host.sim.bash.errors import (
+    ArgumentsError,
     Become,
     Blocked,
     CalculationError,
@@ -80,6 +81,7 @@ class Function(NamedTuple):
     body: Node
     source: str
     line: int
+    size: int
     flags: str = ""
 
 
@@ -90,6 +92,8 @@ class Call(NamedTuple):
     source: str
     line: int
     outer: "Call | None"
+    # Kept only for BASH_ARGV, with extdebug.
+    arguments: tuple[str, ...] | None = None
 
 
 class Job(NamedTuple):
@@ -172,7 +176,7 @@ class Shell(Routine):
         self.line, self.loops, self.subshells, self.indirection = 0, 0, 0, 1
         # A quiet one does not say when a signal kills a child.
         self.is_subshell = self.is_stage = self.is_quiet = self.tested = False
-        self.origin, self.has_own_input = "main", False
+        self.origin, self.has_own_input, self.is_interactive = "main", False, False
         # What the last commands left.
         self.status, self.last_word = 0, ""
         self.pipe_statuses: tuple[int, ...] = ()
@@ -191,7 +195,7 @@ class Shell(Routine):
         self.status_before_trap: int | None = None
         self.began, self.option_letter = 0.0, (1, 1)
         self.is_leaving, self.calculating, self.expanding = False, 0, 0
-        self._unmeasured = self._measured = 0
+        self._unmeasured = self._measured = self._built = 0
 
     def copy(self) -> Self:
         other = self._shallow_copy()
@@ -212,7 +216,7 @@ class Shell(Routine):
         child.frames, child.progress, child.substituted_fds = [frame], None, ()
         child.is_subshell, child.is_leaving, child.loops = True, False, 0
         child.variables.seed = child._unmeasured = child._measured = 0
-        child.calculating = child.expanding = 0
+        child.calculating = child.expanding = child._built = 0
         if traps := self.traps:
             kept = ["ERR"] * ("errtrace" in self.options)
             kept += ["DEBUG", "RETURN"] * ("functrace" in self.options)
@@ -230,7 +234,7 @@ class Shell(Routine):
 
     @property
     def dialect(self) -> Dialect:
-        return Dialect(self.dash, "extglob" in self.options)
+        return Dialect(self.dash, "extglob" in self.options, self.is_utf8)
 
     @property
     def is_utf8(self) -> bool:
@@ -243,27 +247,37 @@ class Shell(Routine):
         """The text with one item for each character of the locale."""
         if text.isascii() or self.is_utf8:
             return text
+        self.spend(len(text) >> 6)
         return encode(text).decode("ascii", "surrogateescape")
 
     def spend(self, work: int) -> None:
         self.process.machine.budget.spend(work)
 
+    def build(self, size: int) -> None:
+        """Account for text that an expansion makes. One command may make only so much."""
+        budget = self.process.machine.budget
+        budget.spend_bytes(size)
+        self._built += size
+        budget.check_size(self._built >> 1)
+
     def keep(self, size: int) -> None:
         """Account for bytes that are being stored, which outlast the step's budget."""
         self._unmeasured += size
         if self._unmeasured > max(_UNMEASURED_BYTES, self._measured >> 2):
-            count, held = self.variables.size()
-            self.spend(count >> 3)
-            self._measured, self._unmeasured = held + size + sum(map(len, self.arguments)), 0
-            self._measured += sum(frame.held_bytes() for frame in self.frames)
-            self.spend(len(self.frames) >> 3)
-            table = self.process.table
-            others = sum(
-                r.memory for r in table if r.pid != self.process.pid and r.program in _SHELLS
-            )
-            if self._measured + (others << 10) > MAX_HELD_BYTES:
-                raise Runaway(f"shell variables hold more than {MAX_HELD_BYTES >> 20} MiB")
-            self.process.change(memory=3840 + (self._measured >> 10) if held > 2**20 else 0)
+            self._measure(size)
+
+    def _measure(self, coming: int) -> None:
+        process, (count, held) = self.process, self.variables.size()
+        texts = [*self.arguments, *self.directory_stack, *self.traps.values()]
+        texts += [*self.aliases, *self.aliases.values(), *self.functions]
+        self.spend((count + len(texts) + len(self.frames)) >> 3)
+        held += sum(map(len, texts)) + sum(function.size for function in self.functions.values())
+        self._measured = held + coming + sum(frame.held_bytes() for frame in self.frames)
+        self._unmeasured = 0
+        others = [r.memory for r in process.table if r.pid != process.pid and r.program in _SHELLS]
+        if self._measured + (sum(others) << 10) > MAX_HELD_BYTES:
+            raise Runaway(f"shell variables hold more than {MAX_HELD_BYTES >> 20} MiB")
+        process.change(memory=3840 + (self._measured >> 10) if self._measured > 2**20 else 0)
 
     def place(self, label: str = "", line: int | None = None) -> str:
         """How its messages begin."""
@@ -271,7 +285,9 @@ class Shell(Routine):
         if self.dash:
             return f"{self.name}: {line}: {label}"
         name = self.call.source if self.call else self.name
-        return f"{name}: {label}line {line}: " if line else f"{name}: {label}"
+        if not line or self.is_interactive:
+            return f"{name}: {label}"
+        return f"{name}: {label}line {line}: "
 
     def complain(self, message: str) -> None:
         self.process.eprint(self.place() + message)
@@ -294,13 +310,16 @@ class Shell(Routine):
     def allow_waiting(self) -> None:
         """Call before expanding words that hold a substitution."""
         if self.progress is None:
+            self.spend(len(self.variables.visible) >> 7)
             self.progress = Progress(self.variables.copy(), self.status)
 
-    def finish(self, status: int, tested: bool, statuses: tuple[int, ...] = ()) -> None:
+    def finish(
+        self, status: int, tested: bool, statuses: tuple[int, ...] = (), may_trap: bool = True
+    ) -> None:
         """A command or pipeline has ended."""
         self.status, self.pipe_statuses = status, statuses or (status,)
         if status and not tested:
-            if self.traps and self.hooks.on_error(self):
+            if self.traps and may_trap and self.hooks.on_error(self):
                 return
             if "errexit" in self.options:
                 raise Leave(status)
@@ -319,6 +338,9 @@ class Shell(Routine):
                 except Jump as jump:
                     self.progress = None
                     self._unwind(jump)
+                except OSError as error:
+                    self.progress = None
+                    self._unwind(ShellError(error.strerror or ""))
         finally:
             self.process, self.umask = _NO_PROCESS, process.files.umask
 
@@ -328,6 +350,7 @@ class Shell(Routine):
             if self.traps and process.record.pending:
                 self.hooks.run_pending(self)
             budget.spend(2)
+            self._built = 0
             wait = frames[-1].advance(self)
             if wait is not None:
                 return wait
@@ -349,28 +372,33 @@ class Shell(Routine):
     def _unwind(self, jump: Jump) -> None:
         if isinstance(jump, ShellError):
             jump = self._report(jump)
+        self.status = jump.status
+        if isinstance(jump, Leave) or not self._land(jump):
+            # The trap for EXIT still sees a function's variables and redirects.
+            self.frames.clear()
+            if not self.is_leaving:
+                self.is_leaving = True
+                self.hooks.on_exit(self, self.status)
+
+    def _land(self, jump: Jump) -> bool:
+        """Pop frames as far as the one that a jump is meant for. Whether there was one."""
         frames, loops = self.frames, jump.count if isinstance(jump, LeaveLoops) else 0
-        self.status = getattr(jump, "status", 1)
-        while frames and not isinstance(jump, Leave):
+        while frames:
             frame = frames[-1]
             if isinstance(jump, Return) and frame.is_call:
-                return frame.end_call(self)
+                frame.end_call(self)
+                return True
             if isinstance(jump, ShellError) and frame.is_script:
                 self.pipe_statuses = (1,)
-                return None
-            loops -= frame.is_loop
-            is_target = isinstance(jump, LeaveLoops) and frame.is_loop and not loops
-            if is_target and isinstance(jump, LeaveLoops) and jump.continues:
-                return frame.next_round()
+                return True
+            if isinstance(jump, LeaveLoops) and frame.is_loop and not (loops := loops - 1):
+                if jump.continues:
+                    frame.next_round()
+                else:
+                    frames.pop().leave(self)
+                return True
             frames.pop().leave(self)
-            if is_target:
-                return None
-        # The trap for EXIT still sees a function's variables and redirects.
-        frames.clear()
-        if not self.is_leaving:
-            self.is_leaving = True
-            self.hooks.on_exit(self, self.status)
-        return None
+        return False
 
     def _report(self, error: ShellError) -> Jump:
         if error.message:
@@ -378,6 +406,10 @@ class Shell(Routine):
         if self.dash:
             return Leave(2)
         is_strict = "errexit" in self.options and not isinstance(error, CalculationError)
+        if self.is_interactive and not (is_strict or self.is_subshell):
+            return error
+        if isinstance(error, ArgumentsError) and self.invoked == "c":
+            return Leave(1)
         if isinstance(error, FatalError):
             from_string = self.invoked == "c" and not self.is_subshell and not is_strict
             return Leave(127 if from_string else 1)

@@ -1,11 +1,13 @@
 """The variables that the shell starts with, and those whose values it works out when asked."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Final
 
 from linuxops_env.host.formats.bash.printing import header_text
 from linuxops_env.host.sim.bash.options import SET_OPTIONS, SHOPT_OPTIONS
 from linuxops_env.host.sim.bash.shell import Call, Shell
+from linuxops_env.host.sim.bash.testing import parse_integer
 from linuxops_env.host.sim.bash.variables import Array, Variable
 
 VERSION: Final = "5.2.15(1)-release"
@@ -41,10 +43,23 @@ def _random(shell: Shell) -> str:
     return str(number)
 
 
-def _table(items: Mapping[str, str]) -> Array:
+def _table(shell: Shell, items: Mapping[str, str]) -> Array:
+    shell.spend(len(items) >> 3)
     array = Array(True)
     array.items.update(items.items())
     return array
+
+
+def _command(shell: Shell) -> str:
+    text = header_text(shell.command) if shell.command else ""
+    shell.spend(len(text) >> 1)
+    return text
+
+
+def _argument_lists(shell: Shell) -> list[tuple[str, ...]]:
+    lists = [call.arguments for call in calls(shell) if call.arguments is not None]
+    shell.spend(sum(map(len, lists)) >> 3)
+    return lists
 
 
 def _groups(shell: Shell) -> Array:
@@ -56,10 +71,12 @@ DYNAMIC: Final[Mapping[str, Callable[[Shell], str | Array | None]]] = {
     "_": lambda shell: shell.last_word,
     "BASHOPTS": lambda shell: ":".join(o for o in SHOPT_OPTIONS if o in shell.options),
     "BASHPID": lambda shell: str(shell.process.pid),
-    "BASH_ALIASES": lambda shell: _table(shell.aliases),
+    "BASH_ALIASES": lambda shell: _table(shell, shell.aliases),
+    "BASH_ARGC": lambda shell: Array(False, [str(len(each)) for each in _argument_lists(shell)]),
+    "BASH_ARGV": lambda shell: Array(False, chain(*map(reversed, _argument_lists(shell)))),
     "BASH_ARGV0": lambda shell: shell.name,
-    "BASH_CMDS": lambda shell: _table({name: path for name, (path, _) in shell.hashed.items()}),
-    "BASH_COMMAND": lambda shell: header_text(shell.command) if shell.command else "",
+    "BASH_CMDS": lambda shell: _table(shell, {name: hit[0] for name, hit in shell.hashed.items()}),
+    "BASH_COMMAND": _command,
     "BASH_LINENO": lambda shell: Array(False, [str(call.line) for call in calls(shell)]),
     "BASH_SOURCE": lambda shell: Array(False, [call.source for call in calls(shell)]),
     "BASH_SUBSHELL": lambda shell: str(shell.subshells),
@@ -80,18 +97,24 @@ _DYNAMIC_FLAGS: Final = {
     **dict.fromkeys(("BASHPID", "RANDOM", "SECONDS", "SRANDOM"), "i"),
     **dict.fromkeys(("BASH_ALIASES", "BASH_CMDS"), "A"),
     **dict.fromkeys(("BASH_LINENO", "BASH_SOURCE", "DIRSTACK", "FUNCNAME", "GROUPS"), "a"),
-    "PIPESTATUS": "a",
+    **dict.fromkeys(("BASH_ARGC", "BASH_ARGV", "PIPESTATUS"), "a"),
 }
 
 
-def set_dynamic(shell: Shell, name: str, value: str) -> None:
+def set_dynamic(shell: Shell, name: str, key: int | str | None, value: str) -> None:
     """Most of them ignore an assignment."""
     if name == "RANDOM":
-        shell.variables.seed, shell.variables.last_random = int(value) % 2**32 or 123459876, 0
+        seed = parse_integer(value) or 0
+        shell.variables.seed, shell.variables.last_random = seed % 2**32 or 123459876, 0
     elif name == "SECONDS":
-        shell.began = shell.process.now - int(value)
+        shell.began = shell.process.now - (parse_integer(value) or 0)
     elif name == "BASH_ARGV0":
         shell.name = value
+    elif name == "BASH_ALIASES" and isinstance(key, str):
+        shell.spend(len(shell.aliases) >> 4)
+        shell.aliases = {**shell.aliases, key: value}
+    elif name in ("BASH_CMDS", "DIRSTACK"):
+        shell.unsupported(f"assigning to {name}")
 
 
 DASH_VARIABLES: Final = {
@@ -107,6 +130,7 @@ BASH_VARIABLES: Final = {
     "BASH": Variable("/usr/bin/bash"),
     "BASH_VERSINFO": Variable(Array(False, ["5", "2", "15", "1", "release", MACHINE_TYPE]), "ar"),
     "BASH_VERSION": Variable(VERSION),
+    "HISTCMD": Variable("0", "i"),
     "HOSTTYPE": Variable("x86_64"),
     "IFS": Variable(DEFAULT_IFS),
     "MACHTYPE": Variable(MACHINE_TYPE),

@@ -1,13 +1,14 @@
 """Where variables are kept: scopes, arrays and the environment."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.files import encode
 
 _BUCKETS: Final = 1024
-_ELEMENT_BYTES: Final = 100
+_MOST_HASHED: Final = 256
+ELEMENT_BYTES: Final = 100
 
 
 @lru_cache(maxsize=4096)
@@ -29,41 +30,50 @@ def in_table_order(keys: Iterable[str], buckets: int = _BUCKETS) -> list[str]:
         if len(filled) >= 2 * buckets:
             filled, buckets = in_table_order(filled, buckets), 4 * buckets
         filled.append(key)
-    return sorted(filled[::-1], key=lambda key: _hash(key[:256]) % buckets)
+    # The newest comes first in each bucket.
+    filled.reverse()
+    return sorted(filled, key=lambda key: _hash(key[:_MOST_HASHED]) % buckets)
 
 
 class Array:
-    """Keys are numbers, or text if it is associative. Only its `owner` may change it."""
+    """Keys are numbers, or text if it is associative. Only its `owner` may change it.
 
-    __slots__ = ("_is_sorted", "is_associative", "items", "owner")
+    `end` is one past the highest index.
+    """
+
+    __slots__ = ("_is_sorted", "end", "is_associative", "items", "owner")
 
     def __init__(self, is_associative: bool, values: Iterable[str] = ()) -> None:
         self.is_associative, self._is_sorted = is_associative, True
         self.items: dict[int | str, str] = dict(enumerate(values))
+        self.end = len(self.items)
         self.owner: object = None
 
     def copy(self) -> "Array":
         copy = Array(self.is_associative)
-        copy.items, copy._is_sorted = self.items.copy(), self._is_sorted
+        copy.items, copy._is_sorted, copy.end = self.items.copy(), self._is_sorted, self.end
         return copy
 
-    def keys(self) -> list[int] | list[str]:
+    def keys(self) -> Sequence[int | str]:
         if self.is_associative:
             return in_table_order(map(str, self.items))
-        self._sort()
-        return list(self.items)  # type: ignore[return-value]
+        return list(self.items) if self._is_sorted else sorted(self.items)
 
     def values(self) -> list[str]:
-        if self.is_associative:
-            return [self.items[key] for key in self.keys()]
-        self._sort()
-        return list(self.items.values())
+        if self._is_sorted and not self.is_associative:
+            return list(self.items.values())
+        return [self.items[key] for key in self.keys()]
+
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(str(key), self.items[key]) for key in self.keys()]
 
     @property
-    def end(self) -> int:
-        """One past the highest index."""
-        self._sort()
-        return int(next(reversed(self.items), -1)) + 1
+    def listing_work(self) -> int:
+        """What it costs to put the elements in order."""
+        if not self.is_associative:
+            return len(self.items) >> (5 if self._is_sorted else 2)
+        hashed = sum(min(len(str(key)), _MOST_HASHED) for key in self.items)
+        return 2 * len(self.items) + (hashed >> 3)
 
     @property
     def first_key(self) -> int | str:
@@ -71,17 +81,31 @@ class Array:
         return "0" if self.is_associative else 0
 
     def put(self, key: int | str, value: str) -> None:
-        if type(key) is int and self._is_sorted and key not in self.items and key < self.end:
-            self._is_sorted = False
+        if type(key) is int:
+            if key >= self.end:
+                self.end = key + 1
+            elif key not in self.items:
+                self._is_sorted = False
         self.items[key] = value
 
-    def _sort(self) -> None:
-        if not self._is_sorted:
-            self.items, self._is_sorted = dict(sorted(self.items.items())), True
+    def extend(self, values: Sequence[str]) -> None:
+        self.items.update(enumerate(values, self.end))
+        self.end += len(values)
+
+    def remove(self, key: int | str) -> int:
+        """Gives the work that it took."""
+        if self.items.pop(key, None) is None or key != self.end - 1:
+            return 0
+        if self.end - 2 in self.items:
+            self.end -= 1
+            return 0
+        self.end = int(max(self.items, default=-1)) + 1
+        return len(self.items) >> 5
 
 
 class Variable(NamedTuple):
-    """`flags` has declare's letters, and `d` if the shell works its value out when asked.
+    """`flags` has declare's letters; `d` if the shell works its value out when asked; and
+    `o` if it was declared local over an assignment before a command, in that command's scope.
 
     `scope` is 0 for a global, and `hidden` is the variable of the same name further out.
     """
@@ -93,9 +117,13 @@ class Variable(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """A function's, or that of the assignments before a command."""
+    """A function's, or that of the assignments before a command.
+
+    `function` is the number of the innermost that is a function's, or 0.
+    """
 
     is_function: bool
+    function: int = 0
     names: tuple[str, ...] = ()
 
 
@@ -140,8 +168,8 @@ class Variables:
         if outer is not None and outer.scope == scope:
             outer = outer.hidden
         elif scope:
-            is_function, names = self.scopes[scope]
-            self.scopes[scope] = Scope(is_function, (*names, name))
+            is_function, function, names = self.scopes[scope]
+            self.scopes[scope] = Scope(is_function, function, (*names, name))
         variable = tuple.__new__(Variable, (value, flags, scope, outer))
         for each in reversed(inner):
             variable = each._replace(hidden=variable)
@@ -166,7 +194,8 @@ class Variables:
         return array.owner is self._token
 
     def push(self, *, is_function: bool) -> None:
-        self.scopes.append(Scope(is_function))
+        function = len(self.scopes) if is_function else self.function_scope
+        self.scopes.append(Scope(is_function, function))
 
     def pop(self) -> None:
         depth = len(self.scopes) - 1
@@ -176,11 +205,11 @@ class Variables:
 
     @property
     def function_scope(self) -> int:
-        """The innermost function's, or 0."""
-        depth = len(self.scopes) - 1
-        while depth and not self.scopes[depth].is_function:
-            depth -= 1
-        return depth
+        return self.scopes[-1].function
+
+    def is_temporary(self, variable: Variable) -> bool:
+        """Whether it comes of an assignment before a command."""
+        return bool(variable.scope) and not self.scopes[variable.scope].is_function
 
     def environment(self) -> Mapping[str, str]:
         if self._environment is None:
@@ -188,7 +217,8 @@ class Variables:
             for name, top in self.visible.items():
                 for variable in _chain(top) if top.hidden or "x" in top.flags else ():
                     if "x" in variable.flags and variable.value is not None:
-                        values |= {name: variable.value} if type(variable.value) is str else {}
+                        if type(variable.value) is str:
+                            values[name] = variable.value
                         break
             self._environment = {name: values[name] for name in in_table_order(values)}
         return self._environment
@@ -202,7 +232,7 @@ class Variables:
             count, size = count + len(items), size + sum(map(len, items.values()))
             if isinstance(value, Array) and value.is_associative:
                 size += sum(len(str(key)) for key in items)
-        return count, size + _ELEMENT_BYTES * count
+        return count, size + sum(map(len, self.visible)) + ELEMENT_BYTES * count
 
 
 def _chain(variable: Variable | None) -> Iterator[Variable]:

@@ -24,6 +24,7 @@ def false(process: Process) -> int:
 
 @command("/usr/bin/echo")
 def echo(process: Process) -> None:
+    process.machine.budget.spend(sum(arg.count("\\") for arg in process.args))
     process.write(echoed(process.args))
 
 
@@ -32,10 +33,9 @@ def pwd(process: Process) -> None:
     files, told = process.files, process.env.get("PWD", "")
     if not files.is_dir("."):
         process.die("couldn't find directory entry in ‘..’ with matching i-node")
-    is_logical = _PWD.parse(process).last_of("L", "P") == "L" and files.find(told) is files.find(
-        "."
-    )
-    process.print(told if is_logical else process.cwd)
+    is_logical = _PWD.parse(process).last_of("L", "P") == "L"
+    is_right = told.startswith("/") and files.find(told) is files.find(".")
+    process.print(told if is_logical and is_right else process.cwd)
 
 
 @command("/usr/bin/printf")

@@ -1,4 +1,4 @@
-"""declare and its kin, and unset."""
+"""declare and its kin."""
 
 import re
 from typing import Final
@@ -18,10 +18,10 @@ from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
 from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError, ShellError
 from linuxops_env.host.sim.bash.listing import array_text, attribute_letters, declaration
 from linuxops_env.host.sim.bash.running.functions import FunctionCall
-from linuxops_env.host.sim.bash.running.simple import ArrayArgument
+from linuxops_env.host.sim.bash.running.simple import ArrayArgument, has_own_scope
 from linuxops_env.host.sim.bash.running.tracing import trace
 from linuxops_env.host.sim.bash.shell import Shell
-from linuxops_env.host.sim.bash.variables import Array, Variable
+from linuxops_env.host.sim.bash.variables import ELEMENT_BYTES, Array, Variable
 from linuxops_env.host.sim.bash.words import assigning, values
 
 _OPERAND: Final = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:\[(.+?)\])?(?:(\+?)=(.*))?", re.DOTALL)
@@ -45,6 +45,7 @@ def list_variables(shell: Shell, names: list[str] | None = None) -> None:
         if isinstance(value, Array):
             shell.process.print(f"{name}={array_text(shell, value)}")
         elif value is not None:
+            shell.spend(2 + (len(value) >> 3))
             text = single_quoted(value) if has_special(value) else value
             text = text if is_printable(value) else ansi_quoted(value)
             shell.process.print(f"{name}={_dash_quoted(value) if shell.dash else text}")
@@ -60,13 +61,18 @@ def print_function(shell: Shell, name: str) -> None:
 
 
 def _list_declarations(shell: Shell, wanted: str, command: str = "") -> None:
+    """Those of the wanted kind of array, if any, that have one of the other attributes."""
+    kinds, others = set(wanted) & set("aA"), set(wanted) - set("aA")
     for name in variable_names(shell):
         variable = shell.variables.visible[name]
-        if wanted and set(wanted).isdisjoint(variable.flags):
+        if not kinds.issubset(variable.flags) or (others and others.isdisjoint(variable.flags)):
             continue
         if shell.dash:
             value = "" if variable.value is None else f"={_dash_quoted(str(variable.value))}"
             shell.process.print(f"{command} {name}{value}")
+        elif command and "posix" in shell.options:
+            kind = "".join(f" -{letter}" for letter in "aA" if letter in variable.flags)
+            shell.process.print(f"{command}{kind} {declaration(shell, name).split(' ', 2)[2]}")
         else:
             shell.process.print(declaration(shell, name))
 
@@ -80,6 +86,7 @@ def _functions(shell: Shell, options: dict[str, str], names: list[str]) -> int:
             status = 1
         elif names and (adding or removing) and "p" not in options:
             flags = "".join(sorted({*function.flags, *adding}.difference(removing)))
+            shell.spend(len(shell.functions) >> 4)
             shell.functions = {**shell.functions, name: function._replace(flags=flags)}
         elif names or set(adding) <= set(function.flags):
             attributes = f"declare -f{function.flags} {name}"
@@ -102,6 +109,11 @@ class _Declaration:
         self._shell, self._command, self._scope = shell, command, scope
         self._removing = "".join(letter for letter in _ATTRIBUTES if f"+{letter}" in options)
         self._adding = "".join(c for c in _ATTRIBUTES if c in options and c not in self._removing)
+        if sum(letter in self._adding for letter in "clu") > 1:
+            # They cancel out.
+            self._adding = self._adding.translate(dict.fromkeys(map(ord, "clu")))
+            self._removing += "clu"
+        self._is_marking = command in ("export", "readonly")
         self._inherits = "I" in options or "localvar_inherit" in shell.options or shell.dash
 
     def run(self, operands: list[str]) -> int:
@@ -110,54 +122,84 @@ class _Declaration:
             try:
                 self._declare(operand)
             except AssignmentError as error:
-                if shell.dash:
+                if shell.dash or (self._is_marking and "posix" in shell.options):
                     raise
-                is_bare = self._command in ("export", "readonly") and "readonly" in error.message
-                if isinstance(operand, ArrayArgument) and not self._scope:
+                is_global_array = isinstance(operand, ArrayArgument) and not self._scope
+                if is_global_array and "n" not in self._adding:
                     raise ShellError(error.message) from None
+                is_bare = self._is_marking and "readonly" in error.message
                 shell.complain(error.message if is_bare else f"{self._command}: {error.message}")
                 status = 1
         return status
 
-    def _declare(self, operand: str) -> None:
-        shell, found = self._shell, _OPERAND.fullmatch(operand)
-        is_marking = self._command in ("export", "readonly")
-        if found is None or (found[2] is not None and (is_marking or shell.dash)):
+    def _parse(self, operand: str) -> tuple[str, str | None, bool, str | None]:
+        """Its name and subscript, whether it appends, and its value."""
+        found = _OPERAND.fullmatch(operand)
+        if found is None or (found[2] is not None and (self._is_marking or self._shell.dash)):
             name = operand.partition("=")[0]
-            if shell.dash:
+            if self._shell.dash:
                 raise AssignmentError(f"{name}: bad variable name")
             raise AssignmentError(f"`{name if found else operand}': not a valid identifier")
-        name, subscript, plus, text = found.groups()
-        own = shell.variables.find(name, self._scope)
-        is_new_local = bool(self._scope) and (own is None or own.scope != self._scope)
-        if "n" not in self._adding + self._removing and not is_new_local:
+        return found[1], found[2], bool(found[3]), found[4]
+
+    def _scope_for(self, name: str) -> int | None:
+        """A local takes the place of an assignment before its function, or before an `eval`."""
+        variables, scope = self._shell.variables, self._scope
+        variable = variables.visible.get(name)
+        if not scope or variable is None or not variables.is_temporary(variable):
+            return scope
+        if variable.scope == scope - 1:
+            variables.remove(name)
+            variables.store(name, variable.value, variable.flags, scope)
+        elif variable.scope > scope:
+            if variable.scope < len(variables.scopes) - 1 or not has_own_scope(self._shell):
+                flags = variable.flags.replace("o", "") + "o"
+                variables.store(name, variable.value, flags, variable.scope)
+                return variable.scope
+            values.writable(self._shell, name, scope)
+            variables.store(name, variable.value, variable.flags, scope)
+        return scope
+
+    def _declare(self, operand: str) -> None:
+        shell, adding = self._shell, self._adding
+        name, subscript, appends, text = self._parse(operand)
+        scope = self._scope_for(name)
+        own = shell.variables.find(name, scope)
+        shell.spend(3 + (len(shell.variables.scopes[scope or 0].names) >> 6))
+        is_new_local = bool(scope) and (own is None or own.scope != scope)
+        if "n" in adding:
+            if isinstance(operand, ArrayArgument):
+                assigning.assign_elements(shell, name, operand.elements, appends, scope)
+                raise AssignmentError(f"{name}: reference variable cannot be an array")
+            self._check_reference(name, subscript, text, None if is_new_local else own)
+            if text == name:
+                # It would lead to the variable that it hides, so it is enough to hide nothing.
+                shell.complain(f"{self._command}: warning: {name}: circular name reference")
+                return
+        elif "n" not in self._removing and not is_new_local:
             target, inner = values.follow(shell, name)
-            scope = self._scope if target == name else None
+            scope = scope if target == name else None
             name, subscript = target, inner or subscript
-        else:
-            scope = self._scope
-        if "n" in self._adding:
-            self._check_reference(name, subscript, text, own)
-        adding = self._adding
         variable = self._prepare(name, scope, text is not None)
-        if isinstance(operand, ArrayArgument) or (subscript is not None and "n" not in adding):
-            adding += "a" * ("A" not in adding + variable.flags)
-        self._mark(name, variable, adding.replace("r", ""))
+        if self._is_marking and text is None:
+            adding = adding.replace("a", "").replace("A", "")
+        is_array = isinstance(operand, ArrayArgument) or subscript is not None
+        if is_array and "A" not in adding + variable.flags and "a" not in adding:
+            adding += "a"
+        scope = self._mark(name, variable, adding.replace("r", ""))
         if text is not None:
-            self._assign(
-                operand, values.Place(name, None, variable.scope), subscript, bool(plus), text
-            )
-        if "r" in adding and (marked := shell.variables.find(name, variable.scope)):
-            shell.variables.store(
-                name, marked.value, marked.flags.replace("r", "") + "r", marked.scope
-            )
+            self._assign(operand, values.Place(name, None, scope), subscript, appends, text)
+        if "r" in adding and (marked := shell.variables.find(name, scope)):
+            flags = marked.flags.replace("r", "") + "r"
+            shell.variables.store(name, marked.value, flags, marked.scope)
 
     def _check_reference(
         self, name: str, subscript: str | None, text: str | None, own: Variable | None
     ) -> None:
-        target = own.value if text is None and own and not self._scope else text
-        if subscript is not None or isinstance(target, Array):
+        held = own.value if own else None
+        if subscript is not None or isinstance(held, Array):
             raise AssignmentError(f"{name}: reference variable cannot be an array")
+        target = held if text is None else text
         if target is not None and not values.REFERENCE.fullmatch(target):
             raise AssignmentError(f"`{target}': invalid variable name for name reference")
         if target == name and not self._scope:
@@ -175,12 +217,12 @@ class _Declaration:
             return Variable(None, "", scope or 0)
         if not outer.scope:
             values.writable(shell, name, scope)
-        is_temporary = outer.scope and not shell.variables.scopes[outer.scope].is_function
-        if self._inherits or is_temporary:
+        if self._inherits or (shell.variables.is_temporary(outer) and "o" not in outer.flags):
             return Variable(outer.value, outer.flags.replace("d", ""), scope or 0)
         return Variable(None, "x" * ("x" in outer.flags), scope or 0)
 
-    def _mark(self, name: str, variable: Variable, adding: str) -> None:
+    def _mark(self, name: str, variable: Variable, adding: str) -> int:
+        """Gives the scope that it ends up in."""
         shell, (value, flags, scope, _) = self._shell, variable
         for wanted, other, problem in (
             ("a", "A", "associative to indexed"),
@@ -195,13 +237,16 @@ class _Declaration:
             value = values.as_array(shell, value, "A" in adding)
         removing = self._removing + "clu" * any(letter in adding for letter in "clu")
         flags = "".join(c for c in flags if c not in removing and c not in adding) + adding
-        if scope and not shell.variables.scopes[scope].is_function and self._scope is None:
+        is_lasting = self._scope is None and not set(self._adding).isdisjoint("rx")
+        if is_lasting and shell.variables.is_temporary(variable) and "o" not in flags:
             # `x=1 export x` outlasts its command.
             scope = variable.hidden.scope if variable.hidden else 0
             shell.variables.remove(name)
+        shell.keep(len(name) + ELEMENT_BYTES)
         shell.variables.store(name, value, flags, scope)
         if name == "PATH":
             values.changed(shell, name)
+        return scope
 
     def _assign(
         self, operand: str, place: values.Place, subscript: str | None, appends: bool, text: str
@@ -211,8 +256,9 @@ class _Declaration:
         if isinstance(operand, ArrayArgument):
             return assigning.assign_elements(shell, name, operand.elements, appends, scope)
         is_listed = text.startswith("(") and text.endswith(")") and subscript is None
-        if is_listed and "a" in flags.lower() and (self._adding or "declare" in self._command):
-            shell.spend(len(text))
+        takes_list = not self._is_marking or "a" in self._adding.lower()
+        if is_listed and takes_list and "a" in flags.lower():
+            shell.spend(3 * len(text))
             try:
                 assignment = parse_assignment(f"{name}={text}", shell.dialect)
             except ParseError as error:
@@ -220,46 +266,54 @@ class _Declaration:
             if assignment is not None and assignment.value is None:
                 elements = assigning.expand_elements(shell, assignment, "A" in flags)
                 return assigning.assign_elements(shell, name, elements, appends, scope)
-        if "xtrace" in shell.options and self._command in ("export", "readonly") and not shell.dash:
+        if "xtrace" in shell.options and self._is_marking and not shell.dash:
             trace(shell, f"{name}={text and quoted_if_needed(text)}")
-        return values.assign(
-            shell, values.locate(shell, name, subscript, scope), text, appends=appends
-        )
+        place = values.locate(shell, name, subscript, scope)
+        return values.assign(shell, place, text, appends=appends)
+
+
+def _print_declarations(shell: Shell, command: str, names: list[str]) -> int:
+    status, function = 0, shell.variables.function_scope
+    for name in names:
+        variable = shell.variables.visible.get(name)
+        if variable is None or (command == "local" and variable.scope < function):
+            shell.complain(f"{command}: {name}: not found")
+            status = 1
+        else:
+            shell.process.print(declaration(shell, name))
+    return status
+
+
+def _make_options_local(shell: Shell) -> None:
+    call = next((each for each in reversed(shell.frames) if isinstance(each, FunctionCall)), None)
+    if call is not None and call.outer_options is None:
+        call.outer_options = shell.options
 
 
 def _declare(shell: Shell, command: str, args: list[str]) -> int:
     usage = "local [option] name[=value] ..." if command == "local" else f"{command} {_DECLARE}"
-    options, operands = (
-        ({}, args)
-        if shell.dash
-        else take_options(shell, args, f"{_ATTRIBUTES}fFgIp", usage, plus=True)
-    )
-    scope = shell.variables.function_scope
+    options, operands = dict[str, str](), args
+    if not shell.dash:
+        options, operands = take_options(shell, args, f"{_ATTRIBUTES}fFgIp", usage, plus=True)
+    variables, scope = shell.variables, shell.variables.function_scope
     if "f" in options or "F" in options:
         return _functions(shell, options, operands)
     if not operands and command == "local":
-        for name in sorted(shell.variables.scopes[scope].names):
-            if name in shell.variables.visible:
-                shell.process.print(declaration(shell, name))
-    elif not operands and options.keys() - {"g"}:
+        names = sorted(
+            {name for name in variables.scopes[scope].names if name in variables.visible}
+        )
+        return 0 if shell.dash else _print_declarations(shell, "declare", names)
+    if not operands and options.keys() - {"g"}:
         _list_declarations(shell, attribute_letters("".join(options)))
     elif not operands:
         list_variables(shell)
     elif "p" in options:
-        missing = [name for name in operands if name not in shell.variables.visible]
-        for name in operands:
-            if name in missing:
-                shell.complain(f"{command}: {name}: not found")
-            else:
-                shell.process.print(declaration(shell, name))
-        return int(bool(missing))
+        return _print_declarations(shell, command, operands)
     if "-" in operands and command == "local":
-        for frame in [each for each in shell.frames if isinstance(each, FunctionCall)][-1:]:
-            frame.outer_options = frame.outer_options or shell.options
+        _make_options_local(shell)
         operands = [operand for operand in operands if operand != "-"]
-    return _Declaration(shell, command, options, 0 if "g" in options else scope or None).run(
-        operands
-    )
+    where = 0 if "g" in options else scope or None
+    return _Declaration(shell, command, options, where).run(operands)
 
 
 @builtin("declare", dash=False)
@@ -283,16 +337,15 @@ def _mark(shell: Shell, command: str, letter: str, args: list[str]) -> int:
     shown = "-fn" if letter == "x" else "-aAf"
     usage = f"{command} [{shown}] [name[=value] ...] or {command} -p"
     given, operands = take_options(shell, args, "p" if shell.dash else "aAfnp", usage)
-    options = {key: "" for key in given if key in "aA"} | {
-        f"+{letter}" if "n" in given else letter: ""
-    }
+    kinds = "".join(key for key in given if key in "aA")
+    options = dict.fromkeys([*kinds, f"+{letter}" if "n" in given else letter], "")
     if "f" in given:
         for name in operands:
             if name not in shell.functions:
                 shell.complain(f"{command}: {name}: not a function")
         return _functions(shell, options, operands)
     if not operands:
-        _list_declarations(shell, letter, command)
+        _list_declarations(shell, letter + kinds, command)
     return _Declaration(shell, command, options, None).run(operands)
 
 
@@ -304,75 +357,3 @@ def _export(shell: Shell, args: list[str]) -> int:
 @builtin("readonly")
 def _readonly(shell: Shell, args: list[str]) -> int:
     return _mark(shell, "readonly", "r", args)
-
-
-@builtin("unset")
-def _unset(shell: Shell, args: list[str]) -> int:
-    options, names = take_options(shell, args, "fnv", "unset [-f] [-v] [-n] [name ...]")
-    status = 0
-    for name in names:
-        try:
-            is_function = "f" in options or not (
-                options or shell.dash or name in shell.variables.visible
-            )
-            if is_function and ("f" in options or name in shell.functions):
-                _unset_function(shell, name)
-            elif found := values.REFERENCE.fullmatch(name):
-                _unset_variable(shell, found[1], found[2], follows="n" not in options)
-            elif options or shell.dash:
-                problem = (
-                    f"{name}: bad variable name"
-                    if shell.dash
-                    else f"`{name}': not a valid identifier"
-                )
-                raise AssignmentError(problem)
-        except AssignmentError as error:
-            if shell.dash:
-                raise
-            shell.complain(f"unset: {error.message}")
-            status = 1
-    return status
-
-
-def _unset_function(shell: Shell, name: str) -> None:
-    if name in shell.functions and "r" in shell.functions[name].flags:
-        raise AssignmentError(f"{name}: cannot unset: readonly function")
-    shell.spend(len(shell.functions) >> 3)
-    shell.functions = {other: each for other, each in shell.functions.items() if other != name}
-
-
-def _unset_variable(shell: Shell, name: str, subscript: str | None, *, follows: bool) -> None:
-    variables = shell.variables
-    if follows:
-        name, inner = values.follow(shell, name)
-        subscript = inner or subscript
-    variable = variables.visible.get(name)
-    if variable is None or not (follows or "n" in variable.flags):
-        return
-    if "r" in variable.flags:
-        problem = "is read only" if shell.dash else "cannot unset: readonly variable"
-        raise AssignmentError(f"{name}: {problem}")
-    if subscript is not None and isinstance(variable.value, Array):
-        array = values.as_array(shell, variable.value, False)
-        if subscript in ("@", "*") and not array.is_associative:
-            array.items.clear()
-        elif (key := values.locate(shell, name, subscript).key) is not None:
-            if isinstance(key, int) and key < -array.end:
-                raise AssignmentError(f"[{subscript}]: bad array subscript")
-            array.items.pop(key + array.end if isinstance(key, int) and key < 0 else key, None)
-        variables.store(name, array, variable.flags, variable.scope)
-        return
-    if subscript is not None and (subscript in "@*" or values.locate(shell, name, subscript).key):
-        if variable.value is None:
-            return
-        raise AssignmentError(f"{name}: not an array variable")
-    keeps_local = (
-        variable.scope == variables.function_scope
-        or shell.dash
-        or "localvar_unset" in shell.options
-    )
-    if variable.scope and keeps_local:
-        variables.store(name, None, "", variable.scope)
-    else:
-        variables.remove(name)
-    values.changed(shell, name)

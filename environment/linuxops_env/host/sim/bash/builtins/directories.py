@@ -18,7 +18,8 @@ def _logical(files: Files, base: str, path: str) -> str:
     result = "/" if path.startswith("/") else base
     for name in path.split("/"):
         if name == "..":
-            files.stat(f"{result}/.")
+            if result != base:
+                files.stat(f"{result}/.")
             result = posixpath.dirname(result)
         elif name not in ("", "."):
             result = posixpath.join(result, name)
@@ -28,8 +29,10 @@ def _logical(files: Files, base: str, path: str) -> str:
 def _enter(shell: Shell, path: str, is_physical: bool) -> None:
     """Raises OSError."""
     process, files = shell.process, shell.process.files
-    shell.spend(len(path) >> 3)
+    shell.spend(len(path) * (1 + (len(path) >> 12)) >> 3)
     target = path if is_physical else _logical(files, shell.directory, path)
+    if is_physical and not path.startswith("/") and not files.is_dir("."):
+        target = posixpath.normpath(posixpath.join(files.cwd, path))
     if not is_physical and not files.is_dir(target):
         target, is_physical = path, True
     inode = files.stat(target)
@@ -47,15 +50,13 @@ def _change(shell: Shell, path: str, is_physical: bool) -> bool:
     """Whether CDPATH found it, so that it should be shown."""
     files, prefix = shell.process.files, ""
     if not re.match(r"/|\.\.?(/|$)", path) and (search := shell.variables.text("CDPATH")):
-        prefix = next(
-            (top for top in search.split(":") if files.is_dir(posixpath.join(top, path))), ""
-        )
+        tops = (top for top in search.split(":") if files.is_dir(posixpath.join(top, path)))
+        prefix = next(tops, "")
     try:
         _enter(shell, posixpath.join(prefix, path) or ".", is_physical)
     except OSError as error:
-        raise BuiltinError(
-            f"can't cd to {path}" if shell.dash else f"{path}: {error.strerror}"
-        ) from None
+        problem = f"can't cd to {path}" if shell.dash else f"{path}: {error.strerror}"
+        raise BuiltinError(problem) from None
     return bool(prefix)
 
 
@@ -81,6 +82,10 @@ def _cd(shell: Shell, args: list[str]) -> None:
 @builtin("pwd")
 def _pwd(shell: Shell, args: list[str]) -> None:
     options, process = take_options(shell, args, "LP", "pwd [-LP]")[0], shell.process
+    if _is_physical(shell, options) and not process.files.is_dir("."):
+        reason = "getcwd: cannot access parent directories: No such file or directory"
+        process.eprint(f"pwd: error retrieving current directory: {reason}")
+        raise BuiltinError("")
     process.print(process.cwd if _is_physical(shell, options) else shell.directory)
 
 
@@ -91,14 +96,12 @@ def _stack(shell: Shell) -> list[str]:
 
 def _position(shell: Shell, word: str, usage: str) -> int:
     if not re.fullmatch("[-+][0-9]{1,9}", word):
-        raise BuiltinError(
-            f"{word}: invalid {'number' if word[:1] in '-+' else 'argument'}", 2, usage
-        )
+        kind = "number" if word[:1] in "-+" else "argument"
+        raise BuiltinError(f"{word}: invalid {kind}", 2, usage)
     size, count = len(_stack(shell)), int(word[1:])
     if count >= size:
-        raise BuiltinError(
-            f"{word}: directory stack index out of range" if size > 1 else "directory stack empty"
-        )
+        problem = f"{word}: directory stack index out of range"
+        raise BuiltinError(problem if size > 1 else "directory stack empty")
     return count if word[0] == "+" else size - 1 - count
 
 
@@ -112,11 +115,8 @@ def _shown(shell: Shell, is_long: bool) -> list[str]:
 
 @builtin("dirs", dash=False)
 def _dirs(shell: Shell, args: list[str]) -> None:
-    usage, flags = (
-        "dirs [-clpv] [+N] [-N]",
-        [arg for arg in args if arg in ("-c", "-l", "-p", "-v")],
-    )
-    positions = [_position(shell, arg, usage) for arg in args if arg not in (*flags, "--")]
+    usage, flags = "dirs [-clpv] [+N] [-N]", {"-c", "-l", "-p", "-v", "--"}.intersection(args)
+    positions = [_position(shell, arg, usage) for arg in args if arg not in flags]
     rows = list(enumerate(_shown(shell, "-l" in flags)))
     rows = [rows[positions[-1]]] if positions else rows
     if "-c" in flags:
@@ -131,6 +131,7 @@ def _restack(shell: Shell, stack: list[str], moves: bool) -> None:
     if moves:
         _change(shell, stack[0], "physical" in shell.options)
     shell.directory_stack = tuple(stack[1:])
+    shell.keep(sum(map(len, stack[:2])))
     shell.process.print(" ".join(_shown(shell, False)))
 
 

@@ -6,18 +6,19 @@ from typing import NoReturn
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.sim.bash.builtins.registry import builtin, builtins_of, number, take_options
 from linuxops_env.host.sim.bash.errors import (
+    ArgumentsError,
     Become,
     BuiltinError,
     Leave,
     LeaveLoops,
     Return,
-    ShellError,
 )
 from linuxops_env.host.sim.bash.running.functions import SourcedFile
 from linuxops_env.host.sim.bash.running.lookup import environment_for, files_on_path, search_path
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.running.simple import (
     NOT_FOUND,
+    refuse_many_wrappers,
     report_failed_start,
     run_builtin,
 )
@@ -42,8 +43,13 @@ def _false(shell: Shell, args: list[str]) -> int:
 def _one_argument(shell: Shell, name: str, args: list[str]) -> str | None:
     args = args[args[:1] == ["--"] :]
     if args[1:] and parse_integer(args[0]) is not None and not shell.dash:
-        raise ShellError(f"{name}: too many arguments")
+        raise ArgumentsError(f"{name}: too many arguments")
     return args[0] if args else None
+
+
+def _count(shell: Shell, name: str, args: list[str]) -> str:
+    text = _one_argument(shell, name, args)
+    return "1" if text is None else text
 
 
 def _status(shell: Shell, name: str, args: list[str]) -> int:
@@ -82,11 +88,13 @@ def _leave_loops(shell: Shell, name: str, args: list[str]) -> int:
         if not shell.dash:
             shell.complain(f"{name}: only meaningful in a `for', `while', or `until' loop")
         return 0
-    text = _one_argument(shell, name, args) or "1"
+    text = _count(shell, name, args)
     if parse_integer(text) is None and not shell.dash:
         shell.complain(f"{name}: {text}: numeric argument required")
         raise Leave(128 | shell.status)
     count = number(shell, text)
+    if count < 1 and shell.dash:
+        raise BuiltinError(f"Illegal number: {text}")
     if count < 1:
         shell.complain(f"{name}: {text}: loop count out of range")
         raise LeaveLoops(shell.loops, False, 1)
@@ -105,7 +113,7 @@ def _continue(shell: Shell, args: list[str]) -> int:
 
 @builtin("shift")
 def _shift(shell: Shell, args: list[str]) -> int:
-    count = number(shell, _one_argument(shell, "shift", args) or "1")
+    count = number(shell, _count(shell, "shift", args))
     if count < 0 or (count > len(shell.arguments) and "shift_verbose" in shell.options):
         raise BuiltinError(f"{count}: shift count out of range")
     if count > len(shell.arguments):
@@ -210,8 +218,7 @@ def _exec(shell: Shell, args: list[str]) -> int:
 @builtin("builtin", dash=False)
 def _builtin(shell: Shell, args: list[str]) -> int | Frame:
     argv = take_options(shell, args, "", "builtin [shell-builtin [arg ...]]")[1]
-    while argv[:1] == ["builtin"]:
-        argv = argv[1:]
+    refuse_many_wrappers(shell, argv)
     if argv and (argv[0] not in builtins_of(shell) or argv[0] in shell.disabled):
         raise BuiltinError(f"{argv[0]}: not a shell builtin")
     return run_builtin(shell, builtins_of(shell)[argv[0]], argv) if argv else 0
@@ -222,7 +229,9 @@ def _let(shell: Shell, args: list[str]) -> int:
     expressions = args[args[:1] == ["--"] :]
     if not expressions:
         raise BuiltinError("expression expected")
-    return int(not [values.calculate(shell, text) for text in expressions][-1])
+    shell.spend(len(expressions))
+    results = [values.calculate(shell, text) for text in expressions]
+    return int(not results[-1])
 
 
 @builtin("caller", dash=False)
@@ -243,8 +252,19 @@ def _times(shell: Shell, args: list[str]) -> None:
     shell.process.write(f"{zero} {zero}\n" * 2)
 
 
-@builtin("history", "bind", "complete", "compopt", "fc", dash=False)
-def _for_a_terminal(shell: Shell, args: list[str]) -> None:
-    """With no terminal there is no history, and nothing to complete."""
-    if "history" in shell.options:
+@builtin("history", dash=False)
+def _history(shell: Shell, args: list[str]) -> None:
+    """It is empty, since nothing is added to it."""
+    usage = "history [-c] [-d offset] [n] or history -anrw [filename] or history -ps arg [arg...]"
+    options, operands = take_options(shell, args, "acd:nprsw", usage)
+    if "history" in shell.options or not options.keys().isdisjoint("dnprs"):
         shell.unsupported("the history of commands")
+    if operands and not options:
+        number(shell, _count(shell, "history", operands))
+
+
+@builtin("complete", "bind", dash=False)
+def _for_a_terminal(shell: Shell, args: list[str]) -> None:
+    """Start-up files set these, and with no terminal they have no effect."""
+    if not args or args[0] in ("-p", "-P", "-l", "-v", "-V"):
+        shell.unsupported("listing completions or key bindings")

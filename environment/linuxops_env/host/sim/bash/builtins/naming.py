@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Final
 
 from linuxops_env.host.formats.acl import EXECUTE
@@ -11,15 +12,16 @@ from linuxops_env.host.formats.bash.scanner import Quoting
 from linuxops_env.host.sim.bash.builtins.declaring import print_function, variable_names
 from linuxops_env.host.sim.bash.builtins.registry import SPECIAL, builtin, builtins_of, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
+from linuxops_env.host.sim.bash.options import SET_OPTIONS, SHOPT_OPTIONS
 from linuxops_env.host.sim.bash.running.lookup import STANDARD_PATH, files_on_path, search_path
-from linuxops_env.host.sim.bash.running.simple import execute
+from linuxops_env.host.sim.bash.running.simple import execute, refuse_many_wrappers
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.variables import in_table_order
 from linuxops_env.host.sim.bash.words import expansion, values
+from linuxops_env.host.sim.bash.words.fields import separators
 from linuxops_env.host.sim.bash.words.globbing import matching_paths
 from linuxops_env.host.sim.bash.words.patterns import escape
 
-_MAX_WRAPPERS: Final = 20
 _COMPGEN_LETTERS: Final = {
     "a": "alias", "b": "builtin", "c": "command", "d": "directory", "e": "export", "f": "file",
     "g": "group", "k": "keyword", "u": "user", "v": "variable",
@@ -27,7 +29,7 @@ _COMPGEN_LETTERS: Final = {
 
 
 def _meanings(shell: Shell, name: str, options: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """The kind of each, as `type -t` says it, and its text or path. The first is the one in force."""
+    """The kind of each, as `type -t` says it, and its text or path. The first is in force."""
     if "P" not in options:
         if name in shell.aliases and "expand_aliases" in shell.options:
             yield "alias", shell.aliases[name]
@@ -39,15 +41,17 @@ def _meanings(shell: Shell, name: str, options: dict[str, str]) -> Iterator[tupl
             yield "builtin", name
     files = shell.process.files
     if "/" in name:
-        yield from [("file", name)] * (files.access(name, EXECUTE) and not files.is_dir(name))
+        if files.access(name, EXECUTE) and not files.is_dir(name):
+            yield "file", name
     elif "a" in options:
         yield from (("file", path) for path, runs in files_on_path(shell, name) if runs)
     elif name in shell.hashed and not shell.dash:
         yield "hashed", shell.hashed[name][0]
     elif path := search_path(shell, name, options.get("search")):
-        yield from [("file", path)] * (
-            not shell.dash or files.access(path, EXECUTE) or not files.find(path)
-        )
+        if not shell.variables.text("PATH") and "search" not in options:
+            path = files.absolute(name)
+        if not shell.dash or files.access(path, EXECUTE) or not files.find(path):
+            yield "file", path
 
 
 def _describe(shell: Shell, name: str, kind: str, text: str) -> None:
@@ -67,15 +71,12 @@ def _describe(shell: Shell, name: str, kind: str, text: str) -> None:
 
 @builtin("type")
 def _type(shell: Shell, args: list[str]) -> int:
-    options, names = (
-        ({}, args)
-        if shell.dash
-        else take_options(shell, args, "afptP", "type [-afptP] name [name ...]")
-    )
+    options, names = dict[str, str](), args
+    if not shell.dash:
+        options, names = take_options(shell, args, "afptP", "type [-afptP] name [name ...]")
     status = 0
     for name in names:
-        meanings = _meanings(shell, name, options)
-        found = list(meanings) if "a" in options else [*filter(None, [next(meanings, None)])]
+        found = list(islice(_meanings(shell, name, options), None if "a" in options else 1))
         is_terse = not options.keys().isdisjoint("tpP")
         for kind, text in found:
             if "t" in options:
@@ -97,11 +98,7 @@ def _command(shell: Shell, args: list[str]) -> int | Frame:
     options, argv = take_options(shell, args, "pvV", "command [-pVv] command [arg ...]")
     search = STANDARD_PATH if "p" in options else None
     if "v" not in options and "V" not in options:
-        if argv.count("command") + argv.count("builtin") > _MAX_WRAPPERS and argv[0] in (
-            "command",
-            "builtin",
-        ):
-            shell.unsupported("this many of `command` and `builtin`")
+        refuse_many_wrappers(shell, argv)
         return execute(shell, argv, functions=False, search=search) if argv else 0
     any_found = not argv
     for name in argv[: 1 if shell.dash else None]:
@@ -116,30 +113,36 @@ def _command(shell: Shell, args: list[str]) -> int | Frame:
     return 0 if any_found else 127 if shell.dash else 1
 
 
+def _list_hashed(shell: Shell, as_commands: bool) -> None:
+    shell.spend(3 * len(shell.hashed))
+    if not shell.dash and not as_commands:
+        shell.process.print("hits\tcommand" if shell.hashed else "hash: hash table empty")
+    for name in in_table_order(shell.hashed, 256):
+        path, hits = shell.hashed[name]
+        line = f"builtin hash -p {path} {name}" if as_commands else f"{hits:4}\t{path}"
+        shell.process.print(path if shell.dash else line)
+
+
 @builtin("hash")
 def _hash(shell: Shell, args: list[str]) -> int:
-    options, names = take_options(
-        shell, args, "dlp:rt", "hash [-lr] [-p pathname] [-dt] [name ...]"
-    )
-    process, status = shell.process, 0
+    usage, status = "hash [-lr] [-p pathname] [-dt] [name ...]", 0
+    options, names = take_options(shell, args, "dlp:rt", usage)
+    wants_known = [letter for letter in "dt" if letter in options]
+    if wants_known and not names:
+        raise BuiltinError(f"-{wants_known[0]}: option requires an argument")
+    shell.spend(len(shell.hashed) >> 5)
     shell.hashed = hashed = {} if "r" in options else dict(shell.hashed)
     if not names and "r" not in options:
-        if not shell.dash and "l" not in options:
-            process.print("hits\tcommand" if hashed else "hash: hash table empty")
-        for name in in_table_order(hashed, 256):
-            path, hits = hashed[name]
-            line = f"builtin hash -p {path} {name}" if "l" in options else f"{hits:4}\t{path}"
-            process.print(path if shell.dash else line)
+        _list_hashed(shell, "l" in options)
     for name in names:
         if "t" in options and name in hashed:
-            process.print(f"{name}\t" * (len(names) > 1) + hashed[name][0])
+            shell.process.print(f"{name}\t" * (len(names) > 1) + hashed[name][0])
         elif "d" in options and name in hashed:
             del hashed[name]
         elif "/" in name or name in shell.functions or (name in builtins_of(shell) and not options):
             continue
-        elif options.keys().isdisjoint("td") and (
-            found := options.get("p") or search_path(shell, name)
-        ):
+        elif not wants_known and (found := options.get("p") or search_path(shell, name)):
+            shell.keep(len(name) + len(found))
             hashed[name] = (found, 0)
         else:
             shell.complain(f"hash: {name}: not found")
@@ -164,9 +167,8 @@ def _alias(shell: Shell, args: list[str]) -> int:
         elif not equals and name in shell.aliases:
             shell.process.print(_alias_text(shell, name, prefix))
         else:
-            shell.complain(
-                f"alias: `{name}': invalid alias name" if equals else f"alias: {name}: not found"
-            )
+            problem = f"`{name}': invalid alias name" if equals else f"{name}: not found"
+            shell.complain(f"alias: {problem}")
             status = 1
     return status
 
@@ -177,18 +179,19 @@ def _unalias(shell: Shell, args: list[str]) -> int:
     options, names = take_options(shell, args, "a", usage)
     if not options and not names:
         raise BuiltinError("", 2, usage)
-    missing = [name for name in names if name not in shell.aliases]
+    shell.spend(len(shell.aliases) >> 3)
+    kept = {} if options else dict(shell.aliases)
+    missing = [name for name in names if not options and kept.pop(name, None) is None]
     for name in missing:
         shell.complain(f"unalias: {name}: not found")
-    shell.aliases = {n: text for n, text in shell.aliases.items() if not options and n not in names}
+    shell.aliases = kept
     return int(bool(missing))
 
 
 @builtin("enable", dash=False)
 def _enable(shell: Shell, args: list[str]) -> None:
-    options, names = take_options(
-        shell, args, "anps", "enable [-a] [-dnps] [-f filename] [name ...]"
-    )
+    usage = "enable [-a] [-dnps] [-f filename] [name ...]"
+    options, names = take_options(shell, args, "anps", usage)
     for name in names:
         if name not in builtins_of(shell):
             raise BuiltinError(f"{name}: not a shell builtin")
@@ -198,7 +201,7 @@ def _enable(shell: Shell, args: list[str]) -> None:
             shell.process.print(f"enable {'-n ' * (name in shell.disabled)}{name}")
 
 
-@builtin("help", "suspend", dash=False)
+@builtin("help", "suspend", "fc", "compopt", dash=False)
 def _not_modelled(shell: Shell, args: list[str]) -> None:
     shell.unsupported("this builtin")
 
@@ -220,6 +223,7 @@ def _completions(shell: Shell, word: str) -> dict[str, Callable[[], Iterable[str
         names = [n for n in variable_names(shell) if values.content(shell, n) is not None]
         return [name for name in names if not flags or set(flags) & set(visible[name].flags)]
 
+    shell.spend(20 + len(shell.aliases) + len(shell.functions))
     own = [*sorted(shell.aliases), *KEYWORDS, *sorted(shell.functions), *sorted(builtins_of(shell))]
     return {
         "alias": lambda: sorted(shell.aliases),
@@ -228,6 +232,8 @@ def _completions(shell: Shell, word: str) -> dict[str, Callable[[], Iterable[str
         "export": lambda: variables("x"),
         "function": lambda: sorted(shell.functions),
         "keyword": lambda: KEYWORDS,
+        "setopt": lambda: SET_OPTIONS,
+        "shopt": lambda: SHOPT_OPTIONS,
         "variable": lambda: variables(""),
         "command": lambda: [*own, *_programs(shell)],
         "file": files,
@@ -248,7 +254,12 @@ def _compgen(shell: Shell, args: list[str]) -> int:
     if unknown := sorted(wanted - sources.keys()):
         shell.unsupported(f"compgen {unknown[0]}")
     found = [each for kind, source in sources.items() if kind in wanted for each in source()]
-    found += expansion.expand_text(shell, options.get("W", ""), Quoting.NONE).split()
+    listed = expansion.expand_text(shell, options.get("W", ""), Quoting.NONE)
+    shell.spend(len(listed) >> 1)
+    if ifs := separators(shell):
+        found += filter(None, re.split(f"[{re.escape(ifs)}]", listed))
+    elif listed:
+        found.append(listed)
     found = [each for each in found if each.startswith(word)]
     found += matching_paths(shell, options["G"])[::-1] if "G" in options else []
     for each in found:

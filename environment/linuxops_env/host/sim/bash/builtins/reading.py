@@ -4,6 +4,7 @@ import math
 import re
 from typing import Final
 
+from linuxops_env.host.formats.bash.escapes import tidy
 from linuxops_env.host.formats.bash.scanner import NAME
 from linuxops_env.host.sim.bash.builtins.registry import builtin, number, take_options
 from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError
@@ -128,24 +129,25 @@ class _Read(_Input):
         text = shell.characters(decode(self.data))
         if self.is_raw or "\\" not in text:
             return text, text
-        pieces = [
-            piece if i % 2 == 0 or piece != "\n" else ""
-            for i, piece in enumerate(_ESCAPE.split(text))
-        ]
-        shell.spend(len(pieces))
-        return "".join(pieces), "".join("\0" * len(p) if i % 2 else p for i, p in enumerate(pieces))
+        shell.spend(text.count("\\"))
+        pieces = _ESCAPE.split(text)
+        escaped = pieces[1::2] = [char.strip("\n") for char in pieces[1::2]]
+        text = "".join(pieces)
+        pieces[1::2] = ["\0" * len(char) for char in escaped]
+        return text, "".join(pieces)
 
     def store(self, shell: Shell) -> None:
         text, mask = self._text(shell)
         ifs = "" if self.ending is None else shell.characters(separators(shell))
         if self.array is not None:
-            values.set_list(shell, self.array, _fields(shell, text, mask, ifs, None))
+            fields = _fields(shell, text, mask, ifs, None)
+            values.set_list(shell, self.array, [tidy(field) for field in fields])
         elif not self.names:
-            values.set_text(shell, "REPLY", text)
+            values.set_text(shell, "REPLY", tidy(text))
         else:
             fields = _fields(shell, text, mask, ifs, len(self.names)) + [""] * len(self.names)
             for name, field in zip(self.names, fields, strict=False):
-                values.set_named(shell, name, field)
+                values.set_named(shell, name, tidy(field))
 
 
 def _fields(shell: Shell, text: str, mask: str, ifs: str, most: int | None) -> list[str]:
@@ -165,11 +167,24 @@ def _fields(shell: Shell, text: str, mask: str, ifs: str, most: int | None) -> l
     return fields
 
 
+def _seconds(text: str) -> float | None:
+    found = re.fullmatch(r"\+?([0-9]{0,9}(\.[0-9]*)?)", text)
+    return float(f"0{found[1]}") if found else None
+
+
+def _has_input(shell: Shell, fd: int) -> bool:
+    """Its end counts too."""
+    process = shell.process
+    data = process.read_some(fd, 1) if fd in process.record.fds else None
+    if data:
+        process.unread(fd, data)
+    return data is not None
+
+
 @builtin("read")
 def _read(shell: Shell, args: list[str]) -> int | Frame:
-    options, names = take_options(
-        shell, args, "p:r" if shell.dash else "ersa:d:i:n:N:p:t:u:", _READ_USAGE
-    )
+    letters = "p:r" if shell.dash else "ersa:d:i:n:N:p:t:u:"
+    options, names = take_options(shell, args, letters, _READ_USAGE)
     process, fd, deadline = shell.process, _descriptor(shell, options), math.inf
     if shell.dash and not names:
         raise BuiltinError("arg count", 2)
@@ -179,12 +194,12 @@ def _read(shell: Shell, args: list[str]) -> int | Frame:
     counts = [options[key] for key in options if key in "nN"]
     most = _count(shell, counts[-1], "invalid number") if counts else None
     if (patience := options.get("t")) is not None:
-        if not re.fullmatch(r"\+?[0-9]{0,9}(\.[0-9]*)?", patience):
+        if (seconds := _seconds(patience)) is None:
             raise BuiltinError(f"{patience}: invalid timeout specification")
-        if not (seconds := float(f"0{patience.lstrip('+')}")):
-            data = process.read_some(fd, 1) if fd in process.record.fds else None
-            process.unread(fd, data) if data else None
-            return int(data is None)
+        if not seconds:
+            return int(not _has_input(shell, fd))
+        deadline = process.now + seconds
+    elif not shell.dash and (seconds := _seconds(shell.variables.text("TMOUT") or "")):
         deadline = process.now + seconds
     return _Read(fd, options, names, most, deadline).begin(shell)
 
@@ -195,9 +210,9 @@ class _Mapfile(_Input):
     def __init__(self, shell: Shell, options: dict[str, str], array: str) -> None:
         super().__init__(_descriptor(shell, options), encode(options.get("d", "\n"))[:1] or b"\0")
         self.array, self.trims = array, "t" in options
-        self.origin = (
-            _count(shell, options["O"], "invalid array origin") if "O" in options else None
-        )
+        self.origin = None
+        if "O" in options:
+            self.origin = _count(shell, options["O"], "invalid array origin")
         self.skipped = _count(shell, options.get("s", "0"), "invalid line count")
         most = _count(shell, options.get("n", "0"), "invalid line count")
         self.left = most + self.skipped if most else None
@@ -219,6 +234,7 @@ class _Mapfile(_Input):
         lines = [line.partition("\0")[0] for line in lines[self.skipped :]]
         if self.origin is None:
             return values.set_list(shell, self.array, lines)
+        shell.spend(2 * len(lines))
         for index, line in enumerate(lines, self.origin):
             values.assign(shell, values.Place(values.follow(shell, self.array)[0], index), line)
         return None

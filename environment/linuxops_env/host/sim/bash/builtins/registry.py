@@ -33,31 +33,28 @@ def builtins_of(shell: Shell) -> Mapping[str, Builtin]:
     return _DASH if shell.dash else _BASH
 
 
+def bad_option(shell: Shell, sign: str, letter: str, usage: str) -> BuiltinError:
+    problem = f"Illegal option -{letter}" if shell.dash else f"{sign}{letter}: invalid option"
+    return BuiltinError(problem, 2, usage)
+
+
 def take_options(
     shell: Shell, args: list[str], letters: str, usage: str, *, plus: bool = False
 ) -> tuple[dict[str, str], list[str]]:
-    """A colon follows each letter that takes a value. With `plus`, `+x` is given as the key "+x"."""
+    """A colon follows each letter that takes a value. With `plus`, "+x" can be a key too."""
     options: dict[str, str] = {}
-    at = 0
-    while (
-        at < len(args)
-        and len(args[at]) > 1
-        and (args[at][0] == "-" or (plus and args[at][0] == "+"))
-    ):
+    at, signs = 0, "-+" if plus else "-"
+    while at < len(args) and len(args[at]) > 1 and args[at][0] in signs:
         word, at = args[at], at + 1
         if word == "--":
             break
         if word == "--help" and not shell.dash:
             shell.process.print(f"{usage.split()[0]}: {usage}")
             raise BuiltinError("", 2)
+        shell.spend(len(word) >> 2)
         for index, letter in enumerate(word[1:], 2):
             if letter not in letters or letter == ":":
-                problem = (
-                    f"Illegal option -{letter}"
-                    if shell.dash
-                    else f"{word[0]}{letter}: invalid option"
-                )
-                raise BuiltinError(problem, 2, usage)
+                raise bad_option(shell, word[0], letter, usage)
             key = letter if word[0] == "-" else f"+{letter}"
             options.pop(key, None)
             if f"{letter}:" not in letters:
@@ -67,6 +64,8 @@ def take_options(
                 break
             else:
                 raise BuiltinError(f"-{letter}: option requires an argument", 2, usage)
+    # Whatever a builtin does with an operand takes about this long.
+    shell.spend(2 * (len(args) - at))
     return options, args[at:]
 
 
@@ -75,7 +74,6 @@ def number(
 ) -> int:
     value = parse_integer(text)
     if value is None or (shell.dash and value < 0):
-        raise BuiltinError(
-            f"Illegal number: {text}" if shell.dash else f"{text}: {problem}", status
-        )
+        message = f"Illegal number: {text}" if shell.dash else f"{text}: {problem}"
+        raise BuiltinError(message, status)
     return value

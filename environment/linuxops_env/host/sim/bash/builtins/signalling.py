@@ -27,15 +27,22 @@ _EVENTS: Final = ("DEBUG", "ERR", "RETURN")
 
 def _job(shell: Shell, spec: str) -> Job | None:
     jobs, name = shell.jobs, spec.removeprefix("%")
+    shell.spend(len(jobs) >> 3)
     if name in ("", "%", "+", "-"):
         return next(iter(jobs[-2 if name == "-" else -1 :]), None)
     if name.isdigit():
         return next((job for job in jobs if str(job.number) == name), None)
-    texts = ((job, command_text(job.command)) for job in reversed(jobs))
-    return next(
-        (j for j, text in texts if (name[1:] in text if name[0] == "?" else text.startswith(name))),
-        None,
-    )
+    for job in reversed(jobs):
+        text = _text_of(shell, job)
+        if name[1:] in text if name[0] == "?" else text.startswith(name):
+            return job
+    return None
+
+
+def _text_of(shell: Shell, job: Job) -> str:
+    text = command_text(job.command)
+    shell.spend(5 + (len(text) >> 1))
+    return text
 
 
 def _forget(shell: Shell, jobs: list[Job]) -> None:
@@ -49,9 +56,8 @@ def _status_of(shell: Shell, job: Job) -> int:
 
 @builtin("jobs")
 def _jobs(shell: Shell, args: list[str]) -> int:
-    options, specs = take_options(
-        shell, args, "lnprs", "jobs [-lnprs] [jobspec ...] or jobs -x command [args]"
-    )
+    usage = "jobs [-lnprs] [jobspec ...] or jobs -x command [args]"
+    options, specs = take_options(shell, args, "lnprs", usage)
     process, live = shell.process, shell.process.table.live
     collect(shell)
     shell.spend(10 * len(shell.jobs))
@@ -63,10 +69,10 @@ def _jobs(shell: Shell, args: list[str]) -> int:
         pid, is_running = next(iter(job.exits)), any(pid in live for pid in job.exits)
         if "s" in options or (not is_running and ("r" in options or job.parent != process.pid)):
             continue
-        mark = {shell.jobs[-1].number: "+"}.get(job.number) or " -"[shell.jobs[-2:][0] is job]
+        mark = "+" if job is shell.jobs[-1] else "-" if job is shell.jobs[-2] else " "
         status = _status_of(shell, job)
         state = "Running" if is_running else f"Exit {status}" if status else "Done"
-        text = f"{state:24}{command_text(job.command)}{' &' * is_running}"
+        text = f"{state:24}{_text_of(shell, job)}{' &' * is_running}"
         shown = f"{pid:5} " if "l" in options else " "
         process.print(str(pid) if "p" in options else f"[{job.number}]{mark} {shown}{text}")
     if "p" not in options:
@@ -102,6 +108,7 @@ class _Waiting(Frame):
     ) -> None:
         self.groups, self.any_one, self.variable = tuple(groups), any_one, variable
         self.status, self.is_interrupted = status, False
+        self.running: frozenset[int] = frozenset()
 
     def interrupt(self, shell: Shell, signal: int) -> None:
         self.is_interrupted, shell.status = True, 128 + signal
@@ -114,6 +121,9 @@ class _Waiting(Frame):
         shell.spend(len(self.groups) >> 2)
         ended = [group for group in self.groups if live.keys().isdisjoint(group)]
         if len(ended) < (1 if self.any_one else len(self.groups)):
+            self.running = self.running or frozenset(
+                pid for g in self.groups for pid in g if pid in live
+            )
             return Wait(patient=True)
         collect(shell)
         order = {pid: index for index, pid in enumerate(shell.ended)}
@@ -124,6 +134,9 @@ class _Waiting(Frame):
         exits = [shell.ended.get(pid) for pid in ended[-1]] if ended else []
         statuses = [how.shell_status if how else NO_SUCH_CHILD for how in exits] or [0]
         shell.status = pipeline_status(shell, statuses) if self.status is None else self.status
+        if self.status == 0 and not shell.dash:
+            # With no operands it forgets those that it had to wait for.
+            shell.ended = {pid: how for pid, how in shell.ended.items() if pid not in self.running}
         if self.variable and ended:
             values.set_named(shell, self.variable, str(ended[-1][-1]))
         return None
@@ -131,18 +144,20 @@ class _Waiting(Frame):
 
 @builtin("wait")
 def _wait(shell: Shell, args: list[str]) -> int | Frame:
-    options, operands = take_options(
-        shell, args, "" if shell.dash else "fnp:", "wait [-fn] [-p var] [id ...]"
-    )
+    usage = "wait [-fn] [-p var] [id ...]"
+    options, operands = take_options(shell, args, "" if shell.dash else "fnp:", usage)
     process, status = shell.process, None if operands or "n" in options else 0
     own = [job for job in shell.jobs if job.parent == process.pid]
     groups = [] if operands else [tuple(job.exits) for job in own]
+    shell.spend(len(operands) * (len(own) >> 3))
+    # A job that has only just been killed can still be named.
+    named = {operand: _job(shell, operand) for operand in operands if operand.startswith("%")}
     collect(shell)
     for operand in operands:
         pid, group, status = parse_id(operand), None, None
-        if operand.startswith("%"):
-            job = _job(shell, operand)
-            group, problem = job and tuple(job.exits), f"{operand}: no such job"
+        if operand in named:
+            job = named[operand]
+            group, problem = tuple(job.exits) if job else None, f"{operand}: no such job"
         elif pid is None:
             problem, status = f"`{operand}': not a pid or valid job spec", 1
         else:
@@ -202,16 +217,16 @@ def _kill(shell: Shell, args: list[str]) -> int:
         raise BuiltinError(f"{spec}: invalid signal specification")
     if not args:
         raise BuiltinError("", 2, _KILL_USAGE)
-    return int(not [arg for arg in args if _signal_one(shell, arg, signal)])
+    shell.spend(3 * len(args))
+    sent = [_signal_one(shell, target, signal) for target in args]
+    return int(not any(sent))
 
 
 def _signal_one(shell: Shell, target: str, signal: int) -> bool:
-    problem = (
-        f"{target}: arguments must be process or job IDs"
-        if target
-        else "`': not a pid or valid job spec"
-    )
-    if target.startswith("%"):
+    problem = f"{target}: arguments must be process or job IDs"
+    if not target:
+        problem = "`': not a pid or valid job spec"
+    elif target.startswith("%"):
         if (job := _job(shell, target)) is not None:
             for pid in filter(shell.process.table.get, job.exits):
                 send(shell.process, pid, signal)
@@ -252,9 +267,11 @@ def _trap(shell: Shell, args: list[str]) -> int:
         names = [_trap_name(shell, spec) for spec in operands]
         ignored = {NAMES[signal]: "" for signal in shell.inherited_ignores if not shell.dash}
         traps = {**ignored, **(shell.traps if shell.shown_traps is None else shell.shown_traps)}
+        is_posix = shell.dash or "posix" in shell.options
+        shell.spend(20)
         for name in names or ["EXIT", *NAMES.values(), *_EVENTS]:
             if name in traps:
-                prefix = "SIG" * (name not in ("EXIT", *_EVENTS) and not shell.dash)
+                prefix = "SIG" * (name not in ("EXIT", *_EVENTS) and not is_posix)
                 shell.process.print(f"trap -- {single_quoted(traps[name])} {prefix}{name}")
         return int(None in names)
     action, specs = operands[0], operands[1:]
@@ -270,5 +287,7 @@ def _trap(shell: Shell, args: list[str]) -> int:
         if action != "-" and parse_signal(name) not in shell.inherited_ignores:
             changed[name] = action
     shell.traps, shell.shown_traps = changed, None
+    shell.spend(10 + len(changed))
+    shell.keep(len(action))
     update_signals(shell)
     return int(None in names)

@@ -22,7 +22,8 @@ def echoed(args: list[str], interprets: bool = False, utf8: bool = True) -> str:
     at, ending = 0, "\n"
     while at < len(args) and args[at][:1] == "-" and _ECHO_OPTIONS.fullmatch(args[at]):
         ending = "" if "n" in args[at] else ending
-        interprets = [interprets, *(letter == "e" for letter in args[at] if letter in "eE")][-1]
+        if letters := args[at][1:].replace("n", ""):
+            interprets = letters[-1] == "e"
         at += 1
     text = " ".join(args[at:])
     text, stops = escapes.unescape(text, escapes.ECHO, utf8) if interprets else (text, False)
@@ -39,17 +40,19 @@ def _echo(shell: Shell, args: list[str]) -> None:
         is_bare = args[:1] == ["-n"]
         text, stops = escapes.unescape(" ".join(args[is_bare:]), escapes.DASH_ECHO)
         shell.process.write(text if stops or is_bare else text + "\n")
+    elif "xpg_echo" in shell.options and "posix" in shell.options:
+        shell.process.write(echoed(["", *args], True, shell.is_utf8)[bool(args) :])
     else:
         is_utf8 = not (args and args[0].startswith("-")) or shell.is_utf8
         shell.process.write(echoed(args, "xpg_echo" in shell.options, is_utf8))
 
 
 def _time(shell: Shell, text: str, directive: str) -> str:
+    shell.spend(10 + len(directive))
     when = parse_integer(text or "-1") or 0
     moment = {-1: shell.process.now, -2: shell.began}.get(when, max(-1e10, min(when, END_OF_TIME)))
-    return format_time(
-        directive[1:-2] or "%X", moment, time_zone(shell.variables.environment().get("TZ"))
-    )
+    zone = time_zone(shell.variables.environment().get("TZ"))
+    return format_time(directive[1:-2] or "%X", moment, zone)
 
 
 @builtin("printf")
@@ -80,12 +83,14 @@ def _printf(shell: Shell, args: list[str]) -> int:
         formatter.run(operands[0], operands[1:])
     except FormatError as error:
         directive, letter = error.args
-        problem = (
-            f"`{letter}': invalid format character"
-            if letter
-            else f"`{directive}': missing format character"
-        )
-        shell.complain(f"printf: {f'{directive}: invalid directive' if shell.dash else problem}")
+        if shell.dash:
+            shell.complain(f"printf: {directive}: invalid directive")
+        elif letter == "n":
+            shell.unsupported("printf's %n")
+        elif letter:
+            shell.complain(f"printf: `{letter}': invalid format character")
+        else:
+            shell.complain(f"printf: `{directive}': missing format character")
         formatter.status = 2 if shell.dash else 1
     if "v" in options:
         values.set_named(shell, options["v"], escapes.tidy(formatter.text.partition("\0")[0]))

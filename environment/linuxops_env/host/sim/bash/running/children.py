@@ -50,7 +50,7 @@ def collect(shell: Shell) -> None:
             if is_done(job) and shell.invoked == "c" and not shell.dash:
                 continue
         jobs.append(job)
-    done = [job.number for job in jobs if is_done(job)][:-MAX_DONE_JOBS]
+    done = set([job.number for job in jobs if is_done(job)][:-MAX_DONE_JOBS])
     shell.jobs = tuple(job for job in jobs if job.number not in done)
 
 
@@ -59,8 +59,9 @@ def is_done(job: Job) -> bool:
 
 
 def pipeline_status(shell: Shell, statuses: list[int]) -> int:
-    failures = [status for status in statuses if status] if "pipefail" in shell.options else []
-    return (failures or statuses)[-1]
+    if "pipefail" in shell.options:
+        return next(filter(None, reversed(statuses)), 0)
+    return statuses[-1]
 
 
 def _report_signal(
@@ -71,7 +72,9 @@ def _report_signal(
     if shell.dash or how.signal == SIGTERM:
         shell.process.eprint(describe_signal(how.signal))
     else:
-        shell.complain(f"{pid:5} {describe_signal(how.signal):24}{command_text(command)}")
+        text = command_text(command)
+        shell.spend(len(text) >> 1)
+        shell.complain(f"{pid:5} {describe_signal(how.signal):24}{text}")
 
 
 class Foreground(Frame):
@@ -125,7 +128,7 @@ def _child(shell: Shell, node: Node, tested: bool) -> Shell:
 
 
 @starts(syntax.Subshell)
-def _subshell(shell: Shell, node: syntax.Subshell, tested: bool) -> None:
+def start_subshell(shell: Shell, node: syntax.Subshell | syntax.Redirected, tested: bool) -> None:
     shell.line = node.line
     if not shell.running_traps:
         shell.command = node
@@ -135,7 +138,7 @@ def _subshell(shell: Shell, node: syntax.Subshell, tested: bool) -> None:
 def _start_stages(
     shell: Shell, stages: tuple[Node, ...], tested: bool, source: Description | None, is_open: bool
 ) -> tuple[tuple[int, ...], Description | None]:
-    """Their pids. If the pipeline `is_open` at its end, also that end, which the caller releases."""
+    """Their pids, and if the pipeline `is_open`, its end, which the caller releases."""
     descriptions, pids = shell.process.table.descriptions, []
     for index, stage in enumerate(stages):
         fds = {} if source is None else {0: source}

@@ -1,6 +1,7 @@
 """`[[ ]]`, and the builtins `test` and `[`."""
 
 import re
+from typing import Final
 
 from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.formats.bash.conditions import BINARY, UNARY
@@ -10,12 +11,16 @@ from linuxops_env.host.sim.bash.errors import BuiltinError, CalculationError
 from linuxops_env.host.sim.bash.options import SET_OPTIONS
 from linuxops_env.host.sim.bash.running.tracing import trace
 from linuxops_env.host.sim.bash.shell import Shell, starts
-from linuxops_env.host.sim.bash.testing import ABOUT_THE_SHELL, COMPARISONS, Tester
+from linuxops_env.host.sim.bash.testing import ABOUT_THE_SHELL, COMPARISONS, Tester, parse_integer
 from linuxops_env.host.sim.bash.variables import Array
 from linuxops_env.host.sim.bash.words import expansion, values
 from linuxops_env.host.sim.bash.words.fields import QUOTED, Piece, as_pattern, joined
 from linuxops_env.host.sim.bash.words.patterns import compile_pattern
 from linuxops_env.host.sim.libc import regexes
+
+_ESCAPES_AND_BRACKETS: Final = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|[^]])*+\]", re.DOTALL)
+# grep forgives these, and regcomp(3) does not.
+_STRAY_REPEAT: Final = re.compile(r"(?:^|[(|])[*+?{]|\{(?![0-9,]{1,20}\})")
 
 
 class _BashTester(Tester):
@@ -33,8 +38,8 @@ class _BashTester(Tester):
         if test == "-R":
             variable = shell.variables.visible.get(operand)
             return variable is not None and "n" in variable.flags and variable.value is not None
-        if operand.isdigit() and len(operand) < 9:
-            return int(operand) <= len(shell.arguments)
+        if (position := parse_integer(operand)) is not None:
+            return 0 <= position <= len(shell.arguments)
         found = values.REFERENCE.fullmatch(operand)
         if found is None:
             return False
@@ -97,13 +102,8 @@ def _status(shell: Shell, test: Test, negation: str) -> int:
     pieces = expansion.pieces_of(shell, test.words[1]) if test.words[1:] else []
     is_match = operator in ("=", "==", "!=")
     if "xtrace" in shell.options:
-        right = "".join(
-            re.sub("(?s).", r"\\\g<0>", t) if k == QUOTED and is_match else t for t, k in pieces
-        )
-        words = (
-            [left or "''", operator, right or "''"] if test.words[1:] else [operator, left or "''"]
-        )
-        trace(shell, f"[[ {negation}{' '.join(words)} ]]")
+        right = _traced_pattern(pieces) if is_match else joined(shell, pieces)
+        _trace_test(shell, negation, operator, [left, right][: len(test.words)])
     if not test.words[1:]:
         return int(not _BashTester(shell).unary(operator, left))
     if operator == "=~":
@@ -111,6 +111,16 @@ def _status(shell: Shell, test: Test, negation: str) -> int:
     if not is_match:
         return int(not _BashTester(shell).binary(left, operator, joined(shell, pieces)))
     return int(_matches(shell, left, pieces) == (operator == "!="))
+
+
+def _traced_pattern(pieces: list[Piece]) -> str:
+    return "".join("\\".join(["", *text]) if kind == QUOTED else text for text, kind in pieces)
+
+
+def _trace_test(shell: Shell, negation: str, operator: str, operands: list[str]) -> None:
+    words = [operand or "''" for operand in operands]
+    words.insert(-1, operator)
+    trace(shell, f"[[ {negation}{' '.join(words)} ]]")
 
 
 def _matches(shell: Shell, text: str, pieces: list[Piece]) -> bool:
@@ -125,7 +135,7 @@ def _matches(shell: Shell, text: str, pieces: list[Piece]) -> bool:
 def _compare(shell: Shell, operator: str, words: tuple[Word, ...], negation: str) -> int:
     left, right = (expansion.arithmetic_text(shell, word) for word in words)
     if "xtrace" in shell.options:
-        trace(shell, f"[[ {negation}{left or chr(39) * 2} {operator} {right or chr(39) * 2} ]]")
+        _trace_test(shell, negation, operator, [left, right])
     try:
         numbers = values.calculate(shell, left), values.calculate(shell, right)
     except CalculationError as error:
@@ -139,7 +149,7 @@ def _regex_source(pieces: list[Piece]) -> str:
     source = ""
     for text, kind in pieces:
         if kind == QUOTED:
-            outside = re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|[^]])*+\]", "", source[-1000:])
+            outside = _ESCAPES_AND_BRACKETS.sub("", source[-1000:])
             text = text if "[" in outside else re.sub(r"[.\[\\()*+?{|^$]", r"\\\g<0>", text)
         source += text
     return source
@@ -147,15 +157,12 @@ def _regex_source(pieces: list[Piece]) -> str:
 
 def _search(shell: Shell, text: str, pieces: list[Piece]) -> int:
     source, folds = _regex_source(pieces), "nocasematch" in shell.options
-    shell.spend(10 + len(source))
+    shell.spend(10 + len(source) + 10 * len(pieces))
     try:
         regex = regexes.compile_regex(
             source, regexes.Dialect.EXTENDED, ignore_case=folds, utf8=shell.is_utf8
         )
-        if re.search(
-            r"^[*+?{]|(?<![\\[])\{(?![0-9,])|(?<!\\)[(|][*+?]", re.sub(r"\[[^]]+\]", "x", source)
-        ):
-            # grep forgives these, and regcomp(3) does not.
+        if _STRAY_REPEAT.search(_ESCAPES_AND_BRACKETS.sub("x", source)):
             return 2
         found = regex.search(shell.process.machine.budget, text)
     except regexes.UnsupportedRegexError as error:

@@ -9,6 +9,7 @@ from linuxops_env.host.formats.bash.scanner import NAME
 from linuxops_env.host.formats.bash.syntax import Node, Word
 from linuxops_env.host.sim.bash.errors import AssignmentError, CalculationError
 from linuxops_env.host.sim.bash.running import redirects
+from linuxops_env.host.sim.bash.running.children import start_subshell
 from linuxops_env.host.sim.bash.running.tracing import trace
 from linuxops_env.host.sim.bash.running.traps import announce, is_due
 from linuxops_env.host.sim.bash.shell import Frame, Run, Shell, starts
@@ -17,6 +18,10 @@ from linuxops_env.host.sim.kernel.files import decode
 
 _TIME_FORMAT: Final = "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS"
 _TIME_FIELD: Final = re.compile(r"%([0-9]?)(l?)([RUSP%])")
+
+_COMPOUND: Final = (
+    syntax.Group, syntax.If, syntax.While, syntax.For, syntax.CountingFor, syntax.Case,
+)  # fmt: skip
 
 
 class _Sequence(Frame):
@@ -85,7 +90,9 @@ class _Negation(Frame):
 @starts(syntax.Negated)
 def _negated(shell: Shell, node: syntax.Negated, tested: bool) -> None:
     shell.push(_Negation())
-    shell.push(Run(node.body, True))
+    # A `set -e` inside a compound command counts, unless it was already on.
+    is_shielded = "errexit" in shell.options or shell.dash or not isinstance(node.body, _COMPOUND)
+    shell.push(Run(node.body, tested or is_shielded))
 
 
 class _Timing(Frame):
@@ -106,6 +113,7 @@ class _Timing(Frame):
             return "%" if found[3] == "%" else f"{seconds:.{places}f}"
 
         if form != "":
+            shell.spend(len(form or ""))
             shell.process.eprint(_TIME_FIELD.sub(field, form or _TIME_FORMAT))
 
 
@@ -128,6 +136,9 @@ class _Redirection(redirects.Undo):
 
 @starts(syntax.Redirected)
 def _redirected(shell: Shell, node: syntax.Redirected, tested: bool) -> None:
+    if isinstance(node.body, syntax.Subshell):
+        start_subshell(shell, node, tested)
+        return
     shell.line, shell.tested = node.line, tested
     if node.waits:
         shell.allow_waiting()
@@ -176,14 +187,16 @@ class _Case(Frame):
         self.node, self.tested, self.text = node, tested, text
         self.at, self.ending = 0, ""
 
+    def held_bytes(self) -> int:
+        return len(self.text)
+
     def advance(self, shell: Shell) -> None:
         items, at = self.node.items, self.at
         if self.node.waits:
             shell.allow_waiting()
-        while (
-            self.ending in ("", ";;&") and at < len(items) and not self._matches(shell, items[at])
-        ):
-            at += 1
+        if self.ending in ("", ";;&"):
+            while at < len(items) and not self._matches(shell, items[at]):
+                at += 1
         if self.ending == ";;" or at == len(items):
             shell.frames.pop()
             shell.status = shell.status if self.ending else 0
@@ -192,16 +205,16 @@ class _Case(Frame):
         shell.push(Run(items[at].body, self.tested))
 
     def _matches(self, shell: Shell, item: syntax.CaseItem) -> bool:
-        text, folds = self.text, "nocasematch" in shell.options
-        shell.spend(len(item.patterns))
-        return any(
-            text == word.plain
-            if word.plain is not None and not folds
-            else expansion.expand_pattern(shell, word, folds=True).matches(
-                shell.characters(text), shell.spend
-            )
-            for word in item.patterns
-        )
+        for word in item.patterns:
+            shell.spend(1)
+            if word.plain is not None and "nocasematch" not in shell.options:
+                if self.text == word.plain:
+                    return True
+                continue
+            pattern = expansion.expand_pattern(shell, word, folds=True)
+            if pattern.matches(shell.characters(self.text), shell.spend):
+                return True
+        return False
 
 
 def _begin(shell: Shell, node: syntax.Case | syntax.For, tested: bool) -> None:
@@ -215,7 +228,9 @@ def _case(shell: Shell, node: syntax.Case, tested: bool) -> None:
     _begin(shell, node, tested)
     if "xtrace" in shell.options and not shell.dash:
         trace(shell, header_text(node).rstrip())
-    shell.push(_Case(node, tested, expansion.expand_string(shell, node.word)))
+    text = expansion.expand_string(shell, node.word)
+    shell.keep(len(text))
+    shell.push(_Case(node, tested, text))
 
 
 # Loops
@@ -318,6 +333,7 @@ class _For(_Loop):
 def _selection(shell: Shell, items: tuple[str, ...]) -> str | None:
     process, reply = shell.process, ""
     while not reply:
+        shell.spend(len(items))
         if not shell.variables.text("REPLY"):
             process.write("".join(f"{n}) {item}\n" for n, item in enumerate(items, 1)), 2)
         process.write(shell.variables.text("PS3") or "#? ", 2)
@@ -367,11 +383,8 @@ class _CountingFor(_Loop):
             self.is_after_body = True
             return None
         word, shell.line = node.expressions[self.next], node.line
-        if (
-            shell.traps
-            and not shell.progress
-            and self.announces(shell, syntax.ArithmeticCommand(word, node.line, False))
-        ):
+        may_announce = shell.traps and not shell.progress
+        if may_announce and self.announces(shell, syntax.ArithmeticCommand(word, node.line, False)):
             return None
         if node.waits:
             shell.allow_waiting()

@@ -4,7 +4,10 @@ from typing import Final
 
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.bash import syntax
-from linuxops_env.host.sim.bash.errors import ShellError
+from linuxops_env.host.formats.bash.scanner import NAME
+from linuxops_env.host.sim.bash.builtins.registry import SPECIAL
+from linuxops_env.host.sim.bash.errors import Leave, ShellError
+from linuxops_env.host.sim.bash.options import SET_OPTIONS
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.running.traps import is_due, run_trap
 from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell, starts
@@ -17,13 +20,19 @@ _CALL_WORK: Final = 6
 def _define(shell: Shell, node: syntax.Definition, tested: bool) -> None:
     name, shell.line = node.name.raw, node.line
     earlier, shell.status = shell.functions.get(name), 1
-    if any(char in name for char in "$`'\"\\") or name.isdigit():
+    if "posix" in shell.options and (name in SPECIAL or not NAME.fullmatch(name)):
+        problem = "is a special builtin" if name in SPECIAL else "not a valid identifier"
+        shell.complain(f"`{name}': {problem}")
+        raise Leave(2)
+    if any(char in name for char in "$`'\"\\"):
         shell.complain(f"`{name}': not a valid identifier")
     elif earlier is not None and "r" in earlier.flags:
         shell.complain(f"{name}: readonly function")
     else:
         source = shell.call.source if shell.call else shell.origin
-        function = Function(node.body, source, node.line, earlier.flags if earlier else "")
+        flags = earlier.flags if earlier else ""
+        function = Function(node.body, source, node.line, node.size, flags)
+        shell.keep(node.size)
         shell.spend(len(shell.functions) >> 4)
         shell.functions, shell.status = {**shell.functions, name: function}, 0
 
@@ -77,27 +86,42 @@ class FunctionCall(_Called):
     outer_options: frozenset[str] | None = None
 
     def __init__(self, shell: Shell, argv: list[str]) -> None:
-        function, options = shell.functions[argv[0]], shell.options
-        most = parse_id(shell.variables.text("FUNCNEST") or "")
-        if most and sum(scope.is_function for scope in shell.variables.scopes) >= most:
-            raise ShellError(f"{argv[0]}: maximum function nesting level exceeded ({most})")
+        name, arguments = argv[0], tuple(argv[1:])
+        function, options = shell.functions[name], shell.options
+        if most := parse_id(shell.variables.text("FUNCNEST") or ""):
+            shell.spend(len(shell.variables.scopes) >> 4)
+            if sum(scope.is_function for scope in shell.variables.scopes) >= most:
+                raise ShellError(f"{name}: maximum function nesting level exceeded ({most})")
+        shown = arguments if "extdebug" in options else None
         super().__init__(
-            shell, Call(argv[0], function.source, shell.line, shell.call), (*argv[1:],)
+            shell, Call(name, function.source, shell.line, shell.call, shown), arguments
         )
-        self.body, shell.loops = function.body, 0
+        self.function, self.option_letter, shell.loops = function, shell.option_letter, 0
         shell.variables.push(is_function=True)
+        self.is_announced = False
         if shell.traps:
-            is_traced = "functrace" in options or "t" in function.flags
+            is_traced = "t" in function.flags or not options.isdisjoint(("functrace", "extdebug"))
             hidden = ["ERR"] * ("errtrace" not in options) + ["DEBUG", "RETURN"] * (not is_traced)
             self.hide_traps(shell, hidden)
 
+    def advance(self, shell: Shell) -> None:
+        if shell.traps and self.phase == _BEFORE and not self.is_announced:
+            self.is_announced, shell.line = True, self.function.line
+            run_trap(shell, "DEBUG")
+        else:
+            super().advance(shell)
+
     def begin(self, shell: Shell) -> None:
-        shell.start(self.body, self.tested)
+        shell.start(self.function.body, self.tested)
 
     def leave(self, shell: Shell) -> None:
         super().leave(shell)
+        if "OPTIND" in shell.variables.scopes[-1].names:
+            shell.option_letter = self.option_letter
         shell.variables.pop()
-        shell.options = self.outer_options or shell.options
+        if self.outer_options is not None:
+            restored = self.outer_options.intersection(SET_OPTIONS)
+            shell.options = shell.options.difference(SET_OPTIONS) | restored
 
 
 class SourcedFile(_Called):

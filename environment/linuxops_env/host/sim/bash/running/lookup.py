@@ -17,6 +17,7 @@ def files_on_path(shell: Shell, name: str, search: str | None = None) -> Iterato
     """Each file of that name, and whether it is executable."""
     files = shell.process.files
     search = (shell.variables.text("PATH") or "") if search is None else search
+    shell.spend(len(search) >> 6)
     for directory in search.split(":"):
         # Most directories lack the name, and asking them so is cheaper than a failed lookup.
         parent = files.find(directory or ".")
@@ -41,8 +42,10 @@ def search_path(shell: Shell, name: str, search: str | None = None) -> str | Non
 def find_program(shell: Shell, name: str, search: str | None = None) -> str | None:
     """As bash does, it remembers where each was, and does not look again."""
     variable = shell.variables.visible.get("PATH")
-    if "/" in name or (search is None and not (variable and variable.value)):
+    if "/" in name:
         return name
+    if search is None and not (variable and variable.value):
+        return f"./{name}"
     remembers = search is None and "hashall" in shell.options and not (variable and variable.scope)
     path, hits = shell.hashed.get(name, (None, 0)) if remembers else (None, 0)
     if path and (shell.dash or "checkhash" in shell.options) and not shell.process.files.find(path):
@@ -57,6 +60,7 @@ def find_program(shell: Shell, name: str, search: str | None = None) -> str | No
 def environment_for(shell: Shell, path: str, *, is_last: bool = False) -> Mapping[str, str]:
     """With `is_last`, the shell is replacing itself."""
     env = dict(shell.variables.environment())
+    shell.spend((len(env) >> 2) + (len(shell.variables.visible) >> 4))
     if shell.dash:
         return env
     if is_last and (level := env.get("SHLVL", "")).isdigit() and len(level) < 9:

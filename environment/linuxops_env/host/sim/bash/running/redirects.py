@@ -32,6 +32,7 @@ class RedirectError(ShellError):
 def point(shell: Shell, fd: int, description: Description | None) -> Saved:
     process = shell.process
     record, shell.last_hidden_fd = process.record, shell.last_hidden_fd - 1
+    shell.spend(len(record.fds) >> 4)
     process.table.set_descriptors(
         process.pid, {shell.last_hidden_fd: record.fds.get(fd), fd: description}
     )
@@ -55,11 +56,8 @@ def keep(shell: Shell, saved: Saved) -> None:
 
 def take_substituted(shell: Shell) -> Saved:
     """The descriptors of `<(...)` close when the command that they were made for ends."""
-    fds, shell.substituted_fds, shell.last_hidden_fd = (
-        shell.substituted_fds,
-        (),
-        shell.last_hidden_fd - 1,
-    )
+    fds, shell.substituted_fds = shell.substituted_fds, ()
+    shell.last_hidden_fd -= 1
     return tuple((fd, shell.last_hidden_fd) for fd in fds)
 
 
@@ -105,9 +103,8 @@ def _apply(shell: Shell, redirect: Redirect) -> Saved:
     if int(source[1]) == fd and not redirect.variable:
         return ()
     if description is None:
-        raise RedirectError(
-            f"{source[1] if shell.dash else redirect.target.raw}: Bad file descriptor"
-        )
+        shown = source[1] if shell.dash else redirect.target.raw
+        raise RedirectError(f"{shown}: Bad file descriptor")
     saved = _attach(shell, redirect, fd, description)
     return saved + point(shell, int(source[1]), None) if source[2] else saved
 
@@ -166,22 +163,27 @@ def _open(shell: Shell, path: str, operator: str) -> Description:
         return _connect(shell, path, *socket.groups())
     try:
         if "noclobber" in shell.options and operator in (">", "&>"):
-            if (inode := process.files.find(path)) is not None and inode.is_file:
-                if not shell.dash:
-                    raise RedirectError(f"{path}: cannot overwrite existing file")
-                raise fail(errno.EEXIST)
+            _require_new(shell, path)
         if process.record.limits:
             process.free_descriptor(0)
         return process.open_description(path, access)
     except OSError as error:
+        reason = error.strerror
         if not shell.dash:
-            raise RedirectError(f"{path}: {error.strerror}") from None
-        missing = error.errno in (errno.ENOENT, errno.ENOTDIR)
-        reason = "No such file" if access == "r" else "Directory nonexistent"
+            raise RedirectError(f"{path}: {reason}") from None
+        if error.errno in (errno.ENOENT, errno.ENOTDIR):
+            reason = "No such file" if access == "r" else "Directory nonexistent"
         verb = "open" if access == "r" else "create"
-        raise RedirectError(
-            f"cannot {verb} {path}: {reason if missing else error.strerror}"
-        ) from None
+        raise RedirectError(f"cannot {verb} {path}: {reason}") from None
+
+
+def _require_new(shell: Shell, path: str) -> None:
+    files = shell.process.files
+    inode = files.find(path) or files.find(path, follow=False)
+    if inode is not None and (inode.is_file or inode.is_link):
+        if shell.dash:
+            raise fail(errno.EEXIST)
+        raise RedirectError(f"{path}: cannot overwrite existing file")
 
 
 def _connect(shell: Shell, path: str, protocol: str, host: str, service: str) -> Description:
@@ -189,10 +191,8 @@ def _connect(shell: Shell, path: str, protocol: str, host: str, service: str) ->
     if protocol == "udp":
         shell.unsupported("UDP")
     numbers = {name: port for port, name in service_names(process.files).items()}
-    port, addresses = (
-        parse_port(service) or numbers.get(service),
-        resolve_to_dial(process.files, host),
-    )
+    port = parse_port(service) or numbers.get(service)
+    addresses = resolve_to_dial(process.files, host)
     if port is None or not addresses:
         problem = "Temporary failure in name resolution"
         shell.complain(

@@ -1,9 +1,17 @@
 """Running text: a script, `-c`, `eval`, a sourced file or a trap."""
 
+from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.formats.bash.parser import Parsed, parse_next
-from linuxops_env.host.formats.bash.syntax import ConditionError, Node, ParseError, TooDeepError
+from linuxops_env.host.formats.bash.scanner import MAX_WORK
+from linuxops_env.host.formats.bash.syntax import (
+    ConditionError,
+    ElementError,
+    Node,
+    ParseError,
+    TooDeepError,
+)
 from linuxops_env.host.sim.bash.errors import Blocked, Leave
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.kernel.files import decode, encode
@@ -85,6 +93,7 @@ class Script(Frame):
         process, message = shell.process, error.message
         shell.spend(len(self.text) - self.at)
         if isinstance(error, TooDeepError):
+            shell.spend(_PARSE_WORK * min(MAX_WORK, 8 * len(self.text)))
             process.machine.note_unsupported(f"bash: {message}")
             message += ": not supported by this simulated host"
         if shell.dash:
@@ -93,16 +102,29 @@ class Script(Frame):
             raise Leave(SYNTAX_ERROR)
         place = shell.place(self.label, error.line)
         process.eprint(place + message)
-        if error.token is not None:
+        if error.token is not None and not shell.is_interactive:
             start = self.text.rfind("\n", 0, error.at) + 1
             source = self.text[start:].partition("\n")[0]
             process.eprint(f"{place}`{source}'")
+        is_strict = not shell.options.isdisjoint(("errexit", "posix"))
+        if self.survives(shell, error) and not is_strict:
+            self.pass_line(error)
+            shell.status = 1 if isinstance(error, ElementError) else SYNTAX_ERROR
+            return
         shell.frames.pop()
         is_whole_script = not shell.frames
         if not (isinstance(error, ConditionError) and is_whole_script):
             shell.status = SYNTAX_ERROR
         if "posix" in shell.options:
             raise Leave(SYNTAX_ERROR)
+
+    def survives(self, shell: Shell, error: ParseError) -> bool:
+        return isinstance(error, ElementError)
+
+    def pass_line(self, error: ParseError) -> None:
+        """Carry on after the line that has an error."""
+        end = self.text.find("\n", max(error.at, self.at)) + 1 if error.at >= 0 else 0
+        self.at, self.line, self.has_run = end or len(self.text), error.line + 1, True
 
 
 class InputScript(Script):
@@ -112,15 +134,18 @@ class InputScript(Script):
         super().__init__("", 1, "")
         self.unfinished = b""
 
+    def held_bytes(self) -> int:
+        return len(self.text) + len(self.unfinished)
+
+    def take_input(self, shell: Shell) -> bytes | None:
+        try:
+            return shell.process.read_some(0)
+        except OSError:
+            return b""
+
     def read(self, shell: Shell) -> Parsed | Wait:
-        process = shell.process
-        while True:
-            try:
-                data = process.read_some(0)
-            except OSError:
-                data = b""
-            if data is None:
-                return WAIT
+        while (data := self.take_input(shell)) is not None:
+            shell.process.machine.budget.spend_bytes(len(self.unfinished) + len(data))
             self.unfinished += data
             end = self.unfinished.rfind(b"\n") + 1 if data else len(self.unfinished)
             self.text, self.at = decode(self.unfinished[:end]).replace("\0", ""), 0
@@ -128,26 +153,29 @@ class InputScript(Script):
                 parsed = self._parse(shell)
             except ParseError as error:
                 if data and error.token is None and not isinstance(error, TooDeepError):
+                    shell.spend(len(self.text))
                     continue
                 raise
             if not (data and parsed.hit_end):
-                break
-        process.unread(
-            0, encode(parsed.text[parsed.at :]) + self.unfinished[end:]
-        ) if data else None
-        self.unfinished = b""
-        self._pass(shell, parsed)
-        return parsed
+                if data:
+                    shell.process.unread(
+                        0, encode(parsed.text[parsed.at :]) + self.unfinished[end:]
+                    )
+                self.unfinished = b""
+                self._pass(shell, parsed)
+                return parsed
+        return WAIT
+
+    def survives(self, shell: Shell, error: ParseError) -> bool:
+        return False
 
     def _parse(self, shell: Shell) -> Parsed:
         # Most commands are one line, and need not pay for all that follows them.
         whole, first = self.text, self.text[: self.text.find("\n") + 1]
-        try:
+        with suppress(ParseError):
             self.text = first
             parsed = super()._parse(shell)
             if not parsed.hit_end:
                 return parsed._replace(text=parsed.text + whole[len(first) :])
-        except ParseError:
-            pass
         self.text = whole
         return super()._parse(shell)

@@ -1,6 +1,7 @@
 """A simple command: its words, assignments and redirects, and then whatever it names."""
 
 import errno
+from itertools import islice, takewhile
 from typing import Final
 
 from linuxops_env.host.formats.bash import syntax
@@ -24,12 +25,16 @@ from linuxops_env.host.sim.bash.running.lookup import environment_for, find_prog
 from linuxops_env.host.sim.bash.running.redirects import RedirectError, Saved
 from linuxops_env.host.sim.bash.running.tracing import trace, traced_words
 from linuxops_env.host.sim.bash.shell import Frame, Run, Shell, starts
-from linuxops_env.host.sim.bash.words import assigning, expansion, values
+from linuxops_env.host.sim.bash.words import assigning, expansion
 from linuxops_env.host.sim.bash.words.assigning import Element
 from linuxops_env.host.sim.kernel.routines import WAIT, Wait
 
 NOT_FOUND: Final = 127
 CANNOT_RUN: Final = 126
+
+MAX_WRAPPERS: Final = 20
+
+_ONLY_REDIRECTS: Final = (["exec"], ["exec", "--"], ["command", "exec"])
 
 
 class ArrayArgument(str):
@@ -44,6 +49,8 @@ class _Finish(Frame):
 
     defers_traps = True
     substituted: Saved = ()
+    # A trap for ERR that the command itself sets does not run for it.
+    may_trap = False
 
     def __init__(
         self, node: Simple, tested: bool, last_word: str, saved: Saved, scoped: bool
@@ -54,7 +61,7 @@ class _Finish(Frame):
     def advance(self, shell: Shell) -> None:
         shell.frames.pop().leave(shell)
         shell.last_word, shell.line = self.last_word, self.node.line
-        shell.finish(shell.status, self.tested)
+        shell.finish(shell.status, self.tested, (), self.may_trap)
 
     def leave(self, shell: Shell) -> None:
         if self.saved or self.substituted:
@@ -89,9 +96,14 @@ def _start(shell: Shell, node: Simple, tested: bool) -> None:
         if type(word) is Word:
             expansion.add_word(shell, word, argv)
         elif isinstance(word, Assignment):
-            argv.append(_declared(shell, word, argv))
+            _add_declared(shell, word, argv)
     is_scoped = bool(argv and node.assignments) and not _keeps_assignments(shell, argv[0])
-    finish = _Finish(node, tested, argv[-1] if argv else "", (), is_scoped)
+    last_word = argv[-1] if argv else ""
+    if type(last_word) is ArrayArgument:
+        last_word = last_word.assignment.name
+    finish = _Finish(node, tested, last_word, (), is_scoped)
+    if shell.traps:
+        finish.may_trap = "ERR" in shell.traps
     if is_scoped:
         shell.variables.push(is_function=False)
     try:
@@ -118,24 +130,38 @@ def _keeps_assignments(shell: Shell, name: str) -> bool:
     return name in SPECIAL and "posix" in shell.options
 
 
-def _declared(shell: Shell, assignment: Assignment, argv: list[str]) -> str:
-    if assignment.value is not None:
-        head = assignment.raw[: len(assignment.raw) - len(assignment.value.raw)]
-        return head + expansion.expand_string(shell, assignment.value)
-    argument, variable = ArrayArgument(assignment.raw), shell.variables.visible.get(assignment.name)
-    options = "".join(word for word in argv[1:] if word.startswith("-"))
-    is_associative = "A" in options or (
-        "a" not in options and "A" in (variable.flags if variable else "")
-    )
-    argument.assignment = assignment
-    argument.elements = assigning.expand_elements(shell, assignment, is_associative)
-    return argument
+def has_own_scope(shell: Shell) -> bool:
+    """Whether the builtin that is running had assignments before it."""
+    return isinstance(finish := shell.frames[-1], _Finish) and finish.is_scoped
+
+
+def _add_declared(shell: Shell, assignment: Assignment, argv: list[str]) -> None:
+    if word := expansion.as_braced_word(shell, assignment):
+        expansion.add_word(shell, word, argv)
+    elif assignment.value is not None:
+        argv.append(_head(assignment) + expansion.expand_string(shell, assignment.value))
+    else:
+        options = "".join(takewhile(lambda word: word.startswith("-"), islice(argv, 1, 20)))
+        variable = shell.variables.visible.get(assignment.name)
+        was_associative = variable is not None and "A" in variable.flags
+        is_associative = "A" in options or (was_associative and "a" not in options)
+        argument = ArrayArgument(assignment.raw)
+        argument.assignment = assignment
+        argument.elements = assigning.expand_elements(shell, assignment, is_associative)
+        argv.append(argument)
+
+
+def _head(assignment: Assignment) -> str:
+    """Through its equals sign."""
+    return assignment.raw.removesuffix(assignment.value.raw) if assignment.value else ""
 
 
 def _prepare(shell: Shell, node: Simple, argv: list[str], finish: _Finish) -> bool:
     """Assign, trace and redirect. Whether the command is to run."""
     traces = "xtrace" in shell.options
     shown = [_assign(shell, each, finish.is_scoped, traces) for each in node.assignments]
+    if node.assignments and argv and not finish.is_scoped and not shell.dash:
+        assigning.export(shell, node.assignments)
     if traces and (argv or shell.dash):
         _trace_command(shell, [*shown, *argv] if shell.dash else argv)
     shell.spend(2 + (len(argv) >> 3))
@@ -159,58 +185,36 @@ def _redirect(shell: Shell, node: Simple, name: str, finish: _Finish) -> bool:
     return True
 
 
+def _traced_element(element: str | Element) -> str:
+    if isinstance(element, str):
+        return single_quoted(element)
+    return f"[{single_quoted(element.key)}]={single_quoted(element.value)}"
+
+
 def _trace_command(shell: Shell, argv: list[str]) -> None:
     for each in argv:
         if isinstance(each, ArrayArgument):
-            elements = (
-                single_quoted(e)
-                if isinstance(e, str)
-                else f"[{single_quoted(e.key)}]={single_quoted(e.value)}"
-                for e in each.elements
-            )
-            trace(shell, f"{each.partition('=')[0]}=({' '.join(elements)})")
+            elements = " ".join(map(_traced_element, each.elements))
+            trace(shell, f"{each.partition('=')[0]}=({elements})")
     names = (each.assignment.name if isinstance(each, ArrayArgument) else each for each in argv)
     trace(shell, traced_words(shell, names))
 
 
 def _assign(shell: Shell, assignment: Assignment, is_scoped: bool, traces: bool) -> str:
-    name, variables = assignment.name, shell.variables
-    if not is_scoped:
-        value = assigning.perform(shell, assignment)
-    elif assignment.subscript is not None:
-        shell.complain(f"`{name}[{assignment.subscript}]': not a valid identifier")
-        return ""
-    else:
-        value = assignment.raw.partition("=")[2]
-        value = expansion.expand_string(shell, assignment.value) if assignment.value else value
-        name = values.follow(shell, name)[0]
-        try:
-            flags = values.writable(shell, name).flags
-        except AssignmentError as error:
-            if shell.dash:
-                raise
-            shell.complain(error.message)
-            return ""
-        if assignment.appends:
-            value = values.converted(shell, flags, values.value_of(shell, name), value)
-        shell.keep(len(value))
-        variables.store(name, value, "x", len(variables.scopes) - 1)
+    """Gives what dash traces, along with the command."""
+    value = assigning.bind(shell, assignment) if is_scoped else assigning.perform(shell, assignment)
     if not traces:
         return ""
-    head = assignment.raw[: -len(assignment.value.raw) or None] if assignment.value else ""
+    head = _head(assignment)
     if not shell.dash:
-        trace(
-            shell,
-            head + (value and quoted_if_needed(value))
-            if value is not None and head
-            else assignment.raw,
-        )
+        shown = quoted_if_needed(value) if value else ""
+        trace(shell, head + shown if head else assignment.raw)
     return f"{head}{value}"
 
 
 def _run(shell: Shell, argv: list[str], finish: _Finish) -> None:
     frames, outcome = shell.frames, shell.substitution_status or 0
-    if argv == ["exec"] or argv == ["command", "exec"]:
+    if argv in _ONLY_REDIRECTS:
         redirects.keep(shell, finish.saved)
         finish.saved, outcome = (), 0
     elif argv:
@@ -237,6 +241,14 @@ def _is_last(shell: Shell, finish: _Finish) -> bool:
     return (is_alone or not finish.node.redirects) and not any(shell.traps.values())
 
 
+def refuse_many_wrappers(shell: Shell, argv: list[str]) -> None:
+    """Each `command` or `builtin` before a command takes some of Python's stack."""
+    if argv[:1] in (["command"], ["builtin"]):
+        shell.spend(len(argv) >> 4)
+        if argv.count("command") + argv.count("builtin") > MAX_WRAPPERS:
+            shell.unsupported("this many of `command` and `builtin`")
+
+
 def execute(
     shell: Shell,
     argv: list[str],
@@ -251,32 +263,25 @@ def execute(
         return FunctionCall(shell, argv)
     builtin = builtins_of(shell).get(name)
     if builtin is not None and name not in shell.disabled:
-        return run_builtin(
-            shell, builtin, argv, is_fatal=functions and _keeps_assignments(shell, name)
-        )
+        is_fatal = functions and _keeps_assignments(shell, name)
+        return run_builtin(shell, builtin, argv, is_fatal=is_fatal)
     path = find_program(shell, name, search)
     if path is None:
         if "command_not_found_handle" in shell.functions and not shell.dash:
             return _not_found_handler(shell, argv)
-        shell.complain(
-            f"{quoted_name(shell, name)}: {'not' if shell.dash else 'command not'} found"
-        )
+        shown = name if shell.dash or name.isprintable() else quoted_if_needed(name)
+        shell.complain(f"{shown}: not found" if shell.dash else f"{shown}: command not found")
         return NOT_FOUND
-    process, env = (
-        shell.process,
-        environment_for(shell, path, is_last=may_exec and not shell.is_stage),
-    )
+    process = shell.process
+    env = environment_for(shell, path, is_last=may_exec and not shell.is_stage)
     interpreter = "/bin/sh" if shell.dash else "/bin/bash"
     try:
         if may_exec:
             raise Become(process.exec(argv, env=env, path=path, shell=interpreter))
         return Foreground((process.spawn(argv, env=env, path=path, shell=interpreter),), None, None)
     except OSError as error:
-        return report_failed_start(shell, path, error)
-
-
-def quoted_name(shell: Shell, name: str) -> str:
-    return name if shell.dash or name.isprintable() else quoted_if_needed(name)
+        is_here = path == f"./{name}" and not shell.variables.text("PATH")
+        return report_failed_start(shell, name if is_here else path, error)
 
 
 def _not_found_handler(shell: Shell, argv: list[str]) -> Frame:
@@ -296,10 +301,10 @@ def report_failed_start(shell: Shell, path: str, error: OSError) -> int:
         reason = "cannot execute: required file not found"
     elif error.filename2:
         reason = f"{error.filename2}: bad interpreter: {error.strerror}"
+    elif error.errno == errno.ENOEXEC:
+        reason = f"cannot execute binary file: {error.strerror}"
     else:
-        reason = (
-            f"{'cannot execute binary file: ' * (error.errno == errno.ENOEXEC)}{error.strerror}"
-        )
+        reason = error.strerror
     shell.complain(f"{path}: {reason}")
     return NOT_FOUND if is_missing else CANNOT_RUN
 

@@ -17,6 +17,7 @@ def traced_words(shell: Shell, words: Iterable[str]) -> str:
 def trace(shell: Shell, text: str) -> None:
     """Call it only if the option is on."""
     progress = shell.progress
+    shell.spend(5 + (len(text) >> 2))
     if progress is not None and progress.is_repeating:
         return
     saved = shell.options, shell.status, shell.substitution_status, progress

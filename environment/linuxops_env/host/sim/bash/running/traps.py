@@ -12,13 +12,15 @@ from linuxops_env.host.sim.kernel.signals import NAMES, SIGKILL, SIGSTOP, parse_
 _ENDING_SIGNALS: Final = frozenset({1, 2, 10, 12, 13, 14, 15})
 _DEBUGGED: Final = (
     syntax.Simple, syntax.Case, syntax.ArithmeticCommand, syntax.Conditional, syntax.Pipeline,
+    syntax.Background,
 )  # fmt: skip
 
 
-class _InTrap(Frame):
+class Aside(Frame):
     """Lies under a trap's commands, and afterwards puts back what they must not change."""
 
     def __init__(self, shell: Shell, name: str) -> None:
+        self.name = name
         self.saved = (shell.status, shell.pipe_statuses, shell.line, shell.last_word, shell.tested)
         self.outer = (shell.running_traps, shell.status_before_trap, shell.indirection)
         shell.running_traps |= {name}
@@ -26,8 +28,12 @@ class _InTrap(Frame):
         shell.indirection += name != "EXIT"
 
     def advance(self, shell: Shell) -> None:
+        vetoes = self.name == "DEBUG" and shell.status and "extdebug" in shell.options
         shell.status, shell.pipe_statuses, shell.line, shell.last_word, shell.tested = self.saved
         shell.frames.pop().leave(shell)
+        if vetoes and isinstance(shell.frames[-1], _AfterDebug):
+            shell.frames.pop()
+            shell.status = 0
 
     def leave(self, shell: Shell) -> None:
         shell.running_traps, shell.status_before_trap, shell.indirection = self.outer
@@ -69,7 +75,7 @@ def is_due(shell: Shell, name: str) -> bool:
 def run_trap(shell: Shell, name: str, line: int | None = None) -> None:
     """Push its frames, if it is set. They run before whatever is below them."""
     if is_due(shell, name):
-        shell.push(_InTrap(shell, name))
+        shell.push(Aside(shell, name))
         label = "exit trap: " if name == "EXIT" else "trap: "
         shell.push(Script(shell.traps[name], shell.line if line is None else line, label))
 
@@ -117,7 +123,8 @@ class _Hooks(Traps):
         if not (isinstance(node, _DEBUGGED) and is_due(shell, "DEBUG")):
             return False
         shell.push(_AfterDebug(node, tested))
-        stages = node.commands if isinstance(node, syntax.Pipeline) else (node,)
+        inner = node.body if isinstance(node, syntax.Background) else node
+        stages = inner.commands if isinstance(inner, syntax.Pipeline) else (inner,)
         for stage in reversed(stages):
             if stage is node or isinstance(stage, syntax.Simple):
                 shell.push(_Announce(stage))

@@ -3,12 +3,13 @@
 import operator
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Final, NoReturn, Protocol
 
 from linuxops_env.host.sim.bash.errors import CalculationError
 
 MAX_NESTING: Final = 40
+MAX_CACHED_TEXT: Final = 200
 _BLANKS: Final = " \t\n\r"
 _TOKEN: Final = re.compile(
     r"[ \t\n]*(?:([0-9][0-9A-Za-z_@#]*)|([A-Za-z_][A-Za-z0-9_]*)"
@@ -24,6 +25,13 @@ _LEVELS: Final = {
     for token in tokens.split()
 }
 _ASSIGNMENTS: Final = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())  # noqa: SIM905
+
+_DASH_REASONS: Final = {
+    "division by 0": "division by zero",
+    "missing `)'": "expecting ')'",
+    "`:' expected for conditional expression": "expecting ':'",
+    "syntax error: operand expected": "expecting primary",
+}
 
 
 class Memory(Protocol):
@@ -68,14 +76,11 @@ class _Compiler:
         self._at = self._start = 0
         self._kind = self._token = ""
         self._subscript: str | None = None
-        self._next()
+        self.deepest = 0
 
     def _error(self, message: str, start: int) -> CalculationError:
         if self._dash:
-            reason = {"d": "division by zero", "m": "expecting ')'"}.get(
-                message[0], "expecting EOF"
-            )
-            reason = "expecting primary" if "operand" in message else reason
+            reason = _DASH_REASONS.get(message, "expecting EOF")
             return CalculationError(f'arithmetic expression: {reason}: "{self._text}"')
         shown = self._text.lstrip(_BLANKS)
         return CalculationError(f'{shown}: {message} (error token is "{self._text[start:]}")')
@@ -114,22 +119,30 @@ class _Compiler:
         self._fail("bad array subscript")
 
     def whole(self) -> Expression:
-        if not self._kind:
-            return lambda memory: 0
-        expression = self._commas()
-        if self._kind:
-            self._fail("syntax error in expression")
+        """bash calculates as it reads, so what comes before an error takes effect."""
+        steps: list[Expression] = []
+        try:
+            self._next()
+            if not self._kind:
+                return lambda memory: 0
+            expression = self._commas(steps)
+            if self._kind:
+                self._fail("syntax error in expression")
+        except CalculationError as error:
+            return _in_turn([*steps, partial(_refuse, error.message)])
         return expression
 
-    def _commas(self) -> Expression:
-        steps = [self._assignment()]
+    def _commas(self, steps: list[Expression] | None = None) -> Expression:
+        steps = [] if steps is None else steps
+        steps.append(self._assignment())
         while self._token == ",":
             self._next()
             steps.append(self._assignment())
-        return steps[0] if len(steps) == 1 else lambda memory: [s(memory) for s in steps][-1]
+        return steps[0] if len(steps) == 1 else _in_turn(steps)
 
     def _deeper(self, parse: Callable[[], Expression]) -> Expression:
         self._depth += 1
+        self.deepest = max(self.deepest, self._depth)
         if self._depth > MAX_NESTING:
             self._fail("expression recursion level exceeded")
         expression = parse()
@@ -198,7 +211,7 @@ class _Compiler:
                 self._next()
                 operate = operator.or_ if level <= 2 else self._operation(symbol)
                 tighter = level if symbol == "**" else level + 1
-                chain.append((operate, self._deeper(lambda: self._binary(tighter))))  # noqa: B023
+                chain.append((operate, self._deeper(partial(self._binary, tighter))))
             left = _logical(left, chain, symbol) if level <= 2 else _chained(left, chain)
         return left
 
@@ -275,6 +288,14 @@ class _Compiler:
         return wrap(value)
 
 
+def _refuse(message: str, memory: Memory) -> int:
+    raise CalculationError(message)
+
+
+def _in_turn(steps: list[Expression]) -> Expression:
+    return lambda memory: [step(memory) for step in steps][-1]
+
+
 def _chained(first: Expression, chain: list[tuple[_Operation, Expression]]) -> Expression:
     def calculate(memory: Memory) -> int:
         value = first(memory)
@@ -292,13 +313,14 @@ def _logical(
     return lambda memory: int(decide(operand(memory) for operand in operands))
 
 
-def _compile(text: str, dash: bool) -> Expression:
-    return _Compiler(text, dash).whole()
+def _compile(text: str, dash: bool) -> tuple[Expression, int]:
+    compiler = _Compiler(text, dash)
+    return compiler.whole(), compiler.deepest
 
 
 _compile_short = lru_cache(maxsize=2048)(_compile)
 
 
-def compile_expression(text: str, dash: bool) -> Expression:
-    """Raises CalculationError."""
-    return (_compile_short if len(text) < 200 else _compile)(text, dash)
+def compile_expression(text: str, dash: bool) -> tuple[Expression, int]:
+    """The function, which may raise CalculationError, and how deeply it nests."""
+    return (_compile_short if len(text) < MAX_CACHED_TEXT else _compile)(text, dash)

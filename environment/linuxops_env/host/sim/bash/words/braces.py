@@ -1,7 +1,8 @@
-"""`a{b,c}` and `{1..9}`. As in bash, it works on a word's text, before anything else is expanded."""
+"""`a{b,c}` and `{1..9}`. As in bash, they are found in a word's text, before any expansion."""
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Final
 
 from linuxops_env.host.sim.kernel.budget import Runaway
@@ -23,16 +24,15 @@ def expand_braces(raw: str, mask: str, spend: Callable[[int], None], depth: int 
         cuts = _cuts(mask, start, spend)
         middles: list[str] | None = None
         if len(cuts) > 2:
-            spans = [(left + 1, right) for left, right in zip(cuts, cuts[1:], strict=False)]
-            middles = [
-                each
-                for a, b in spans
-                for each in expand_braces(raw[a:b], mask[a:b], spend, depth + 1)
-            ]
+            middles = []
+            for left, right in pairwise(cuts):
+                span = slice(left + 1, right)
+                middles += expand_braces(raw[span], mask[span], spend, depth + 1)
         elif cuts:
-            middles = _range(mask[start + 1 : cuts[1]], spend)
+            is_last = cuts[1] + 1 == len(raw)
+            middles = _range(mask[start + 1 : cuts[1]], spend, is_last)
         if middles is not None:
-            size = len(words[0]) + start - done + max(map(len, middles))
+            size = max(map(len, words)) + start - done + max(map(len, middles))
             spend(len(words) * len(middles) * (2 + (size >> 4)))
             words = [word + raw[done:start] + middle for word in words for middle in middles]
             done = cuts[-1] + 1
@@ -54,7 +54,7 @@ def _cuts(mask: str, start: int, spend: Callable[[int], None]) -> list[int]:
     return []
 
 
-def _range(text: str, spend: Callable[[int], None]) -> list[str] | None:
+def _range(text: str, spend: Callable[[int], None], ends_word: bool) -> list[str] | None:
     found = _RANGE.fullmatch(text)
     if found is None:
         return None
@@ -63,7 +63,9 @@ def _range(text: str, spend: Callable[[int], None]) -> list[str] | None:
     numbers = range(first, last + (1 if step > 0 else -1), step)
     spend(len(numbers))
     if found[3]:
-        return [{"\\": "''", "`": "\\`"}.get(chr(number), chr(number)) for number in numbers]
+        # Between Z and a are two that mean something, unless nothing follows them.
+        harmless = {"\\": "''", "`": "\\`"} if ends_word else {}
+        return [harmless.get(chr(number), chr(number)) for number in numbers]
     is_padded = any(re.match("-?0.", end) for end in found.group(1, 2))
     width = max(len(found[1]), len(found[2])) if is_padded else 0
     return [str(number).zfill(width) for number in numbers]

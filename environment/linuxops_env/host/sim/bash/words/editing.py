@@ -21,7 +21,7 @@ from linuxops_env.host.sim.libc.dates import format_time
 _EMPTY: Final = Word("", (), "")
 _CASES: Final = {"^": str.upper, ",": str.lower, "~": str.swapcase}
 _AMPERSAND: Final = re.compile(r"(\\[&\\]|&)")
-_PROMPT_ESCAPE: Final = re.compile(r"\\([0-7]{3}|D\{[^}]*\}|.)", re.DOTALL)
+_PROMPT_ESCAPE: Final = re.compile(r"\\([0-7]{3}|D\{[^}]{0,256}\}|.)", re.DOTALL)
 _PROMPT_TIMES: Final = {"d": "%a %b %d", "t": "%T", "T": "%I:%M:%S", "@": "%I:%M %p", "A": "%H:%M"}
 
 
@@ -33,9 +33,23 @@ def editor(shell: Shell, part: Parameter) -> Callable[[str], str]:
     elif operator[0] in "#%":
         edit = partial(_trimmed, shell, expansion.expand_pattern(shell, word), operator)
     else:
-        pattern = expansion.expand_pattern(shell, word) if word.parts else None
-        edit = partial(_recased, shell, pattern, operator)
-    return lambda text: tidy(edit(shell.characters(text)))
+        edit = partial(_recased, shell, _letters_pattern(shell, word), operator)
+
+    def edited(text: str) -> str:
+        text = tidy(edit(shell.characters(text)))
+        shell.build(len(text))
+        return text
+
+    return edited
+
+
+def _letters_pattern(shell: Shell, word: Word) -> Pattern | None:
+    """None stands for every letter."""
+    pieces = expansion.pieces_of(shell, word)
+    if not any(text or kind == QUOTED for text, kind in pieces):
+        return None
+    source = shell.characters(as_pattern(pieces))
+    return compile_pattern(source, shell.spend, "extglob" in shell.options)
 
 
 def _trimmed(shell: Shell, pattern: Pattern, operator: str, text: str) -> str:
@@ -81,8 +95,10 @@ class _Replacer:
 
     def __call__(self, text: str) -> str:
         shell, pieces, done, size = self._shell, [], 0, len(text)
+        added = sum(map(len, self._between))
         for start, end in self._spans(text):
-            size += sum(map(len, self._between)) + (end - start) * (len(self._between) - 2)
+            shell.spend(len(self._between) >> 5)
+            size += added + (end - start) * (len(self._between) - 2)
             shell.process.machine.budget.check_size(size)
             pieces += [text[done:start], text[start:end].join(self._between)]
             done = end
@@ -115,45 +131,60 @@ def transformed(
     shell: Shell, letter: str, name: str, value: str | list[str] | None
 ) -> str | list[str] | None:
     variable, held = shell.variables.visible.get(name), values.content(shell, name)
-    flags = attribute_letters(variable.flags) if variable else ""
     items = value if isinstance(value, list) else [] if value is None else [value]
     shell.spend(len(items) + (sum(map(len, items)) >> 2))
     if letter == "A":
-        if name in ("@", "*"):
-            return ["set", "--", *map(_quoted, items)] if items else []
-        if variable and isinstance(value, list) and isinstance(held, Array):
-            return declaration(shell, name).split(" ", 2)
-        assigned = f"{name}={_quoted(items[0])}" if items else name
-        return f"declare -{flags} {assigned}" if flags else assigned if items and variable else ""
+        return _as_command(shell, name, items, isinstance(value, list) and isinstance(held, Array))
     if letter == "a":
+        flags = attribute_letters(variable.flags) if variable else ""
         return [flags] * len(items) if isinstance(value, list) and items else flags
-    if letter in "Kk" and isinstance(value, list) and isinstance(held, Array):
-        pairs = [(str(key), held.items[key]) for key in held.keys()]  # noqa: SIM118
-        if letter == "k":
-            return [each for pair in pairs for each in pair]
-        listed = " ".join(f"{shown_key(key)} {escapes.double_quoted(item)}" for key, item in pairs)
-        return listed + " " * (held.is_associative and bool(pairs))
-    change: dict[str, Callable[[str], str]] = {
+    if letter in ("K", "k") and isinstance(value, list) and isinstance(held, Array):
+        return _keys_and_values(held, letter)
+    changes: dict[str, Callable[[str], str]] = {
         **dict.fromkeys("QKk", lambda text: _quoted(shell.characters(text))),
-        "E": lambda text: escapes.unescape(text, escapes.ANSI_C)[0],
+        "E": lambda text: escapes.unescape(text, escapes.ANSI_C)[0].partition("\0")[0],
         "P": partial(prompt, shell),
         "U": partial(_recased, shell, None, "^^"),
         "u": partial(_recased, shell, None, "^"),
         "L": partial(_recased, shell, None, ",,"),
     }
-    if letter not in change:
+    if letter not in changes and items:
         raise FatalError(f"${{{name}@{letter}}}: bad substitution")
-    changed = [*map(change[letter], items)]
+    changed = [changes[letter](item) for item in items]
     return changed if isinstance(value, list) else "".join(changed)
+
+
+def _as_command(shell: Shell, name: str, items: list[str], is_array: bool) -> str | list[str]:
+    if name in ("@", "*"):
+        return ["set", "--", *map(_quoted, items)] if items else []
+    if is_array:
+        return declaration(shell, name).split(" ", 2)
+    variable = shell.variables.visible.get(name)
+    if variable is None:
+        return ""
+    assigned = f"{name}={_quoted(items[0])}" if items else name
+    if flags := attribute_letters(variable.flags):
+        return f"declare -{flags} {assigned}"
+    return assigned if items else ""
+
+
+def _keys_and_values(array: Array, letter: str) -> str | list[str]:
+    pairs = array.pairs()
+    if letter == "k":
+        return [each for pair in pairs for each in pair]
+    listed = " ".join(f"{shown_key(key)} {escapes.double_quoted(item)}" for key, item in pairs)
+    return f"{listed} " if array.is_associative and pairs else listed
 
 
 def prompt(shell: Shell, text: str) -> str:
     """The expansion of PS4, or of `${name@P}`."""
     if "\\" in text and not shell.dash:
+        shell.spend(10 * text.count("\\"))
+        shell.build(text.count("\\") * len(shell.directory + shell.name))
         text = _PROMPT_ESCAPE.sub(lambda found: _prompt_escape(shell, found[1]), text)
-    return (
-        expansion.expand_text(shell, text, Quoting.DOCUMENT) if "$" in text or "`" in text else text
-    )
+    if "$" in text or "`" in text:
+        return expansion.expand_text(shell, text, Quoting.DOCUMENT)
+    return text
 
 
 def _prompt_escape(shell: Shell, code: str) -> str:
@@ -168,7 +199,8 @@ def _prompt_escape(shell: Shell, code: str) -> str:
         "a": "\a", "e": "\x1b", "n": "\n", "r": "\r", "[": "", "]": "", "\\": "\\", "v": "5.2",
         "V": "5.2.15", "h": process.machine.hostname.partition(".")[0],
         "H": process.machine.hostname, "j": str(len(shell.jobs)), "l": "tty", "!": "1", "#": "1",
-        "s": shell.name.rpartition("/")[2], "u": process.machine.accounts.user_name(process.cred.uid),
+        "s": process.path.rpartition("/")[2],
+        "u": process.machine.accounts.user_name(process.cred.uid),
         "w": directory, "W": directory.rpartition("/")[2] or "/",
         "$": "$" if process.cred.uid else "#",
     }  # fmt: skip

@@ -7,7 +7,13 @@ from typing import Final
 from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.formats.bash.parser import parse_text
 from linuxops_env.host.formats.bash.scanner import Quoting
-from linuxops_env.host.formats.bash.syntax import ParseError, Part, TooDeepError, Word
+from linuxops_env.host.formats.bash.syntax import (
+    Assignment,
+    ParseError,
+    Part,
+    TooDeepError,
+    Word,
+)
 from linuxops_env.host.sim.bash.errors import ShellError
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.words import parameters, substitution, values
@@ -84,10 +90,10 @@ class Expander:
         """The elements of `$@`, `$*` or an array."""
         shell, kind = self.shell, QUOTED if quoted else SPLIT
         shell.spend(len(items))
-        glue = shell.characters(separators(shell))[:1]
+        glue = shell.characters(separators(shell)[:1])[:1]
         if self.is_one_text or (is_star and quoted) or (glue and not quoted):
             glue = " " if self.is_one_text and not is_star else glue
-            shell.process.machine.budget.spend_bytes(sum(map(len, items)))
+            shell.build(sum(map(len, items)))
             self.pieces.append((glue.join(items), kind))
         elif not items:
             self.met_empty_list = True
@@ -107,8 +113,10 @@ def _home(shell: Shell, user: str) -> str | None:
     if user in ("+", "-") and not shell.dash:
         return text("PWD" if user == "+" else "OLDPWD")
     if re.fullmatch("[-+]?[0-9]{1,4}", user):
-        stack = [shell.directory, *shell.directory_stack][:: -1 if user[0] == "-" else 1]
-        return next(iter(stack[abs(int(user)) :]), None)
+        stack, count = (shell.directory, *shell.directory_stack), abs(int(user))
+        if shell.dash or count >= len(stack):
+            return None
+        return stack[-1 - count if user[0] == "-" else count]
     return accounts.user_by_name[user].home if user in accounts.user_by_name else None
 
 
@@ -124,6 +132,14 @@ def add_word(shell: Shell, word: Word, fields: list[str]) -> None:
                 fields.append(text)
     else:
         add_fields(shell, Expander(shell, False).add_parts(word.parts, False), fields)
+
+
+def as_braced_word(shell: Shell, assignment: Assignment) -> Word | None:
+    """What looks like an assignment is an ordinary word if it has braces that expand."""
+    word = assignment.as_word
+    if word is None or "braceexpand" not in shell.options:
+        return None
+    return None if expand_braces(word.raw, word.mask, shell.spend) == [word.raw] else word
 
 
 def expand_words(shell: Shell, words: Iterable[Word]) -> list[str]:
@@ -152,7 +168,8 @@ def expand_pattern(
 
 
 def parsed(shell: Shell, text: str, quoting: Quoting) -> Word:
-    shell.spend(2 + (len(text) >> 4) + 4 * text.count("$"))
+    marks = "$`\\(" if quoting is Quoting.DOCUMENT else "$`\\('\""
+    shell.spend(2 + (len(text) >> (1 if "$(" in text else 5)) + 2 * sum(map(text.count, marks)))
     try:
         line = shell.line if "(" in text else 1
         return parse_text(text, quoting, shell.dialect, line)

@@ -18,9 +18,15 @@ Piece = tuple[str, int]
 _MAY_BE_WILD: Final = re.compile(r"[*?\[(]")
 _NOT_BLANK: Final = re.compile(r"[^ \t\n]+")
 
+_LONG_IFS: Final = 32
+
 
 def separators(shell: Shell) -> str:
     ifs = shell.variables.text("IFS")
+    if ifs is not None and len(ifs) > _LONG_IFS:
+        shell.spend(len(ifs))
+        ifs = "".join(dict.fromkeys(ifs))
+        shell.spend(4 * len(ifs))
     return DEFAULT_IFS if ifs is None else ifs
 
 
@@ -37,7 +43,7 @@ def joined(shell: Shell, pieces: list[Piece]) -> str:
     if len(pieces) == 1:
         return pieces[0][0]
     texts = [text for text, _ in pieces]
-    shell.process.machine.budget.spend_bytes(sum(map(len, texts)))
+    shell.build(sum(map(len, texts)))
     return tidy("".join(texts))
 
 
@@ -57,12 +63,11 @@ def add_fields(shell: Shell, pieces: list[Piece], fields: list[str]) -> None:
             fields += _NOT_BLANK.findall(text)
             return
     for field in _split(shell, pieces, ifs):
-        if "noglob" in shell.options or not any(
-            kind != QUOTED and _MAY_BE_WILD.search(text) for text, kind in field
-        ):
-            fields.append(joined(shell, field))
-        else:
+        may_be_wild = any(kind != QUOTED and _MAY_BE_WILD.search(text) for text, kind in field)
+        if may_be_wild and "noglob" not in shell.options:
             fields += _matches(shell, field)
+        else:
+            fields.append(joined(shell, field))
 
 
 def _split(shell: Shell, pieces: list[Piece], ifs: str) -> list[list[Piece]]:
@@ -78,7 +83,8 @@ def _split(shell: Shell, pieces: list[Piece], ifs: str) -> list[list[Piece]]:
         elif kind != SPLIT or not ifs:
             field += [(text, kind)] if text or kind == QUOTED else []
         else:
-            shell.spend((len(text) >> 6) + 2 * sum(map(text.count, set(ifs))))
+            shell.spend((len(text) >> 6) * (1 + (len(ifs) >> 4)))
+            shell.spend(2 * sum(map(text.count, set(ifs))))
             parts = delimiter(ifs).split(text)
             for index in range(0, len(parts), 2):
                 field += [(parts[index], kind)] if parts[index] else []

@@ -1,6 +1,8 @@
 """`$name` and `${...}`: finding the value, and choosing what is done with it."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.bash.escapes import tidy
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 _TARGET: Final = re.compile(r"([A-Za-z_]\w*)(?:\[(.+)\])?|([0-9]+|[@*#?$!-])", re.DOTALL | re.ASCII)
 _EMPTY: Final = Word("", (), "")
+
+# Whatever is done with a long value takes time, so reading it costs a unit for each 256 bytes.
+_BYTES_SHIFT: Final = 8
 
 
 class Found(NamedTuple):
@@ -38,6 +43,8 @@ def _special(shell: Shell, name: str) -> str | None:
     if name == "-":
         letters = DASH_LETTERS if shell.dash else LETTERS
         shown = "".join(letter for letter, option in letters.items() if option in shell.options)
+        if shell.is_interactive:
+            shown = re.sub("(?![a-h])", "i", shown, count=1)
         return shown if shell.dash else shown + shell.invoked
     if name == "!":
         return str(shell.last_job) if shell.last_job else None
@@ -46,6 +53,7 @@ def _special(shell: Shell, name: str) -> str | None:
 
 def _find(shell: Shell, name: str, index: str | None) -> Found:
     if name in ("@", "*"):
+        shell.spend(len(shell.arguments) >> 5)
         return Found(list(shell.arguments), name, name == "*")
     if not NAME.match(name):
         return Found(_special(shell, name), name)
@@ -56,7 +64,7 @@ def _find(shell: Shell, name: str, index: str | None) -> Found:
     if index in ("@", "*"):
         held = values.content(shell, name)
         if isinstance(held, Array):
-            shell.spend(len(held.items) * (3 if held.is_associative else 0))
+            shell.spend(held.listing_work)
             return Found(held.values(), name, index == "*")
         return Found([] if held is None else [held], name, index == "*")
     place = values.locate(shell, name, index)
@@ -75,46 +83,78 @@ def _require_set(shell: Shell, part: Parameter) -> None:
 
 
 def expand(expander: "Expander", part: Parameter, quoted: bool) -> None:
-    shell, name, operator = expander.shell, part.name, part.operator
-    kind = QUOTED if quoted else SPLIT
+    shell, operator, kind = expander.shell, part.operator, QUOTED if quoted else SPLIT
     if not (operator or part.prefix) and part.subscript is None:
-        variable = shell.variables.visible.get(name)
+        variable = shell.variables.visible.get(part.name)
         if variable is not None and type(variable.value) is str and "n" not in variable.flags:
+            if len(variable.value) >> _BYTES_SHIFT:
+                shell.spend(len(variable.value) >> _BYTES_SHIFT)
             expander.pieces.append((variable.value, kind))
             return
     shell.spend(3)
     if part.prefix == "#":
         expander.pieces.append((str(_length(shell, part)), kind))
         return
-    found = _indirect(shell, part) if part.prefix else _find(shell, name, part.subscript)
+    if part.prefix and (operator in ("*", "@") or (part.subscript in ("*", "@") and not operator)):
+        _add_names(expander, part, quoted)
+        return
+    found = _indirect(shell, part) if part.prefix else _find(shell, part.name, part.subscript)
     value = found.value
-    if operator[-1:] in ("-", "+", "=", "?"):
-        if _uses_word(expander, found, operator, quoted):
-            if operator[-1] in "-+":
-                expander.add_parts((part.first or _EMPTY).parts, quoted, SPLIT)
-                expander.pieces += [("", QUOTED)] * (quoted and not expander.met_empty_list)
-                return
-            value = _default(shell, part, found)
-        elif operator[-1] == "+":
-            value = [] if value == [] else ""
-    elif value is None and not operator.startswith(("@a", "@A")):
-        _require_set(shell, part)
-        if operator == ":":
-            value = _slice(shell, part, found._replace(value=""))
-    elif operator == ":":
-        value = _slice(shell, part, found)
-    elif operator.startswith("@") and len(operator) == 2:
-        if value is None:
-            _require_set(shell, part)
-        value = editing.transformed(shell, operator[1], found.name, value)
-    elif operator and operator not in "*@" and value is not None:
-        edit = editing.editor(shell, part)
-        shell.spend(len(value) if isinstance(value, list) else 0)
-        value = [*map(edit, value)] if isinstance(value, list) else edit(value)
+    if operator[-1:] not in ("-", "+", "=", "?"):
+        value = _operated(shell, part, found)
+    elif not _uses_word(expander, found, operator, quoted):
+        value = "" if operator[-1] == "+" and value != [] else value
+    elif operator[-1] in "=?":
+        value = _default(shell, part, found)
+    else:
+        expander.add_parts((part.first or _EMPTY).parts, quoted, SPLIT)
+        if quoted:
+            expander.pieces.append(("", QUOTED))
+            expander.met_empty_list = False
+        return
     if isinstance(value, list):
+        shell.spend(sum(map(len, value)) >> _BYTES_SHIFT)
         expander.add_list(value, found.is_star, quoted)
     else:
+        shell.spend(len(value or "") >> _BYTES_SHIFT)
         expander.pieces.append((value or "", kind))
+
+
+def _operated(shell: Shell, part: Parameter, found: Found) -> str | list[str] | None:
+    operator, value = part.operator, found.value
+    if value is None:
+        _require_set(shell, part)
+    if operator.startswith("@"):
+        return editing.transformed(shell, operator[1:], found.name, value)
+    if operator == ":":
+        return _slice(shell, part, found)
+    if not operator or value is None:
+        return value
+    edit = editing.editor(shell, part)
+    if isinstance(value, str):
+        return edit(value)
+    shell.spend(2 * len(value))
+    return [edit(item) for item in value]
+
+
+def _add_names(expander: "Expander", part: Parameter, quoted: bool) -> None:
+    """`${!prefix*}` and `${!array[*]}`."""
+    shell, is_star = expander.shell, "*" in (part.operator, part.subscript)
+    if part.subscript is None:
+        shell.spend(len(shell.variables.visible))
+        names = sorted(name for name in shell.variables.visible if name.startswith(part.name))
+        names = [n for n in names if NAME.fullmatch(n) and values.content(shell, n) is not None]
+    elif part.operator:
+        raise ShellError(f"${{{_shown(part)}{part.operator}}}: bad substitution")
+    elif isinstance(held := values.content(shell, values.follow(shell, part.name)[0]), Array):
+        shell.spend(held.listing_work)
+        names = [str(key) for key in held.keys()]  # noqa: SIM118
+    else:
+        names = [] if held is None else ["0"]
+    if is_star and not quoted and not separators(shell):
+        # Unlike `$*`, they are not kept apart.
+        names = [("" if part.subscript is None else " ").join(names)]
+    expander.add_list(names, is_star, quoted)
 
 
 def _uses_word(expander: "Expander", found: Found, operator: str, quoted: bool) -> bool:
@@ -145,40 +185,37 @@ def _default(shell: Shell, part: Parameter, found: Found) -> str | None:
 def _length(shell: Shell, part: Parameter) -> int:
     if part.name in ("@", "*"):
         return len(shell.arguments)
-    if part.subscript in ("@", "*"):
+    if part.subscript is not None:
         held = values.content(shell, values.follow(shell, part.name)[0])
-        if held is None:
-            _require_set(shell, part)
-        return len(held.items) if isinstance(held, Array) else int(held is not None)
-    found = _find(shell, part.name, part.subscript)
-    if found.value is None and (
-        part.subscript is None or values.content(shell, found.name) is None
-    ):
+        is_whole = part.subscript in ("@", "*")
+        if not isinstance(held, Array) and "nounset" in shell.options:
+            raise ShellError(f"{_shown(part) if is_whole else part.name}: unbound variable")
+        if is_whole:
+            return len(held.items) if isinstance(held, Array) else int(held is not None)
+        place = values.locate(shell, part.name, part.subscript)
+        if isinstance(held, Array) and isinstance(place.key, int) and place.key < -held.end:
+            raise ShellError(f"[{part.subscript}]: bad array subscript")
+        return len(shell.characters(values.value_at(shell, place) or ""))
+    value = _find(shell, part.name, None).value
+    if value is None:
         _require_set(shell, part)
-    value = found.value or ""
-    return len(shell.characters(value) if isinstance(value, str) else value)
+    return len(value if isinstance(value, list) else shell.characters(value or ""))
 
 
 def _indirect(shell: Shell, part: Parameter) -> Found:
     name, visible = part.name, shell.variables.visible
-    if part.operator in ("*", "@"):
-        shell.spend(len(visible))
-        names = [n for n in visible if n.startswith(name) and values.content(shell, n) is not None]
-        return Found(sorted(filter(NAME.fullmatch, names)), name, part.operator == "*")
-    if part.subscript in ("@", "*") and not part.operator:
-        held = values.content(shell, values.follow(shell, name)[0])
-        keys = held.keys() if isinstance(held, Array) else [0] * (held is not None)
-        shell.spend(2 * len(keys))
-        return Found([str(key) for key in keys], name, part.subscript == "*")
     if part.subscript is None and name in visible and "n" in visible[name].flags:
         target, subscript = values.follow(shell, name)
         return Found(target if subscript is None else f"{target}[{subscript}]", name)
     pointer = _find(shell, name, part.subscript).value
-    pointer = (" ".join(pointer) if pointer else None) if isinstance(pointer, list) else pointer
+    if isinstance(pointer, list):
+        shell.build(sum(map(len, pointer)))
+        pointer = " ".join(pointer) if pointer else None
     if pointer is None:
         if NAME.match(name) and name not in visible:
             raise ShellError(f"{_shown(part)[1:]}: invalid indirect expansion")
         return Found(None, "")
+    shell.spend(len(pointer) >> 6)
     found = _TARGET.fullmatch(pointer)
     if found is None:
         raise ShellError(f"{pointer}: invalid variable name")
@@ -191,28 +228,46 @@ def _slice(shell: Shell, part: Parameter, found: Found) -> str | list[str]:
         length = None if part.second is None else expansion.calculate_word(shell, part.second)
     except CalculationError as error:
         raise CalculationError(f"{_shown(part)}: {error.message}") from None
-    items = found.value or ""
-    held = values.content(shell, found.name) if isinstance(found.value, list) else None
-    if isinstance(found.value, list) and found.name in ("@", "*"):
-        items = [shell.name, *found.value]
-    elif isinstance(held, str):
-        items = held
-    if isinstance(items, str) and not isinstance(found.value, list) or isinstance(held, str):
-        text = shell.characters(str(items))
-        start = offset + len(text) * (offset < 0)
-        if not 0 <= start <= len(text):
-            return ""
-        end = len(text) if length is None else length + (len(text) if length < 0 else start)
-        if end < start:
-            raise ShellError(f"{(part.second or _EMPTY).raw}: substring expression < 0")
-        return tidy(text[start:end])
-    keys: list[int] = list(range(len(items)))
-    if isinstance(held, Array):
-        keys = [*range(1, len(items) + 1)] if held.is_associative else [*map(int, held.keys())]
-    start = offset + (keys[-1] + 1 if keys and offset < 0 else 0)
-    if start < 0 or not keys or start > keys[-1] + (held is None):
+    value = found.value
+    held = values.content(shell, found.name) if isinstance(value, list) else value or ""
+    sliced: str | list[str] | None
+    if isinstance(held, str):
+        sliced = _substring(shell, held, offset, length)
+    elif found.name in ("@", "*"):
+        items = [shell.name, *shell.arguments]
+        sliced = _sublist(items, range(len(items) + 1), len(items), offset, length)
+    elif held is None or not isinstance(value, list):
+        sliced = []
+    elif held.is_associative:
+        sliced = _sublist(value, range(1, len(value) + 1), len(value) + 1, offset, length)
+    else:
+        shell.spend(len(value) >> 3)
+        sliced = _sublist(value, [*map(int, held.keys())], held.end, offset, length)
+    if sliced is None:
+        raise ShellError(f"{(part.second or _EMPTY).raw}: substring expression < 0")
+    return sliced
+
+
+def _substring(shell: Shell, text: str, offset: int, length: int | None) -> str | None:
+    """None if it would end before it starts."""
+    text = shell.characters(text)
+    start = offset + len(text) if offset < 0 else offset
+    if not 0 <= start <= len(text):
+        return ""
+    end = len(text) if length is None else length + (len(text) if length < 0 else start)
+    if end < start:
+        return None
+    shell.build(min(end, len(text)) - start)
+    return tidy(text[start:end])
+
+
+def _sublist(
+    items: list[str], keys: Sequence[int], end: int, offset: int, length: int | None
+) -> list[str] | None:
+    """The offset is a key, and the length is a count. None if that is negative."""
+    start = offset + end if offset < 0 else offset
+    if not keys or not 0 <= start <= keys[-1]:
         return []
     if length is not None and length < 0:
-        raise ShellError(f"{(part.second or _EMPTY).raw}: substring expression < 0")
-    shell.spend(len(keys) >> 3)
-    return [item for key, item in zip(keys, items, strict=True) if key >= start][:length]
+        return None
+    return items[bisect_left(keys, start) :][:length]

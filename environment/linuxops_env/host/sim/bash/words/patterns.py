@@ -1,4 +1,4 @@
-"""Matching the shell's patterns. Without extglob it takes linear time, and with it, it is counted."""
+"""Matching the shell's patterns, in linear time unless they use extglob."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,10 +6,9 @@ from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
 MAX_NESTING: Final = 20
-_BRACKET: Final = re.compile(
-    r"\[([!^]?)((?:\]|\[:\w*:\]|\[[=.].[=.]\]|\\.|[^]\\])(?:\[:\w*:\]|\[[=.].[=.]\]|\\.|[^]\\])*+)\]",
-    re.DOTALL,
-)
+MAX_CACHED_TEXT: Final = 200
+_ANY_MEMBER: Final = r"\[:\w*:\]|\[[=.].[=.]\]|\\.|[^]\\]"
+_BRACKET: Final = re.compile(rf"\[([!^]?+)((?>\]|{_ANY_MEMBER})(?:{_ANY_MEMBER})*+)\]", re.DOTALL)
 _MEMBER: Final = re.compile(r"\[:(\w*):\]|\[[=.](.)[=.]\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _CLASSES: Final = {
     "alnum": r"[^\W_]", "alpha": r"[^\W\d_]", "ascii": r"[\0-\x7f]", "blank": r"[ \t]",
@@ -140,12 +139,16 @@ class Pattern:
     def __init__(self, items: tuple[_Item, ...], ignore_case: bool) -> None:
         self._items, self._ignore_case = items, ignore_case
         self._flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
-        self._weight = 1 + (sum(not (type(i) is _One and i.literal) for i in items) >> 1)
+        wild = sum(not (type(item) is _One and item.literal) for item in items)
+        self._weight = 1 + (wild >> 1) + (len(items) >> 4 if wild or ignore_case else 0)
         self._runs: list[_Run] | None = None
         if not any(type(item) is _Group for item in items):
             runs: list[list[_One]] = [[]]
             for item in items:
-                runs[-1].append(item) if isinstance(item, _One) else runs.append([])
+                if isinstance(item, _One):
+                    runs[-1].append(item)
+                else:
+                    runs.append([])
             self._runs = [_Run(run, self._flags) for run in runs]
 
     @property
@@ -198,6 +201,7 @@ class Pattern:
             if not starts:
                 break
             if item is None:
+                spend(len(text) >> 4)
                 starts = set(range(min(starts), len(text) + 1))
             elif isinstance(item, _One):
                 match = re.compile(item.regex, self._flags).match
@@ -245,4 +249,8 @@ def compile_pattern(
     pattern: str, spend: Spend, extglob: bool, ignore_case: bool = False
 ) -> Pattern:
     spend(1 + (len(pattern) >> 1) + (len(pattern) * pattern.count("[") >> 6))
-    return (_compile_short if len(pattern) < 200 else _compile)(pattern, extglob, ignore_case)
+    if len(pattern) < MAX_CACHED_TEXT:
+        return _compile_short(pattern, extglob, ignore_case)
+    needs_regex = ignore_case or "?" in pattern or "[" in pattern
+    spend(len(pattern) * (10 if needs_regex else 1))
+    return _compile(pattern, extglob, ignore_case)

@@ -1,8 +1,16 @@
 """`$(command)` and `<(command)`: each is a child of the shell, at the other end of a pipe."""
 
+from contextlib import suppress
 from typing import Final
 
-from linuxops_env.host.formats.bash.syntax import FileContent, Node, ProcessSubstitution, Simple
+from linuxops_env.host.formats.bash.parser import parse_next
+from linuxops_env.host.formats.bash.syntax import (
+    FileContent,
+    Node,
+    ParseError,
+    ProcessSubstitution,
+    Simple,
+)
 from linuxops_env.host.sim.bash.errors import Blocked
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.shell import Frame, Run, Shell
@@ -22,6 +30,7 @@ def _remembered(shell: Shell) -> str | None:
         return None
     text, status = progress.results[progress.used]
     progress.used += 1
+    shell.build(len(text))
     if status >= 0:
         shell.status = shell.substitution_status = status
     return text
@@ -36,22 +45,31 @@ def _remember(shell: Shell, text: str, status: int) -> str:
     return text
 
 
+def _file_read_by(shell: Shell, body: Node | str) -> FileContent | None:
+    """If all that it has is `< file`."""
+    command: Node | str | None = body
+    if isinstance(body, str) and body[:80].lstrip().startswith("<"):
+        shell.spend(len(body))
+        with suppress(ParseError):
+            parsed = parse_next(body, 0, shell.line, shell.dialect, {})
+            command = parsed.command if parsed.is_last else None
+    if not isinstance(command, Simple) or command.words or command.assignments or shell.dash:
+        return None
+    is_only_input = [redirect[:3] for redirect in command.redirects] in _ONLY_INPUT
+    return FileContent(command.redirects[0], command.line) if is_only_input else None
+
+
 def _child(shell: Shell, body: Node | str) -> Shell:
     frame: Frame
-    is_redirect = isinstance(body, Simple) and not (body.words or body.assignments or shell.dash)
-    if is_redirect and isinstance(body, Simple) and [r[:3] for r in body.redirects] in _ONLY_INPUT:
-        body = FileContent(body.redirects[0], body.line)
+    body = _file_read_by(shell, body) or body
     if isinstance(body, str):
         frame = Script(body, shell.line, "command substitution: ", shell.tested, may_exec=True)
     else:
         frame = Run(body, shell.tested)
     child = shell.subshell(frame)
-    child.is_quiet = True
-    child.subshells, child.indirection, child.loops = (
-        shell.subshells + 1,
-        shell.indirection + 1,
-        shell.loops,
-    )
+    child.is_quiet, child.loops = True, shell.loops
+    child.subshells += 1
+    child.indirection += 1
     return child
 
 
@@ -73,7 +91,7 @@ def output_of(shell: Shell, body: Node | str) -> str:
             progress.awaited = (pid, fd)
             raise Blocked
         process.wait_until(has_ended, WAIT)
-    process.machine.budget.spend_bytes(len(pipe.buffer))
+    shell.build(len(pipe.buffer))
     data, how = descriptions.take(pipe), process.reap(pid)
     process.table.set_descriptors(process.pid, {fd: None})
     if b"\0" in data:

@@ -1,20 +1,24 @@
 """Reading and setting variables, through references, subscripts and attributes."""
 
 import re
+from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.bash.escapes import tidy
 from linuxops_env.host.formats.bash.scanner import NAME, Quoting
 from linuxops_env.host.sim.bash.errors import (
     AssignmentError,
     CalculationError,
     FatalError,
     ShellError,
+    SubscriptError,
 )
+from linuxops_env.host.sim.bash.options import POSIX_OPTIONS
 from linuxops_env.host.sim.bash.shell import LOCALES, Shell
 from linuxops_env.host.sim.bash.specials import DYNAMIC, set_dynamic
-from linuxops_env.host.sim.bash.variables import Array, Variable
+from linuxops_env.host.sim.bash.variables import ELEMENT_BYTES, Array, Variable
 from linuxops_env.host.sim.bash.words import expansion
-from linuxops_env.host.sim.bash.words.arithmetic import compile_expression, wrap
+from linuxops_env.host.sim.bash.words.arithmetic import MAX_CACHED_TEXT, compile_expression, wrap
 
 MAX_REFERENCES: Final = 8
 # One expression may be another's variable or subscript. What they have in all is limited, since
@@ -22,8 +26,8 @@ MAX_REFERENCES: Final = 8
 MAX_EXPRESSION_LOAD: Final = 120
 REFERENCE: Final = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:\[(.+)\])?", re.DOTALL)
 _DECIMAL: Final = re.compile(r"-?[1-9][0-9]{0,17}|0")
+_DASH_NUMBER: Final = re.compile(r"\s*+[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)?\s*+")
 _HAS_EXPANSION: Final = re.compile(r"""[$`\\'"]""")
-_ELEMENT_BYTES: Final = 100
 
 
 class Place(NamedTuple):
@@ -72,7 +76,7 @@ def locate(
     if variable is not None and "A" in variable.flags:
         return Place(name, expansion.expand_text(shell, subscript, Quoting.NONE), scope)
     if subscript in ("", "@", "*"):
-        raise AssignmentError(f"{name}[{subscript}]: bad array subscript")
+        raise SubscriptError(f"{name}[{subscript}]: bad array subscript")
     if _HAS_EXPANSION.search(subscript):
         subscript = expansion.expand_text(shell, subscript, Quoting.ARITHMETIC)
         subscript = re.sub(r"\\([][])", r"\1", subscript)
@@ -135,21 +139,30 @@ def converted(shell: Shell, flags: str, old: str | None, new: str) -> str:
             raise ShellError(error.message) from None
     if old:
         shell.process.machine.budget.spend_bytes(len(old) + len(new))
-        new = old + new
+        new = tidy(old + new)
     if "l" in flags or "u" in flags:
-        return new.lower() if "l" in flags else new.upper()
-    return new.capitalize() if "c" in flags else new
+        return recased(shell, new, str.lower if "l" in flags else str.upper)
+    return recased(shell, new, str.capitalize) if "c" in flags else new
+
+
+def recased(shell: Shell, text: str, change: Callable[[str], str]) -> str:
+    """Unlike Python, the C library never turns one letter into two."""
+    shell.spend(len(text) >> (8 if text.isascii() else 2))
+    changed = change(shell.characters(text))
+    if len(changed) != len(text) and shell.is_utf8:
+        return "".join(change(char) if len(change(char)) == 1 else char for char in text)
+    return tidy(changed)
 
 
 def assign(shell: Shell, place: Place, value: str, *, appends: bool = False) -> None:
     name, key, scope = place
     variables = shell.variables
     held, flags, depth, _ = writable(shell, name, scope)
-    shell.keep(len(value) + _ELEMENT_BYTES)
+    shell.keep(len(value) + len(name) + ELEMENT_BYTES)
     if flags or appends:
         value = converted(shell, flags, value_at(shell, place) if appends else None, value)
         if "d" in flags:
-            return set_dynamic(shell, name, value)
+            return set_dynamic(shell, name, key, value)
         if "n" in flags and not REFERENCE.fullmatch(value):
             raise AssignmentError(f"`{value}': not a valid identifier")
         # An integer's expression may have changed the variable.
@@ -162,7 +175,7 @@ def assign(shell: Shell, place: Place, value: str, *, appends: bool = False) -> 
     array = as_array(shell, held, "A" in flags)
     index = array.first_key if key is None else _absolute(key, array)
     if index is None:
-        raise AssignmentError(f"{name}[{key}]: bad array subscript")
+        raise SubscriptError(f"{name}[{key}]: bad array subscript")
     shell.keep(len(index) if isinstance(index, str) else 0)
     array.put(index, value)
     if array is not held:
@@ -174,7 +187,8 @@ def as_array(shell: Shell, held: str | Array | None, is_associative: bool) -> Ar
     """An array of what a variable holds, safe to change."""
     if not isinstance(held, Array):
         array = shell.variables.own(Array(is_associative))
-        array.items |= {} if held is None else {array.first_key: held}
+        if held is not None:
+            array.put(array.first_key, held)
         return array
     if not shell.variables.is_own(held):
         shell.spend(len(held.items) >> 6)
@@ -200,73 +214,95 @@ def set_list(shell: Shell, name: str, items: list[str]) -> None:
     if "A" in flags:
         raise AssignmentError(f"{name}: not an indexed array")
     shell.spend(len(items) >> 2)
-    shell.keep(sum(map(len, items)) + _ELEMENT_BYTES * len(items))
+    shell.keep(sum(map(len, items)) + ELEMENT_BYTES * len(items))
     if flags.strip("ax"):
         items = [converted(shell, flags, None, item) for item in items]
     shell.variables.store(name, Array(False, items), flags.replace("a", "") + "a", depth)
 
 
-_WATCHED: Final = frozenset({"PATH", "OPTIND", "POSIXLY_CORRECT", "LANG", "LC_ALL", "LC_CTYPE"})
+_LOCALE_NAMES: Final = ("LANG", "LC_ALL", "LC_CTYPE")
+_WATCHED: Final = frozenset({"PATH", "OPTIND", "POSIXLY_CORRECT", "GLOBIGNORE", *_LOCALE_NAMES})
 
 
 def changed(shell: Shell, name: str) -> None:
     """Some variables act on the shell when they are set or unset."""
+    value = shell.variables.text(name)
     if name == "PATH":
         shell.hashed = {}
     elif name == "OPTIND":
         shell.option_letter = (0, 1)
-    elif name in ("LANG", "LC_ALL", "LC_CTYPE") and not shell.dash:
-        shell.was_utf8, locale = shell.is_utf8, shell.variables.text(name)
-        if locale and locale not in LOCALES and name != "LANG":
-            reason = f"cannot change locale ({locale}): No such file or directory"
+    elif shell.dash:
+        return
+    elif name in _LOCALE_NAMES:
+        shell.was_utf8 = shell.is_utf8
+        if value and value not in LOCALES and name != "LANG":
+            reason = f"cannot change locale ({value}): No such file or directory"
             shell.complain(f"warning: setlocale: {name}: {reason}")
-    elif name == "POSIXLY_CORRECT" and not shell.dash:
-        is_set = shell.variables.text(name) is not None
-        shell.options = shell.options | {"posix"} if is_set else shell.options - {"posix"}
+    elif name == "POSIXLY_CORRECT":
+        if value is not None:
+            shell.options |= POSIX_OPTIONS
+        elif "posix" in shell.options:
+            shell.options -= POSIX_OPTIONS - {"inherit_errexit"}
+    elif name == "GLOBIGNORE" and value != "":
+        shell.options = shell.options | {"dotglob"} if value else shell.options - {"dotglob"}
 
 
 # Arithmetic
 
 
 class _Memory:
+    """A place is a name, a `Place`, or None for a bad subscript, which only earns a complaint."""
+
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
 
     def locate(self, name: str, subscript: str | None) -> object:
-        return name if subscript is None else locate(self._shell, name, subscript)
+        try:
+            return name if subscript is None else locate(self._shell, name, subscript)
+        except SubscriptError as error:
+            self._shell.complain(error.message)
+            return None
 
     def load(self, place: object) -> int:
         shell = self._shell
-        text = value_at(shell, place) if isinstance(place, Place) else value_of(shell, str(place))
-        if text is None and "nounset" in shell.options and not shell.dash:
-            name = place.name if isinstance(place, Place) else str(place)
-            if not isinstance(content(shell, follow(shell, name)[0]), Array):
+        if isinstance(place, str):
+            name, text = place, value_of(shell, place)
+        elif isinstance(place, Place):
+            name, text = place.name, value_at(shell, place)
+        else:
+            return 0
+        if not text:
+            is_checked = text is None and "nounset" in shell.options and not shell.dash
+            if is_checked and not isinstance(content(shell, follow(shell, name)[0]), Array):
                 raise unbound(shell, name)
-        if (
-            text
-            and shell.dash
-            and not re.fullmatch(r"\s*[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9]\d*)?\s*", text)
-        ):
+            return 0
+        if shell.dash and not _DASH_NUMBER.fullmatch(text):
             raise CalculationError(f"Illegal number: {text}")
-        return calculate(shell, text) if text else 0
+        return calculate(shell, text)
 
     def store(self, place: object, value: int) -> None:
         shell = self._shell
-        assign(shell, place if isinstance(place, Place) else locate(shell, str(place)), str(value))
+        place = locate(shell, place) if isinstance(place, str) else place
+        try:
+            if isinstance(place, Place):
+                assign(shell, place, str(value))
+        except SubscriptError as error:
+            shell.complain(error.message)
 
 
 def calculate(shell: Shell, text: str) -> int:
     """The value of an expression that has been expanded. Raises CalculationError."""
     if _DECIMAL.fullmatch(text):
         return int(text)
-    shell.spend(2 + (len(text) >> 1))
-    load = 4 + min(text.count("("), 40) // 2
+    shell.spend(2 + (len(text) >> 1 if len(text) < MAX_CACHED_TEXT else 3 * len(text)))
+    expression, depth = compile_expression(text, shell.dash)
+    load = 4 + depth
     if shell.calculating + load > MAX_EXPRESSION_LOAD:
         raise CalculationError(
             f'{text}: expression recursion level exceeded (error token is "{text}")'
         )
     shell.calculating += load
     try:
-        return compile_expression(text, shell.dash)(_Memory(shell))
+        return expression(_Memory(shell))
     finally:
         shell.calculating -= load
