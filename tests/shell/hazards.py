@@ -108,6 +108,13 @@ def sleeping_jobs():
 
 
 @hazard
+def many_large_programs():
+    hog = """awk 'BEGIN { s = "x"; while (length(s) < 3e7) s = s s; system("sleep 999") }' &"""
+    *_, last = seen(*[hog * 10] * 5)
+    assert "programs held more than" in last.unsupported[0]
+
+
+@hazard
 def large_log():
     line = '10.0.0.7 - - [10/Jun/2025:09:00:00 +0000] "GET /shop/item?id=12345 HTTP/1.1" 502 1234'
     scripts = [

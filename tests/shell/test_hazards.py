@@ -9,7 +9,7 @@ import pytest
 from shell import hazards
 
 # Far above what any takes. It only stops a hang from holding up the run.
-SECONDS = 600
+SECONDS = 300
 FROM_OUTSIDE = """
 from linuxops_env.host.sim.host import SimHost
 print(SimHost.open().bash('''

@@ -20,6 +20,8 @@ def owns(process: Process, record: ProcessRecord) -> bool:
 def everyone(process: Process) -> list[ProcessRecord]:
     """The process table in the order of pids, at a cost to the step's budget."""
     records = [r._replace(running=True) if r.pid == process.pid else r for r in process.table]
+    if zombies := process.table.zombies():
+        records = sorted(records + zombies, key=lambda record: record.pid)
     process.machine.budget.spend(3 * len(records))
     return records
 
@@ -28,7 +30,9 @@ def send(process: Process, pid: int, signal: int) -> None:
     """0 is the caller's process group, -1 everyone else, and -N the group N."""
     table, own = process.table, process.pid
     if pid > 0:
-        targets = [record] if (record := table.get(pid)) else []
+        targets = (
+            [record] if (record := table.get(pid)) else [r for r in table.zombies() if r.pid == pid]
+        )
     elif pid == -1:
         targets = [r for r in everyone(process) if r.pid not in (1, own) and owns(process, r)]
     else:

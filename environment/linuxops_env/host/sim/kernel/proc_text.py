@@ -18,7 +18,7 @@ from linuxops_env.host.sim.kernel.records import ProcessRecord
 
 Tree = Mapping[str, "str | Tree"]
 
-_STATES: Final = {"R": "running", "S": "sleeping", "T": "stopped"}
+_STATES: Final = {"R": "running", "S": "sleeping", "T": "stopped", "Z": "zombie"}
 _NO_PRESSURE: Final = "".join(
     f"{kind} avg10=0.00 avg60=0.00 avg300=0.00 total=0\n" for kind in ("some", "full")
 )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MAX_PROCESSES: Final = 512
 # On a real host the kernel's threads and early boot use up the numbers in between.
 FIRST_PID_AFTER_INIT: Final = 301
+_SHELLS: Final = ("bash", "dash", "sh")
 _POSITIONS: Final = {name: index for index, name in enumerate(ProcessRecord._fields)}
 
 
@@ -39,8 +40,8 @@ class ProcessTable:
         self.waits: dict[int, Wait] = {}
         # The routines that no fork shares, and so can be resumed without a copy.
         self._owned: set[int] = set()
-        # For each child that has ended: its parent, and how it ended.
-        self._unreaped: dict[int, tuple[int, Exit]] = {}
+        # For each child that has ended: its last record, and how it ended.
+        self._unreaped: dict[int, tuple[ProcessRecord, Exit]] = {}
         self._last_pid = 0
         # Rises on every change, so that /proc knows when it is stale.
         self.version = 0
@@ -223,12 +224,12 @@ class ProcessTable:
         for child in [each.pid for each in self.live.values() if each.ppid == pid]:
             self.update(child, ppid=1)
         if self._unreaped:
-            self._unreaped = {k: v for k, v in self._unreaped.items() if v[0] != pid}
+            self._unreaped = {k: v for k, v in self._unreaped.items() if v[0].ppid != pid}
         self.descriptions.release(record.fds.values())
         machine.network.release(pid)
         record.behaviour.on_exit(machine, record)
         if record.ppid in self.routines or not record.ppid:
-            self._unreaped[pid] = (record.ppid, how)
+            self._unreaped[pid] = (record, how)
             self.wake(record.ppid)
         if parent := self.live.get(record.ppid):
             parent.behaviour.on_child_exit(machine, parent, how)
@@ -243,4 +244,12 @@ class ProcessTable:
         return ended and ended[1]
 
     def ended_children(self, parent: int) -> list[int]:
-        return [pid for pid, (ppid, _) in self._unreaped.items() if ppid == parent]
+        return [pid for pid, (record, _) in self._unreaped.items() if record.ppid == parent]
+
+    def zombies(self) -> list[ProcessRecord]:
+        """Those that have ended and whose parents have not noticed. A shell always notices."""
+        return [
+            record._replace(argv=(f"[{record.name}] <defunct>",), fds={}, cpu=0.0, is_zombie=True)
+            for record, _ in self._unreaped.values()
+            if record.ppid and self.live[record.ppid].program not in _SHELLS
+        ]

@@ -156,7 +156,7 @@ class ProcFs:
         else:
             entries["sys"] = self._sync(root, "sys", proc_text.setting_files(machine), (0, 0))
         mount_details = proc_text.mount_details(machine)
-        for record in machine.processes:
+        for record in (*machine.processes, *machine.processes.zombies()):
             name = str(record.pid)
             descriptors = _descriptors(machine, record, held.get(record.pid, {}))
             table.budget.spend(_NODE_WORK + len(descriptors))

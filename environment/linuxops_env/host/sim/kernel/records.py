@@ -88,6 +88,7 @@ class ProcessRecord(NamedTuple):
     memory: int = 0
     running: bool = False
     stopped: bool = False
+    is_zombie: bool = False
 
     @property
     def command_line(self) -> str:
@@ -95,6 +96,8 @@ class ProcessRecord(NamedTuple):
 
     @property
     def state(self) -> str:
+        if self.is_zombie:
+            return "Z"
         return "T" if self.stopped else "R" if self.running or self.cpu >= 50 else "S"
 
     @property

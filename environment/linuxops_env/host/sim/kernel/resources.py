@@ -58,6 +58,8 @@ class Memory(NamedTuple):
 
 
 def footprint(record: ProcessRecord) -> Footprint:
+    if record.is_zombie:
+        return Footprint(0, 0)
     spread = zlib.crc32(record.name.encode(errors="replace")) % 256 * 4
     virtual, resident = _USUAL.get(record.name, (6_800 + spread, 2_900 + spread))
     return Footprint(virtual + record.memory, record.memory or resident)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Final, NoReturn, Protocol
 from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, Overworked, Runaway
 from linuxops_env.host.sim.kernel.clock import END_OF_TIME
 from linuxops_env.host.sim.kernel.files import Files
+from linuxops_env.host.sim.kernel.oom import MAX_HELD_BYTES, MemoryWatch
 from linuxops_env.host.sim.kernel.pacing import Pacing
 from linuxops_env.host.sim.kernel.records import ProcessRecord
 from linuxops_env.host.sim.kernel.signals import SIGKILL, SIGXCPU, Exit
@@ -80,6 +81,7 @@ class Scheduler:
         self._pacing: Pacing = parent._pacing.fork() if parent else Pacing()
         # A background turn has this whatever the step has left, so no service is cut short by chance.
         self._background_work = self._budget.step_work // 2
+        self._memory: MemoryWatch = parent._memory.fork() if parent else MemoryWatch()
         self._in_turn: list[_Key] = []
         self._stirred = False
         # The job that the host is waiting for, when it began, and how far the clock may go now.
@@ -263,21 +265,42 @@ class Scheduler:
         if self._pacing.charge(job, spent, self._clock.now, in_front):
             self._show_busy(machine, pid)
         if isinstance(outcome, Exit):
+            self._memory.forget(key)
             self._end(machine, pid, outcome)
-        elif outcome is None and pid in table.live:
-            # A daemon has dealt with all that it was asked.
-            self._pacing.forget(job)
-        elif outcome is not None and pid in table.live:
-            if outcome.until <= self._clock.now:
-                self._ready[key] = None
-                return
-            # One that was woken for nothing already has its alarm.
-            is_new = earlier is None or earlier.until != outcome.until
-            self._park(key, outcome, is_new)
-            if is_new and outcome.until < math.inf:
+        elif outcome is None:
+            if pid in table.live:
+                # A daemon has dealt with all that it was asked.
                 self._pacing.forget(job)
-                if record.cpu:
-                    table.update(pid, cpu=0.0)
+        elif pid in table.live:
+            self._await(key, job, outcome, earlier)
+            if self._memory.note(key, spent):
+                self._free_memory()
+
+    def _await(self, key: _Key, job: _Key, wait: Wait, earlier: Wait | None) -> None:
+        if wait.until <= self._clock.now:
+            self._ready[key] = None
+            return
+        # One that was woken for nothing already has its alarm.
+        is_new = earlier is None or earlier.until != wait.until
+        self._park(key, wait, is_new)
+        if is_new and wait.until < math.inf:
+            self._pacing.forget(job)
+            table = self._machines[key[0]].processes
+            if table.live[key[1]].cpu:
+                table.update(key[1], cpu=0.0)
+
+    def _free_memory(self) -> None:
+        waiting: dict[_Key, object] = {
+            (machine.index, pid): routine
+            for machine in self._machines
+            for pid, routine in machine.processes.routines.items()
+            if (machine.index, pid) not in self._in_turn
+        }
+        if (victim := self._memory.find_victim(waiting)) is not None:
+            machine = self._machines[victim[0]]
+            name, most = machine.processes.live[victim[1]].name, MAX_HELD_BYTES >> 20
+            machine.note_unsupported(f"{name}: killed, since programs held more than {most} MiB")
+            self._end(machine, victim[1], Exit(signal=SIGKILL))
 
     def _park(self, key: _Key, wait: Wait, needs_alarm: bool = True) -> None:
         self._machines[key[0]].processes.waits[key[1]] = wait

@@ -238,7 +238,7 @@ def _top_summary(process: Process, records: list[ProcessRecord]) -> list[str]:
     return [
         f"top -{uptime_line(process)}",
         f"Tasks: {len(records):3} total, {states['R']:3} running, {states['S']:3} sleeping, "
-        f"{states['T']:3} stopped,   0 zombie",
+        f"{states['T']:3} stopped, {states['Z']:3} zombie",
         f"%Cpu(s):{busy:5.1f} us,  0.0 sy,  0.0 ni,{100 - busy:5.1f} id,  0.0 wa,  0.0 hi,  0.0 si,"
         "  0.0 st ",
         f"MiB Mem : {total} total, {unused} free, {used} used, {cache} buff/cache     ",

@@ -66,7 +66,8 @@ def _renice_one(process: Process, kind: str, text: str, niceness: int) -> bool:
             reason = "Permission denied" if owns(process, record) else "Operation not permitted"
             process.warn(f"failed to set priority for {subject}: {reason}")
             return False
-        process.machine.processes.update(record.pid, nice=niceness)
+        if not record.is_zombie:
+            process.table.update(record.pid, nice=niceness)
     before = min(record.nice for record in records)
     process.print(f"{subject} old priority {before}, new priority {niceness}")
     return True

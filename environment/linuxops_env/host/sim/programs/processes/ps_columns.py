@@ -76,6 +76,10 @@ def _status(row: Row) -> str:
     return record.state + priority + ("s" if record.session == record.pid else "")
 
 
+def _short_name(row: Row) -> str:
+    return row.branch + row.record.name + " <defunct>" * row.record.is_zombie
+
+
 def _tenths(percent: float) -> str:
     return f"{int(percent * 10) / 10:.1f}" if percent < 100 else str(int(percent))
 
@@ -124,7 +128,7 @@ COLUMNS: Final = _named(
     ("supgid", Column("", 20, ".", lambda r: _supplementary(r, str))),
     ("supgrp", Column("", 40, ".", lambda r: _supplementary(r, r.accounts.group_name))),
     ("args command cmd=CMD", Column("COMMAND", 27, ".", lambda r: r.branch + r.args)),
-    ("comm ucomm ucmd=CMD", Column("COMMAND", 15, ".", lambda r: r.branch + r.record.name)),
+    ("comm ucomm ucmd=CMD", Column("COMMAND", 15, ".", _short_name)),
     ("fname", Column("COMMAND", 8, ".", lambda r: r.branch + r.record.name[:8])),
     ("exe", Column("", 27, ".", lambda r: executable_of(r.machine, r.record))),
     ("unit", Column("", 31, ".", lambda r: control_group(r.record).rpartition("/")[2])),
