@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Final
 
+from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.routines import WAIT, YIELD, Routine, Wait
+from linuxops_env.host.sim.kernel.routines import WAIT, YIELD, ProgramExit, Routine, Wait
+from linuxops_env.host.sim.libc.buffering import BufferedOutput
 
 # A file is read in larger pieces than a pipe can hold, since each piece costs a turn.
 PIECE_BYTES: Final = 256 * 1024
@@ -107,3 +109,32 @@ class Filter(Routine):
         self.fd = None
         if self.name != "-" and not self.keeps_open:
             process.close(fd)
+
+
+class BufferedFilter(Filter):
+    """A filter that prints through stdio: what it `send`s is held until a block fills or it ends.
+
+    GNU's programs flush before they complain, so call `flush` before a message.
+    """
+
+    target = 1
+    _output: BufferedOutput | None = None
+
+    def send(self, process: Process, data: bytes | str) -> None:
+        if self._output is None:
+            self._output = BufferedOutput(process, self.target)
+        self._output.write(process, encode(data) if isinstance(data, str) else data)
+
+    def flush(self, process: Process) -> None:
+        if self._output is not None:
+            self._output.flush(process)
+
+    def resume(self, process: Process) -> int | Wait | Routine:
+        try:
+            outcome = super().resume(process)
+        except ProgramExit:
+            self.flush(process)
+            raise
+        if not isinstance(outcome, Wait):
+            self.flush(process)
+        return outcome

@@ -4,7 +4,7 @@ import errno
 import math
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -48,10 +48,12 @@ _TIMEOUT: Final = Options(
 _TTY: Final = Options("s|silent|quiet", complete=True, usage_status=2)
 
 
-def become(process: Process, argv: Sequence[str], what: str) -> int | Routine:
+def become(
+    process: Process, argv: Sequence[str], what: str, env: Mapping[str, str] | None = None
+) -> int | Routine:
     """`what` starts the complaint if the program cannot be started."""
     try:
-        return process.exec(argv)
+        return process.exec(argv, env=env)
     except OSError as error:
         return _not_started(process, what, error)
 
@@ -153,7 +155,8 @@ def stdbuf(process: Process) -> int | Routine:
     argv = options.operands or _STDBUF.usage_error(process, "missing operand")
     if not options.given:
         _STDBUF.usage_error(process, "you must specify a buffering mode option")
-    return become(process, argv, f"failed to run command ‘{argv[0]}’")
+    modes = {f"_STDBUF_{key.upper()}": mode for key, mode in options.given}
+    return become(process, argv, f"failed to run command ‘{argv[0]}’", {**process.env, **modes})
 
 
 def _duration(process: Process, text: str) -> float:

@@ -87,14 +87,14 @@ class _Encoder(_Converter):
             self.column = (self.column + len(text)) % wrap
             rows = [text[at : at + wrap] for at in range(first, len(text) + 1, wrap)]
             text = b"\n".join([text[:first], *rows])
-        process.write(text)
+        self.send(process, text)
 
     def finish(self, process: Process) -> int:
         if self.held and self.base == "z85":
             process.die("invalid input (length must be multiple of 4 characters)")
         self._show(process, _BASES[self.base].encode(self.held))
         if self.column:
-            process.write(b"\n")
+            self.send(process, b"\n")
         return self.status
 
 
@@ -121,10 +121,10 @@ class _Decoder(_Converter):
             if len(group) < base.width:
                 break
             if odd not in self._short_groups() or group[odd:].strip(b"="):
-                process.write(b"".join(parts))
+                self.send(process, b"".join(parts))
                 self._refuse(process)
             parts.append(base.decode(group))
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
     def _short_groups(self) -> tuple[int, ...]:
         base = _BASES[self.base]
@@ -142,7 +142,8 @@ class _Decoder(_Converter):
         if base.width == 4 or len(self.held) == base.width:
             usable = max((size for size in self._short_groups() if size <= count), default=0)
             if usable:
-                process.write(base.decode(self.held[:usable].ljust(base.width, b"=")))
+                self.send(process, base.decode(self.held[:usable].ljust(base.width, b"=")))
+        self.flush(process)
         process.die("invalid input")
 
 

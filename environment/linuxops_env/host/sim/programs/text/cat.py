@@ -7,7 +7,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
-from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.filters import BufferedFilter
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.files.messages import quoted_if_needed
 from linuxops_env.host.sim.programs.text.inputs import TextFilter, caret_notation
@@ -110,7 +110,7 @@ def yes(process: Process) -> Routine:
     return _Yes(encode(" ".join(_NO_OPTIONS.parse(process).operands or ["y"]) + "\n"))
 
 
-class _Reverse(Filter):
+class _Reverse(BufferedFilter):
     def cannot_open(self, process: Process, error: OSError) -> None:
         process.warn(f"cannot open {self.name}: {error.strerror}")
         self.status = 1
@@ -127,7 +127,7 @@ class _Reverse(Filter):
             text, is_valid = data.decode(), True
         except UnicodeDecodeError as error:
             text, is_valid = decode(data[: data.rfind(b"\n", 0, error.start) + 1]), False
-        process.write("\n".join([line[::-1] for line in text.split("\n")]))
+        self.send(process, "\n".join([line[::-1] for line in text.split("\n")]))
         self.row += text.count("\n")
         if not is_valid:
             self._give_up(process, "Invalid or incomplete multibyte or wide character")

@@ -92,7 +92,7 @@ class _Cut(TextFilter):
         else:
             span = ranges[0]
             kept = [line[span] for line in lines]
-        process.write(terminated(kept, self.end))
+        self.send(process, terminated(kept, self.end))
 
     def _pick(self, line: bytes, most: int) -> bytes:
         if not self.delimiter:

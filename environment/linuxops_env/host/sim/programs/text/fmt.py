@@ -58,10 +58,12 @@ class _Format(TextFilter):
         self.parts: list[bytes] = []
 
     def cannot_open(self, process: Process, error: OSError) -> None:
+        self.flush(process)
         process.warn(f"cannot open {quoted(self.name)} for reading: {error.strerror}")
         self.status = 1
 
     def cannot_read(self, process: Process, error: OSError) -> None:
+        self.flush(process)
         process.warn("read error")
         self.status = 1
 
@@ -95,7 +97,7 @@ class _Format(TextFilter):
         self._send(process)
 
     def _send(self, process: Process) -> None:
-        process.write(b"".join(self.parts))
+        self.send(process, b"".join(self.parts))
         self.parts = []
 
     def _continues(self, line: _Line) -> bool:

@@ -105,7 +105,7 @@ class _Hexdump(Dump):
             process.die("all input file arguments failed")
         super().finish(process)
         if self.styles and self.offset:
-            process.print(f"{self.offset:0{8 if self.styles[-1] == 'C' else 7}x}")
+            self.send(process, f"{self.offset:0{8 if self.styles[-1] == 'C' else 7}x}\n")
         return self.status
 
 
@@ -174,12 +174,9 @@ class _Xxd(Dump):
     def cannot_read(self, process: Process, error: OSError) -> None:
         process.die(f"{error.strerror}", 2)
 
-    def emit(self, process: Process, text: str) -> None:
-        process.write(text, self.target)
-
     def start_file(self, process: Process) -> None:
         if self.variable:
-            self.emit(process, f"unsigned char {self.variable}[] = {{\n")
+            self.send(process, f"unsigned char {self.variable}[] = {{\n")
         super().start_file(process)
 
     def show(self, process: Process, block: bytes, offset: int) -> str:
@@ -202,9 +199,9 @@ class _Xxd(Dump):
         super().finish(process)
         size = max(0, self.offset - self.skip)
         if not self.row_end or (size and "i" in self.flags):
-            self.emit(process, "\n")
+            self.send(process, "\n")
         if self.variable:
-            self.emit(process, f"}};\nunsigned int {self.variable}_len = {size};\n")
+            self.send(process, f"}};\nunsigned int {self.variable}_len = {size};\n")
         return 0
 
 

@@ -11,7 +11,7 @@ from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.devices import DEV_FULL, DEV_RANDOM, DEV_ZERO, DEVICE_CHUNK
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.streams import STDIN_PATHS
-from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.filters import BufferedFilter
 from linuxops_env.host.sim.programs.files.messages import curly, quoted_if_needed
 from linuxops_env.host.sim.programs.files.sizes import parse_size
 
@@ -104,10 +104,11 @@ def caret_notation(byte: int) -> str:
     return "M-" * (byte > 127) + (chr(low) if 32 <= low < 127 else f"^{chr(low ^ 64)}")
 
 
-class TextFilter(Filter):
+class TextFilter(BufferedFilter):
     """A filter that words its failures as coreutils does."""
 
     def cannot_open(self, process: Process, error: OSError) -> None:
+        self.flush(process)
         process.warn(f"{quoted_if_needed(self.name)}: {error.strerror}")
         self.status = 1
 

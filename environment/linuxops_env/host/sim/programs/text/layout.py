@@ -141,7 +141,7 @@ class _Fold(TextFilter):
             else:
                 rows += self._rows(process, line)
         self.held = rows.pop()
-        process.write(terminated(rows))
+        self.send(process, terminated(rows))
 
     def _rows(self, process: Process, line: bytes) -> list[bytes]:
         rows, start, width = [], 0, self.width
@@ -158,7 +158,7 @@ class _Fold(TextFilter):
                 return rows
 
     def end_file(self, process: Process) -> None:
-        process.write(self.held)
+        self.send(process, self.held)
         self.held = b""
 
 

@@ -8,7 +8,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
-from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.filters import BufferedFilter, Filter
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.text.inputs import (
     display_width,
@@ -84,7 +84,7 @@ def col(process: Process) -> Routine:
     return routine
 
 
-class _RemoveColumns(Filter):
+class _RemoveColumns(BufferedFilter):
     first = last = 0
 
     def feed(self, process: Process, data: bytes) -> None:
@@ -100,7 +100,7 @@ class _RemoveColumns(Filter):
                 beyond = max(0, column - self.last) if self.last else 0
                 parts.append(" " * (max(0, self.first - 1 - before) + beyond))
             column *= char != "\n"
-        process.write("".join(parts))
+        self.send(process, "".join(parts))
 
 
 @command("/usr/bin/colrm")

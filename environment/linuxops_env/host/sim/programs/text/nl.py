@@ -53,13 +53,14 @@ class _Number(TextFilter):
                 parts.append(b"\n")
             elif self._is_numbered(process, line):
                 if not -(2**63) <= self.row < 2**63:
-                    process.write(b"".join(parts))
+                    self.send(process, b"".join(parts))
+                    self.flush(process)
                     process.die("line number overflow")
                 parts += (self.format % (self.width, self.row), self.gap, line, b"\n")
                 self.row += self.step
             else:
                 parts += (b" " * (self.width + len(self.gap)), line, b"\n")
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
     def _is_numbered(self, process: Process, line: bytes) -> bool:
         kind = self.style[0]

@@ -65,9 +65,6 @@ class Dump(TextFilter):
     def show(self, process: Process, block: bytes, offset: int) -> str:
         raise NotImplementedError
 
-    def emit(self, process: Process, text: str) -> None:
-        process.write(text)
-
     def start_file(self, process: Process) -> None:
         self.has_opened, fd = True, self.fd or 0
         if self.offset < self.skip and process.is_seekable(fd):
@@ -110,7 +107,7 @@ class Dump(TextFilter):
                     self.is_starred = True
                     parts.append("*\n")
         self.offset += len(data)
-        self.emit(process, "".join(parts))
+        self.send(process, "".join(parts))
 
     def finish(self, process: Process) -> int:
         self._show_all(process, self.held)
@@ -194,7 +191,7 @@ class _Od(Dump):
             process.die("cannot skip past end of combined input")
         super().finish(process)
         if self.has_opened and self.radix != "n":
-            process.print(_ADDRESSES[self.radix].format(self.offset))
+            self.send(process, _ADDRESSES[self.radix].format(self.offset) + "\n")
         return self.status
 
 

@@ -31,11 +31,11 @@ class _Serial(TextFilter):
                 parts.append(self.delimiters[(self.count - 1) % len(self.delimiters)])
             parts.append(line)
             self.count += 1
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
     def end_file(self, process: Process) -> None:
         self.count = 0
-        process.write(self.end)
+        self.send(process, self.end)
 
 
 class _Column:

@@ -7,7 +7,7 @@ from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
-from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.filters import BufferedFilter
 from linuxops_env.host.sim.libc.options import Options, Parsed
 
 _STRINGS: Final = Options(
@@ -18,7 +18,7 @@ _STRINGS: Final = Options(
 _ENCODINGS: Final = {"s": (0, 0), "S": (0, 0), "l": (0, 1), "b": (1, 0), "L": (0, 3), "B": (3, 0)}
 
 
-class _Strings(Filter):
+class _Strings(BufferedFilter):
     piece_bytes = 65536
 
     def __init__(self, process: Process, given: Parsed) -> None:
@@ -40,6 +40,7 @@ class _Strings(Filter):
         self.end = encode(given.get("s") or "") if "s" in given else b"\n"
 
     def cannot_open(self, process: Process, error: OSError) -> None:
+        self.flush(process)
         if isinstance(error, FileNotFoundError):
             process.warn(f"'{self.name}': No such file")
         elif isinstance(error, IsADirectoryError):
@@ -76,7 +77,7 @@ class _Strings(Filter):
                 parts[-2] = parts[-2].replace(b"\0", b"")
         kept = max(kept, done)
         self.held, self.offset = data[kept:], self.offset + kept
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
 
 @command("/usr/bin/strings")

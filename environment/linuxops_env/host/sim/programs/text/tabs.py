@@ -86,7 +86,7 @@ class _Expand(_Tabs):
                 piece = b" " * width
             self.advance(piece)
             parts.append(piece)
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
 
 class _Unexpand(_Tabs):
@@ -99,7 +99,7 @@ class _Unexpand(_Tabs):
             else:
                 self.advance(piece)
                 parts.append(piece)
-        process.write(b"".join(parts))
+        self.send(process, b"".join(parts))
 
     def _blanks(self, run: bytes) -> bytes:
         """A lone space just before a stop stays, unless it starts the line or more follow."""

@@ -9,7 +9,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
-from linuxops_env.host.sim.libc.filters import Filter
+from linuxops_env.host.sim.libc.filters import BufferedFilter
 from linuxops_env.host.sim.libc.options import Options
 from linuxops_env.host.sim.programs.files.messages import curly, usage_error
 
@@ -98,7 +98,7 @@ def _check_operands(process: Process, sets: list[str], deletes: bool, squeezes: 
         process.unsupported(f"a set of more than {MAX_SET_LENGTH} characters")
 
 
-class _Translate(Filter):
+class _Translate(BufferedFilter):
     def __init__(self, table: bytes | None, deleted: bytes, squeezed: bytes) -> None:
         super().__init__([], None)
         self.table, self.deleted, self.squeezed, self.last = table, deleted, squeezed, b""
@@ -112,7 +112,7 @@ class _Translate(Filter):
         if self.squeezed and data:
             data = self._squeeze(process, self.last + data)[len(self.last) :]
             self.last = data[-1:] or self.last
-        process.write(data)
+        self.send(process, data)
 
     def _squeeze(self, process: Process, data: bytes) -> bytes:
         if len(self.squeezed) > _FEW:

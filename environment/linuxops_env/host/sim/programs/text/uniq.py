@@ -77,7 +77,7 @@ class _Unique(TextFilter):
             elif not (self.count or self.counts or self.only_unique or self.least > 1):
                 shown.append(run[0])
             self.count += len(run)
-        process.write(terminated(shown, self.end), self.target)
+        self.send(process, terminated(shown, self.end))
 
     def _show_members(self, run: list[bytes], shown: list[bytes]) -> None:
         if self.count < self.least <= self.count + len(run):
@@ -102,7 +102,7 @@ class _Unique(TextFilter):
     def finish(self, process: Process) -> int:
         shown = [b""] if self.has_shown and self.method in ("append", "both") else []
         self._end_run(shown)
-        process.write(terminated(shown, self.end), self.target)
+        self.send(process, terminated(shown, self.end))
         return self.status
 
 
