@@ -29,6 +29,17 @@ def _status(text: str, edited: list[str]) -> str:
     return re.sub(r"(?m)^ (/\S+) \w{32}", lambda m: m[0] if m[1] in edited else f" {m[1]} -", text)
 
 
+def _row(root: Path, path: str) -> str:
+    """A link to another program has its target too, and the name at the end of the chain."""
+    start = end = root / path[1:]
+    while end.is_symlink():
+        target = end.readlink()
+        end = root / target.relative_to("/") if target.is_absolute() else end.parent / target
+    if end == start or end.parent.name not in ("bin", "sbin"):
+        return path
+    return f"{path} {start.readlink()} {end.name}"
+
+
 def main() -> None:
     root = location() / "rootfs"
     with LinuxOpsEnv("scratch", backend="real") as env:
@@ -58,7 +69,7 @@ def main() -> None:
         for p in (root / "usr" / d).iterdir()
     }
     programs = Path(registry.__file__).with_name("debian_programs.txt")
-    programs.write_text("".join(f"{path}\n" for path in sorted(found.values())))
+    programs.write_text("".join(f"{_row(root, path)}\n" for path in sorted(found.values())))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,14 @@ import zlib
 from typing import Final
 
 from linuxops_env.host.sim import image
+from linuxops_env.host.sim.kernel.installing import link
 from linuxops_env.host.sim.kernel.machine import Machine
-from linuxops_env.host.sim.kernel.registry import debian_programs, executable_for, programs
+from linuxops_env.host.sim.kernel.registry import (
+    debian_links,
+    debian_programs,
+    executable_for,
+    programs,
+)
 from linuxops_env.host.sim.kernel.turns import new_cluster
 from linuxops_env.host.sim.systemd.boot import boot
 
@@ -15,11 +21,15 @@ UPTIME_SECONDS: Final = 2 * 3600 + 6 * 60
 def base_machine() -> Machine:
     machine = Machine(new_cluster())
     with image.installing(machine):
+        links = debian_links()
         for name, program in programs().items():
-            _install(machine, program.path, name, program.mode, program.group)
+            if name not in links:
+                _install(machine, program.path, name, program.mode, program.group)
         # Running one of these says that it is not modelled, where "not found" would mislead.
         for name, path in debian_programs().items():
-            if name not in programs():
+            if name in links:
+                link(machine, path, links[name].target)
+            elif name not in programs():
                 _install(machine, path, name, 0o755, "root")
     boot(machine)
     machine.cluster.scheduler.run_until(machine.clock.now + UPTIME_SECONDS)

@@ -11,7 +11,12 @@ from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.manuals import ASKING, answer_first_argument
-from linuxops_env.host.sim.kernel.registry import debian_programs, program_name, programs
+from linuxops_env.host.sim.kernel.registry import (
+    debian_programs,
+    program_called,
+    program_name,
+    programs,
+)
 from linuxops_env.host.sim.kernel.routines import YIELD, Routine, Wait
 
 if TYPE_CHECKING:
@@ -122,7 +127,8 @@ def load(
             if not script:
                 raise
             raise OSError(error.errno, error.strerror, script, None, path) from None
-        if (program := program_name(inode)) is not None:
+        if (held := program_name(inode)) is not None:
+            program = program_called(path.rpartition("/")[2], held)
             return Loaded(
                 program, words, name, _set_id(files, inode) if inode.mode & 0o6000 else None
             )

@@ -25,6 +25,12 @@ class Program(NamedTuple):
     group: str
 
 
+class ProgramLink(NamedTuple):
+    target: str
+    # Where the chain of links ends.
+    program: str
+
+
 _programs: dict[str, Program] = {}
 
 
@@ -55,10 +61,27 @@ def programs() -> Mapping[str, Program]:
 
 
 @cache
+def _debian_rows() -> list[list[str]]:
+    text = resources.files(__package__).joinpath("debian_programs.txt").read_text()
+    return [line.split() for line in text.splitlines()]
+
+
+@cache
 def debian_programs() -> Mapping[str, str]:
     """Each program of real Debian with our packages, and its path; modelled or not."""
-    paths = resources.files(__package__).joinpath("debian_programs.txt").read_text().split()
-    return {path.rpartition("/")[2]: path for path in paths}
+    return {path.rpartition("/")[2]: path for path, *_ in _debian_rows()}
+
+
+@cache
+def debian_links() -> Mapping[str, ProgramLink]:
+    """Those of `debian_programs` that are symbolic links to another of them."""
+    return {row[0].rpartition("/")[2]: ProgramLink(*row[1:]) for row in _debian_rows() if row[1:]}
+
+
+def program_called(name: str, held: str) -> str:
+    """What a file that holds one program does under a name: through `pkill`, pgrep kills."""
+    link = debian_links().get(name)
+    return name if link is not None and link.program == held else held
 
 
 def executable_for(name: str) -> bytes:

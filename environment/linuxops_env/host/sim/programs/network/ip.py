@@ -127,7 +127,7 @@ def _route_to(process: Process, text: str) -> int:
     return 0
 
 
-@command("/usr/sbin/ip")
+@command("/usr/bin/ip")
 def ip(process: Process) -> int:
     words, flags = list(process.args), set()
     while words and words[0].startswith("-"):
