@@ -108,8 +108,30 @@ _SUDOERS = """
     @includedir /etc/sudoers.d
     """
 _SUDOERS_README = """
-    # sudo reads the files here in name order, except those whose name holds a dot or ends in ~.
-    # Give each mode 0440, and check it with visudo -c.
+    # Rules for sudo, one file to a team or a purpose.
+    #
+    # The last line of /etc/sudoers brings in the files of this directory:
+    #
+    #     @includedir /etc/sudoers.d
+    #
+    # They are read in the order of their names, so it helps to begin each
+    # name with a number of two digits. Where several rules match a command,
+    # the one that is read last decides, however exact an earlier one is.
+    #
+    # A file is passed over without any warning if its name holds a dot or
+    # ends in ~. That keeps the leftovers of editors and of package upgrades
+    # out of the policy, but it also means that a name like team.conf is
+    # never read.
+    #
+    # Each file should belong to root, with mode 0440. sudo will not trust
+    # one that everybody can write to, or that another account owns.
+    #
+    # Edit a file with visudo -f FILE, which checks the syntax before it
+    # saves anything. To check the whole policy at once, run visudo -c, and
+    # to see what it grants to one account, run sudo -l -U NAME.
+    #
+    # This file holds only comments, so it grants nothing. The syntax of the
+    # rules is described at length in sudoers(5), and the editor in visudo(8).
     """
 _FILES = {
     "/etc/login.defs": _LOGIN_DEFS,
