@@ -374,9 +374,14 @@ class Journal:
                     if whole or entry.uid == cred.uid:
                         yield entry
 
-    def status_lines(self, unit: str, count: int = 10, cred: Credentials = ROOT) -> list[str]:
-        """A unit's last entries of this boot, as `systemctl status` shows them."""
-        entries = islice((entry for entry in self._this_boot(cred) if entry.unit == unit), count)
+    @property
+    def last_number(self) -> int:
+        return self._number
+
+    def status_lines(self, unit: str, count: int, cred: Credentials, after: int) -> list[str]:
+        """A unit's last entries of this boot past a number, as `systemctl status` shows them."""
+        recent = takewhile(lambda entry: entry.number > after, self._this_boot(cred))
+        entries = islice((entry for entry in recent if entry.unit == unit), count)
         return [short_line(e, short_time(e.micros), self.hostname_of(e)) for e in entries][::-1]
 
     def _this_boot(self, cred: Credentials) -> Iterator[Entry]:

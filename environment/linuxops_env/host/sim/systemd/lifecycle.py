@@ -44,6 +44,8 @@ class Lifecycle:
         state.epoch = self.manager.set_deadline(self.unit.name, now + timeout)
         if was_down != state.is_down:
             setattr(state, "became_inactive" if state.is_down else "left_inactive", now)
+        if was_down and not state.is_down:
+            state.log_start = self.machine.journal.last_number
         if was_up != state.is_up:
             setattr(state, "became_active" if state.is_up else "left_active", now)
         self.manager.changed(self.unit, before)

@@ -288,7 +288,9 @@ class UnitManager(Init):
     def _launch(self) -> bool:
         if not self.launches:
             return False
-        (pid, status), self.launches = self.launches[0], self.launches[1:]
+        launch, self.launches = self.launches[0], self.launches[1:]
+        pid, status = launch.pid, launch.status
+        launch.log(self.machine)
         if status is None and self.machine.processes.get(pid) is not None:
             try:
                 start(self.machine, pid)

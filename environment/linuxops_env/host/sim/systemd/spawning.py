@@ -37,6 +37,18 @@ class Launch(NamedTuple):
 
     pid: int
     status: int | None = None
+    # What it logs as it ends: an identifier, a priority and lines.
+    last_words: tuple[str, int, tuple[str, ...]] = ("", INFO, ())
+
+    def log(self, machine: "Machine") -> None:
+        (identifier, priority, lines), record = self.last_words, machine.processes.get(self.pid)
+        if record is None:
+            return
+        for line in lines:
+            machine.journal.log(
+                identifier, f"{record.unit}: {line}", pid=self.pid, unit=record.unit,
+                priority=priority, transport="journal",
+            )  # fmt: skip
 
 
 class _SetupFailed(Exception):
@@ -115,12 +127,8 @@ class Spawner:
             skipped = command.may_fail and failure.what.startswith("Failed to locate")
             if skipped:
                 lines = [f"Executable {command.path} missing, skipping: {failure.reason}"]
-            for line in lines:
-                machine.journal.log(
-                    f"({program[-8:]})", f"{unit.name}: {line}", pid=pid, unit=unit.name,
-                    priority=INFO if skipped else ERROR, transport="journal",
-                )  # fmt: skip
-            return Launch(pid, status=0 if skipped else _STATUS_OF[failure.step])
+            last_words = f"({program[-8:]})", INFO if skipped else ERROR, tuple(lines)
+            return Launch(pid, 0 if skipped else _STATUS_OF[failure.step], last_words)
 
     def _prepare(self, pid: int, env: Mapping[str, str]) -> Launch:
         machine, unit, command = self._machine, self._unit, self._command

@@ -71,6 +71,8 @@ class State:
     epoch: int = 0
     changed: float = 0.0
     left_inactive: float = 0.0
+    # The journal's last entry at that moment. `systemctl status` shows only later ones.
+    log_start: int = 0
     became_active: float = 0.0
     left_active: float = 0.0
     became_inactive: float = 0.0

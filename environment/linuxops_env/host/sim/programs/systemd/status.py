@@ -122,7 +122,9 @@ def _print_status(call: Invocation, unit: Unit, state: State) -> None:
     for label, text in rows:
         process.print(f"{label:>11}: " + text.replace("\n", "\n" + " " * 13))
     count = parse_id(call.options.get("n") or "10") or 0
-    if lines := process.machine.journal.status_lines(unit.name, count, process.cred):
+    if lines := process.machine.journal.status_lines(
+        unit.name, count, process.cred, state.log_start
+    ):
         process.print("\n" + "\n".join(lines))
 
 

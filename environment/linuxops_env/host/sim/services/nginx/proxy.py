@@ -219,6 +219,7 @@ def _request(visit: Visit, target: Target, computed: bool) -> Request:
 
 def _connect(visit: Visit, address: Address) -> Connection | None:
     network = visit.machine.network
+    visit.shared.number_connection()
     try:
         if address.port:
             return network.connect(address.host, address.port)

@@ -130,7 +130,7 @@ _BUILT_IN: Final[Mapping[str, Callable[[Visit], object]]] = {
     "ssl_protocol": lambda v: _tls(v, "TLSv1.3", "TLSv1.2"),
     "ssl_server_name": lambda v: "" if parse_address(v.host) else _tls(v, v.host, v.host),
     "ssl_session_reused": lambda v: _tls(v, ".", "."),
-    "connection": lambda v: v.connection.number,
+    "connection": lambda v: v.connection_number,
     "connection_requests": lambda v: 1,
     "content_length": lambda v: header(v.request.headers, "Content-Length") or "",
     "content_type": lambda v: header(v.request.headers, "Content-Type") or "",

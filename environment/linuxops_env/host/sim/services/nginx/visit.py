@@ -71,6 +71,7 @@ class Visit:
     method: str
     standings: dict[tuple[str, int], Standing]
     served: int
+    connection_number: int
     first_uri: str = ""
     uri: str = ""
     args: str = ""
@@ -151,7 +152,7 @@ class Visit:
             "referrer": header(headers, "Referer"),
         }
         text = (
-            f"*{self.connection.number} {message}, client: {self.address}, "
+            f"*{self.connection_number} {message}, client: {self.address}, "
             f"server: {self.server.server_name}"
         ) + "".join(f', {name}: "{value}"' for name, value in details.items() if value)
         logs.error(self.machine, self.worker.pid, self.config, level, text, self.block)

@@ -18,6 +18,7 @@ from linuxops_env.host.sim.services.nginx.balancing import Standings
 from linuxops_env.host.sim.services.nginx.config import Config
 from linuxops_env.host.sim.services.nginx.directives import parse_milliseconds
 from linuxops_env.host.sim.services.nginx.requests import answer
+from linuxops_env.host.sim.services.nginx.sharing import Shared
 from linuxops_env.host.sim.services.nginx.visit import Visit
 
 SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGWINCH = 2, 3, 10, 12, 13, 14, 28
@@ -82,9 +83,10 @@ class Worker(logs.Buffering):
             host, _, path = request.target.partition("://")[2].partition("/")
             headers = (("Host", host), *without(request.headers, "host"))
             request = request._replace(target=f"/{path}", headers=headers)
+        number = Shared(machine, record.ppid).number_connection(connection.number)
         visit = Visit(
             client, record, self.config, connection, request, files, server, server, server,
-            request.method, dict(self.standings), self.served + 1, started=client.now,
+            request.method, dict(self.standings), self.served + 1, number, started=client.now,
         )  # fmt: skip
         machine.processes.update(record.pid, behaviour=replace(self, served=visit.served))
         try:
