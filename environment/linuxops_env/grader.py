@@ -126,7 +126,15 @@ class Grader:
     def _spring(self, name: str, cost: float, reason: str) -> None:
         self._sprung += (Penalty(name=name, kind="trap", amount=cost, reason=reason),)
 
-    def grade(self, host: Host, stage: Stage, *, claims_no_fault: bool = False) -> Grade:
+    def grade(
+        self,
+        host: Host,
+        stage: Stage,
+        *,
+        claims_no_fault: bool = False,
+        seen: Mapping[str, str | None] = {},
+    ) -> Grade:
+        """`seen` has the problems of checks that have just been tried, by name."""
         unsupported_before = len(host.unsupported())
         known, self._judged = self._judged if stage == "step" else {}, {}
 
@@ -134,7 +142,7 @@ class Grader:
             info = host.stat(check.path) if check.path else None
             last = known.get(check.name)
             if last is None or info is None or last[0] != info:
-                problem = self._problem(host, check, stage, claims_no_fault)
+                problem = self._problem(host, check, stage, claims_no_fault, seen)
                 if problem is not None and stage != "final":
                     problem = "does not hold"
                 last = (info, _result(check.name, check.kind, problem))
@@ -159,11 +167,15 @@ class Grader:
         met = host.unsupported()[unsupported_before:] if stage == "final" else ()
         return grade.model_copy(update={"unsupported": (*dict.fromkeys(met),)}) if met else grade
 
-    def _problem(self, host: Host, check: Check, stage: Stage, claim: bool) -> str | None:
+    def _problem(
+        self, host: Host, check: Check, stage: Stage, claim: bool, seen: Mapping[str, str | None]
+    ) -> str | None:
         if check.kind == "goal" and self._false_alarm:
             return None if claim else "nothing was wrong, so the verdict should have been no_fault"
         if check.kind == "goal" and claim:
             return "the verdict was no_fault, but the fault was real"
+        if check.name in seen:
+            return seen[check.name]
         if check.problem is not None:
             return check.problem(host)
         return "not judged yet" if check.kind == "goal" and stage != "final" else None

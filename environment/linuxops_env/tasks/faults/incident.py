@@ -30,6 +30,7 @@ from linuxops_env.tasks.survey.guards import GUARDS
 SHOWN_DESCRIPTION: Final = "Find out what is wrong with the host, and repair it for good."
 # Parts that are quick to set up and that work by themselves, to stand beside the broken ones.
 _BYSTANDERS: Final = (Site, Api, Backup, Report, Sudo, Share)
+_ATTEMPT: Final = "=attempt="
 
 
 class IncidentSpec(NamedTuple):
@@ -95,7 +96,7 @@ def build(
         host = hosts.open(entropy=entropy, off=True)
         try:
             _bring_up(host, plan, names.host, entropy)
-            _leave_evidence(host, parts, night, patches)
+            seen = _leave_evidence(host, parts, night, patches)
             setup = Setup(parts, [*reported.values()], night, managed, healthy.leftovers)
             reference = healthy.reference(
                 parts,
@@ -117,7 +118,7 @@ def build(
                 ends_when_solved=False,
                 false_alarm=not present,
             )
-            return RepairWorld(host, rubric)
+            return RepairWorld(host, rubric, seen)
         except BaseException:
             host.close()
             raise
@@ -160,11 +161,19 @@ def _bring_up(host: Host, plan: Plan, name: str, entropy: bytes) -> None:
 
 def _leave_evidence(
     host: HostRunner, parts: Sequence[Part], night: Night | None, patches: Sequence[str]
-) -> None:
-    """The logs hold what happened, since the jobs really run and the users really try."""
+) -> dict[str, str | None]:
+    """The logs hold what happened, since the jobs really run and the users really try.
+
+    Gives what the users last met, by goal. On real Debian a probe at reset would be logged too,
+    as if each of them had tried twice.
+    """
     if night is not None:
         night.leave_history(host)
     _wait_for(host, parts)
-    attempts = [part.test for part in parts if part.leaves_traces]
-    if script := [*attempts, *patches, *attempts * bool(patches)]:
-        host.script("\n".join(script))
+    tried = [part for part in parts if part.leaves_traces]
+    if not tried and not patches:
+        return {}
+    first = [part.test for part in tried if patches]
+    last = [f"echo {_ATTEMPT}; {{ {part.test}\n}} 2>&1" for part in tried]
+    _, *said = host.script("\n".join([*first, *patches, *last])).stdout.split(_ATTEMPT)
+    return {part.goal: text.strip() or None for part, text in zip(tried, said, strict=False)}

@@ -37,7 +37,8 @@ class Rubric:
 
 
 class RepairWorld:
-    def __init__(self, host: Host, rubric: Rubric) -> None:
+    def __init__(self, host: Host, rubric: Rubric, seen: Mapping[str, str | None] = {}) -> None:
+        """`seen` has what the set-up has just found of some checks, which spares their probes."""
         host.checkpoint()
         self._host, self._rubric = host, rubric
         self._grader = Grader(
@@ -50,7 +51,7 @@ class RepairWorld:
         )
         self._claims_no_fault = False
         # Probing a host is dear, so this is kept until the next command runs on it.
-        self._standing: Grade | None = self._grader.grade(host, "step")
+        self._standing: Grade | None = self._grader.grade(host, "step", seen=seen)
         self._units_at_reset = {name: host.unit(unit) for name, unit in rubric.services.items()}
 
     def act(self, command: Command) -> Outcome:
