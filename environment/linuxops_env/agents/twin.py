@@ -17,13 +17,34 @@ VERDICT: Final = "verdict"
 _DAY: Final = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _MONTH: Final = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK: Final = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_SPAN: Final = r"(?:0|[\d.]+(?:us|ms|s|min|h)(?: [\d.]+(?:ms|s|min))*)"
+# Each spelling is tied to its surroundings, so that no other number is taken for one.
 _VARYING: Final = {
-    "TIME": rf"(?:{_DAY} )?(?:\d{{4}}-\d\d-\d\d[ T]{_CLOCK}|{_MONTH} +\d+ +(?:{_CLOCK}|\d{{4}}))"
-    r"(?: ?(?:[-+]\d\d:?\d\d|UTC))?(?:; [^;\n]* ago)?",
-    "PID": r"(?<=\w\[)\d+(?=\]:)|(?<=PID: )\d+|(?<=pid=)\d+",
-    "INODE": r"Device: \S+\s+Inode: \d+ *",
+    "TIME": (
+        rf"(?:{_DAY} )?(?:\d{{4}}-\d\d-\d\d[ T]{_CLOCK}|{_MONTH} +\d+ +(?:{_CLOCK}|\d{{4}}))"
+        r"(?: ?(?:[-+]\d\d:?\d\d|UTC))?(?:; [^;\n]* ago)?",
+        # nginx's error log
+        rf"\d{{4}}/\d\d/\d\d {_CLOCK}(?= \[[a-z]+\] )",
+        # What a stopwatch read, in systemctl status and in curl's failure to connect
+        rf"(?:(?<=^   Duration: )|(?<=^        CPU: )){_SPAN}$",
+        r"(?<=\d after )\d+ ms(?=: Couldn't connect)",
+    ),
+    "PID": (
+        r"(?<=[\w)]\[)\d+(?=\]:)|(?<=PID: )\d+|(?<=pid=)\d+",
+        # systemctl status
+        r"(?<=^    Process: )\d+(?= Exec)|(?<=^ {13}[├└]─) *\d+(?= \S)",
+        # nginx's error log
+        r"(?<=[a-z]\] )\d+#\d+(?=: )",
+    ),
+    "INODE": (
+        r"Device: \S+\s+Inode: \d+ *",
+        # find -ls
+        r"^ *\d+(?= +\d+ [-bcdlps][-rwxsStT]{9} +\d+ )",
+    ),
 }
-_VARIES: Final = re.compile("|".join(f"(?P<{name}>{text})" for name, text in _VARYING.items()))
+_VARIES: Final = re.compile(
+    "|".join(f"(?P<{name}>{'|'.join(texts)})" for name, texts in _VARYING.items()), re.MULTILINE
+)
 
 
 def normalised(text: str) -> str:
