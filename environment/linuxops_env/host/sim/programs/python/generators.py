@@ -1,15 +1,14 @@
 """Monty has no `yield`, so a generator function becomes a state machine in a closure."""
 
 import ast
+import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from linuxops_env.host.sim.programs.python.script import Unsupported
+
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
-
-class Untranslatable(Exception):
-    """The program is valid Python, and uses something that the sandbox cannot do."""
 
 
 def template(text: str, **parts: ast.expr) -> list[ast.stmt]:
@@ -28,6 +27,12 @@ def template(text: str, **parts: ast.expr) -> list[ast.stmt]:
     return module.body
 
 
+def expression(text: str, **parts: ast.expr) -> ast.expr:
+    (statement,) = template(text, **parts)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
+
+
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """A node and all in it that belongs to the same scope."""
     yield node
@@ -38,6 +43,10 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 def _contains(statement: ast.stmt, *kinds: type) -> bool:
     return any(isinstance(node, kinds) for node in own_nodes(statement))
+
+
+def _jumps(statement: ast.stmt) -> bool:
+    return _contains(statement, ast.Return, ast.Break, ast.Continue)
 
 
 def is_generator(function: ast.FunctionDef) -> bool:
@@ -91,6 +100,7 @@ class _StateMachine:
         match statement:
             case ast.Expr(ast.Yield(value)):
                 self.emit(state, f"_state = {after}; return [V]", V=value or ast.Constant(None))
+                self.emit(after, "_thrown and _py.rethrow(_thrown)")
             case ast.Expr(ast.YieldFrom(source)):
                 self.variables.append("_item")
                 loop = template("for _item in SOURCE: yield _item", SOURCE=source)
@@ -110,8 +120,17 @@ class _StateMachine:
                 guard = tuple((h, self.branch(h.body, context, after)) for h in handlers)
                 guarded = context._replace(guards=(guard, *context.guards))
                 self.jump(state, self.branch(body, guarded, self.branch(orelse, context, after)))
+            case ast.Try(body, handlers, orelse, last) if not _jumps(statement):
+                # On the way out by an exception, and on the usual way.
+                name = self.hold(state, "None", ast.Constant(None))
+                again = [*template(f"{name} = _error"), *copy.deepcopy(last)]
+                failed = ast.ExceptHandler(None, "_error", again + template(f"raise {name}"))
+                inner = [ast.Try(body, handlers, orelse, [])] if handlers else body
+                self.variables.append("_error")
+                whole = [ast.Try(inner, [failed], [], []), *last]
+                self.jump(self.lower(whole, state, context), after)
             case _:
-                raise Untranslatable("a generator that uses finally, send() or a return value")
+                raise Unsupported("a generator that uses send(), or returns a value or in a try")
         return after
 
     def _loop(self, loop: ast.For | ast.While, state: int, context: _Context, after: int) -> None:
@@ -174,8 +193,9 @@ def lower_generator(function: ast.FunctionDef) -> list[ast.stmt]:
     names = sorted({*bound, *machine.variables} - outer)
     *setup, step, result = template(
         f"{' = '.join(name for name in names if name not in parameters)} = 0\n"
+        "_thrown = []\n"
         f"def _step():\n nonlocal {', '.join(names)}\n"
-        "return _py.generator(_step)"
+        "return _py.generator(_step, _thrown)"
     )
     assert isinstance(step, ast.FunctionDef)
     step.body.append(ast.While(ast.Constant(True), list(machine.cases()), []))

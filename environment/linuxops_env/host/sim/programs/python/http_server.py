@@ -26,7 +26,7 @@ _EXPLANATIONS: Final = {
     404: "Nothing matches the given URI",
     501: "Server does not support this operation",
 }
-_ERROR_PAGE: Final = """<!DOCTYPE HTML>
+ERROR_PAGE: Final = """<!DOCTYPE HTML>
 <html lang="en">
     <head>
         <meta charset="utf-8">
@@ -71,7 +71,7 @@ def _response(status: int, reason: str, headers: Headers, body: bytes = b"") -> 
 
 
 def _error(status: int, message: str) -> Response:
-    page = _ERROR_PAGE.format(status, html.escape(message, quote=False), _EXPLANATIONS[status])
+    page = ERROR_PAGE.format(status, html.escape(message, quote=False), _EXPLANATIONS[status])
     headers = (("Connection", "close"), ("Content-Type", "text/html;charset=utf-8"))
     return _response(status, message, headers, encode(page))
 

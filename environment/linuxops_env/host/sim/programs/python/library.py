@@ -1,17 +1,66 @@
 """Work of the standard library that the host does for a script, on plain values and at a price."""
 
 import difflib
+import errno
+import ipaddress
 import pprint
 import shlex
+import struct
+import textwrap
+import urllib.parse
+import zlib
 from collections.abc import Callable
 from typing import Any, Final
 
+from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.programs.archives import tar_format
 from linuxops_env.host.sim.programs.archives.tar_format import Member
+from linuxops_env.host.sim.programs.python.script import Unsupported
 
 _MAX_DEPTH: Final = 40
 _MAX_INDENT: Final = 16
+_MAX_PACKED: Final = 2**16
+_GZIP_FRAMING: Final = 31
+
+
+def _parse_address(text: str | int | bytes, version: int) -> tuple[int, int]:
+    parse = {4: ipaddress.IPv4Address, 6: ipaddress.IPv6Address}.get(version)
+    address = parse(text) if parse else ipaddress.ip_address(text)
+    return address.version, int(address)
+
+
+def _packing(action: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(layout: str, *values: Any) -> Any:
+        try:
+            if struct.calcsize(layout) > _MAX_PACKED:
+                raise Unsupported("a struct this large")
+            return action(layout, *values)
+        except struct.error as error:
+            raise ValueError(str(error)) from None
+
+    return checked
+
+
+# Their results are about as large as their arguments.
+_PURE: Final[dict[str, Callable[..., Any]]] = {
+    "urlsplit": lambda *args: tuple(urllib.parse.urlsplit(*args)),
+    "urlparse": lambda *args: tuple(urllib.parse.urlparse(*args)),
+    "urlunsplit": urllib.parse.urlunsplit,
+    "urlunparse": urllib.parse.urlunparse,
+    "urljoin": urllib.parse.urljoin,
+    "urlencode": urllib.parse.urlencode,
+    "parse_qsl": urllib.parse.parse_qsl,
+    "quote": urllib.parse.quote,
+    "quote_plus": urllib.parse.quote_plus,
+    "unquote": urllib.parse.unquote,
+    "address": _parse_address,
+    "wrap": textwrap.wrap,
+    "shorten": textwrap.shorten,
+    "pack": _packing(struct.pack),
+    "unpack": _packing(struct.unpack),
+    "calcsize": _packing(struct.calcsize),
+}
 
 
 class Library:
@@ -24,24 +73,35 @@ class Library:
             "owner_names": self._owner_names,
             "tar": self._tar,
             "untar": self._untar,
+            "gzip": self._gzip,
+            "gunzip": self._gunzip,
+            "errno_names": lambda: dict(errno.errorcode),
+            "pure": self._pure,
         }
 
-    def _charge(self, value: object, depth: int = 1) -> None:
+    def _pure(self, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        before = self._budget.left
+        self._charge([*args, *options.values()], what=name)
+        # Some repeat one argument for each part of another.
+        self._budget.spend((before - self._budget.left) ** 2 >> 16)
+        return _PURE[name](*args, **options)
+
+    def _charge(self, value: object, depth: int = 1, what: str = "pprint") -> None:
         """pprint goes over a value once for each container that it is in."""
         plain = isinstance(value, str | bytes | int | float | list | tuple | dict | None)
         if depth > _MAX_DEPTH or not plain:
-            self._process.unsupported("pprint of this value")
+            raise Unsupported(f"{what} of this value")
         self._budget.spend(depth * (4 + (len(value) if isinstance(value, str | bytes) else 0)))
         if isinstance(value, list | tuple | dict):
             for item in value.items() if isinstance(value, dict) else value:
-                self._charge(item, depth + 1)
+                self._charge(item, depth + 1, what)
 
     def _pformat(
         self, value: object, indent: int, width: int, depth: int | None, compact: bool, sort: bool
     ) -> str:
         self._charge(value)
         if indent > _MAX_INDENT:
-            self._process.unsupported("pprint with this much indentation")
+            raise Unsupported("pprint with this much indentation")
         return pprint.pformat(value, indent, width, depth, compact=compact, sort_dicts=sort)
 
     def _shell_words(self, text: object, comments: bool) -> list[str]:
@@ -86,3 +146,24 @@ class Library:
             return [(*m[:9], m.data) for m, _ in tar_format.unpack(self._budget, bytes(archive))]
         except tar_format.BadArchiveError:
             return None
+
+    def _gzip(self, data: bytes, level: int) -> bytes:
+        self._process.machine.budget.spend(len(data) >> 3)
+        return zlib.compress(data, min(max(level, 0), 9), _GZIP_FRAMING)
+
+    def _gunzip(self, data: bytes) -> bytes | None:
+        """None if the data is damaged."""
+        budget, members, size = self._process.machine.budget, [], 0
+        while data:
+            stream = zlib.decompressobj(_GZIP_FRAMING)
+            try:
+                members.append(stream.decompress(data, MAX_BUFFER_BYTES + 1))
+            except zlib.error:
+                return None
+            size += len(members[-1])
+            budget.spend_bytes(size)
+            budget.spend(5 + (len(data) >> 8))
+            if not stream.eof:
+                return None
+            data = stream.unused_data.lstrip(b"\0")
+        return b"".join(members)

@@ -7,19 +7,22 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.libc.options import Options
+from linuxops_env.host.sim.programs.python.script import Script, Unsupported
 from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
 
 # They concern bytecode files, site directories and warnings, none of which exist here.
-_NO_EFFECT: Final = "BEsSq"
+_NO_EFFECT: Final = "BEsSqI"
 _JSON_TOOL: Final = Options(
     "sort-keys no-ensure-ascii json-lines indent= tab no-indent compact", usage_status=2
 )
 _MAX_INDENT: Final = 64
+_PYC_HEADER: Final = b"\xa7\r\r\n" + bytes(12)
 
 
 @command("/usr/bin/python3", "/usr/bin/python3.11")
-def python3(process: Process) -> int | None:
+def python3(process: Process) -> int | Routine | None:
     args, unbuffered = list(process.args), bool(process.env.get("PYTHONUNBUFFERED"))
     while args and args[0].startswith("-") and args[0] != "-":
         option = args.pop(0)
@@ -42,19 +45,13 @@ def python3(process: Process) -> int | None:
         value = letters[1:] or args.pop(0)
         if letters[0] == "m":
             return _run_module(process, value, args, unbuffered)
-        return _run(process, value, "<string>", ["-c", *args], unbuffered)
+        return Script(value, "<string>", ["-c", *args], unbuffered)
     if not args or args[0] == "-":
-        return _run(process, decode(process.read_stdin()), "<stdin>", args or [""], unbuffered)
+        return Script(decode(process.read_stdin()), "<stdin>", args or [""], unbuffered)
     return _run_file(process, args, unbuffered)
 
 
-def _run(process: Process, source: str, filename: str, argv: list[str], unbuffered: bool) -> int:
-    from linuxops_env.host.sim.programs.python.sandbox import Run
-
-    return Run(process, filename, argv, unbuffered).execute(source)
-
-
-def _run_file(process: Process, argv: list[str], unbuffered: bool) -> int:
+def _run_file(process: Process, argv: list[str], unbuffered: bool) -> Script:
     path = posixpath.join(process.cwd, argv[0])
     if process.files.is_dir(path):
         process.unsupported("running a directory")
@@ -62,12 +59,14 @@ def _run_file(process: Process, argv: list[str], unbuffered: bool) -> int:
         source = decode(process.read_operand(path))
     except OSError as error:
         process.die(f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}", 2)
-    return _run(process, source, path, argv, unbuffered)
+    return Script(source, path, argv, unbuffered)
 
 
-def _run_module(process: Process, name: str, args: list[str], unbuffered: bool) -> int | None:
+def _run_module(process: Process, name: str, args: list[str], unbuffered: bool) -> int | Routine | None:
     if name == "json.tool":
         return _json_tool(process, args)
+    if name == "py_compile":
+        return _check_syntax(process, args)
     if name == "http.server":
         from linuxops_env.host.sim.programs.python.http_server import serve
 
@@ -79,6 +78,30 @@ def _run_module(process: Process, name: str, args: list[str], unbuffered: bool) 
         process.unsupported(f"-m {name}")
     process.eprint(f"/usr/bin/python3: No module named {name}")
     return 1
+
+
+def _check_syntax(process: Process, paths: list[str]) -> int:
+    """py_compile. What it leaves in __pycache__ has only a header, since nothing reads it."""
+    from linuxops_env.host.sim.programs.python import failures, modules, rewrite
+
+    for path in paths:
+        folder, name = posixpath.split(path)
+        cache = posixpath.join(folder, "__pycache__")
+        try:
+            source = process.files.read_text(path)
+            process.machine.budget.spend(modules.SOURCE_WORK_PER_CHARACTER * len(source) // 4)
+            rewrite.parse(source)
+            process.files.makedirs(cache)
+            process.files.write(f"{cache}/{name.rpartition('.')[0]}.cpython-311.pyc", _PYC_HEADER)
+        except SyntaxError as error:
+            process.write(failures.syntax_report(error, path), 2)
+            return 1
+        except OSError as error:
+            process.write(f"[Errno {error.errno}] {error.strerror}: {error.filename!r}", 2)
+            return 1
+        except (Unsupported, ValueError, RecursionError, MemoryError):
+            process.unsupported(f"compiling {path}")
+    return 0
 
 
 def _json_tool(process: Process, args: list[str]) -> int:

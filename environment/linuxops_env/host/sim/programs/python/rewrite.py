@@ -1,61 +1,101 @@
 """From Python 3.11 to the subset that Monty runs, with calls into `guest/runtime.monty`."""
 
 import ast
+import re
 import warnings
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib import resources
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from linuxops_env.host.sim.programs.python.generators import (
-    Untranslatable,
+    expression,
     is_generator,
     lower_generator,
     template,
 )
+from linuxops_env.host.sim.programs.python.metering import meter, standing_for
+from linuxops_env.host.sim.programs.python.script import Unsupported
 
 GUEST_PREFIX: Final = "_py_"
-INTERNAL_MODULES: Final = {"_py": "runtime", "_py_originals": "originals"}
+_RUNTIME_PARTS: Final = ("host", "errors", "meter", "iteration", "objects", "files")
+_RESERVED: Final = frozenset({"_py", "_fuel", "_host"})
+_MAX_DEPTH: Final = 80
 _FILENAME: Final = "<simulated>"
 _BUILTINS: Final = frozenset({
     "BlockingIOError", "BrokenPipeError", "ConnectionError", "EOFError", "EnvironmentError",
     "FileExistsError", "FileNotFoundError", "IOError", "IsADirectoryError", "NotADirectoryError",
     "OSError", "PermissionError", "ProcessLookupError", "SystemExit", "UnicodeError", "all", "any",
     "callable", "enumerate", "exit", "filter", "input", "map", "max", "min", "open", "print",
-    "quit", "reversed", "sorted", "vars", "zip",
+    "quit", "reversed", "sorted", "vars", "zip", "ChildProcessError", "ConnectionAbortedError",
+    "ConnectionRefusedError", "ConnectionResetError", "GeneratorExit", "InterruptedError",
+    "KeyboardInterrupt", "TimeoutError", "len", "pow", "sum",
 })  # fmt: skip
+# The runtime uses Monty's own of these, and has ours under another name.
+_RENAMED: Final = frozenset({"len", "pow", "sum"})
 # These use up their argument, and Monty lets nothing that they call reach the host.
 _CONSUMERS: Final = frozenset({
-    "Counter", "dict", "extend", "frozenset", "join", "list", "set", "sum", "tuple", "update",
+    "Counter", "DictReader", "OrderedDict", "deque", "dict", "difference", "extend", "fmean",
+    "fromkeys", "frozenset", "fsum", "intersection", "issubset", "issuperset", "join", "list",
+    "mean", "median", "pstdev", "quantiles", "reader", "set", "stdev", "tuple", "union", "update",
     "writerows",
 })  # fmt: skip
 # Monty accepts these methods and never calls them.
 _IGNORED_METHODS: Final = frozenset({
-    "__bool__", "__del__", "__delitem__", "__format__", "__ge__", "__getattr__",
-    "__getattribute__", "__gt__", "__init_subclass__", "__le__", "__len__", "__lt__", "__new__",
-    "__setattr__",
+    "__del__", "__delitem__", "__format__", "__getattr__", "__getattribute__", "__init_subclass__",
+    "__new__", "__setattr__",
 })  # fmt: skip
-_GUEST_PROPERTIES: Final = frozenset({"buffer", "parent", "parents"})
-# Monty counts no instructions, so every loop and call burns fuel.
-_TICK: Final = "_next(_fuel, 0) or _py.out_of_fuel()"
+_MISSING_METHODS: Final = frozenset({"from_bytes", "maketrans", "to_bytes", "translate"})
+_ONE_USE: Final = frozenset({"read", "readline", "readlines", "write", "writelines"})
+
+
+class Place(NamedTuple):
+    """Where an expression is in the source. `operator` is the part that a traceback marks."""
+
+    line: int
+    start: int
+    end: int
+    operator: tuple[int, int] | None
 
 
 class Translation(NamedTuple):
     code: str
     # For each line of `code`, the line of the source that it came from.
     lines: Mapping[int, int]
+    # The same for each expression, by its line, start and end.
+    places: Mapping[tuple[int, int, int | None], Place]
 
 
 @cache
-def guest_sources() -> Mapping[str, str]:
+def _guest_files() -> Mapping[str, str]:
     folder = resources.files(__package__) / "guest"
     return {f.name.removesuffix(".monty"): f.read_text("utf-8") for f in folder.iterdir()}
 
 
-def _expression(text: str, **parts: ast.expr) -> ast.expr:
-    (statement,) = template(text, **parts)
-    assert isinstance(statement, ast.Expr)
-    return statement.value
+@cache
+def guest_sources() -> Mapping[str, str]:
+    return {name: text for name, text in _guest_files().items() if not name.startswith("_")}
+
+
+@cache
+def internal_modules() -> Mapping[str, str]:
+    """Those that are not rewritten. Their text is in every snapshot, so comments are left out."""
+    files = _guest_files()
+    runtime = "\n".join(files[f"_{part}"] for part in _RUNTIME_PARTS)
+    return {"_py": _compact(ast.parse(runtime)), "_py_originals": files["_originals"]}
+
+
+def _compact(tree: ast.AST) -> str:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            node.body = node.body[1:] or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+@cache
+def _guest_properties() -> frozenset[str]:
+    found = re.findall(r"@property\s+def (\w+)", "".join(guest_sources().values()))
+    return frozenset({"buffer", *found})
 
 
 def _last_name(node: ast.expr) -> str:
@@ -64,67 +104,136 @@ def _last_name(node: ast.expr) -> str:
 
 def _module(name: str) -> str:
     """What to import in place of a module. Guest code asks for Monty's own as `_native_NAME`."""
-    if name in guest_sources() and name not in INTERNAL_MODULES.values():
+    if name in guest_sources():
         return GUEST_PREFIX + name.replace(".", "__")
     return name.removeprefix("_native_")
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, properties: frozenset[str]) -> None:
-        self._properties = properties
+    def __init__(self, functions: list[ast.FunctionDef], *, ours: bool) -> None:
+        self._ours, self._defined = ours, {function.name for function in functions}
+        self._own_properties = {f.name for f in functions if _decoration(f) == "property"}
+        self._class_methods = [f.name for f in functions if _decoration(f) == "classmethod"]
+        # Calls of open() whose file is not dropped, and attributes that are called at once.
+        self._kept: set[ast.expr] = set()
         self._bases: list[list[ast.expr]] = []
         self._handlers = 0
 
     def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
         lines = []
         for alias in node.names:
-            name = "os" if alias.name == "os.path" and not alias.asname else alias.name
+            self._check_module(name := alias.name)
+            if "." in name and name in guest_sources() and not alias.asname:
+                package, _, member = name.partition(".")
+                lines.append(f"import {_module(name)} as _member, {_module(package)} as {package}")
+                lines.append(f"{package}.{member} = _member")
+                continue
             plain = _module(name) == name and not alias.asname
             lines.append(
                 f"import {_module(name)}" + ("" if plain else f" as {alias.asname or name}")
             )
         return [ast.copy_location(statement, node) for statement in template("\n".join(lines))]
 
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
-        if node.module and not node.level:
-            node.module = _module(node.module)
-        return ast.Pass() if node.module == "__future__" else node
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        if node.module == "__future__":
+            return [ast.Pass()]
+        if not node.module or node.level:
+            return [node]
+        self._check_module(node.module)
+        members = [a for a in node.names if f"{node.module}.{a.name}" in guest_sources()]
+        whole = [ast.alias(f"{node.module}.{a.name}", a.asname or a.name) for a in members]
+        node.module, node.names = _module(node.module), [a for a in node.names if a not in members]
+        imports = self.visit_Import(ast.copy_location(ast.Import(whole), node))
+        return [*imports, node] if node.names else imports
+
+    def _check_module(self, name: str) -> None:
+        if not self._ours and name.startswith(("_py", "_native_")):
+            raise Unsupported(f"the module {name}")
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        node.bases = [_expression("_py.base(BASE)", BASE=base) for base in node.bases]
-        for method in node.body:
-            if isinstance(method, ast.FunctionDef) and method.name in _IGNORED_METHODS:
-                raise Untranslatable(f"a class that defines {method.name}")
-            if isinstance(method, ast.FunctionDef) and _is_property(method):
-                method.name, method.decorator_list = f"_get_{method.name}", []
+        node.bases = [expression("_py.base(BASE)", BASE=base) for base in node.bases]
+        if self._class_methods:
+            node.decorator_list.append(expression(f"_py.binding(*{self._class_methods})"))
+        node.body = [
+            statement
+            for member in node.body
+            for statement in (
+                self._lower_method(member) if isinstance(member, ast.FunctionDef) else _single(member)
+            )
+        ]
         self._bases.append(node.bases)
         self.generic_visit(node)
         self._bases.pop()
         return node
 
+    def _lower_method(self, method: ast.FunctionDef) -> list[ast.stmt]:
+        if method.name in _IGNORED_METHODS:
+            raise Unsupported(f"a class that defines {method.name}")
+        kind, name = _decoration(method), method.name
+        if kind in ("property", "cached_property", "setter"):
+            method.name = f"_set_{name}" if kind == "setter" else f"_get_{name}"
+        elif kind not in ("staticmethod", "classmethod"):
+            # Monty takes no decorator on a method, but the class body may rebind its name.
+            decorators, method.decorator_list = method.decorator_list[::-1], []
+            return [method, *(template(f"{name} = D({name})", D=d)[0] for d in decorators)]
+        method.decorator_list = []
+        if kind == "cached_property":
+            raise Unsupported("cached_property")
+        first = ", None" if kind == "classmethod" else ""
+        return [method, *template(f"{name} = _py.Unbound({name}{first})" * ("method" in kind))]
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         if is_generator(node):
             node.body = lower_generator(node)
-        node.body.insert(0, *template(_TICK))
+        if node.name == "__exit__" and len(names := [a.arg for a in node.args.args]) == 4:
+            node.body[:0] = template("{1}, {2} = _py.ending({1}, {2})".format(*names))
         return self.generic_visit(node)
 
-    def visit_For(self, node: ast.For | ast.While) -> ast.AST:
-        node.body.insert(0, *template(_TICK))
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        self.generic_visit(node)
+        match node.targets:
+            case [ast.Attribute(owner, name)] if name in self._own_properties:
+                call = expression(f"_py.assign(OWNER, {name!r}, VALUE)", OWNER=owner, VALUE=node.value)
+                return ast.copy_location(ast.Expr(call), node)
+            case [ast.Tuple(targets) | ast.List(targets)] if not isinstance(node.value, ast.Tuple):
+                has_rest = any(isinstance(target, ast.Starred) for target in targets)
+                helper = "drained(VALUE)" if has_rest else f"unpacked(VALUE, {len(targets)})"
+                node.value = expression(f"_py.{helper}", VALUE=node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        if not (isinstance(node.target, ast.Attribute) and node.target.attr in self._own_properties):
+            return self.generic_visit(node)
+        value = ast.BinOp(expression(ast.unparse(node.target)), node.op, node.value)
+        return self.visit(ast.copy_location(ast.Assign([node.target], value), node))
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        """The host finds modules, so it is told of a change to sys.path."""
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Attribute(ast.Name(), "path"), "append" | "insert")):
+                return [self.generic_visit(node), *template("_py.call('set_path', _py.state.path)")]
         return self.generic_visit(node)
 
-    def visit_While(self, node: ast.While) -> ast.AST:
-        return self.visit_For(node)
+    def visit_Starred(self, node: ast.Starred) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = expression("_py.drained(VALUE)", VALUE=node.value)
+        return node
 
-    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
-        node.ifs.insert(0, _expression(_TICK))
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self._kept.add(node.context_expr)
+        return self.generic_visit(node)
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        self._kept.add(node.elt)
         return self.generic_visit(node)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
         """Monty's are lists, so each item of the outer loop gets a list of its own, on demand."""
         self.generic_visit(node)
-        source, node.generators[0].iter = node.generators[0].iter, _expression("[_item]")
+        source, node.generators[0].iter = node.generators[0].iter, expression("[_item]")
         each = ast.ListComp(node.elt, node.generators)
-        return _expression("_py.lazily(lambda _item: EACH, SOURCE)", EACH=each, SOURCE=source)
+        return expression("_py.lazily(lambda _item: EACH, SOURCE)", EACH=each, SOURCE=source)
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
         statements = []
@@ -137,13 +246,13 @@ class _Rewriter(ast.NodeTransformer):
                 case ast.Name():
                     statements += template("TARGET = None", TARGET=target)
                 case _:
-                    raise Untranslatable("del of an attribute or a tuple")
+                    raise Unsupported("del of an attribute or a tuple")
         return [ast.copy_location(statement, node) for statement in statements]
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
         self.generic_visit(node)
         if node.exc:
-            node.exc, node.cause = _expression("_py.carrier(ERROR)", ERROR=node.exc), None
+            node.exc, node.cause = expression("_py.carrier(ERROR)", ERROR=node.exc), None
         return node
 
     def visit_Try(self, node: ast.Try) -> ast.AST:
@@ -157,21 +266,29 @@ class _Rewriter(ast.NodeTransformer):
         kinds = [handler.type or ast.Name("BaseException") for handler in node.handlers]
         for handler, kind in zip(node.handlers[::-1], kinds[::-1], strict=True):
             bind = template(f"{handler.name} = {error}") if handler.name else []
-            test = _expression(f"_py.matches({error}, KIND)", KIND=kind)
+            test = expression(f"_py.matches({error}, KIND)", KIND=kind)
             chain = [ast.If(test, bind + handler.body, chain)]
         body = template(f"{error} = _py.caught({error}_raised)") + chain
-        catchable = ast.Call(_expression("_py.catchable"), kinds, [])
+        catchable = ast.Call(expression("_py.catchable"), kinds, [])
         node.handlers = [ast.ExceptHandler(catchable, f"{error}_raised", body)]
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id in ("eval", "exec") and node.id not in self._defined and node not in self._kept:
+            raise Unsupported(f"{node.id} as a value")
         # Monty's own is read-only, and knows nothing of our paths.
         return ast.Name("_file") if node.id == "__file__" else node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
-        if node.attr in self._properties and isinstance(node.ctx, ast.Load):
-            return _expression(f"_py.attribute(OWNER, {node.attr!r})", OWNER=node.value)
+        if not isinstance(node.ctx, ast.Load):
+            return node
+        is_ours = node.attr in _guest_properties() and node not in self._kept
+        if is_ours or node.attr in self._own_properties:
+            return standing_for(node, f"_py.attribute(OWNER, {node.attr!r})", OWNER=node.value)
+        if node.attr in ("__name__", "__dict__"):
+            helper = "name_of" if node.attr == "__name__" else "vars"
+            return standing_for(node, f"_py.{helper}(OWNER)", OWNER=node.value)
         # The host's zone is UTC.
         if node.attr in ("utcnow", "utcfromtimestamp"):
             node.attr = node.attr.removeprefix("utc")
@@ -179,6 +296,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = _last_name(node.func)
+        self._kept.update([node.func, *node.args] if name == "append" else [node.func])
         for keyword in node.keywords:
             if keyword.arg == "key" and name in ("sort", "sorted", "min", "max", "groupby"):
                 keyword.value = _as_function(keyword.value)
@@ -190,58 +308,138 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Call(ast.Name("isinstance"), [_, kinds]) if any(
                 word in ast.unparse(kinds) for word in ("Error", "Exception")
             ):
-                node.func = _expression("_py.matches")
+                node.func = expression("_py.matches")
             case ast.Call(ast.Attribute(owner, "sort"), []):
-                node.func, node.args = _expression("_py.sort"), [owner]
-            case ast.Call(_, [ast.GeneratorExp(item, loops)]) if name in _CONSUMERS:
+                node.func, node.args = expression("_py.sort"), [owner]
+            case ast.Call(ast.Name("eval" | "exec"), [source, *scopes]) if name not in self._defined:
+                node.args = [expression(f"_py.code(SOURCE, {name!r})", SOURCE=source)]
+                node.args += [expression("_py.scope(NAMES, _py)", NAMES=each) for each in scopes]
+            case ast.Call(ast.Attribute(ast.Call(ast.Name("open")) as file), _, []) if name in _ONE_USE:
+                self._kept.add(file)
+                node.func, node.args = expression("_py.once"), [file, ast.Constant(name), *node.args]
+            case ast.Call(ast.Attribute(owner)) if name in _MISSING_METHODS - self._defined:
+                node.func = expression(f"_py.{name}")
+                node.args[:0] = [] if _last_name(owner) in ("int", "str") else [owner]
+            case ast.Call(ast.Attribute(owner, "decode" | "encode"), [ast.Constant(str()), *_]):
+                if name not in self._defined:
+                    node.func, node.args = expression(f"_py.{name}d"), [owner, *node.args]
+            case ast.Call(_, [ast.GeneratorExp(item, loops)]) if name in _CONSUMERS or name == "sum":
                 node.args = [ast.ListComp(item, loops)]
-            case ast.Call(_, [source]) if name in _CONSUMERS and not isinstance(
-                source, ast.Starred
-            ):
-                helper = "pairs" if name == "dict" else "drained"
-                node.args = [_expression(f"_py.{helper}(SOURCE)", SOURCE=source)]
-        return self.generic_visit(node)
+            case ast.Call(_, [source, *_]) if name in _CONSUMERS - self._defined:
+                if not isinstance(source, ast.Starred | ast.Constant | ast.List | ast.ListComp):
+                    helper = "pairs" if name in ("dict", "update") else "drained"
+                    node.args[0] = expression(f"_py.{helper}(SOURCE)", SOURCE=source)
+        self.generic_visit(node)
+        if name == "open" and node not in self._kept and not self._ours:
+            return expression(f"_py.passing(FILE, {node.lineno})", FILE=node)
+        return node
 
     def _call_base(self, node: ast.Call, method: str) -> None:
         if not self._bases or len(self._bases[-1]) != 1:
-            raise Untranslatable("super() in a class without exactly one base")
+            raise Unsupported("super() in a class without exactly one base")
         node.func = ast.Attribute(self._bases[-1][0], method, ast.Load())
         node.args.insert(0, ast.Name("self"))
+
+
+def _single(statement: ast.stmt) -> list[ast.stmt]:
+    """The body of a class may assign to only one name at a time."""
+    match statement:
+        case ast.Assign([ast.Tuple(names)], ast.Tuple(values)) if len(names) == len(values):
+            parts = (ast.Assign([name], value) for name, value in zip(names, values, strict=True))
+            return [ast.copy_location(part, statement) for part in parts]
+    return [statement]
 
 
 def _as_function(node: ast.expr) -> ast.expr:
     """Monty can call a method of a built-in type, but not pass it around."""
     match node:
         case ast.Attribute(ast.Name("str" | "bytes"), method):
-            return _expression(f"lambda _owner: _owner.{method}()")
+            return expression(f"lambda _owner: _owner.{method}()")
         case ast.Attribute(_, "get" | "count" | "index" | "match" | "search" | "format"):
-            return _expression("lambda *_args: METHOD(*_args)", METHOD=node)
+            return expression("lambda *_args: METHOD(*_args)", METHOD=node)
     return node
 
 
-def _is_property(node: ast.FunctionDef) -> bool:
-    return [_last_name(decorator) for decorator in node.decorator_list] == ["property"]
+def _decoration(node: ast.FunctionDef) -> str:
+    return " ".join(_last_name(decorator) for decorator in node.decorator_list)
 
 
-def _statements(tree: ast.AST) -> list[ast.stmt]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+def parse(source: str, mode: str = "exec") -> Any:
+    """Raises SyntaxError as CPython does."""
+    warnings.filterwarnings("ignore", module=_FILENAME)
+    tree = ast.parse(source, _FILENAME, mode, feature_version=(3, 11))
+    # The passes recurse, and a fixed limit gives the same answer on any stack.
+    level, depth = [tree], 0
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        if (depth := depth + 1) > _MAX_DEPTH:
+            raise Unsupported("code that is nested this deeply")
+    # Some errors, such as a return outside a function, show only here. Nothing is run.
+    compile(tree, _FILENAME, mode, dont_inherit=True)  # type: ignore[call-overload]
+    return tree
+
+
+def _rewrite(tree: ast.AST, *, ours: bool) -> set[str]:
+    """Gives the names that the code uses."""
+    nodes = list(ast.walk(tree))
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    if not ours and (taken := _RESERVED & (used | attributes)):
+        raise Unsupported(f"the name {min(taken)}")
+    _Rewriter([n for n in nodes if isinstance(n, ast.FunctionDef)], ours=ours).visit(tree)
+    meter(tree, nodes)
+    return used
+
+
+def _module_code(tree: ast.Module, *, ours: bool) -> str:
+    used = _rewrite(tree, ours=ours)
+    wanted = _BUILTINS if used & {"eval", "exec"} else _BUILTINS & used
+    names = ["_fuel", *(f"{n}_ as {n}" if n in _RENAMED else n for n in sorted(wanted))]
+    # The last statement keeps the value of a closing expression inside the sandbox.
+    tree.body = [*template(f"import _py\nfrom _py import {', '.join(names)}"), *tree.body, ast.Pass()]
+    return ast.unparse(ast.fix_missing_locations(tree))
+
+
+@cache
+def translate_guest(name: str) -> str:
+    return _module_code(ast.parse(guest_sources()[name]), ours=True)
+
+
+@lru_cache(maxsize=128)
+def translate_expression(source: str) -> str:
+    tree = parse(source.strip(), "eval")
+    _rewrite(tree, ours=False)
+    return ast.unparse(ast.fix_missing_locations(tree))
+
+
+def _place(node: ast.expr) -> Place:
+    operator, end = None, node.end_col_offset or 0
+    if node.end_lineno != node.lineno:
+        end = 2**31
+    elif isinstance(node, ast.BinOp):
+        operator = (node.left.end_col_offset or 0, node.right.col_offset)
+    elif isinstance(node, ast.Subscript):
+        operator = (node.value.end_col_offset or 0, end)
+    return Place(node.lineno, node.col_offset, end, operator)
 
 
 @lru_cache(maxsize=128)
 def translate(source: str) -> Translation:
-    """Raises SyntaxError as CPython does, or Untranslatable."""
-    warnings.filterwarnings("ignore", module=_FILENAME)
-    tree = ast.parse(source, _FILENAME, feature_version=(3, 11))
-    # Some errors, such as a return outside a function, show only here. Nothing is run.
-    compile(tree, _FILENAME, "exec", dont_inherit=True)
-    nodes = list(ast.walk(tree))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
-    builtins = _BUILTINS if used & {"eval", "exec"} else _BUILTINS & used
-    properties = {n.name for n in nodes if isinstance(n, ast.FunctionDef) and _is_property(n)}
-    _Rewriter(_GUEST_PROPERTIES | properties).visit(tree)
-    names = ", ".join(["_fuel", "_next", *sorted(builtins)])
-    # The last statement keeps the value of a closing expression inside the sandbox.
-    tree.body = [*template(f"import _py\nfrom _py import {names}"), *tree.body, ast.Pass()]
-    code = ast.unparse(ast.fix_missing_locations(tree))
-    pairs = zip(_statements(ast.parse(code, _FILENAME)), _statements(tree), strict=True)
-    return Translation(code, {new.lineno: old.lineno for new, old in pairs})
+    """Raises SyntaxError as CPython does, or Unsupported."""
+    tree = parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.expr):
+            vars(node)["place"] = _place(node)
+    code, lines, places = _module_code(tree, ours=False), {}, {}
+    pairs: list[tuple[ast.AST, ast.AST]] = [(ast.parse(code, _FILENAME), tree)]
+    for new, old in pairs:
+        if isinstance(new, ast.stmt) and isinstance(old, ast.stmt):
+            lines[new.lineno] = old.lineno
+        elif isinstance(new, ast.expr) and "place" in vars(old):
+            places[new.lineno, new.col_offset, new.end_col_offset] = vars(old)["place"]
+        if type(new) is type(old):
+            pairs += zip(_parts(new), _parts(old), strict=False)
+    return Translation(code, lines, places)
+
+
+def _parts(node: ast.AST) -> list[ast.AST]:
+    return [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr_context)]

@@ -1,154 +1,323 @@
-"""The system calls that guest code makes. They are all that a script can reach."""
+"""The system calls that guest code makes. They are all that a script can reach.
+
+One that must wait returns a `Wait`, and is made again when the process is woken.
+"""
 
 import errno
+import math
 import posixpath
-import zlib
 from collections.abc import Callable
 from typing import Any, Final
 
-from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
-from linuxops_env.host.sim.kernel.inodes import fail
-from linuxops_env.host.sim.kernel.process import Output, Process
-from linuxops_env.host.sim.kernel.streams import STDIN_PATHS, STREAM_PATHS
+from linuxops_env.host.formats.acl import Credentials
+from linuxops_env.host.sim.kernel import hardware, killing
+from linuxops_env.host.sim.kernel.descriptors import NULL, Description
+from linuxops_env.host.sim.kernel.inodes import Inode, fail
+from linuxops_env.host.sim.kernel.limits import limit_of
+from linuxops_env.host.sim.kernel.process import Process
+from linuxops_env.host.sim.kernel.routines import WAIT, ProgramExit, Routine, Wait
+from linuxops_env.host.sim.kernel.signals import NAMES, SIGKILL, SIGPIPE, SIGSTOP, SIGXFSZ, describe_signal
 from linuxops_env.host.sim.programs.python.library import Library
+from linuxops_env.host.sim.programs.python.network import Network, wait_until
+from linuxops_env.host.sim.programs.python.patterns import Patterns
+from linuxops_env.host.sim.programs.python.script import Script
 
 # subprocess.PIPE, STDOUT and DEVNULL.
 PIPE: Final = -1
 SAME_AS_STDOUT: Final = -2
 DISCARD: Final = -3
+SIGALRM: Final = 14
 _FILE_CALLS: Final = (
     "access", "chmod", "link", "listdir", "readlink", "realpath", "rename", "rmdir", "symlink",
-    "unlink",
+    "unlink", "utime",
 )  # fmt: skip
-_GZIP_FRAMING: Final = 31
+_ALL: Final = 2**26
 
 
 class System:
-    def __init__(self, process: Process) -> None:
-        self._process = process
-        files = process.files
-        # A copy, because chdir and umask end with the script.
-        self._files = files = files.like(files.cred, files.cwd, files.umask)
-        self._open: dict[int, int] = {}
-        self._last_fd = 2
+    def __init__(self, process: Process, script: Script) -> None:
+        self._process, self._script, self._files = process, script, process.files
+        files, machine = process.files, process.machine
         self.calls: dict[str, Callable[..., Any]] = {
             **{name: getattr(files, name) for name in _FILE_CALLS},
+            **{name[5:]: getattr(self, name) for name in _CALLS},
             **Library(process).calls,
-            "chown": files.chown,
-            "utime": files.utime,
+            **Network(process).calls,
+            **Patterns(machine.budget).calls,
+            "chown": lambda path, uid, gid, follow: files.chown(path, uid, gid, follow=follow),
             "mkdir": lambda path, mode: files.mkdir(path, mode).ino,
+            "mknod": lambda path, mode: files.mknod(path, mode).ino,
+            "stat": lambda path, follow: _status(files.stat(path, follow=follow)),
+            "fstat": lambda fd: _status(process.inode_of(fd)),
             "getcwd": lambda: files.cwd,
             "flush": lambda: None,
-            "ids": lambda: (files.cred.uid, files.cred.gid, process.pid),
-            "chdir": self._chdir,
-            "umask": self._umask,
-            "stat": self._stat,
-            "open": self._open_file,
-            "close": self._close,
-            "spawn": self._spawn,
-            "gzip": self._gzip,
-            "gunzip": self._gunzip,
+            "strerror": lambda number: fail(number).strerror,
+            "signal_name": lambda number: (NAMES[number], describe_signal(number)),
+            "pipe": process.pipe,
+            "seekable": process.is_seekable,
+            "users": lambda: self._rows(machine.accounts.users),
+            "groups": lambda: self._rows(machine.accounts.groups),
+            "limit": lambda name: limit_of(process.record.limits, name),
+            "kill": lambda pid, signal: killing.send(process, int(pid), _signal(signal)),
+            "note": lambda what: machine.note_unsupported(f"{process.name}: {what}"[:200]),
         }
 
-    def write(self, fd: int, data: bytes, replace: bool = False) -> None:
-        if fd in (1, 2):
-            return self._process.write(data, fd)
-        if fd not in self._open:
+    def write_all(self, writes: list[tuple[int, bytes | None]]) -> None:
+        for fd, data in writes:
+            try:
+                self._process.machine.budget.spend(2)
+                self._process.close(fd) if data is None else self._process.write(data, fd)
+            except OSError as error:
+                self._script.unwritten.append((fd, error.errno, error.strerror))
+
+    def _rows(self, entries: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        self._process.machine.budget.spend(4 * len(entries))
+        return [tuple(entry) for entry in entries]
+
+    # Descriptors
+
+    def call_open(self, path: str, mode: str, permissions: int) -> int:
+        """`mode` is open()'s, or `o` to write over what is there, or `d` to read a directory too."""
+        process = self._process
+        if mode[0] == "r":
+            if self._files.stat(path).is_dir:
+                raise fail(errno.EISDIR, path)
+        elif mode[0] == "x":
+            self._files.open(path, mode=permissions, exclusive=True)
+        access = "u" if "+" in mode else {"r": "r", "d": "r", "w": "w"}.get(mode, "a")
+        opened = process.open_description(path, access, mode=permissions)
+        try:
+            fd = process.adopt(opened._replace(appends=mode[0] == "a"))
+        except OSError:
+            raise fail(errno.EMFILE, path) from None
+        if process.is_seekable(fd) and mode == "w+":
+            self.call_truncate(fd, 0)
+        elif process.is_seekable(fd) and mode[0] == "a":
+            self.call_seek(fd, 0, 2)
+        return fd
+
+    def call_dup(self, fd: int, target: int | None) -> int:
+        process = self._process
+        if target is None:
+            return process.adopt(process.description(fd))
+        if not 0 <= target < limit_of(process.record.limits, "nofile")[0]:
             raise fail(errno.EBADF)
-        table = self._files.table
-        if replace:
-            self._files.resize(table[self._open[fd]], 0)
-        inode = table[self._open[fd]]
-        return self._files.write_at(inode, inode.size, data)
+        process.table.set_descriptors(process.pid, {target: process.description(fd)})
+        return target
 
-    def close_all(self) -> None:
-        for fd in list(self._open):
-            self._close(fd)
+    def call_read(self, fd: int, size: int, deadline: float | None) -> bytes | Wait:
+        """A negative size reads to the end."""
+        if size < 0:
+            return self._collected(fd) if self._collect(fd) else wait_until(self._process, deadline)
+        data = self._process.read_some(fd, min(size, _ALL))
+        return wait_until(self._process, deadline) if data is None else data
 
-    def _chdir(self, path: str) -> None:
-        self._files.cwd = self._directory(path)
+    def _collect(self, fd: int) -> bool:
+        """Whether the end has come."""
+        so_far, budget = self._script.collected.setdefault(fd, bytearray()), self._process.machine.budget
+        while data := self._process.read_some(fd, 2**22):
+            budget.check_size(len(so_far) + len(data))
+            budget.spend(len(data) >> 8)
+            so_far += data
+        return data is not None
+
+    def _collected(self, fd: int) -> bytes:
+        return bytes(self._script.collected.pop(fd, b""))
+
+    def call_write(self, fd: int, data: bytes) -> int:
+        try:
+            self._process.write(data + b"", fd)
+        except OSError as error:
+            raise fail(error.errno or errno.EIO) from None
+        return len(data)
+
+    def call_seek(self, fd: int, offset: int, whence: int) -> int:
+        process = self._process
+        position = int(offset) + (0, process.tell(fd), process.inode_of(fd).size)[whence]
+        if not 0 <= position < 2**63:
+            raise fail(errno.EINVAL)
+        if process.description(fd).kind != "null":
+            process.seek(fd, position)
+        return position
+
+    def call_truncate(self, fd: int, size: int) -> None:
+        if size < 0 or not self._process.is_seekable(fd) or self._process.description(fd).access == "r":
+            raise fail(errno.EINVAL)
+        self._files.resize(self._process.inode_of(fd), int(size))
+
+    def call_flock(self, fd: int, kind: str, waits: bool) -> Wait | None:
+        if self._process.table.descriptions.lock(self._process.description(fd), kind):
+            return None
+        if not waits:
+            raise fail(errno.EAGAIN)
+        return Wait(polls=True, patient=True)
+
+    def call_path_of(self, fd: int) -> str:
+        return self._process.description(fd).path
+
+    # This process
+
+    def call_chdir(self, path: str) -> None:
+        self._process.change(cwd=self._directory(path))
 
     def _directory(self, path: str) -> str:
         self._files.stat(path and posixpath.join(path, "."))
         return self._files.realpath(path)
 
-    def _umask(self, mask: int) -> int:
-        before, self._files.umask = self._files.umask, mask & 0o777
+    def call_umask(self, mask: int) -> int:
+        before = self._files.umask
+        self._process.change(umask=mask & 0o777)
         return before
 
-    def _stat(self, path: str, follow: bool) -> tuple[float, ...]:
-        i = self._files.stat(path, follow=follow)
-        times = (float(i.atime), float(i.mtime), float(i.ctime))
-        return (i.mode, i.ino, i.dev, i.nlink, i.uid, i.gid, i.size, *times, i.blocks * 8)
+    def call_ids(self) -> tuple[Any, ...]:
+        cred, record = self._process.cred, self._process.record
+        return cred.uid, cred.gid, record.pid, record.ppid, sorted(cred.groups)
 
-    def _open_file(self, path: str, mode: str) -> tuple[int, bytes]:
-        """A descriptor to write to, and all that there is to read."""
-        if "r" in mode and "+" not in mode:
-            special = path in STDIN_PATHS[1:] or path.startswith("/dev/fd/")
-            return 0, (self._process.read_operand if special else self._files.read)(path)
-        if path in STREAM_PATHS:
-            return STREAM_PATHS[path], b""
-        data = self._files.read(path) if "r" in mode else b""
-        inode = self._files.open(path, exclusive="x" in mode)
-        if "w" in mode:
-            self._files.resize(inode, 0)
-        elif "a" in mode and "+" in mode:
-            data = self._files.read(path)
-        self._files.table.hold(inode.ino)
-        self._last_fd += 1
-        self._open[self._last_fd] = inode.ino
-        return self._last_fd, data
+    def call_set_ids(self, uid: int | None, gid: int | None, groups: list[int] | None) -> None:
+        old = self._process.cred
+        new = Credentials(
+            old.uid if uid is None else int(uid),
+            old.gid if gid is None else int(gid),
+            old.groups if groups is None else frozenset(map(int, groups)),
+        )
+        if old.uid and new != old:
+            raise fail(errno.EPERM)
+        self._process.change(cred=new)
 
-    def _close(self, fd: int) -> None:
-        if fd in self._open:
-            self._files.table.release(self._open.pop(fd))
+    def call_set_limit(self, name: str, soft: int, hard: int) -> None:
+        limits = self._process.record.limits
+        wanted, most, before = (math.inf if n < 0 else n for n in (soft, hard, limit_of(limits, name)[1]))
+        if wanted > most:
+            raise ValueError("current limit exceeds maximum limit")
+        if most > before and self._process.cred.uid:
+            raise ValueError("not allowed to raise maximum limit")
+        self._process.change(limits={**limits, name: (int(soft), int(hard))})
 
-    def _spawn(
-        self,
-        argv: list[str],
-        env: dict[str, str],
-        cwd: str,
-        stdin: bytes | None,
-        targets: tuple[int, int],
-    ) -> tuple[int, bytes, bytes]:
-        """Run a program to its end. `targets` says where its output and its errors go."""
-        if not argv or not all(isinstance(word, str) for word in (*argv, *env, *env.values())):
-            raise TypeError("expected str, bytes or os.PathLike object")
-        if not isinstance(stdin, bytes | None):
-            raise TypeError("a bytes-like object is required, not 'str'")
-        output, piped = Output(), Output()
+    def call_set_path(self, path: list[Any]) -> None:
+        self._script.path = [each for each in path[:256] if isinstance(each, str)]
+
+    def call_exit(self, status: int) -> None:
+        raise ProgramExit(int(status))
+
+    def call_sleep(self, until: float) -> Wait | None:
+        return Wait(float(until)) if self._process.now < until else None
+
+    def call_handle(self, signal: int, how: str) -> None:
+        """`how` is caught, ignored or default."""
+        if _signal(signal) in (0, SIGKILL, SIGSTOP):
+            raise fail(errno.EINVAL)
+        record = self._process.record
+        self._process.change(
+            caught=record.caught - {signal} | ({signal} if how == "caught" else set()),
+            ignored=record.ignored - {signal} | ({signal} if how == "ignored" else set()),
+        )
+
+    def call_alarm(self, seconds: int) -> int:
+        now = self._process.now
+        before, self._script.alarm = self._script.alarm, now + seconds if seconds > 0 else None
+        return math.ceil(before - now) if before else 0
+
+    # The host
+
+    def call_uname(self) -> tuple[str | int, ...]:
+        release, version = hardware.KERNEL_RELEASE, hardware.KERNEL_VERSION
+        name = self._process.machine.hostname
+        return "Linux", name, release, version, hardware.ARCHITECTURE, hardware.PROCESSORS
+
+    def call_volume(self, path: str) -> tuple[int, ...]:
+        volume = self._files.table.volumes[self._files.stat(path).dev]
+        return volume.blocks, volume.free_blocks, volume.inodes, volume.inodes - volume.used_inodes
+
+    def call_syslog(self, name: str, message: str, priority: int, tags_pid: bool) -> None:
+        process = self._process
+        process.machine.journal.log(
+            str(name), str(message), pid=process.pid, unit=process.record.unit,
+            priority=priority & 7, facility=min(priority >> 3 & 31, 23) or 1, uid=process.cred.uid,
+            tags_pid=bool(tags_pid),
+        )  # fmt: skip
+
+    # Children
+
+    def call_spawn(
+        self, argv: list[str], env: dict[str, str], cwd: str, targets: list[int], detach: bool
+    ) -> tuple[int, list[int | None]]:
+        """Its pid, and our end of each standard stream that is a pipe."""
+        process = self._process
+        _check_words(argv, env)
         try:
             directory = self._directory(cwd)
         except OSError as error:
             raise fail(error.errno or errno.ENOENT, cwd) from None
-        status = self._process.run(
-            argv, env=env, cwd=directory, umask=self._files.umask, stdin=stdin, output=output
-        )
-        for fd, data in output.chunks:
-            stream = 1 if targets[fd - 1] == SAME_AS_STDOUT else fd
-            if targets[stream - 1] == PIPE:
-                piped.write(stream, data)
-            elif targets[stream - 1] != DISCARD:
-                self.write(targets[stream - 1], data)
-        return status, piped.stream(1), piped.stream(2)
+        fds: dict[int, int | Description] = {}
+        ours: dict[int, int] = {}
+        ignored = process.record.ignored
+        try:
+            for fd, target in enumerate(targets[:3]):
+                if target == PIPE:
+                    ours[fd], fds[fd] = process.pipe()[:: 1 if fd else -1]
+                elif target != fd:
+                    fds[fd] = {DISCARD: NULL, SAME_AS_STDOUT: fds.get(1, 1)}.get(target, target)
+            process.change(ignored=ignored - {SIGPIPE, SIGXFSZ})
+            pid = process.spawn(argv, env=env, cwd=directory, fds=fds)
+        except OSError as error:
+            for fd in ours.values():
+                process.close(fd)
+            raise fail(error.errno or errno.ENOENT, argv[0]) from None
+        finally:
+            process.change(ignored=ignored)
+            for fd in ours:
+                process.close(int(fds[fd]))  # type: ignore[arg-type]
+        if detach:
+            process.table.update(pid, session=pid, group=pid)
+        self._script.children.add(pid)
+        return pid, [ours.get(fd) for fd in range(3)]
 
-    def _gzip(self, data: bytes, level: int) -> bytes:
-        self._process.machine.budget.spend(len(data) >> 3)
-        return zlib.compress(data, min(max(level, 0), 9), _GZIP_FRAMING)
+    def call_exec(self, argv: list[str], env: dict[str, str]) -> Routine:
+        _check_words(argv, env)
+        return self._process.exec(argv, env=env)
 
-    def _gunzip(self, data: bytes) -> bytes | None:
-        """None if the data is damaged."""
-        budget, members, size = self._process.machine.budget, [], 0
-        while data:
-            stream = zlib.decompressobj(_GZIP_FRAMING)
-            try:
-                members.append(stream.decompress(data, MAX_BUFFER_BYTES + 1))
-            except zlib.error:
-                return None
-            size += len(members[-1])
-            budget.spend_bytes(size)
-            budget.spend(5 + (len(data) >> 8))
-            if not stream.eof:
-                return None
-            data = stream.unused_data.lstrip(b"\0")
-        return b"".join(members)
+    def call_feed(self, fd: int, data: bytes) -> None:
+        """Write all of a child's input. We are not held back, since it may wait for us to read."""
+        try:
+            self.call_write(fd, data)
+        except BrokenPipeError:
+            pass
+        self._process.overfilled = 0
+
+    def call_wait(
+        self, pid: int, fds: list[int], deadline: float | None
+    ) -> tuple[int, list[bytes]] | Wait:
+        """Read these to their ends, and give the child's returncode and what was read."""
+        process, scheduler = self._process, self._process.machine.cluster.scheduler
+        if pid not in self._script.children:
+            raise fail(errno.ECHILD)
+        # Most children end at once, which saves a snapshot.
+        if scheduler.is_next(process.machine, pid):
+            scheduler.run_ready()
+        how = process.reap(pid) if all([self._collect(fd) for fd in fds]) else None  # noqa: C419
+        if how is None:
+            return wait_until(process, deadline)
+        self._script.children.discard(pid)
+        return -how.signal or how.status, [self._collected(fd) for fd in fds]
+
+    def call_pause(self) -> Wait | None:
+        return None if self._process.record.pending else WAIT
+
+
+_CALLS: Final = [name for name in vars(System) if name.startswith("call_")]
+
+
+def _status(i: Inode) -> tuple[float, ...]:
+    times = (float(i.atime), float(i.mtime), float(i.ctime))
+    return (i.mode, i.ino, i.dev, i.nlink, i.uid, i.gid, i.size, *times, i.blocks * 8)
+
+
+def _signal(number: int) -> int:
+    if not 0 <= number <= 64:
+        raise fail(errno.EINVAL)
+    return int(number)
+
+
+def _check_words(argv: list[str], env: dict[str, str]) -> None:
+    if not argv or not all(isinstance(word, str) for word in (*argv, *env, *env.values())):
+        raise TypeError("expected str, bytes or os.PathLike object")
