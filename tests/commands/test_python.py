@@ -1,11 +1,17 @@
 # ruff: noqa: E501
 import os
 import shlex
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from linuxops_env.host.sim.host import SimHost
+from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, Budget
+from linuxops_env.host.sim.programs.python import workers
+from linuxops_env.host.sim.programs.python.sandbox import counted_size
+from linuxops_env.host.sim.programs.python.script import Script
 
 
 def python(code):
@@ -169,12 +175,13 @@ def test_a_traceback_names_the_scripts_own_lines(host):
 @pytest.mark.parametrize(
     "code",
     [
-        "import socket",
-        "import urllib.request",
+        "import socket; socket.socket(type=socket.SOCK_DGRAM).bind(('', 53))",
         "try: import sqlite3\nexcept ImportError: pass",
         "import os\ntry: os.fork()\nexcept Exception: pass",
-        "class A:\n def __bool__(self): return False",
-        "exec('import os; os.listdir(\"/\")')",
+        "class A:\n def __getattr__(self, name): return 1",
+        "10**10**10",
+        "run = exec",
+        "_fuel[0] = 10**18",
     ],
 )
 def test_a_gap_is_flagged_even_when_the_script_catches_it(host, code):
@@ -201,23 +208,63 @@ def test_time_is_the_hosts(sh):
     assert sh("echo > f; " + python(code)) == "3600\n"
 
 
-def test_every_thread_replays_the_same_clock_and_randomness():
+def test_64_threads_give_the_serial_result_and_snapshots_of_one_price():
     code = (
         "import datetime, os, random, time\n"
+        "time.sleep(1)\n"
+        "sum(range(10**5))\n"
         "print(datetime.datetime.now(), time.perf_counter(), time.process_time(), os.urandom(8),"
-        " random.random(), random.Random().random(), hash('a'), id([]), {'a', 'b', 'c'})"
+        " random.random(), random.Random().random(), hash('a'), id([]), {'a', 'b', 'c'}, flush=True)"
+        "\ntime.sleep(1000)"
     )
 
     def run(_):
         host = SimHost.open()
         try:
-            return host.bash(python(code)).stdout
+            printed = host.bash(f"{python(code)} & sleep 2").stdout
+            routines = host.machine.processes.routines.values()
+            return printed, *(counted_size(r.snapshot) for r in routines if isinstance(r, Script))
         finally:
             host.close()
 
-    with ThreadPoolExecutor(4) as threads:
-        (printed,) = set(threads.map(run, range(8)))
+    serial = run(0)
+    with ThreadPoolExecutor(64) as threads:
+        assert set(threads.map(run, range(64))) == {serial}
+    workers.stop()
+    printed, _size = serial
     assert printed.startswith("2025-06-10")
+
+
+COUNTER = python("import time\nn = 0\nwhile True: n += 1; print(n, flush=True); time.sleep(100)")
+
+
+def test_a_sleeping_script_holds_no_worker_and_a_fork_copies_it(host, sh):
+    sh(f"{COUNTER} > n &")
+    assert workers._own.sessions == []
+    workers.stop()
+    fork = host.fork()
+    assert fork.bash("sleep 250; cat n; pkill python3").stdout == "1\n2\n3\n"
+    fork.close()
+    assert sh("sleep 150; cat n; pgrep -c python3") == "1\n2\n1\n"
+
+
+def test_a_fork_copies_a_script_that_has_read_half_its_input(host, sh):
+    reader = python("import sys; print(repr(sys.stdin.read()))")
+    sh(f"{{ echo a; until [ -e f ]; do sleep 1; done; cat f; }} | {reader} > out &")
+    fork = host.fork()
+    assert fork.bash("echo b > f; sleep 2; cat out").stdout == "'a\\nb\\n'\n"
+    fork.close()
+    assert sh("echo c > f; sleep 2; cat out") == "'a\\nc\\n'\n"
+
+
+def test_a_daemon_that_wakes_every_second_lasts_through_a_long_sleep(sh):
+    daemon = python("import time\nfor n in range(1000): time.sleep(1)\nprint(n)")
+    assert sh(f"{daemon} & sleep 1001") == "999\n"
+
+
+def test_files_that_a_script_drops_do_not_use_up_its_descriptors(sh):
+    code = "for n in range(150): f = open('f', 'a'); f.write('x'); open('f').read()\nprint(n)"
+    assert sh(f"ulimit -n 100; {python(code)}; wc -c < f") == "149\n150\n"
 
 
 @pytest.mark.parametrize(
@@ -226,9 +273,67 @@ def test_every_thread_replays_the_same_clock_and_randomness():
         "while True:\n try:\n  while True: pass\n except BaseException: pass",
         "try: 'a' * 10**10\nexcept MemoryError: pass",
         "while True: print('x' * 100000)",
+        "while True: pow(3, 10**4000, 10**4000 + 1)",
+        r"import re; re.search(r'(a*)*\1c', 'a' * 10**5)",
+        "import re; re.findall('.*[^A-Z]|[A-Z]', 'A' * 10**6)",
+        "sum(range(10**12))",
+        "import itertools; -1 in itertools.count()",
+        "a, b = [1], [1]\nfor _ in range(60): a, b = [a, a], [b, b]\na == b",
+        "x = list(range(10**4))\nwhile True: sorted(x)",
+        "s = 'a' * 10**6\nwhile True: s.upper()",
+        "f = lambda n: n and f(n - 1) + f(n - 1)\nf(99)",
+        "exec('while True: pass')",
+        "class A:\n def __str__(self):\n  while True: pass\nprint(A())",
     ],
 )
-def test_a_runaway_ends_on_a_counted_limit(host, small_budget, sh, code):
-    done = host.bash("touch kept; " + python(code))
+def test_a_runaway_ends_on_the_budget(host, sh, code, monkeypatch):
+    monkeypatch.setattr(Budget, "step_work", 120_000)
+    monkeypatch.setattr(workers, "PROCESSOR_SECONDS", 1e6)
+    done = host.bash(f"touch kept; {python(code)} > /dev/null")
     assert done.exit_code == 137
+    assert OUT_OF_WORK in done.stderr
     assert sh("ls") == "kept\n"
+
+
+HOST_PROCESS = """
+import os, signal, sys, threading, psutil
+from linuxops_env.host.sim.host import SimHost
+from linuxops_env.host.sim.programs.python import workers
+
+signal.alarm(60)
+host = SimHost.open()
+
+def works():
+    assert host.bash("python3 -c 'import time; time.sleep(1); print(7)'").stdout == "7\\n"
+    with workers.session() as session:
+        assert psutil.Process(session.worker_pid).ppid() == os.getpid()
+
+works()
+if child := os.fork():
+    works()
+    assert os.waitpid(child, 0)[1] == 0
+else:
+    signal.alarm(60)
+    works()
+    if grandchild := os.fork():
+        assert os.waitpid(grandchild, 0)[1] == 0
+    works()
+    sys.exit()
+works()
+
+for interrupt in (os.kill, os.killpg):
+    threading.Timer(0.05, interrupt, (os.getpid(), signal.SIGINT)).start()
+    try:
+        while True:
+            host.fork().bash("python3 -c 'while True: pass'")
+    except KeyboardInterrupt:
+        assert not psutil.wait_procs(psutil.Process().children(), timeout=20)[1]
+    works()
+print("done")
+"""
+
+
+def test_it_survives_a_fork_of_our_process_and_lets_ctrl_c_through():
+    command = [sys.executable, "-c", HOST_PROCESS]
+    done = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
+    assert (done.stdout, done.stderr) == ("done\n", "")

@@ -83,7 +83,7 @@ class Scheduler:
         self._background_work = self._budget.step_work // 2
         self._memory: MemoryWatch = parent._memory.fork() if parent else MemoryWatch()
         self._in_turn: list[_Key] = []
-        self._stirred = False
+        self._stirred, self._idles_until = False, 0.0
         # The job that the host is waiting for, when it began, and how far the clock may go now.
         self._foreground: _Key | None = None
         self._finished: Callable[[], bool] = bool
@@ -108,7 +108,7 @@ class Scheduler:
     def run_until(self, deadline: float, finished: Callable[[], bool] = bool) -> None:
         """Let time pass to the deadline, or until something is so and nobody is ready."""
         self._horizon = deadline = min(deadline, END_OF_TIME)
-        self._stirred = True
+        self._stirred, self._idles_until = True, deadline if finished is bool else 0.0
         while True:
             while self.run_one():
                 pass
@@ -142,6 +142,15 @@ class Scheduler:
     def is_next(self, machine: "Machine", pid: int) -> bool:
         """Whether a new child could run at once, inside its parent's turn, out of nobody's way."""
         return len(self._in_turn) < 4 and [*self._ready] == [(machine.index, pid)]
+
+    def skip_to(self, until: float) -> None:
+        """Let time pass in the middle of a turn, but only if nothing else could happen in it."""
+        if self._ready or self._pollers or self._unset_alarms or len(self._in_turn) > 1:
+            return
+        is_waiting = self._foreground is not None and not self._finished()
+        limit = min(self._clock.quiet_until(), self._horizon if is_waiting else self._idles_until)
+        if self._clock.now < until < limit:
+            self._clock.now = until
 
     def run_ready(self) -> None:
         """Run those that are ready, for as long as no time has to pass."""

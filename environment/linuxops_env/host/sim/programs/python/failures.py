@@ -4,12 +4,14 @@ import builtins
 import re
 import traceback
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Final
 
 from linuxops_env.host.sim.kernel.signals import SIGINT
-from linuxops_env.host.sim.programs.python.rewrite import GUEST_PREFIX, Place, translate
+from linuxops_env.host.sim.programs.python.guest_files import GUEST_PREFIX, guest_sources
 from linuxops_env.host.sim.programs.python.script import Unsupported
 from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
+from linuxops_env.host.sim.programs.python.translation import Place, translate
 
 _PLAIN_TYPES: Final = {
     kind.__name__: kind
@@ -32,13 +34,19 @@ _Sources = Mapping[str, tuple[str, str]]
 
 
 def _public(message: str) -> str:
-    return message.replace(f"{GUEST_PREFIX}os__", "os.").replace(GUEST_PREFIX, "")
+    return re.sub(rf"{GUEST_PREFIX}(\w+)", lambda found: found[1].replace("__", "."), message)
 
 
 def gap(kind: str, message: str, sources: _Sources) -> str | None:
     """What the sandbox lacks, if that is why this was raised."""
     own_code = "\n".join(source for _, source in sources.values())
     return _public(message) if _is_gap(kind.rpartition(".")[2], message, own_code) else None
+
+
+@cache
+def _our_classes() -> frozenset[str]:
+    """They may lack an operator that CPython's have."""
+    return frozenset(re.findall(r"(?m)^class (\w+)", "\n".join(guest_sources().values())))
 
 
 def _is_gap(kind: str, message: str, source: str) -> bool:
@@ -60,6 +68,8 @@ def _is_gap(kind: str, message: str, source: str) -> bool:
         return in_standard_library(_public(message.partition(" from '")[2].partition("'")[0]))
     if kind == "TypeError" and (found := _BAD_CALL.search(message)):
         return f"def {found[1]}(" not in source
+    if kind == "TypeError" and (named := set(re.findall(r"'(\w+)'", message)) & _our_classes()):
+        return any(f"class {name}" not in source for name in named)
     if kind == "LookupError":
         return message.startswith("unknown encoding")
     if kind == "NotImplementedError":

@@ -125,7 +125,7 @@ class _StateMachine:
                 name = self.hold(state, "None", ast.Constant(None))
                 again = [*template(f"{name} = _error"), *copy.deepcopy(last)]
                 failed = ast.ExceptHandler(None, "_error", again + template(f"raise {name}"))
-                inner = [ast.Try(body, handlers, orelse, [])] if handlers else body
+                inner: list[ast.stmt] = [ast.Try(body, handlers, orelse, [])] if handlers else body
                 self.variables.append("_error")
                 whole = [ast.Try(inner, [failed], [], []), *last]
                 self.jump(self.lower(whole, state, context), after)

@@ -1,15 +1,19 @@
 """Work of the standard library that the host does for a script, on plain values and at a price."""
 
+import argparse
+import ast
 import difflib
 import errno
 import ipaddress
 import pprint
+import re
 import shlex
 import struct
 import textwrap
 import urllib.parse
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Final
 
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES
@@ -17,6 +21,7 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.programs.archives import tar_format
 from linuxops_env.host.sim.programs.archives.tar_format import Member
 from linuxops_env.host.sim.programs.python.script import Unsupported
+from linuxops_env.host.sim.programs.python.translation import parse
 
 _MAX_DEPTH: Final = 40
 _MAX_INDENT: Final = 16
@@ -25,9 +30,49 @@ _GZIP_FRAMING: Final = 31
 
 
 def _parse_address(text: str | int | bytes, version: int) -> tuple[int, int]:
-    parse = {4: ipaddress.IPv4Address, 6: ipaddress.IPv6Address}.get(version)
-    address = parse(text) if parse else ipaddress.ip_address(text)
+    kind = {4: ipaddress.IPv4Address, 6: ipaddress.IPv6Address}.get(version)
+    address = kind(text) if kind else ipaddress.ip_address(text)
     return address.version, int(address)
+
+
+def _syntax(text: str, mode: str) -> tuple[Any, str | None]:
+    """The value of a literal, or else the message of a SyntaxError."""
+    try:
+        tree = parse(text.lstrip(" \t") if mode == "eval" else text, mode)
+    except SyntaxError as error:
+        return error.lineno, error.msg
+    except (RecursionError, MemoryError):
+        raise Unsupported("code that is nested this deeply") from None
+    try:
+        return ast.literal_eval(tree) if mode == "eval" else None, None
+    except ValueError:
+        # CPython's message has an address in it.
+        raise ValueError("malformed node or string") from None
+
+
+def _help(settings: dict[str, Any], arguments: list[Any], commands: list[Any], part: str) -> str:
+    """What argparse prints for `part`, which is usage or help."""
+    style = getattr(argparse, settings.pop("formatter_class"))
+    parser = argparse.ArgumentParser(formatter_class=partial(style, width=78), **settings)
+    groups: dict[int, Any] = {}
+    if any(
+        isinstance(o.get("nargs"), int) and o["nargs"] > 99 for _, o, _ in arguments
+    ) or re.search(
+        r"%\(\w*+\)[^s]",
+        repr((settings, arguments, commands)).replace(")d", ")s").replace(")r", ")s"),
+    ):
+        raise Unsupported("this text in argparse's help")
+    for names, options, group in arguments:
+        if options.get("action") == "parsers":
+            del options["action"]
+            subparsers = parser.add_subparsers(**options)
+            for name, extras in commands:
+                subparsers.add_parser(name, **extras)
+            continue
+        if group and group[0] not in groups:
+            groups[group[0]] = parser.add_mutually_exclusive_group(required=group[1])
+        (groups[group[0]] if group else parser).add_argument(*names, **options)
+    return parser.format_usage() if part == "usage" else parser.format_help()
 
 
 def _packing(action: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,6 +100,11 @@ _PURE: Final[dict[str, Callable[..., Any]]] = {
     "quote_plus": urllib.parse.quote_plus,
     "unquote": urllib.parse.unquote,
     "address": _parse_address,
+    "literal": lambda text: _syntax(text, "eval"),
+    "syntax": lambda text: _syntax(text, "exec"),
+    "help": _help,
+    "crc32": zlib.crc32,
+    "adler32": zlib.adler32,
     "wrap": textwrap.wrap,
     "shorten": textwrap.shorten,
     "pack": _packing(struct.pack),
@@ -83,7 +133,8 @@ class Library:
         before = self._budget.left
         self._charge([*args, *options.values()], what=name)
         # Some repeat one argument for each part of another.
-        self._budget.spend((before - self._budget.left) ** 2 >> 16)
+        if name in ("urlencode", "wrap", "shorten", "help"):
+            self._budget.spend((before - self._budget.left) ** 2 >> 16)
         return _PURE[name](*args, **options)
 
     def _charge(self, value: object, depth: int = 1, what: str = "pprint") -> None:
@@ -91,7 +142,8 @@ class Library:
         plain = isinstance(value, str | bytes | int | float | list | tuple | dict | None)
         if depth > _MAX_DEPTH or not plain:
             raise Unsupported(f"{what} of this value")
-        self._budget.spend(depth * (4 + (len(value) if isinstance(value, str | bytes) else 0)))
+        length = len(value) if isinstance(value, str | bytes) else 0
+        self._budget.spend(depth * (4 + (length >> 8 if what.endswith("32") else length)))
         if isinstance(value, list | tuple | dict):
             for item in value.items() if isinstance(value, dict) else value:
                 self._charge(item, depth + 1, what)

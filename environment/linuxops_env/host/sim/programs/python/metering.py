@@ -92,6 +92,14 @@ def _through(helper: str, node: ast.expr) -> ast.expr:
     return ast.Call(ast.Attribute(ast.Name("_py"), helper), [node], [])
 
 
+def _in_order(source: ast.expr) -> ast.expr:
+    return (
+        source
+        if isinstance(source, ast.List | ast.Tuple)
+        else expression("_py.ordered(S)", S=source)
+    )
+
+
 def _work(roots: Iterable[ast.AST]) -> int:
     """For one run through this code, leaving out what pays for itself."""
     count, nodes = 0, list(roots)
@@ -134,7 +142,12 @@ class _Meter(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.AST) -> ast.AST:
         return self._tick(self.generic_visit(node))
 
-    visit_AsyncFunctionDef = visit_For = visit_FunctionDef  # noqa: N815
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.visit_FunctionDef(node)
+        node.iter = _in_order(node.iter)
+        return node
 
     def visit_While(self, node: ast.While) -> ast.AST:
         return self._tick(self.visit_If(node), node.test)
@@ -148,10 +161,11 @@ class _Meter(ast.NodeTransformer):
         self.generic_visit(node)
         work = _work([node])
         for loop in node.generators:
+            loop.iter = _in_order(loop.iter)
             loop.ifs = [expression(f"_py.burn({work})"), *map(self._truth, loop.ifs)]
         return node
 
-    visit_SetComp = visit_DictComp = visit_ListComp  # noqa: N815
+    visit_SetComp = visit_DictComp = visit_ListComp
 
     # Truth
 
@@ -163,7 +177,7 @@ class _Meter(ast.NodeTransformer):
         node.test = self._truth(node.test)
         return node
 
-    visit_IfExp = visit_Assert = visit_If  # noqa: N815
+    visit_IfExp = visit_Assert = visit_If
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
@@ -174,7 +188,9 @@ class _Meter(ast.NodeTransformer):
         self.generic_visit(node)
         if not self._asks_truth:
             return node
-        shape = "REST if {0} else _first" if isinstance(node.op, ast.And) else "_first if {0} else REST"
+        shape = (
+            "REST if {0} else _first" if isinstance(node.op, ast.And) else "_first if {0} else REST"
+        )
         *firsts, rest = node.values
         for first in firsts[::-1]:
             rest = expression(shape.format("_py.truth(_first := FIRST)"), FIRST=first, REST=rest)
@@ -214,14 +230,18 @@ class _Meter(ast.NodeTransformer):
         if kind not in _GROWING and _is_number(node.value):
             return [node]
         # The target is named twice, so its parts are worked out first.
-        if isinstance(target, ast.Attribute | ast.Subscript) and not isinstance(target.value, ast.Name):
+        if isinstance(target, ast.Attribute | ast.Subscript) and not isinstance(
+            target.value, ast.Name
+        ):
             before += template("_owner = OWNER", OWNER=target.value)
             target.value = ast.Name("_owner")
         if isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice):
             before += template("_key = KEY", KEY=target.slice)
             target.slice = ast.Name("_key")
         operator = _GROWING[kind][0] if kind in _GROWING else "+="
-        node.value = expression(f"_py.operand({ast.unparse(target)}, {operator!r}, B)", B=node.value)
+        node.value = expression(
+            f"_py.operand({ast.unparse(target)}, {operator!r}, B)", B=node.value
+        )
         return [*(ast.copy_location(statement, node) for statement in before), node]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -245,7 +265,9 @@ class _Meter(ast.NodeTransformer):
             return node
         if _is_small(node.slice) and len(ast.unparse(node.slice)) < 3:
             return node
-        if isinstance(node.slice, ast.Tuple) and any(isinstance(e, ast.Slice) for e in node.slice.elts):
+        if isinstance(node.slice, ast.Tuple) and any(
+            isinstance(e, ast.Slice) for e in node.slice.elts
+        ):
             raise Unsupported("a subscript with several slices")
         if is_read:
             return standing_for(node, "_py.item(A, B)", A=node.value, B=node.slice)
@@ -280,7 +302,7 @@ class _Meter(ast.NodeTransformer):
     def visit_arg(self, node: ast.AST) -> ast.AST:
         return node
 
-    visit_MatchValue = visit_arg  # noqa: N815
+    visit_MatchValue = visit_arg
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         node.value = node.value and self.visit(node.value)

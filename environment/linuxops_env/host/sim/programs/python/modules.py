@@ -4,16 +4,18 @@ import posixpath
 from typing import Any, Final
 
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.programs.python.rewrite import (
+from linuxops_env.host.sim.programs.python.guest_files import (
     GUEST_PREFIX,
     guest_sources,
     internal_modules,
+)
+from linuxops_env.host.sim.programs.python.script import Script, Unsupported
+from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
+from linuxops_env.host.sim.programs.python.translation import (
     translate,
     translate_expression,
     translate_guest,
 )
-from linuxops_env.host.sim.programs.python.script import Script, Unsupported
-from linuxops_env.host.sim.programs.python.standard_library import in_standard_library
 
 SOURCE_WORK_PER_CHARACTER: Final = 20
 _LIBRARY_PATH: Final = (

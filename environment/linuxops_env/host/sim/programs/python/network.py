@@ -68,7 +68,10 @@ class Network:
         listener = Listener(address + "", 0, 0, min(int(backlog), 4096), "unix")
         if port is not None:
             listener = listener._replace(
-                address=_numeric(address), port=_port(port), protocol="tcp", dual_stack=address == "::"
+                address=_numeric(address),
+                port=_port(port),
+                protocol="tcp",
+                dual_stack=address == "::",
             )
         return process.adopt(connecting.listen(process.machine, process.files, listener))
 

@@ -17,17 +17,25 @@ from linuxops_env.host.sim.programs.python.script import Unsupported
 _PARSER: Final = importlib.import_module("re._parser")
 _MAX_GROUPS: Final = 100
 _MAX_NATIVE_SIZE: Final = 300
-_CLASS_WORK: Final = 150
+_CLASS_WORK: Final = 300
 _REPEATS: Final = ("MAX_REPEAT", "MIN_REPEAT")
 _LINEAR: Final = frozenset({
     "ANY", "AT", "BRANCH", "IN", "LITERAL", "NOT_LITERAL", "SUBPATTERN", *_REPEATS
 })  # fmt: skip
 _TOKEN: Final = re.compile(r"\\.|\[\^?+\]?+(?:\\.|[^\]\\])*+\]|.", re.DOTALL)
-_OUR_FLAGS: Final = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x", re.ASCII: "a"}
+_OUR_FLAGS: Final = {
+    re.IGNORECASE: "i",
+    re.MULTILINE: "m",
+    re.DOTALL: "s",
+    re.VERBOSE: "x",
+    re.ASCII: "a",
+}
 _LEADING_FLAGS: Final = re.compile(r"\A(?:\(\?[aimsux]++\))*+")
 
 
-def _walk(tree: Any, times: int = 1, optional: bool = False) -> Iterator[tuple[str, Any, int, bool]]:
+def _walk(
+    tree: Any, times: int = 1, optional: bool = False
+) -> Iterator[tuple[str, Any, int, bool]]:
     """Each node's kind and fields, its number of copies, and whether a match may go without it."""
     for code, fields in tree:
         kind = str(code)
@@ -65,15 +73,17 @@ class Patterns:
             return str(error)
         nodes, flags = list(_walk(tree)), int(tree.state.flags)
         size = sum(times for _, _, times, _ in nodes)
+        # Monty takes long to compile \w and the like, and does so for each copy.
+        classes = sum(n[2] for n in nodes if n[0] == "IN" and "CATEGORY" in str(n[1]))
         is_native = (
             isinstance(pattern, str)
-            and size <= _MAX_NATIVE_SIZE
+            and size + 8 * classes <= _MAX_NATIVE_SIZE
             and not flags & (re.VERBOSE | re.ASCII)
             and all(kind in _LINEAR for kind, *_ in nodes)
         )
         native, last_line = None, None
         if is_native:
-            self._budget.spend(_CLASS_WORK * sum(n[2] for n in nodes if n[0] == "IN"))
+            self._budget.spend(_CLASS_WORK * classes)
             # Monty's $ does not match before a final newline.
             native = _respelt(text, {"\\Z": "\\z"})
             last_line = native if flags & re.MULTILINE else _respelt(native, {"$": "(?m:$)"})

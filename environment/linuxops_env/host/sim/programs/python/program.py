@@ -35,6 +35,9 @@ def python3(process: Process) -> int | Routine | None:
         unbuffered |= "u" in option[: len(option) - len(letters)]
         if not letters:
             continue
+        if letters[0] == "W" and (letters[1:] or "".join(args[:1])).startswith("ignore"):
+            args = args if letters[1:] else args[1:]
+            continue
         if letters[0] not in "cm":
             process.unsupported(f"option {option}")
         if not letters[1:] and not args:
@@ -62,7 +65,9 @@ def _run_file(process: Process, argv: list[str], unbuffered: bool) -> Script:
     return Script(source, path, argv, unbuffered)
 
 
-def _run_module(process: Process, name: str, args: list[str], unbuffered: bool) -> int | Routine | None:
+def _run_module(
+    process: Process, name: str, args: list[str], unbuffered: bool
+) -> int | Routine | None:
     if name == "json.tool":
         return _json_tool(process, args)
     if name == "py_compile":
@@ -82,7 +87,7 @@ def _run_module(process: Process, name: str, args: list[str], unbuffered: bool) 
 
 def _check_syntax(process: Process, paths: list[str]) -> int:
     """py_compile. What it leaves in __pycache__ has only a header, since nothing reads it."""
-    from linuxops_env.host.sim.programs.python import failures, modules, rewrite
+    from linuxops_env.host.sim.programs.python import failures, modules, translation
 
     for path in paths:
         folder, name = posixpath.split(path)
@@ -90,7 +95,7 @@ def _check_syntax(process: Process, paths: list[str]) -> int:
         try:
             source = process.files.read_text(path)
             process.machine.budget.spend(modules.SOURCE_WORK_PER_CHARACTER * len(source) // 4)
-            rewrite.parse(source)
+            translation.parse(source)
             process.files.makedirs(cache)
             process.files.write(f"{cache}/{name.rpartition('.')[0]}.cpython-311.pyc", _PYC_HEADER)
         except SyntaxError as error:

@@ -1,12 +1,7 @@
-"""From Python 3.11 to the subset that Monty runs, with calls into `guest/runtime.monty`."""
+"""From Python 3.11 to the subset that Monty runs, with calls into the runtime in `guest/`."""
 
 import ast
-import re
-import warnings
-from collections.abc import Mapping
-from functools import cache, lru_cache
-from importlib import resources
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from linuxops_env.host.sim.programs.python.generators import (
     expression,
@@ -14,25 +9,14 @@ from linuxops_env.host.sim.programs.python.generators import (
     lower_generator,
     template,
 )
-from linuxops_env.host.sim.programs.python.metering import meter, standing_for
+from linuxops_env.host.sim.programs.python.guest_files import (
+    GUEST_PREFIX,
+    guest_properties,
+    guest_sources,
+)
+from linuxops_env.host.sim.programs.python.metering import standing_for
 from linuxops_env.host.sim.programs.python.script import Unsupported
 
-GUEST_PREFIX: Final = "_py_"
-_RUNTIME_PARTS: Final = ("host", "errors", "meter", "iteration", "objects", "files")
-_RESERVED: Final = frozenset({"_py", "_fuel", "_host"})
-_MAX_DEPTH: Final = 80
-_FILENAME: Final = "<simulated>"
-_BUILTINS: Final = frozenset({
-    "BlockingIOError", "BrokenPipeError", "ConnectionError", "EOFError", "EnvironmentError",
-    "FileExistsError", "FileNotFoundError", "IOError", "IsADirectoryError", "NotADirectoryError",
-    "OSError", "PermissionError", "ProcessLookupError", "SystemExit", "UnicodeError", "all", "any",
-    "callable", "enumerate", "exit", "filter", "input", "map", "max", "min", "open", "print",
-    "quit", "reversed", "sorted", "vars", "zip", "ChildProcessError", "ConnectionAbortedError",
-    "ConnectionRefusedError", "ConnectionResetError", "GeneratorExit", "InterruptedError",
-    "KeyboardInterrupt", "TimeoutError", "len", "pow", "sum",
-})  # fmt: skip
-# The runtime uses Monty's own of these, and has ours under another name.
-_RENAMED: Final = frozenset({"len", "pow", "sum"})
 # These use up their argument, and Monty lets nothing that they call reach the host.
 _CONSUMERS: Final = frozenset({
     "Counter", "DictReader", "OrderedDict", "deque", "dict", "difference", "extend", "fmean",
@@ -49,55 +33,6 @@ _MISSING_METHODS: Final = frozenset({"from_bytes", "maketrans", "to_bytes", "tra
 _ONE_USE: Final = frozenset({"read", "readline", "readlines", "write", "writelines"})
 
 
-class Place(NamedTuple):
-    """Where an expression is in the source. `operator` is the part that a traceback marks."""
-
-    line: int
-    start: int
-    end: int
-    operator: tuple[int, int] | None
-
-
-class Translation(NamedTuple):
-    code: str
-    # For each line of `code`, the line of the source that it came from.
-    lines: Mapping[int, int]
-    # The same for each expression, by its line, start and end.
-    places: Mapping[tuple[int, int, int | None], Place]
-
-
-@cache
-def _guest_files() -> Mapping[str, str]:
-    folder = resources.files(__package__) / "guest"
-    return {f.name.removesuffix(".monty"): f.read_text("utf-8") for f in folder.iterdir()}
-
-
-@cache
-def guest_sources() -> Mapping[str, str]:
-    return {name: text for name, text in _guest_files().items() if not name.startswith("_")}
-
-
-@cache
-def internal_modules() -> Mapping[str, str]:
-    """Those that are not rewritten. Their text is in every snapshot, so comments are left out."""
-    files = _guest_files()
-    runtime = "\n".join(files[f"_{part}"] for part in _RUNTIME_PARTS)
-    return {"_py": _compact(ast.parse(runtime)), "_py_originals": files["_originals"]}
-
-
-def _compact(tree: ast.AST) -> str:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-            node.body = node.body[1:] or [ast.Pass()]
-    return ast.unparse(tree)
-
-
-@cache
-def _guest_properties() -> frozenset[str]:
-    found = re.findall(r"@property\s+def (\w+)", "".join(guest_sources().values()))
-    return frozenset({"buffer", *found})
-
-
 def _last_name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
@@ -109,7 +44,7 @@ def _module(name: str) -> str:
     return name.removeprefix("_native_")
 
 
-class _Rewriter(ast.NodeTransformer):
+class Rewriter(ast.NodeTransformer):
     def __init__(self, functions: list[ast.FunctionDef], *, ours: bool) -> None:
         self._ours, self._defined = ours, {function.name for function in functions}
         self._own_properties = {f.name for f in functions if _decoration(f) == "property"}
@@ -150,7 +85,19 @@ class _Rewriter(ast.NodeTransformer):
         if not self._ours and name.startswith(("_py", "_native_")):
             raise Unsupported(f"the module {name}")
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+    def visit_ClassDef(self, node: ast.ClassDef) -> Any:
+        if "Enum" in map(_last_name, node.bases):
+            if len(node.bases) > 1:
+                raise Unsupported("an Enum with a second base")
+            # Monty has no metaclasses, so an object that holds the members takes the class's name.
+            members = [part for member in node.body for part in _single(member)]
+            names = [_last_name(m.targets[0]) for m in members if isinstance(m, ast.Assign)]
+            names += [
+                m.name
+                for m in members
+                if isinstance(m, ast.FunctionDef) and "method" in _decoration(m)
+            ]
+            node.decorator_list.append(expression(f"BASE.having({names})", BASE=node.bases[0]))
         node.bases = [expression("_py.base(BASE)", BASE=base) for base in node.bases]
         if self._class_methods:
             node.decorator_list.append(expression(f"_py.binding(*{self._class_methods})"))
@@ -158,7 +105,9 @@ class _Rewriter(ast.NodeTransformer):
             statement
             for member in node.body
             for statement in (
-                self._lower_method(member) if isinstance(member, ast.FunctionDef) else _single(member)
+                self._lower_method(member)
+                if isinstance(member, ast.FunctionDef)
+                else _single(member)
             )
         ]
         self._bases.append(node.bases)
@@ -193,7 +142,9 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         match node.targets:
             case [ast.Attribute(owner, name)] if name in self._own_properties:
-                call = expression(f"_py.assign(OWNER, {name!r}, VALUE)", OWNER=owner, VALUE=node.value)
+                call = expression(
+                    f"_py.assign(OWNER, {name!r}, VALUE)", OWNER=owner, VALUE=node.value
+                )
                 return ast.copy_location(ast.Expr(call), node)
             case [ast.Tuple(targets) | ast.List(targets)] if not isinstance(node.value, ast.Tuple):
                 has_rest = any(isinstance(target, ast.Starred) for target in targets)
@@ -202,7 +153,9 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
-        if not (isinstance(node.target, ast.Attribute) and node.target.attr in self._own_properties):
+        if not (
+            isinstance(node.target, ast.Attribute) and node.target.attr in self._own_properties
+        ):
             return self.generic_visit(node)
         value = ast.BinOp(expression(ast.unparse(node.target)), node.op, node.value)
         return self.visit(ast.copy_location(ast.Assign([node.target], value), node))
@@ -283,7 +236,7 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             return node
-        is_ours = node.attr in _guest_properties() and node not in self._kept
+        is_ours = node.attr in guest_properties() and node not in self._kept
         if is_ours or node.attr in self._own_properties:
             return standing_for(node, f"_py.attribute(OWNER, {node.attr!r})", OWNER=node.value)
         if node.attr in ("__name__", "__dict__"):
@@ -300,9 +253,24 @@ class _Rewriter(ast.NodeTransformer):
         for keyword in node.keywords:
             if keyword.arg == "key" and name in ("sort", "sorted", "min", "max", "groupby"):
                 keyword.value = _as_function(keyword.value)
+        self._redirect(node, name)
+        self._drain_argument(node, name)
+        self.generic_visit(node)
+        if name == "open" and node not in self._kept and not self._ours:
+            return expression(f"_py.passing(FILE, {node.lineno})", FILE=node)
+        return node
+
+    def _redirect(self, node: ast.Call, name: str) -> None:
+        """Calls that Monty lacks, or that the runtime must see."""
         match node:
             case ast.Call(ast.Attribute(ast.Call(ast.Name("super"), []))):
                 self._call_base(node, name)
+            case ast.Call(ast.Name("iter"), [function, _]):
+                node.func, node.args[0] = expression("_py.until"), _as_function(function)
+            case ast.Call(ast.Attribute(ast.Name("str")), [owner, *rest]) if (
+                name not in _MISSING_METHODS
+            ):
+                node.func, node.args = ast.Attribute(owner, name, ast.Load()), rest
             case ast.Call(ast.Name("map" | "filter"), [function, *_]):
                 node.args[0] = _as_function(function)
             case ast.Call(ast.Name("isinstance"), [_, kinds]) if any(
@@ -311,28 +279,35 @@ class _Rewriter(ast.NodeTransformer):
                 node.func = expression("_py.matches")
             case ast.Call(ast.Attribute(owner, "sort"), []):
                 node.func, node.args = expression("_py.sort"), [owner]
-            case ast.Call(ast.Name("eval" | "exec"), [source, *scopes]) if name not in self._defined:
+            case ast.Call(ast.Name("eval" | "exec"), [source, *scopes]) if (
+                name not in self._defined
+            ):
                 node.args = [expression(f"_py.code(SOURCE, {name!r})", SOURCE=source)]
                 node.args += [expression("_py.scope(NAMES, _py)", NAMES=each) for each in scopes]
-            case ast.Call(ast.Attribute(ast.Call(ast.Name("open")) as file), _, []) if name in _ONE_USE:
+            case ast.Call(ast.Attribute(ast.Call(ast.Name("open")) as file), _, []) if (
+                name in _ONE_USE
+            ):
                 self._kept.add(file)
-                node.func, node.args = expression("_py.once"), [file, ast.Constant(name), *node.args]
+                node.func, node.args = (
+                    expression("_py.once"),
+                    [file, ast.Constant(name), *node.args],
+                )
             case ast.Call(ast.Attribute(owner)) if name in _MISSING_METHODS - self._defined:
                 node.func = expression(f"_py.{name}")
                 node.args[:0] = [] if _last_name(owner) in ("int", "str") else [owner]
             case ast.Call(ast.Attribute(owner, "decode" | "encode"), [ast.Constant(str()), *_]):
                 if name not in self._defined:
                     node.func, node.args = expression(f"_py.{name}d"), [owner, *node.args]
-            case ast.Call(_, [ast.GeneratorExp(item, loops)]) if name in _CONSUMERS or name == "sum":
+
+    def _drain_argument(self, node: ast.Call, name: str) -> None:
+        match node.args:
+            case [ast.GeneratorExp(item, loops)] if name in _CONSUMERS or name == "sum":
                 node.args = [ast.ListComp(item, loops)]
-            case ast.Call(_, [source, *_]) if name in _CONSUMERS - self._defined:
-                if not isinstance(source, ast.Starred | ast.Constant | ast.List | ast.ListComp):
-                    helper = "pairs" if name in ("dict", "update") else "drained"
-                    node.args[0] = expression(f"_py.{helper}(SOURCE)", SOURCE=source)
-        self.generic_visit(node)
-        if name == "open" and node not in self._kept and not self._ours:
-            return expression(f"_py.passing(FILE, {node.lineno})", FILE=node)
-        return node
+            case [ast.Starred() | ast.Constant() | ast.List() | ast.ListComp(), *_]:
+                pass
+            case [source, *_] if name in _CONSUMERS - self._defined:
+                helper = "pairs" if name in ("dict", "update") else "drained"
+                node.args[0] = expression(f"_py.{helper}(SOURCE)", SOURCE=source)
 
     def _call_base(self, node: ast.Call, method: str) -> None:
         if not self._bases or len(self._bases[-1]) != 1:
@@ -362,84 +337,3 @@ def _as_function(node: ast.expr) -> ast.expr:
 
 def _decoration(node: ast.FunctionDef) -> str:
     return " ".join(_last_name(decorator) for decorator in node.decorator_list)
-
-
-def parse(source: str, mode: str = "exec") -> Any:
-    """Raises SyntaxError as CPython does."""
-    warnings.filterwarnings("ignore", module=_FILENAME)
-    tree = ast.parse(source, _FILENAME, mode, feature_version=(3, 11))
-    # The passes recurse, and a fixed limit gives the same answer on any stack.
-    level, depth = [tree], 0
-    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
-        if (depth := depth + 1) > _MAX_DEPTH:
-            raise Unsupported("code that is nested this deeply")
-    # Some errors, such as a return outside a function, show only here. Nothing is run.
-    compile(tree, _FILENAME, mode, dont_inherit=True)  # type: ignore[call-overload]
-    return tree
-
-
-def _rewrite(tree: ast.AST, *, ours: bool) -> set[str]:
-    """Gives the names that the code uses."""
-    nodes = list(ast.walk(tree))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
-    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    if not ours and (taken := _RESERVED & (used | attributes)):
-        raise Unsupported(f"the name {min(taken)}")
-    _Rewriter([n for n in nodes if isinstance(n, ast.FunctionDef)], ours=ours).visit(tree)
-    meter(tree, nodes)
-    return used
-
-
-def _module_code(tree: ast.Module, *, ours: bool) -> str:
-    used = _rewrite(tree, ours=ours)
-    wanted = _BUILTINS if used & {"eval", "exec"} else _BUILTINS & used
-    names = ["_fuel", *(f"{n}_ as {n}" if n in _RENAMED else n for n in sorted(wanted))]
-    # The last statement keeps the value of a closing expression inside the sandbox.
-    tree.body = [*template(f"import _py\nfrom _py import {', '.join(names)}"), *tree.body, ast.Pass()]
-    return ast.unparse(ast.fix_missing_locations(tree))
-
-
-@cache
-def translate_guest(name: str) -> str:
-    return _module_code(ast.parse(guest_sources()[name]), ours=True)
-
-
-@lru_cache(maxsize=128)
-def translate_expression(source: str) -> str:
-    tree = parse(source.strip(), "eval")
-    _rewrite(tree, ours=False)
-    return ast.unparse(ast.fix_missing_locations(tree))
-
-
-def _place(node: ast.expr) -> Place:
-    operator, end = None, node.end_col_offset or 0
-    if node.end_lineno != node.lineno:
-        end = 2**31
-    elif isinstance(node, ast.BinOp):
-        operator = (node.left.end_col_offset or 0, node.right.col_offset)
-    elif isinstance(node, ast.Subscript):
-        operator = (node.value.end_col_offset or 0, end)
-    return Place(node.lineno, node.col_offset, end, operator)
-
-
-@lru_cache(maxsize=128)
-def translate(source: str) -> Translation:
-    """Raises SyntaxError as CPython does, or Unsupported."""
-    tree = parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.expr):
-            vars(node)["place"] = _place(node)
-    code, lines, places = _module_code(tree, ours=False), {}, {}
-    pairs: list[tuple[ast.AST, ast.AST]] = [(ast.parse(code, _FILENAME), tree)]
-    for new, old in pairs:
-        if isinstance(new, ast.stmt) and isinstance(old, ast.stmt):
-            lines[new.lineno] = old.lineno
-        elif isinstance(new, ast.expr) and "place" in vars(old):
-            places[new.lineno, new.col_offset, new.end_col_offset] = vars(old)["place"]
-        if type(new) is type(old):
-            pairs += zip(_parts(new), _parts(old), strict=False)
-    return Translation(code, lines, places)
-
-
-def _parts(node: ast.AST) -> list[ast.AST]:
-    return [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr_context)]

@@ -86,7 +86,7 @@ class Turn:
         """Go on until the script waits, or has ended."""
         script, monty, process = self._script, self._monty, self._process
         if script.snapshot:
-            step = self._session.load_snapshot(
+            step: Any = self._session.load_snapshot(
                 script.snapshot, print_callback=self._printed, os=self._modules.read
             )
             script.snapshot = b""
@@ -270,7 +270,11 @@ class Turn:
                 raise Unsupported(name)
 
 
+def counted_size(snapshot: bytes) -> int:
+    """The same on every machine."""
+    return len(snapshot) - sum(map(len, _REAL_TIME.findall(snapshot)))
+
+
 def _price(snapshot: bytes) -> int:
     """Of saving it and loading it again."""
-    size = len(snapshot) - sum(map(len, _REAL_TIME.findall(snapshot)))
-    return SNAPSHOT_WORK + size // SNAPSHOT_BYTES_PER_UNIT
+    return SNAPSHOT_WORK + counted_size(snapshot) // SNAPSHOT_BYTES_PER_UNIT

@@ -7,16 +7,27 @@ import errno
 import math
 import posixpath
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Final
 
 from linuxops_env.host.formats.acl import Credentials
 from linuxops_env.host.sim.kernel import hardware, killing
+from linuxops_env.host.sim.kernel.accounts import read_shadow
 from linuxops_env.host.sim.kernel.descriptors import NULL, Description
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
 from linuxops_env.host.sim.kernel.limits import limit_of
+from linuxops_env.host.sim.kernel.pacing import SLICE_WORK
 from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.routines import WAIT, ProgramExit, Routine, Wait
-from linuxops_env.host.sim.kernel.signals import NAMES, SIGKILL, SIGPIPE, SIGSTOP, SIGXFSZ, describe_signal
+from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine, Wait
+from linuxops_env.host.sim.kernel.signals import (
+    NAMES,
+    SIGKILL,
+    SIGPIPE,
+    SIGSTOP,
+    SIGXFSZ,
+    describe_signal,
+)
+from linuxops_env.host.sim.programs.accounts.hashes import crypt
 from linuxops_env.host.sim.programs.python.library import Library
 from linuxops_env.host.sim.programs.python.network import Network, wait_until
 from linuxops_env.host.sim.programs.python.patterns import Patterns
@@ -57,6 +68,8 @@ class System:
             "seekable": process.is_seekable,
             "users": lambda: self._rows(machine.accounts.users),
             "groups": lambda: self._rows(machine.accounts.groups),
+            "shadow": lambda: self._rows(tuple(read_shadow(files).values())),
+            "crypt": lambda word, setting: crypt(machine, word + "", setting + ""),
             "limit": lambda name: limit_of(process.record.limits, name),
             "kill": lambda pid, signal: killing.send(process, int(pid), _signal(signal)),
             "note": lambda what: machine.note_unsupported(f"{process.name}: {what}"[:200]),
@@ -77,7 +90,7 @@ class System:
     # Descriptors
 
     def call_open(self, path: str, mode: str, permissions: int) -> int:
-        """`mode` is open()'s, or `o` to write over what is there, or `d` to read a directory too."""
+        """`mode` is open()'s, `o` to write over what is there, or `d` to read even a directory."""
         process = self._process
         if mode[0] == "r":
             if self._files.stat(path).is_dir:
@@ -114,7 +127,10 @@ class System:
 
     def _collect(self, fd: int) -> bool:
         """Whether the end has come."""
-        so_far, budget = self._script.collected.setdefault(fd, bytearray()), self._process.machine.budget
+        so_far, budget = (
+            self._script.collected.setdefault(fd, bytearray()),
+            self._process.machine.budget,
+        )
         while data := self._process.read_some(fd, 2**22):
             budget.check_size(len(so_far) + len(data))
             budget.spend(len(data) >> 8)
@@ -141,7 +157,11 @@ class System:
         return position
 
     def call_truncate(self, fd: int, size: int) -> None:
-        if size < 0 or not self._process.is_seekable(fd) or self._process.description(fd).access == "r":
+        if (
+            size < 0
+            or not self._process.is_seekable(fd)
+            or self._process.description(fd).access == "r"
+        ):
             raise fail(errno.EINVAL)
         self._files.resize(self._process.inode_of(fd), int(size))
 
@@ -186,7 +206,9 @@ class System:
 
     def call_set_limit(self, name: str, soft: int, hard: int) -> None:
         limits = self._process.record.limits
-        wanted, most, before = (math.inf if n < 0 else n for n in (soft, hard, limit_of(limits, name)[1]))
+        wanted, most, before = (
+            math.inf if n < 0 else n for n in (soft, hard, limit_of(limits, name)[1])
+        )
         if wanted > most:
             raise ValueError("current limit exceeds maximum limit")
         if most > before and self._process.cred.uid:
@@ -200,7 +222,12 @@ class System:
         raise ProgramExit(int(status))
 
     def call_sleep(self, until: float) -> Wait | None:
-        return Wait(float(until)) if self._process.now < until else None
+        process = self._process
+        # A daemon's rounds cost far less with no snapshot between them.
+        is_fresh = process.machine.budget.left > process.slice_ends - 2 * SLICE_WORK
+        if is_fresh and self._script.alarm is None and not process.record.pending:
+            process.machine.cluster.scheduler.skip_to(float(until))
+        return Wait(float(until)) if process.now < until else None
 
     def call_handle(self, signal: int, how: str) -> None:
         """`how` is caught, ignored or default."""
@@ -250,11 +277,14 @@ class System:
             raise fail(error.errno or errno.ENOENT, cwd) from None
         fds: dict[int, int | Description] = {}
         ours: dict[int, int] = {}
+        theirs: list[int] = []
         ignored = process.record.ignored
         try:
             for fd, target in enumerate(targets[:3]):
                 if target == PIPE:
-                    ours[fd], fds[fd] = process.pipe()[:: 1 if fd else -1]
+                    ours[fd], far = process.pipe()[:: 1 if fd else -1]
+                    theirs.append(far)
+                    fds[fd] = far
                 elif target != fd:
                     fds[fd] = {DISCARD: NULL, SAME_AS_STDOUT: fds.get(1, 1)}.get(target, target)
             process.change(ignored=ignored - {SIGPIPE, SIGXFSZ})
@@ -265,8 +295,8 @@ class System:
             raise fail(error.errno or errno.ENOENT, argv[0]) from None
         finally:
             process.change(ignored=ignored)
-            for fd in ours:
-                process.close(int(fds[fd]))  # type: ignore[arg-type]
+            for fd in theirs:
+                process.close(fd)
         if detach:
             process.table.update(pid, session=pid, group=pid)
         self._script.children.add(pid)
@@ -278,10 +308,8 @@ class System:
 
     def call_feed(self, fd: int, data: bytes) -> None:
         """Write all of a child's input. We are not held back, since it may wait for us to read."""
-        try:
+        with suppress(BrokenPipeError):
             self.call_write(fd, data)
-        except BrokenPipeError:
-            pass
         self._process.overfilled = 0
 
     def call_wait(
@@ -294,14 +322,17 @@ class System:
         # Most children end at once, which saves a snapshot.
         if scheduler.is_next(process.machine, pid):
             scheduler.run_ready()
-        how = process.reap(pid) if all([self._collect(fd) for fd in fds]) else None  # noqa: C419
+        still_open = [fd for fd in fds if not self._collect(fd)]
+        how = None if still_open else process.reap(pid)
         if how is None:
             return wait_until(process, deadline)
         self._script.children.discard(pid)
         return -how.signal or how.status, [self._collected(fd) for fd in fds]
 
-    def call_pause(self) -> Wait | None:
-        return None if self._process.record.pending else WAIT
+    def call_pause(self, deadline: float | None) -> Wait | None:
+        """Until a signal has been caught, or the time is up."""
+        until = math.inf if deadline is None else float(deadline)
+        return None if self._process.record.pending or self._process.now >= until else Wait(until)
 
 
 _CALLS: Final = [name for name in vars(System) if name.startswith("call_")]
