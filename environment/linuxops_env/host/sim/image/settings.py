@@ -134,4 +134,5 @@ def install(machine: Machine) -> None:
     link(machine, "/etc/sysctl.d/99-sysctl.conf", "../sysctl.conf")
     link(machine, "/var/lib/dbus/machine-id", "/etc/machine-id")
     link(machine, "/var/spool/mail", "../mail")
+    link(machine, "/usr/local/man", "share/man")
     link(machine, "/usr/sbin/ip", "/bin/ip")

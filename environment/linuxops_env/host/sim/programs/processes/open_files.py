@@ -64,7 +64,7 @@ def _visible(process: Process) -> list[_Held]:
     return [
         held
         for record in everyone(process)
-        if owns(process, record)
+        if owns(process, record) and not record.is_zombie
         for held in sorted([*_held_by(machine, record), *sockets.get(record.pid, ())], key=_number)
     ]
 
@@ -284,6 +284,8 @@ def fuser(process: Process) -> int:
     ):
         users: dict[int, list[_Held]] = {}
         for held in filter(test, _visible(process)):
+            if held.record.pid == process.pid:
+                continue
             users.setdefault(held.record.pid, []).append(held)
         if users and "s" not in options:
             process.write(
@@ -301,6 +303,7 @@ def _print_users(
 ) -> None:
     """Only the pids go to standard output."""
     lead = f"{label + ':':20}"
+    lead += f"\n{'':20}" * ("v" in options and len(lead) > 20)
     for pid, uses in users.items():
         record, access = uses[0].record, _access(uses)
         user = process.machine.accounts.user_name(record.cred.uid)
