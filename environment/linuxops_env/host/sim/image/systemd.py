@@ -4,7 +4,13 @@ from typing import Final
 
 from linuxops_env.host.formats.unit_syntax import Name
 from linuxops_env.host.sim.image.stock_units import unit_files
-from linuxops_env.host.sim.kernel.installing import directory, install_unit, link, put
+from linuxops_env.host.sim.kernel.installing import (
+    directory,
+    install_init_script,
+    install_unit,
+    link,
+    put,
+)
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.timer import STAMPS
@@ -180,6 +186,7 @@ def install(machine: Machine) -> None:
         lines = ["[Unit]", f"Description={description}", "Documentation=man:systemd.special(7)"]
         lines += [f"{key}={needs}" for key in ("Requires", "After") if needs]
         lines += ["Wants=timers.target"] if name == "basic" else []
+        lines += ["AllowIsolate=yes"] if name in ("graphical", "multi-user") else []
         lines += ["After=network.target"] if name == "network-online" else []
         lines += ["DefaultDependencies=no"] if name == "timers" else []
         lines += ["", "[Install]", "WantedBy=multi-user.target"] if name == "remote-fs" else []
@@ -198,6 +205,9 @@ def install(machine: Machine) -> None:
         link(machine, f"{CONFIG}/{name}", "/dev/null")
     for name, section in (("system", "Manager"), ("user", "Manager"), ("logind", "Login")):
         put(machine, f"/etc/systemd/{name}.conf", f"# See systemd.directives(7).\n\n[{section}]\n")
+    for name in ("dbus", "procps", "rsync", "sudo"):
+        install_init_script(machine, name)
+    put(machine, "/etc/init.d/hwclock.sh", "#!/bin/sh\n# systemd masks this script.\n", 0o755)
     _install_tmpfiles(machine)
     limits = "[Journal]\nSystemMaxFileSize=2M\nRuntimeMaxFileSize=2M\n"
     put(machine, "/etc/systemd/journald.conf.d/small.conf", limits)

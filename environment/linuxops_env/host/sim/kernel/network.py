@@ -199,7 +199,11 @@ class Sockets:
         anywhere = ":" not in listener.address and self._setting("ipv4.ip_nonlocal_bind")
         if not (anywhere or is_local(listener.address)):
             raise fail(errno.EADDRNOTAVAIL)
-        if uid and listener.port < self._setting("ipv4.ip_unprivileged_port_start"):
+        if (
+            uid
+            and listener.port < self._setting("ipv4.ip_unprivileged_port_start")
+            and not self._has_bind_capability()
+        ):
             raise fail(errno.EACCES)
         if len(self.listeners) >= MAX_LISTENERS:
             raise fail(errno.EMFILE)
@@ -210,6 +214,11 @@ class Sockets:
                 other.accepts(listener.address) or listener.accepts(other.address)
             ):
                 raise fail(errno.EADDRINUSE)
+
+    def _has_bind_capability(self) -> bool:
+        table = self._network.machine(self._index).processes
+        caller = table.get(table.current)
+        return caller is not None and caller.view is not None and caller.view.binds_low_ports
 
     def check_room(self) -> None:
         if len(self.sockets) >= MAX_SOCKETS:

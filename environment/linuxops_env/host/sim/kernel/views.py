@@ -8,7 +8,7 @@ from linuxops_env.host.sim.kernel.inodes import ROOT_INO, Inode, InodeTable, fai
 
 
 class View(NamedTuple):
-    """A mount namespace, and the no_new_privs flag. As mounts do, it follows inodes, not names.
+    """A mount namespace and two privileges. As mounts do, it follows inodes, not names.
 
     `read_only` has each mount point, and says whether all below it, down to the next, is read-only.
     `covers` gives the file that is seen in place of another, and `covered` is its inverse.
@@ -18,6 +18,8 @@ class View(NamedTuple):
     covers: Mapping[int, int] = {}
     covered: Mapping[int, int] = {}
     no_new_privileges: bool = False
+    # CAP_NET_BIND_SERVICE, as an ambient capability.
+    binds_low_ports: bool = False
 
     def seen(self, table: InodeTable, inode: Inode, path: str = "") -> Inode:
         if inode.ino not in self.covers:

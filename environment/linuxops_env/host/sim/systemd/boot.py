@@ -35,13 +35,18 @@ def boot(machine: "Machine") -> None:
     machine.files.makedirs(RUNTIME)
     systemd_of(machine).check_own_settings()
     _generate_units(machine)
+    systemd_of(machine).coming_up = True
     with systemd_of(machine).acting():
         disk = systemd_of(machine).disk
         systemd_of(machine).passive = {n: s for n, s in stock.UP.items() if disk.is_scenery(n)}
         target = systemd_of(machine).load("default.target").name
         if problem := systemd_of(machine).jobs.try_request(target, "start"):
             systemd_of(machine).say(None, f"Failed to start default target: {problem}", ERROR)
-    _wait(machine, lambda: not systemd_of(machine).jobs.pending)
+    try:
+        _wait(machine, lambda: not systemd_of(machine).jobs.pending)
+    finally:
+        systemd_of(machine).coming_up = False
+    systemd_of(machine).settle()
 
 
 def _generate_units(machine: "Machine") -> None:

@@ -38,6 +38,8 @@ LISTENS: Final = tuple(
 )
 WATCHES: Final = names("PathExists PathExistsGlob PathChanged PathModified DirectoryNotEmpty")
 MEMORY_LIMITS: Final = names("MemoryMin MemoryLow MemoryHigh MemoryMax MemorySwapMax MemoryLimit")
+# The one capability that is modelled.
+BIND_CAPABILITY: Final = "CAP_NET_BIND_SERVICE"
 INSTALL: Final = names("WantedBy RequiredBy Alias Also DefaultInstance")
 # Lists of words: each assignment adds to the list, and an empty one clears it.
 WORD_LISTS: Final = frozenset(

@@ -75,7 +75,7 @@ class UnitManager(Init):
         self._named_by: dict[str, list[tuple[str, Unit]]] = {}
         self.jobs = JobQueue(self)
         self.launches: tuple[Launch, ...] = ()
-        self.going_down = False
+        self.coming_up = self.going_down = False
         # Stock units that are up without ever having been started. See `stock`.
         self.passive: Mapping[str, str] = {}
         # What `systemctl set-environment` adds for every service.
@@ -264,8 +264,9 @@ class UnitManager(Init):
         try:
             while self._advance() or self._launch():
                 pass
-            with self._whole():
-                self._forget_unused()
+            if not (self.coming_up or self.going_down):
+                with self._whole():
+                    self._forget_unused()
         except BaseException:
             self.machine.schedule(self.machine.clock.now + 1, _Resume())
             raise

@@ -41,7 +41,14 @@ _FILTERING: Final = (
     "SystemCallFilter", "ProtectHostname",
 )  # fmt: skip
 _SETTINGS: Final = frozenset(
-    ("ProtectSystem", "ProtectHome", "PrivateTmp", "DynamicUser", "NoNewPrivileges")
+    (
+        "ProtectSystem",
+        "ProtectHome",
+        "PrivateTmp",
+        "DynamicUser",
+        "NoNewPrivileges",
+        "AmbientCapabilities",
+    )
 ) | {*_KERNEL, *_FILTERING}
 
 
@@ -100,7 +107,8 @@ def view_for(machine: "Machine", unit: Unit, private_tmp: tuple[str, ...], uid: 
         mounts.hide(path)
     filters = any(parse_boolean(unit.values.get(key, "no")) is not False for key in _FILTERING)
     confined = unit.flag("NoNewPrivileges") or unit.flag("DynamicUser") or (filters and uid > 0)
-    return mounts.view._replace(no_new_privileges=confined)
+    binds = unit.values.get("AmbientCapabilities", "").upper() == keys.BIND_CAPABILITY
+    return mounts.view._replace(no_new_privileges=confined, binds_low_ports=binds)
 
 
 def _protect(mounts: "_Mounts", unit: Unit) -> None:

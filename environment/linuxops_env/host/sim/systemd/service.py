@@ -46,7 +46,7 @@ class Service(Lifecycle):
         state = self.state
         state.restarts = state.restarts if state.restarting else 0
         state.result, state.restarting, state.stop_requested = "success", False, False
-        state.main, state.runs = None, {}
+        state.main, state.runs, state.status_text = None, {}, ""
         state.invocation = f"{self.machine.random().getrandbits(128):032x}"
         for pid, name in self._members().items():
             self.say(
@@ -149,7 +149,7 @@ class Service(Lifecycle):
         env = {**self.manager.environment, "INVOCATION_ID": state.invocation, **state.trigger_env}
         if state.main_pid:
             env["MAINPID"] = str(state.main_pid)
-        if self.unit.type == "notify":
+        if self.unit.notify_access != "none":
             env["NOTIFY_SOCKET"] = "/run/systemd/notify"
         if "Stop" in key:
             env["SERVICE_RESULT"] = state.result

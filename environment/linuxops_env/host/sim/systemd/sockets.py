@@ -182,6 +182,9 @@ class Socket(Trigger):
             self.end("service-start-limit-hit")
         elif state.is_down or state.sub == "auto-restart":
             self.enter("listening")
-            self.machine.schedule(self.machine.clock.now, self.manager.stirring(self.unit.name))
+            # A moment later, so that a service that never accepts still lets the clock move.
+            self.machine.schedule(
+                self.machine.clock.now + 0.01, self.manager.stirring(self.unit.name)
+            )
         elif state.sub == "running":
             self.enter("running")

@@ -92,6 +92,7 @@ class State:
     runs: Mapping[Step, Run] = field(default_factory=dict)
     # The directories that hold its own /tmp and /var/tmp.
     private_tmp: tuple[str, ...] = ()
+    status_text: str = ""
     reload_failed: bool = False
     restarts: int = 0
     restarting: bool = False

@@ -69,6 +69,11 @@ class Unit:
         only_stops = self.commands.get("ExecStop") and not self.commands.get("ExecStart")
         return self.values.get("Type", "oneshot" if only_stops else "simple")
 
+    @property
+    def notify_access(self) -> str:
+        access = self.values.get("NotifyAccess", "none")
+        return "main" if access == "none" and self.type == "notify" else access
+
     @cached_property
     def names(self) -> frozenset[str]:
         """Every unit that it depends on in any way."""
@@ -157,6 +162,8 @@ class _Reader:
         rule = RULES.get(key)
         if key in keys.DEPENDENCIES:
             self._depend(key, self._expanded(written).split())
+        elif key == "CapabilityBoundingSet" and not written:
+            self.values[key] = ""
         elif not written:
             for cleared in (
                 keys.TIMER_BASES if key in keys.TIMER_BASES else (_SHARED_LISTS.get(key, key),)

@@ -234,9 +234,12 @@ class UnitFiles:
         )
 
     def _is_left_alone(self, name: str) -> bool:
-        return name in stock.SCENERY and (
-            self.is_scenery(name) or self.is_masked(self.fragment(name) or "/")
-        )
+        """Scenery, or scenery that is masked."""
+        if name not in stock.SCENERY:
+            return False
+        config = self._directories.get(CONFIG)
+        inode = config and self._machine.table.get(config.entries.get(name, 0))
+        return self.is_scenery(name) or bool(inode and inode.is_link and inode.data == b"/dev/null")
 
 
 @lru_cache(maxsize=256)

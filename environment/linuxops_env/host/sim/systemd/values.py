@@ -14,6 +14,7 @@ from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
 from linuxops_env.host.sim.kernel.resolver import parse_address
 from linuxops_env.host.sim.kernel.signals import parse_signal
 from linuxops_env.host.sim.systemd.keys import (
+    BIND_CAPABILITY,
     DIRECTORIES,
     LIMITS,
     LISTENS,
@@ -190,7 +191,15 @@ OUTDATED: Final = {
 
 def without_effect(values: Mapping[str, str]) -> list[str]:
     """The settings that could change what a unit does on a real host, and do not here."""
-    return sorted(key for key in _DOUBTFUL.keys() & values.keys() if _DOUBTFUL[key](values[key]))
+    doubtful = {key for key in _DOUBTFUL.keys() & values.keys() if _DOUBTFUL[key](values[key])}
+    # An ordinary user has no capability to lose, but for one that it was given.
+    is_ordinary = "CapabilityBoundingSet" in doubtful and values.get("User", "0") not in (
+        "root",
+        "0",
+    )
+    if is_ordinary and values["CapabilityBoundingSet"] == values.get("AmbientCapabilities", ""):
+        doubtful.remove("CapabilityBoundingSet")
+    return sorted(doubtful)
 
 
 def _cuts_off_sockets(families: str) -> bool:
@@ -214,6 +223,7 @@ _SELDOM_CALLED: Final = frozenset(
 _DOUBTFUL: Final[dict[str, Callable[[str], bool]]] = {
     **dict.fromkeys(UNMODELLED | UNMODELLED_SOCKET_KEYS, lambda v: parse_boolean(v) is not False),
     **dict.fromkeys(("MemoryMax", "MemoryLimit"), _is_starved),
+    "AmbientCapabilities": lambda named: named.upper() != BIND_CAPABILITY,
     "TasksMax": lambda count: count.isdecimal() and len(count) < 2,
     "RestrictAddressFamilies": _cuts_off_sockets,
     "SystemCallFilter": _cuts_off_calls,

@@ -160,7 +160,13 @@ def _mount(
     return 0
 
 
+def _require_unconfined(process: Process) -> None:
+    if (view := process.record.view) and view.read_only:
+        process.unsupported("changing mounts in a service's own namespace")
+
+
 def _attach(process: Process, entry: FstabEntry, words: list[str]) -> None:
+    _require_unconfined(process)
     files, source = process.files, entry.source
     if "x-mount.mkdir" in map(str.lower, words):
         files.makedirs(entry.target)
@@ -190,6 +196,7 @@ def _attach(process: Process, entry: FstabEntry, words: list[str]) -> None:
 
 
 def _remount(process: Process, entry: FstabEntry, words: list[str]) -> None:
+    _require_unconfined(process)
     table, volume = process.machine.table, volume_at(process.files, entry.target)
     if not process.files.find(entry.target):
         raise _Refusal("mount point does not exist")
@@ -230,6 +237,7 @@ def _volume_named(process: Process, name: str) -> Volume | None:
 
 @command("/usr/bin/umount", mode=0o4755)
 def umount(process: Process) -> int:
+    _require_unconfined(process)
     options, failures, table = _UMOUNT.parse(process), Failures(process), process.machine.table
     if not options.operands:
         usage_error(process, "bad usage")

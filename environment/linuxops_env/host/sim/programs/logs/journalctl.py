@@ -18,6 +18,7 @@ from linuxops_env.host.sim.kernel.routines import ProgramExit, Routine, Wait
 from linuxops_env.host.sim.libc.dates import parse_date
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.libc.patterns import compile_regex, glob_match
+from linuxops_env.host.sim.programs.logs import cursors
 from linuxops_env.host.sim.programs.logs.catalog import explanation
 from linuxops_env.host.sim.programs.logs.journal_formats import MODES, fields, render
 from linuxops_env.host.sim.programs.systemd.invocation import is_pattern, unit_name
@@ -26,7 +27,8 @@ _JOURNALCTL = Options(
     "u|unit= t|identifier= p|priority= facility= n|lines=? b|boot=? S|since= U|until= o|output= "
     "output-fields= g|grep= case-sensitive=? k|dmesg r|reverse f|follow e|pager-end x|catalog "
     "q|quiet a|all l|full no-full no-pager no-hostname no-tail utc system m|merge F|field= "
-    "list-boots disk-usage rotate flush sync vacuum-size= vacuum-time= vacuum-files="
+    "list-boots disk-usage rotate flush sync vacuum-size= vacuum-time= vacuum-files= "
+    "c|cursor= after-cursor= cursor-file= show-cursor N|fields verify"
 )
 _OPTIONAL_VALUE: Final = {
     re.compile("-[a-z]*n|--lines"): re.compile(r"\+?[0-9]+|all"),
@@ -198,18 +200,30 @@ def journalctl(process: Process) -> int | Routine:
     _check_access(process, options)
     if _maintain(process, options):
         return 0
-    selected = _newest(process, options, process.now)
+    after = cursors.start(process, options)
+    selected = _newest(process, options, process.now, after)
+    if "N" in options:
+        names = (name for entry in islice(selected, 1000) for name in fields(machine, entry))
+        process.write("".join(f"{n}\n" for n in dict.fromkeys(names) if not n.startswith("__")))
+        return 0
     if name := options.get("F"):
         values = (fields(machine, entry).get(name) for entry in selected)
         process.write("".join(f"{value}\n" for value in dict.fromkeys(values) if value))
         return 0
-    found = list(islice(selected, _limit(process, options)))
+    limit = _limit(process, options)
+    if not after:
+        found = list(islice(selected, limit))
+    else:
+        # From a cursor, -n counts forwards.
+        found = list(selected)[::-1][: limit if "n" in options else None][::-1]
     last = _last_number(process)
     _show(process, options, found if "r" in options else found[::-1])
     if "f" in options:
         return _Follower(options, process.now, last)
     if not found and "q" not in options and (mode.startswith("short") or mode == "with-unit"):
         process.print("-- No entries --")
+    if found:
+        cursors.finish(process, options, found[-1 if "r" in options else 0])
     return int("g" in options and not found)
 
 
@@ -285,12 +299,16 @@ def _maintain(process: Process, options: Parsed) -> bool:
         )
         used = format_bytes(sum(inode.blocks * BLOCK for _, inode in found))
         process.print(f"Archived and active journals take up {used} in the file system.")
+    for top in journal_files.directories(files) if "verify" in options else ():
+        for path, _ in journal_files.files_in(files, top):
+            process.eprint(f"PASS: {path}")
     if "list-boots" in options:
         boots = _boots(process)
         process.write(f"IDX {'BOOT ID':32} {'FIRST ENTRY':27} LAST ENTRY\n" * ("q" not in options))
         for index, (boot, ends) in enumerate(boots.items(), 1 - len(boots)):
             process.print(f"{index:3} {boot} {' '.join(format_moment(end.time) for end in ends)}")
-    return bool(vacuums or options.last_of("flush", "rotate", "sync", "disk-usage", "list-boots"))
+    others = ("flush", "rotate", "sync", "disk-usage", "list-boots", "verify")
+    return bool(vacuums or options.last_of(*others))
 
 
 def _vacuum(process: Process, options: Parsed) -> None:

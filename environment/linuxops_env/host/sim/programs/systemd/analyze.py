@@ -12,8 +12,10 @@ from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.dates import parse_date
 from linuxops_env.host.sim.libc.options import Options, Parsed
-from linuxops_env.host.sim.programs.systemd.invocation import unit_name
+from linuxops_env.host.sim.programs.systemd.invocation import print_table, unit_name
+from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.spawning import locate
+from linuxops_env.host.sim.systemd.state import STATUSES
 from linuxops_env.host.sim.systemd.timer import CALENDAR_WORK
 from linuxops_env.host.sim.systemd.transaction import load_problem
 from linuxops_env.host.sim.systemd.unit_files import SEARCH_PATH, UnitFiles
@@ -25,6 +27,10 @@ _ANALYZE = Options("iterations= base-time= no-pager man=?")
 def analyze(process: Process) -> int:
     options = _ANALYZE.parse(process)
     verb, *operands = options.operands or ["time"]
+    if verb in ("time", "blame"):
+        return _startup(process, verb)
+    if verb == "exit-status" and operands:
+        return _exit_status(process, operands)
     action = {
         "verify": _verify,
         "calendar": _calendar,
@@ -42,6 +48,47 @@ def analyze(process: Process) -> int:
         if verb in ("calendar", "timespan") and index < len(operands) and not failed:
             process.print()
     return int(failed)
+
+
+def _startup(process: Process, verb: str) -> int:
+    units, booted = systemd_of(process.machine), process.machine.booted
+    # A start that takes no simulated time stands for a short one.
+    taken = {
+        name: state.became_active - state.left_inactive + 0.004
+        for name in units.loaded
+        if name.endswith(".service") and (state := units.state(name)).is_up
+    }
+    if verb == "blame":
+        spans = {name: format_span(taken[name], decimals=3) for name in taken}
+        width = max(map(len, spans.values()), default=0)
+        for name in sorted(taken, key=lambda name: -taken[name]):
+            process.print(f"{spans[name]:>{width}} {name}")
+        return 0
+    target = units.disk.canonical("default.target")
+    if not units.state(target).is_up:
+        process.eprint("Bootup is not yet finished.")
+        return 1
+    span = format_span(units.state(target).became_active - booted + 0.9, decimals=3)
+    process.print(f"Startup finished in {span} (userspace) ")
+    process.print(f"{target} reached after {span} in userspace.")
+    return 0
+
+
+def _exit_status(process: Process, operands: list[str]) -> int:
+    numbers, rows = (
+        {name: number for number, name in STATUSES.items()},
+        [["NAME", "STATUS", "CLASS"]],
+    )
+    for operand in operands:
+        number = numbers.get(operand, parse_id(operand))
+        if number is None or number not in STATUSES:
+            process.unsupported(f"the exit status {operand}")
+        origin = (
+            "libc" if number < 2 else "LSB" if number < 64 else "BSD" if number < 200 else "systemd"
+        )
+        rows.append([STATUSES[number], f"{number:6}", origin])
+    print_table(process, rows)
+    return 0
 
 
 def _verify(process: Process, options: Parsed, operand: str) -> bool:

@@ -6,8 +6,10 @@ from linuxops_env.host.sim.kernel.process import PATIENTLY, Process
 from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.kernel.signals import SIGTERM, parse_signal
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern
+from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.jobs import Outcome
 from linuxops_env.host.sim.systemd.manager import systemd_of
+from linuxops_env.host.sim.systemd.spawning import remove_tree
 from linuxops_env.host.sim.systemd.state import signal_name
 from linuxops_env.host.sim.systemd.transaction import Refused, load_problem
 
@@ -29,6 +31,8 @@ _OTHER_RESULTS: Final = {
 
 
 def change_state(call: Invocation) -> int | Routine:
+    if "wait" in call.options and call.verb not in ("start", "restart"):
+        call.fail("--wait may only be used with the 'start' or 'restart' commands.")
     if call.verb == "start" and any(map(is_pattern, call.args)) and "a" not in call.options:
         call.note(
             "Warning: systemctl start called with a glob pattern.\n"
@@ -53,7 +57,8 @@ def run_jobs(call: Invocation, verb: str, names: list[str]) -> int | Routine:
                 status = status or refusal.status
     if "no-block" in call.options or not jobs:
         return status
-    return AwaitJobs(jobs, quiet="q" in call.options, status=status, stops=verb == "stop")
+    waiting = _AwaitUnits if "wait" in call.options else AwaitJobs
+    return waiting(jobs, quiet="q" in call.options, status=status, stops=verb == "stop")
 
 
 class AwaitJobs(Routine):
@@ -63,7 +68,7 @@ class AwaitJobs(Routine):
         self, jobs: dict[str, int], *, quiet: bool = False, status: int = 0, stops: bool = False
     ) -> None:
         self.jobs, self.quiet, self.status, self.stops = jobs, quiet, status, stops
-        self.has_waited = False
+        self.names, self.has_waited = list(jobs), False
 
     def resume(self, process: Process) -> int | Wait | Routine:
         # Even if the jobs are done: what they started settles before the caller goes on.
@@ -85,6 +90,19 @@ class AwaitJobs(Routine):
 
     def finish(self, process: Process) -> int | Routine:
         return self.status
+
+
+class _AwaitUnits(AwaitJobs):
+    """--wait: goes on until the units have stopped again."""
+
+    def resume(self, process: Process) -> int | Wait | Routine:
+        outcome, units = super().resume(process), systemd_of(process.machine)
+        if outcome != 0:
+            return outcome
+        states = [units.state(name) for name in self.names]
+        if not all(state.is_down for state in states):
+            return PATIENTLY
+        return int(any(state.sub == "failed" for state in states))
 
 
 def _request(call: Invocation, verb: str, name: str) -> dict[str, int]:
@@ -158,6 +176,32 @@ def kill(call: Invocation) -> int:
                     )
                     processes.signal(record.pid, signal)
     return 0
+
+
+def clean(call: Invocation) -> None:
+    what = call.listed("what") or ["cache", "runtime"]
+    for name in call.names():
+        failure = f"Failed to clean unit {name}"
+        call.require_root(failure)
+        with call.units.acting():
+            unit = call.units.load(name)
+        if unit.load != "loaded":
+            call.fail(f"{failure}: {load_problem(unit)}")
+        if unit.kind != "service":
+            call.process.unsupported(f"cleaning a {unit.kind}")
+        paths = [
+            f"{top}/{private}{entry}"
+            for key, top in keys.DIRECTORIES.items()
+            if "all" in what or key.removesuffix("Directory").lower() in what
+            for entry in unit.lists.get(key, ())
+            for private in ("", "private/")
+        ]
+        if call.units.state(unit.name).sub != "dead":
+            call.fail(f"{failure}: Unit is not inactive or has pending job.")
+        if not paths:
+            call.fail(f"{failure}: No matching resources found.")
+        for path in paths:
+            remove_tree(call.process.machine.files, path)
 
 
 def reset_failed(call: Invocation) -> int:

@@ -12,7 +12,7 @@ from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.libc.options import Options
 
 _HOSTNAMECTL = Options("static transient no-ask-password")
-_TIMEDATECTL = Options("no-pager")
+_TIMEDATECTL = Options("no-pager p|property= value")
 
 
 def _print_rows(process: Process, rows: dict[str, str]) -> None:
@@ -56,7 +56,14 @@ def hostnamectl(process: Process) -> int:
 
 @command("/usr/bin/timedatectl")
 def timedatectl(process: Process) -> None:
-    operands, now = _TIMEDATECTL.parse(process).operands, format_moment(process.now)
+    options, now = _TIMEDATECTL.parse(process), format_moment(process.now)
+    if (operands := options.operands) == ["show"]:
+        known = {"Timezone": "Etc/UTC"}
+        known |= dict.fromkeys(("LocalRTC", "CanNTP", "NTP", "NTPSynchronized"), "no")
+        for name, value in (known | {"TimeUSec": now, "RTCTimeUSec": now}).items():
+            if "p" not in options or name in options.all("p"):
+                process.print(value if "value" in options else f"{name}={value}")
+        return
     if operands not in ([], ["status"]):
         process.unsupported(operands[0])
     rows = {"Local time": now, "Universal time": now}

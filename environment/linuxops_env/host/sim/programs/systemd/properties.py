@@ -17,7 +17,12 @@ from linuxops_env.host.sim.programs.systemd.property_names import (
     defaults,
     is_complete,
 )
-from linuxops_env.host.sim.programs.systemd.relations import INVERSES, listening, related
+from linuxops_env.host.sim.programs.systemd.relations import (
+    INVERSES,
+    listening,
+    mounts_needed,
+    related,
+)
 from linuxops_env.host.sim.programs.systemd.settings import environment
 from linuxops_env.host.sim.programs.systemd.status import control_group, quoted
 from linuxops_env.host.sim.systemd import keys, sandbox
@@ -171,7 +176,8 @@ def _service(call: Invocation, unit: Unit, state: State) -> _Properties:
     }
     found: _Properties = {
         "Type": unit.type if unit.load == "loaded" else "",
-        "NotifyAccess": values.get("NotifyAccess", "main" if unit.type == "notify" else "none"),
+        "NotifyAccess": unit.notify_access,
+        "StatusText": state.status_text,
         "TimeoutStartUSec": format_span(unit.timeout("Start")),
         **dict.fromkeys(("TimeoutStopUSec", "TimeoutAbortUSec"), format_span(unit.timeout("Stop"))),
         "MainPID": state.main_pid,
@@ -302,6 +308,8 @@ def _unit(call: Invocation, unit: Unit, state: State, wanted: set[str]) -> _Prop
         "CanStart": unit.load == "loaded" and not unit.flag("RefuseManualStart"),
         "CanStop": not unit.flag("RefuseManualStop"),
         "CanReload": bool(unit.commands.get("ExecReload")),
+        "CanIsolate": unit.flag("AllowIsolate"),
+        "RequiresMountsFor": " ".join(mounts_needed(unit)),
         "CanFreeze": unit.kind in ("service", "slice", "scope"),
         "Job": job.id if job else "",
         "NeedDaemonReload": disk.is_outdated(unit),

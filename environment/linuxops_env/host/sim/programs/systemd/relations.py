@@ -73,13 +73,20 @@ def _needed_first(unit: Unit) -> list[str]:
         return ["system.slice"] * (unit.kind == "socket") + ["-.mount"] * has_path + clocks
     streams = unit.values.get("StandardOutput", "journal"), unit.values.get("StandardError", "")
     private_tmp = sandbox.has_private_tmp(unit)
-    has_path = any(map(unit.lists.get, keys.DIRECTORIES)) or "RequiresMountsFor" in unit.values
-    has_path = has_path or unit.values.get("WorkingDirectory", "").startswith("/") or private_tmp
     return [
         *["systemd-journald.socket"] * any(s.startswith(("journal", "syslog")) for s in streams),
-        *["-.mount"] * has_path,
+        *["-.mount"] * bool(mounts_needed(unit)),
         *["tmp.mount", "systemd-tmpfiles-setup.service"] * private_tmp,
     ]
+
+
+def mounts_needed(unit: Unit) -> list[str]:
+    paths = unit.values.get("RequiresMountsFor", "").split()
+    paths += [path for path in [unit.values.get("WorkingDirectory", "")] if path.startswith("/")]
+    paths += [
+        f"{top}/{n}" for key, top in keys.DIRECTORIES.items() for n in unit.lists.get(key, ())
+    ]
+    return paths + ["/var/tmp"] * sandbox.has_private_tmp(unit)
 
 
 def listening(unit: Unit) -> list[tuple[str, str]]:

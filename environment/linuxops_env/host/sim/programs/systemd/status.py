@@ -75,7 +75,10 @@ def status(call: Invocation) -> int:
     if not call.args:
         return _system_status(call)
     owners = [process.machine.processes.get(parse_id(arg) or 0) for arg in call.args]
-    call.args = [(own and own.unit) or arg for own, arg in zip(owners, call.args, strict=True)]
+    call.args = [
+        (own and (own.unit or "init.scope" * (own.pid == 1))) or arg
+        for own, arg in zip(owners, call.args, strict=True)
+    ]
     with call.units.acting():
         for index, name in enumerate(call.names()):
             unit = call.units.load(name)
@@ -216,6 +219,8 @@ def _processes(call: Invocation, unit: Unit, state: State) -> Iterator[_Row]:
         yield "Main PID", f"{state.main.pid} {_ending(state.main.exit)}"
     if control := table.get(state.control_pid):
         yield "Cntrl PID", f"{control.pid} ({control.name})"
+    if state.status_text:
+        yield "Status", f'"{state.status_text}"'
     members = [record for record in table if record.unit == unit.name]
     if members or state.runs:
         used = sum(cpu_seconds(record, call.process.now) for record in members)

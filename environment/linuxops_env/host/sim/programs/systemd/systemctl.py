@@ -21,8 +21,9 @@ _SYSTEMCTL = Options(
     "t|type= state= p|property= P= a|all failed l|full value now q|quiet no-block no-reload "
     "no-legend legend= no-pager no-ask-password no-wall plain reverse after before runtime f|force "
     "s|signal= kill-whom|kill-who= n|lines= o|output= user system i|ignore-inhibitors "
-    "show-types"
+    "show-types wait job-mode= what="
 )
+_KINDS: Final = "service mount swap socket target device automount timer path slice scope"
 _JOBS: Final = "start stop restart reload try-restart reload-or-restart try-reload-or-restart"
 _LINKS: Final = "enable disable reenable link mask unmask revert preset"
 _RENAMED: Final = {"condrestart": "try-restart", "force-reload": "try-reload-or-restart"}
@@ -32,6 +33,7 @@ _ON_UNITS: Final[dict[str, Verb]] = {
     **dict.fromkeys(("add-wants", "add-requires"), enablement.add_dependency),
     **dict.fromkeys(("set-environment", "unset-environment"), settings.change_environment),
     "set-property": settings.set_property,
+    "clean": control.clean,
     "kill": control.kill,
     "cat": status.cat,
     "is-active": status.is_active,
@@ -59,7 +61,7 @@ _ON_NONE: Final[dict[str, Verb]] = {
     "is-system-running": status.is_system_running,
 }
 _UNMODELLED: Final = """
-list-automounts list-machines isolate clean freeze thaw bind mount-image service-log-level
+list-automounts list-machines isolate freeze thaw bind mount-image service-log-level
 service-log-target preset-all cancel help default import-environment log-level log-target rescue
 emergency kexec exit switch-root suspend hibernate hybrid-sleep
 """
@@ -72,6 +74,13 @@ def systemctl(process: Process) -> int | Routine | None:
     call = Invocation(process, options, verb := _RENAMED.get(verb, verb), args)
     if "user" in options:
         call.fail("Failed to connect to bus: No medium found")
+    if "help" in options.all("t"):
+        process.print("\n".join(["Available unit types:", *_KINDS.split()]))
+        return 0
+    if "help" in options.all("state") or options.get("job-mode") not in (None, "replace"):
+        process.unsupported("--state=help, or a job mode other than replace")
+    if "wait" in options and "no-block" in options:
+        call.fail("--wait may not be combined with --no-block.")
     if verb in _UNMODELLED.split():
         process.unsupported(verb)
     action = _ON_UNITS.get(verb) or _ON_ANY.get(verb) or _ON_NONE.get(verb)

@@ -33,8 +33,10 @@ def _act(process: Process, name: str, action: str, rest: list[str]) -> int | Rou
 @command("/usr/sbin/service")
 def service(process: Process) -> int | Routine:
     if process.args == ["--status-all"]:
+        units = systemd_of(process.machine)
+        disk = units.disk
         for name in sorted(process.files.listdir(_SCRIPTS)):
-            running = systemd_of(process.machine).state(f"{name}.service").is_up
+            running = units.state(disk.canonical(f"{name}.service")).is_up
             process.print(f" [ {'+' if running else '-'} ]  {name}")
         return 0
     if not process.args or process.args[0].startswith("-"):

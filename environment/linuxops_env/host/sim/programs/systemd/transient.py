@@ -124,7 +124,7 @@ def systemd_run(process: Process) -> int | Routine:
 class _AwaitStart(AwaitJobs):
     def __init__(self, jobs: dict[str, int], notice: str, then: Routine | None) -> None:
         super().__init__(jobs)
-        self.names, self.notice, self.then = list(jobs), notice, then
+        self.notice, self.then = notice, then
 
     def finish(self, process: Process) -> int | Routine:
         if self.status:
