@@ -219,14 +219,14 @@ def change_links(call: Invocation) -> int | Routine:
             installer.refuse(f'"{name}" is not a valid unit name.')
         script = name.removesuffix(".service")
         if (
-            verb.endswith("able")
+            verb in ("enable", "disable")
             and "/" not in name
             and process.files.find(f"/etc/init.d/{script}")
         ):
             call.note(
                 f"Synchronizing state of {name} with SysV service script with {_SYSV_INSTALL}."
             )
-            call.note(f"Executing: {_SYSV_INSTALL} {verb.removeprefix('re')} {script}")
+            call.note(f"Executing: {_SYSV_INSTALL} {verb} {script}")
     call.require_root(f"Failed to {verb} unit")
     # The names must be resolved while the aliases are still there.
     units = [installer.disk.canonical(name.rpartition("/")[2]) for name in names]

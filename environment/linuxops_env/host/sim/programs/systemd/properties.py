@@ -5,7 +5,7 @@ from typing import Final
 
 from linuxops_env.host.formats.calendar import parse_calendar
 from linuxops_env.host.formats.spans import format_moment, format_span, parse_span
-from linuxops_env.host.formats.unit_syntax import parse_boolean
+from linuxops_env.host.formats.unit_syntax import Name, parse_boolean
 from linuxops_env.host.sim.kernel.journal_entries import FACILITIES, PRIORITIES
 from linuxops_env.host.sim.kernel.limits import limit_of
 from linuxops_env.host.sim.kernel.resources import cpu_seconds
@@ -197,6 +197,10 @@ def _service(call: Invocation, unit: Unit, state: State) -> _Properties:
         **streams,
         **_execution(unit, state),
     }
+    if unit.flag("DynamicUser"):
+        user = values.get("User", Name.of(unit.name).prefix)
+        found |= {"User": user, "Group": values.get("Group", user)}
+        found |= dict.fromkeys(("NoNewPrivileges", "RemoveIPC", "RestrictSUIDSGID"), True)
     if "CPUQuota" in values:
         found["CPUQuotaPerSecUSec"] = format_span(float(values["CPUQuota"][:-1]) / 100)
     if running is not None:
