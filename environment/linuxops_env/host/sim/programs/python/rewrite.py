@@ -29,7 +29,9 @@ _IGNORED_METHODS: Final = frozenset({
     "__del__", "__delitem__", "__format__", "__getattr__", "__getattribute__", "__init_subclass__",
     "__new__", "__setattr__",
 })  # fmt: skip
-_MISSING_METHODS: Final = frozenset({"from_bytes", "maketrans", "to_bytes", "translate"})
+_MISSING_METHODS: Final = frozenset(
+    {"from_bytes", "isocalendar", "maketrans", "to_bytes", "translate"}
+)
 _ONE_USE: Final = frozenset({"read", "readline", "readlines", "write", "writelines"})
 
 

@@ -20,7 +20,6 @@ SNAPSHOT_WORK: Final = 500
 SNAPSHOT_BYTES_PER_UNIT: Final = 128
 # How much a script does between requests for fuel, and at least in one turn.
 SLICE_WORK: Final = 100_000
-MAX_SLEEPING_BYTES: Final = 256 * 2**20
 MAIN_FEED: Final = "<python-input-1>"
 _FLUSH_FAILED: Final = 120
 _START: Final = "import _py\n_py.start(lambda *request: _host(*request), *_settings)"
@@ -245,10 +244,6 @@ class Turn:
 
     def _save(self, snapshot: bytes) -> None:
         self._budget.spend(_price(snapshot))
-        routines = self._process.table.routines.values()
-        held = sum(len(each.snapshot) for each in routines if isinstance(each, Script))
-        if held + len(snapshot) > MAX_SLEEPING_BYTES:
-            raise Runaway(f"python3's processes used more than {MAX_SLEEPING_BYTES >> 20} MiB")
         self._script.snapshot = snapshot
 
     def _built_in_request(self, name: str, *args: Any) -> object:

@@ -18,7 +18,8 @@ from pydantic_monty import _monty
 if TYPE_CHECKING:
     from pydantic_monty import Monty, MontySession
 
-MAX_MEMORY: Final = 128 * 2**20
+# Taking a snapshot counts too, and needs about three times what the script holds.
+MAX_MEMORY: Final = 256 * 2**20
 # A script that starts another may hold its worker meanwhile, so a small pool could deadlock.
 MAX_WORKERS: Final = 1024
 # Guards against our own bugs. A script asks for fuel every tenth of a second or so.
