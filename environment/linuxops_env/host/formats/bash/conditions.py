@@ -3,7 +3,7 @@
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.bash.scanner import Quoting, make_word, with_tildes
-from linuxops_env.host.formats.bash.syntax import ConditionError, Test, Word
+from linuxops_env.host.formats.bash.syntax import ConditionError, ParseError, Test, Word
 from linuxops_env.host.formats.bash.tokens import Tokens
 
 UNARY: Final = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
@@ -21,7 +21,7 @@ def parse_condition(tokens: Tokens) -> Test:
 
 def _refuse(tokens: Tokens, message: str) -> NoReturn:
     if not tokens.peek():
-        message = "unexpected EOF while looking for `]]'"
+        raise ParseError("unexpected EOF while looking for `]]'", tokens.line)
     raise ConditionError(message, tokens.line)
 
 

@@ -29,6 +29,8 @@ MAX_CACHED_TEXT: Final = 16_384
 MAX_CACHED_BYTES: Final = 64 * 2**20
 # What a word or construct takes in a tree.
 _NODE_BYTES: Final = 200
+
+_COMMAND_WORK: Final = 2
 KEYWORDS: Final = (
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
     "done", "in", "function", "time", "{", "}", "!", "[[", "]]", "coproc",
@@ -304,6 +306,7 @@ class Parser(Tokens):
         words: list[Word | Assignment] = []
         redirects: list[Redirect] = []
         before, line, name = self.substitutions, 0, ""
+        self.work += _COMMAND_WORK
         while True:
             self.expand_alias(is_command=not words)
             token = self.peek()

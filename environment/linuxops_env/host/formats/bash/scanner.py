@@ -170,12 +170,12 @@ class Scanner:
         parts = self.parts(Quoting.NONE, WORD_ENDS, bare=bare, extglob=extglob)
         if not parts:
             return None
-        raw, mask = text[start : self.at], ""
+        raw, masked = self.text[start : self.at], []
         if "{" in raw:
-            for begin, end in bare:
-                mask += "_" * (begin - start - len(mask)) + text[begin:end]
-            mask = mask.ljust(len(raw), "_")
-        return _command_word(raw, parts, mask)
+            for begin, end in [*bare, (self.at, self.at)]:
+                masked += ["_" * (begin - start), self.text[begin:end]]
+                start = end
+        return _command_word(raw, parts, "".join(masked))
 
     def parts(
         self,
@@ -216,7 +216,7 @@ class Scanner:
                     break
                 self.at += 1
                 add(Text("(", False))
-                found += self.enclosed(Quoting.NONE, "()")
+                found += self.enclosed(Quoting.NONE, "()", bare)
                 pending.append(")")
                 continue
             elif char in "\\'\"`$" and (part := self._special(char, quoting)) is not None:
@@ -235,11 +235,13 @@ class Scanner:
             found.append(Text("".join(pending), quoted))
         return found
 
-    def enclosed(self, quoting: Quoting, pair: str) -> list[Part]:
+    def enclosed(
+        self, quoting: Quoting, pair: str, bare: list[tuple[int, int]] | None = None
+    ) -> list[Part]:
         """The opener has been read. Reads through its closer."""
         start = self.at
         with self.nested():
-            parts = self.parts(quoting, pair[-1], pair if len(pair) == 2 else "")
+            parts = self.parts(quoting, pair[-1], pair if len(pair) == 2 else "", bare=bare)
         if self.at >= len(self.text):
             self.unclosed(pair[-1], start)
         self.at += 1
@@ -298,7 +300,7 @@ class Scanner:
         inside = _BACKQUOTED.match(self.text, self.at + 1) or self.unclosed("`", self.at)
         self.at, self.substitutions = inside.end(), self.substitutions + 1
         escapes = r'\\([$`\\"])' if quoting in (Quoting.DOUBLE, Quoting.INNER) else r"\\([$`\\])"
-        return Substitution(re.sub(escapes, r"\1", inside[1]))
+        return Substitution(re.sub(rf"\\\n|{escapes}", r"\1", inside[1]))
 
     def _commands(self) -> Node:
         self.substitutions += 1

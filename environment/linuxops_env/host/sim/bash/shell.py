@@ -46,7 +46,7 @@ class Frame:
 
     # What it is to `break`, to `return`, to an error that abandons a line, and to a signal.
     is_loop = is_call = is_script = defers_traps = False
-    tested = False
+    tested = negates = False
 
     def advance(self, shell: "Shell") -> Wait | None:
         """Start one command, or finish and pop itself.
@@ -60,6 +60,9 @@ class Frame:
 
     def end_call(self, shell: "Shell") -> None:
         """For a call: `return` has set the status."""
+
+    def note_new_arguments(self, shell: "Shell") -> None:
+        """For a call: `set` has replaced them."""
 
     def interrupt(self, shell: "Shell", signal: int) -> None:
         """A trap is about to run while it is on top."""
@@ -318,7 +321,7 @@ class Shell(Routine):
     ) -> None:
         """A command or pipeline has ended."""
         self.status, self.pipe_statuses = status, statuses or (status,)
-        if status and not tested:
+        if status and not tested and not (self.frames and self.frames[-1].negates):
             if self.traps and may_trap and self.hooks.on_error(self):
                 return
             if "errexit" in self.options:

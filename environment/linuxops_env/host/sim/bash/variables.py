@@ -1,6 +1,7 @@
 """Where variables are kept: scopes, arrays and the environment."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -202,6 +203,20 @@ class Variables:
         for name in self.scopes.pop().names:
             if (variable := self.visible.get(name)) is not None and variable.scope == depth:
                 self.remove(name)
+
+    @contextmanager
+    def without_innermost(self) -> Iterator[None]:
+        """For a while, as it was before the last scope was pushed."""
+        scope, depth = self.scopes[-1], len(self.scopes) - 1
+        found = {name: self.visible.get(name) for name in scope.names}
+        self.pop()
+        try:
+            yield
+        finally:
+            self.push(is_function=scope.is_function)
+            for name, variable in found.items():
+                if variable is not None and variable.scope == depth:
+                    self.store(name, variable.value, variable.flags, depth)
 
     @property
     def function_scope(self) -> int:

@@ -176,6 +176,9 @@ class _Declaration:
                 # It would lead to the variable that it hides, so it is enough to hide nothing.
                 shell.complain(f"{self._command}: warning: {name}: circular name reference")
                 return
+        elif "n" in self._removing and text is not None and own and "n" in own.flags:
+            values.set_text(shell, name, text)
+            text = None
         elif "n" not in self._removing and not is_new_local:
             target, inner = values.follow(shell, name)
             scope = scope if target == name else None

@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from linuxops_env.host.formats.acl import EXECUTE
-from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
+from linuxops_env.host.sim.bash.builtins.registry import builtin, last_of, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.words import values
@@ -42,8 +42,9 @@ def _enter(shell: Shell, path: str, is_physical: bool) -> None:
         raise fail(errno.EACCES)
     process.change(cwd=files.realpath(target))
     previous, shell.directory = shell.directory, files.cwd if is_physical else target
-    values.set_text(shell, "OLDPWD", shell.variables.text("PWD") or previous)
+    previous = shell.variables.text("PWD") or previous
     values.set_text(shell, "PWD", shell.directory)
+    values.set_text(shell, "OLDPWD", previous)
 
 
 def _change(shell: Shell, path: str, is_physical: bool) -> bool:
@@ -61,8 +62,8 @@ def _change(shell: Shell, path: str, is_physical: bool) -> bool:
 
 
 def _is_physical(shell: Shell, options: dict[str, str]) -> bool:
-    last = [key for key in options if key in "LP"][-1:]
-    return last == ["P"] if last else "physical" in shell.options
+    last = last_of(options, "LP")
+    return last == "P" if last else "physical" in shell.options
 
 
 @builtin("cd")
@@ -106,9 +107,9 @@ def _position(shell: Shell, word: str, usage: str) -> int:
 
 
 def _shown(shell: Shell, is_long: bool) -> list[str]:
-    home = "" if is_long else (shell.variables.text("HOME") or "").rstrip("/")
+    home = "" if is_long else shell.variables.text("HOME") or ""
     return [
-        f"~{p[len(home) :]}" if home and f"{p}/".startswith(f"{home}/") else p
+        f"~{p[len(home) :]}" if home[1:] and f"{p}/".startswith(f"{home}/") else p
         for p in _stack(shell)
     ]
 

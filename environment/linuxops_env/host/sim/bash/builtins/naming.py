@@ -10,7 +10,13 @@ from linuxops_env.host.formats.bash.escapes import single_quoted
 from linuxops_env.host.formats.bash.parser import DASH_KEYWORDS, KEYWORDS
 from linuxops_env.host.formats.bash.scanner import Quoting
 from linuxops_env.host.sim.bash.builtins.declaring import print_function, variable_names
-from linuxops_env.host.sim.bash.builtins.registry import SPECIAL, builtin, builtins_of, take_options
+from linuxops_env.host.sim.bash.builtins.registry import (
+    SPECIAL,
+    builtin,
+    builtins_of,
+    last_of,
+    take_options,
+)
 from linuxops_env.host.sim.bash.errors import BuiltinError
 from linuxops_env.host.sim.bash.options import SET_OPTIONS, SHOPT_OPTIONS
 from linuxops_env.host.sim.bash.running.lookup import STANDARD_PATH, files_on_path, search_path
@@ -74,12 +80,12 @@ def _type(shell: Shell, args: list[str]) -> int:
     options, names = dict[str, str](), args
     if not shell.dash:
         options, names = take_options(shell, args, "afptP", "type [-afptP] name [name ...]")
-    status = 0
+    status, form = 0, last_of(options, "tpP")
     for name in names:
         found = list(islice(_meanings(shell, name, options), None if "a" in options else 1))
-        is_terse = not options.keys().isdisjoint("tpP")
+        is_terse = bool(form)
         for kind, text in found:
-            if "t" in options:
+            if form == "t":
                 shell.process.print(kind.replace("hashed", "file"))
             elif not is_terse:
                 _describe(shell, name, kind, text)
@@ -104,7 +110,7 @@ def _command(shell: Shell, args: list[str]) -> int | Frame:
     for name in argv[: 1 if shell.dash else None]:
         kind, text = next(_meanings(shell, name, {"search": search} if search else {}), ("", ""))
         any_found |= bool(kind)
-        if kind and "V" in options:
+        if kind and last_of(options, "vV") == "V":
             _describe(shell, name, kind, text)
         elif kind:
             shell.process.print(_alias_text(shell, name, "alias ") if kind == "alias" else text)

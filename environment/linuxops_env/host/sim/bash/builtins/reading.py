@@ -160,8 +160,10 @@ def _fields(shell: Shell, text: str, mask: str, ifs: str, most: int | None) -> l
     while at < end:
         shell.spend(1)
         found = search(mask, at)
-        if found is None or (len(fields) + 1 == most and found.end() < len(mask)):
+        if found is None:
             return [*fields, text[at:end]]
+        if len(fields) + 1 == most and found.end() < len(mask):
+            return [*fields, text[at:].rstrip(blanks)]
         fields.append(text[at : found.start()])
         at = found.end()
     return fields
@@ -188,9 +190,10 @@ def _read(shell: Shell, args: list[str]) -> int | Frame:
     process, fd, deadline = shell.process, _descriptor(shell, options), math.inf
     if shell.dash and not names:
         raise BuiltinError("arg count", 2)
-    for name in [*names[:1], *([options["a"]] if "a" in options else [])]:
-        if not values.REFERENCE.fullmatch(name):
-            raise BuiltinError(f"`{name}': not a valid identifier")
+    if names and not values.REFERENCE.fullmatch(names[0]):
+        raise BuiltinError(f"`{names[0]}': not a valid identifier")
+    if "a" in options and not NAME.fullmatch(options["a"]):
+        raise BuiltinError(f"`{options['a']}': not a valid identifier")
     counts = [options[key] for key in options if key in "nN"]
     most = _count(shell, counts[-1], "invalid number") if counts else None
     if (patience := options.get("t")) is not None:

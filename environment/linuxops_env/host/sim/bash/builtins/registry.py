@@ -69,6 +69,11 @@ def take_options(
     return options, args[at:]
 
 
+def last_of(options: dict[str, str], letters: str) -> str:
+    """Whichever of some options that overrule each other counts, or nothing."""
+    return next((key for key in reversed(options) if key in letters), "")
+
+
 def number(
     shell: Shell, text: str, problem: str = "numeric argument required", status: int = 1
 ) -> int:

@@ -93,6 +93,10 @@ def _set(shell: Shell, args: list[str]) -> None:
     elif (arguments := take_settings(shell, args)) is not None:
         shell.arguments = tuple(arguments)
         shell.keep(sum(map(len, arguments)))
+        if shell.call and shell.call.name == "source":
+            shell.spend(len(shell.frames) >> 4)
+            for call in [frame for frame in shell.frames if frame.is_call][-1:]:
+                call.note_new_arguments(shell)
 
 
 @builtin("shopt", dash=False)

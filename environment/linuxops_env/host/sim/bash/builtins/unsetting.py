@@ -19,7 +19,7 @@ def _unset(shell: Shell, args: list[str]) -> int:
         try:
             _unset_one(shell, name, options)
         except AssignmentError as error:
-            if shell.dash or "posix" in shell.options:
+            if shell.dash:
                 raise
             shell.complain(f"unset: {error.message}")
             status = 1
@@ -82,7 +82,9 @@ def _unset_element(shell: Shell, name: str, variable: Variable, subscript: str) 
     if subscript in ("@", "*") and "A" not in variable.flags:
         shell.variables.store(name, Array(False), variable.flags, variable.scope)
         return
-    key = values.locate(shell, name, subscript).key
+    # bash does not expand a subscript twice, and this one has been expanded if it is a key.
+    is_key = isinstance(variable.value, Array) and subscript in variable.value.items
+    key = subscript if is_key else values.locate(shell, name, subscript).key
     array = values.as_array(shell, values.content(shell, name), "A" in variable.flags)
     if isinstance(key, int) and key < 0:
         if key < -array.end:

@@ -17,6 +17,9 @@ from linuxops_env.host.sim.libc.zones import time_zone
 _ECHO_OPTIONS: Final = re.compile("-[neE]+")
 _PRINTF_USAGE: Final = "printf [-v var] format [arguments]"
 
+# A time that does not fit is left out.
+_TIME_BUFFER: Final = 128
+
 
 def echoed(args: list[str], interprets: bool = False, utf8: bool = True) -> str:
     at, ending = 0, "\n"
@@ -52,7 +55,8 @@ def _time(shell: Shell, text: str, directive: str) -> str:
     when = parse_integer(text or "-1") or 0
     moment = {-1: shell.process.now, -2: shell.began}.get(when, max(-1e10, min(when, END_OF_TIME)))
     zone = time_zone(shell.variables.environment().get("TZ"))
-    return format_time(directive[1:-2] or "%X", moment, zone)
+    written = format_time(directive[1:-2] or "%X", moment, zone)
+    return written if len(written) < _TIME_BUFFER else ""
 
 
 @builtin("printf")

@@ -22,6 +22,8 @@ _ESCAPES_AND_BRACKETS: Final = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|[^]])*+\]",
 # grep forgives these, and regcomp(3) does not.
 _STRAY_REPEAT: Final = re.compile(r"(?:^|[(|])[*+?{]|\{(?![0-9,]{1,20}\})")
 
+_ELEMENT: Final = re.compile(r"[A-Za-z_]\w*\[.+\]", re.ASCII | re.DOTALL)
+
 
 class _BashTester(Tester):
     unary_operators = UNARY
@@ -98,7 +100,11 @@ def _status(shell: Shell, test: Test, negation: str) -> int:
         return status
     if operator in COMPARISONS:
         return _compare(shell, operator, test.words, negation)
-    left = expansion.expand_string(shell, test.words[0])
+    if operator == "-v" and _ELEMENT.fullmatch(test.words[0].raw):
+        # Its subscript is expanded when it is looked up, and only then.
+        left = test.words[0].raw
+    else:
+        left = expansion.expand_string(shell, test.words[0])
     pieces = expansion.pieces_of(shell, test.words[1]) if test.words[1:] else []
     is_match = operator in ("=", "==", "!=")
     if "xtrace" in shell.options:

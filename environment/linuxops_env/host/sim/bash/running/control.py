@@ -19,10 +19,6 @@ from linuxops_env.host.sim.kernel.files import decode
 _TIME_FORMAT: Final = "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS"
 _TIME_FIELD: Final = re.compile(r"%([0-9]?)(l?)([RUSP%])")
 
-_COMPOUND: Final = (
-    syntax.Group, syntax.If, syntax.While, syntax.For, syntax.CountingFor, syntax.Case,
-)  # fmt: skip
-
 
 class _Sequence(Frame):
     def __init__(self, commands: tuple[Node, ...], tested: bool, may_exec: bool = True) -> None:
@@ -31,7 +27,7 @@ class _Sequence(Frame):
 
     def advance(self, shell: Shell) -> None:
         at = self.running = self.at
-        if at == len(self.commands):
+        if at == len(self.commands) or "noexec" in shell.options:
             shell.frames.pop()
             return
         shell.start(self.commands[at], self.tested)
@@ -81,18 +77,23 @@ def _and_or(shell: Shell, node: syntax.AndOr, tested: bool) -> None:
     shell.push(_AndOr(node, tested))
 
 
-class _Negation(Frame):
+class _Negation(Run):
+    negates = True
+
     def advance(self, shell: Shell) -> None:
-        shell.frames.pop()
-        shell.status = int(not shell.status)
+        if self.has_started:
+            shell.status = int(not shell.status)
+        super().advance(shell)
+
+    @property
+    def is_spent(self) -> bool:
+        return False
 
 
 @starts(syntax.Negated)
 def _negated(shell: Shell, node: syntax.Negated, tested: bool) -> None:
-    shell.push(_Negation())
-    # A `set -e` inside a compound command counts, unless it was already on.
-    is_shielded = "errexit" in shell.options or shell.dash or not isinstance(node.body, _COMPOUND)
-    shell.push(Run(node.body, tested or is_shielded))
+    # A `set -e` inside the command counts, unless it was already on.
+    shell.push(_Negation(node.body, tested or shell.dash or "errexit" in shell.options))
 
 
 class _Timing(Frame):
@@ -139,12 +140,14 @@ def _redirected(shell: Shell, node: syntax.Redirected, tested: bool) -> None:
     if isinstance(node.body, syntax.Subshell):
         start_subshell(shell, node, tested)
         return
-    shell.line, shell.tested = node.line, tested
+    last_line, shell.line, shell.tested = shell.line, node.line, tested
     if node.waits:
         shell.allow_waiting()
     try:
         saved = redirects.apply(shell, node.redirects)
     except redirects.RedirectError:
+        # The trap for ERR is told of the last command that ran.
+        shell.line = last_line
         shell.finish(2 if shell.dash else 1, tested)
         return
     shell.push(_Redirection(shell, redirects.take_substituted(shell) + saved))
@@ -348,7 +351,10 @@ def _selection(shell: Shell, items: tuple[str, ...]) -> str | None:
 def _for(shell: Shell, node: syntax.For, tested: bool) -> None:
     _begin(shell, node, tested)
     if NAME.fullmatch(node.name):
-        shell.push(_For(shell, node, tested, expansion.expand_words(shell, node.words)))
+        items = expansion.expand_words(shell, node.words)
+        if shell.substituted_fds:
+            shell.push(redirects.Undo(redirects.take_substituted(shell)))
+        shell.push(_For(shell, node, tested, items))
     else:
         shell.complain(f"`{node.name}': not a valid identifier")
         shell.status = 1

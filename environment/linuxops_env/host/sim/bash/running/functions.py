@@ -41,7 +41,7 @@ class _Called(Frame):
     is_call = True
 
     def __init__(self, shell: Shell, call: Call, arguments: tuple[str, ...] | None) -> None:
-        self.tested, self.phase = shell.tested, _BEFORE
+        self.tested, self.phase, self.line = shell.tested, _BEFORE, shell.line
         self.outer_arguments = None if arguments is None else shell.arguments
         self.outer = (shell.call, shell.loops, shell.indirection)
         self.hidden_traps: tuple[tuple[str, str], ...] = ()
@@ -64,6 +64,7 @@ class _Called(Frame):
             self.begin(shell)
             self.phase = max(self.phase, _INSIDE)
         else:
+            shell.line = self.line if shell.traps else shell.line
             self.end_call(shell)
 
     def end_call(self, shell: Shell) -> None:
@@ -98,7 +99,7 @@ class FunctionCall(_Called):
         )
         self.function, self.option_letter, shell.loops = function, shell.option_letter, 0
         shell.variables.push(is_function=True)
-        self.is_announced = False
+        self.is_announced, self.line = False, function.line
         if shell.traps:
             is_traced = "t" in function.flags or not options.isdisjoint(("functrace", "extdebug"))
             hidden = ["ERR"] * ("errtrace" not in options) + ["DEBUG", "RETURN"] * (not is_traced)
@@ -106,7 +107,7 @@ class FunctionCall(_Called):
 
     def advance(self, shell: Shell) -> None:
         if shell.traps and self.phase == _BEFORE and not self.is_announced:
-            self.is_announced, shell.line = True, self.function.line
+            self.is_announced, shell.line = True, self.line
             run_trap(shell, "DEBUG")
         else:
             super().advance(shell)
@@ -136,3 +137,7 @@ class SourcedFile(_Called):
 
     def begin(self, shell: Shell) -> None:
         shell.push(Script(self.text, 1, "", self.tested))
+
+    def note_new_arguments(self, shell: Shell) -> None:
+        if not shell.variables.function_scope:
+            self.outer_arguments = None

@@ -174,7 +174,12 @@ def _redirect(shell: Shell, node: Simple, name: str, finish: _Finish) -> bool:
     may_assign = any(each.document or each.target.plain is None for each in node.redirects)
     kept = shell.variables.copy() if is_program and may_assign and not shell.dash else None
     try:
-        finish.saved = redirects.apply(shell, node.redirects)
+        if finish.is_scoped and may_assign:
+            # They do not see the assignments before the command.
+            with shell.variables.without_innermost():
+                finish.saved = redirects.apply(shell, node.redirects)
+        else:
+            finish.saved = redirects.apply(shell, node.redirects)
     except ShellError as error:
         if _keeps_assignments(shell, name) or not (is_program or isinstance(error, RedirectError)):
             raise

@@ -24,7 +24,8 @@ class Aside(Frame):
         self.saved = (shell.status, shell.pipe_statuses, shell.line, shell.last_word, shell.tested)
         self.outer = (shell.running_traps, shell.status_before_trap, shell.indirection)
         shell.running_traps |= {name}
-        shell.status_before_trap = shell.status
+        if name == "EXIT" or shell.dash:
+            shell.status_before_trap = shell.status
         shell.indirection += name != "EXIT"
 
     def advance(self, shell: Shell) -> None:
@@ -47,8 +48,8 @@ class _AfterError(Frame):
 
 
 class _AfterDebug(Frame):
-    def __init__(self, node: syntax.Node, tested: bool) -> None:
-        self.node, self.tested, self.has_started = node, tested, False
+    def __init__(self, node: syntax.Node, tested: bool, negates: bool) -> None:
+        self.node, self.tested, self.negates, self.has_started = node, tested, negates, False
 
     def advance(self, shell: Shell) -> None:
         if self.has_started:
@@ -122,9 +123,12 @@ class _Hooks(Traps):
     def before(self, shell: Shell, node: syntax.Node, tested: bool) -> bool:
         if not (isinstance(node, _DEBUGGED) and is_due(shell, "DEBUG")):
             return False
-        shell.push(_AfterDebug(node, tested))
+        shell.push(_AfterDebug(node, tested, shell.frames[-1].negates))
         inner = node.body if isinstance(node, syntax.Background) else node
         stages = inner.commands if isinstance(inner, syntax.Pipeline) else (inner,)
+        if isinstance(node, syntax.Pipeline) and "lastpipe" in shell.options:
+            # The last is started as any other command is.
+            stages = stages[:-1]
         for stage in reversed(stages):
             if stage is node or isinstance(stage, syntax.Simple):
                 shell.push(_Announce(stage))

@@ -76,8 +76,9 @@ def _recased(shell: Shell, pattern: Pattern | None, operator: str, text: str) ->
 class _Replacer:
     def __init__(self, shell: Shell, part: Parameter) -> None:
         self._shell, self._how = shell, part.operator[1:]
-        text = shell.characters(as_pattern(expansion.pieces_of(shell, part.first or _EMPTY)))
-        if not self._how and text[:1] in ("#", "%"):
+        pieces = expansion.pieces_of(shell, part.first or _EMPTY)
+        text = shell.characters(as_pattern(pieces))
+        if not self._how and text[:1] in ("#", "%") and pieces[0][1] != QUOTED:
             self._how, text = text[0], text[1:]
         options, self._is_empty = shell.options, not text
         self._pattern = compile_pattern(
@@ -137,7 +138,8 @@ def transformed(
         return _as_command(shell, name, items, isinstance(value, list) and isinstance(held, Array))
     if letter == "a":
         flags = attribute_letters(variable.flags) if variable else ""
-        return [flags] * len(items) if isinstance(value, list) and items else flags
+        is_list = isinstance(value, list) and (held is not None or variable is None)
+        return [flags] * len(items) if is_list else flags
     if letter in ("K", "k") and isinstance(value, list) and isinstance(held, Array):
         return _keys_and_values(held, letter)
     changes: dict[str, Callable[[str], str]] = {

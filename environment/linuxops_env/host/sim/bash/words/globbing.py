@@ -21,6 +21,8 @@ def matching_paths(shell: Shell, pattern: str) -> list[str]:
     """In order."""
     files, has_globstar = shell.process.files, "globstar" in shell.options
     *directories, last = pattern.replace("\\/", "/").split("/")
+    while has_globstar and last == "**" and directories[-1:] == ["**"]:
+        directories.pop()
     paths, is_first = [""], True
     for index, part in enumerate(directories, 1):
         shell.spend(len(paths))
@@ -36,7 +38,9 @@ def matching_paths(shell: Shell, pattern: str) -> list[str]:
             paths = _extended(shell, paths, f"{unescape(part)}/")
     if last == "**" and has_globstar:
         below = _entries(shell, _trees(shell, paths, False), "*")
-        paths = [top for top in paths if top and files.is_dir(top)] + below
+        tops = [top for top in paths if top and files.is_dir(top)]
+        is_named = not has_wildcard(pattern.removesuffix("**"))
+        paths = [top if is_named else top[:-1] for top in tops] + below
     elif has_wildcard(last):
         paths = _entries(shell, paths, last)
     else:

@@ -160,7 +160,8 @@ def _add_names(expander: "Expander", part: Parameter, quoted: bool) -> None:
 def _uses_word(expander: "Expander", found: Found, operator: str, quoted: bool) -> bool:
     value = found.value
     if isinstance(value, list):
-        glue = separators(expander.shell)[:1] if found.is_star and quoted else " "
+        is_joined = found.is_star and (quoted or expander.is_one_text)
+        glue = separators(expander.shell)[:1] if is_joined else " "
         is_empty = not any(value) and (len(value) < 2 or not glue)
         is_missing = not value or (operator[0] == ":" and is_empty)
     else:
@@ -205,6 +206,8 @@ def _length(shell: Shell, part: Parameter) -> int:
 def _indirect(shell: Shell, part: Parameter) -> Found:
     name, visible = part.name, shell.variables.visible
     if part.subscript is None and name in visible and "n" in visible[name].flags:
+        if visible[name].value is None:
+            raise ShellError(f"{name}: invalid indirect expansion")
         target, subscript = values.follow(shell, name)
         return Found(target if subscript is None else f"{target}[{subscript}]", name)
     pointer = _find(shell, name, part.subscript).value

@@ -68,8 +68,11 @@ def _bracket(negated: str, members: str) -> str:
 def _parse(pattern: str, at: int, extglob: bool, depth: int) -> tuple[tuple[_Item, ...], int]:
     items: list[_Item] = []
     last_bracket = pattern.rfind("]")
-    while at < len(pattern) and not (depth and pattern[at] in "|)"):
+    # In a group, plain parentheses pair up, and a bar between them is plain too.
+    unclosed = 0
+    while at < len(pattern) and not (depth and not unclosed and pattern[at] in "|)"):
         char, at = pattern[at], at + 1
+        unclosed += (char == "(") - (char == ")")
         if extglob and char in "?*+@!" and pattern.startswith("(", at) and depth < MAX_NESTING:
             choices, end = [], at
             while pattern[end : end + 1] in ("(", "|"):
@@ -232,10 +235,14 @@ def _backwards(items: Sequence[_Item]) -> tuple[_Item, ...]:
 
 
 def _starts_with_dot(items: Sequence[_Item]) -> bool:
-    first = items[0] if items else None
-    if isinstance(first, _Group):
-        return first.kind != "!" and any(map(_starts_with_dot, first.choices))
-    return first is not None and first.literal == "."
+    for item in items:
+        if not isinstance(item, _Group):
+            return item is not None and item.literal == "."
+        if item.kind != "!" and any(map(_starts_with_dot, item.choices)):
+            return True
+        if item.kind not in "?*":
+            break
+    return False
 
 
 def _compile(pattern: str, extglob: bool, ignore_case: bool) -> Pattern:

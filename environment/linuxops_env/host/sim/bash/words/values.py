@@ -163,7 +163,7 @@ def assign(shell: Shell, place: Place, value: str, *, appends: bool = False) -> 
         value = converted(shell, flags, value_at(shell, place) if appends else None, value)
         if "d" in flags:
             return set_dynamic(shell, name, key, value)
-        if "n" in flags and not REFERENCE.fullmatch(value):
+        if "n" in flags and (key is not None or not REFERENCE.fullmatch(value)):
             raise AssignmentError(f"`{value}': not a valid identifier")
         # An integer's expression may have changed the variable.
         held, flags, depth, _ = writable(shell, name, scope)
