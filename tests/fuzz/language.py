@@ -10,6 +10,7 @@ import argparse
 import random
 import sys
 from contextlib import closing
+from functools import partial
 
 from linuxops_env.host.real.host import RealHost
 from linuxops_env.host.sim.host import SimHost
@@ -30,6 +31,11 @@ class Grammar:
     def __init__(self, seed, bash):
         self.random, self.bash = random.Random(seed), bash
         self.functions, self.loops, self.in_function = 0, 0, False
+        self.substitutions = 0
+
+    def fill(self, form, *choices):
+        """A function that puts one of each list of choices in place of each `{}`."""
+        return lambda: form.format(*(self.one(*each) for each in choices))
 
     def one(self, *choices, bash=()):
         """A choice is text, or a function that makes it. Those in `bash` are not for dash."""
@@ -54,7 +60,10 @@ class Grammar:
             lambda: f"${{{self.one('b', 'u')}{self.one(':=', '=')}{self.one(*TEXTS)}}}",
             lambda: f"${{{scalar}{self.one('#', '##', '%', '%%')}{self.one(*PATTERNS)}}}",
             bash=(
-                lambda: f"${{{name}{self.one('/', '//', '/#', '/%')}{self.one('o', '?', '[a-o]', 'e*')}/{self.one('', 'Z', '&&', '$n')}}}",
+                self.fill(
+                    "${{" + name + "{}{}/{}}}",
+                    ["/", "//", "/#", "/%"], ["o", "?", "[a-o]", "e*"], ["", "Z", "&&", "$n"],
+                ),
                 lambda: f"${{{name}:{self.one('0', '1', ' -2', 'n')}{self.one('', ':1', ':n')}}}",
                 lambda: f"${{{name}{self.one('^', '^^', ',,', '@Q', '@U')}}}",
                 "${#l[@]}", "${!l[@]}", "${!h[@]}", "${h[@]}", "${PIPESTATUS[*]}", "${l[-1]}",
@@ -78,7 +87,7 @@ class Grammar:
             return f"${self.one(*'abcn')}"
         return self.one(
             lambda: self.parameter(depth - 1), lambda: self.parameter(depth - 1),
-            lambda: f"$(({self.sum(2)}))", lambda: f"$( {self.apart(depth - 1)})",
+            lambda: f"$(({self.sum(2)}))", lambda: f"$( {self.substituted(depth - 1)})",
             lambda: f"`echo {self.one(*TEXTS)} $a`",
         )  # fmt: skip
 
@@ -111,40 +120,57 @@ class Grammar:
             lambda: f"[ {self.one('-n', '-z', '-f', '! -d')} {quoted()} ]",
             lambda: f"[ $(({self.sum(1)})) {self.one('-lt', '-eq', '-ge')} 2 ]",
             bash=(
-                lambda: f"[[ {self.parameter(depth)} {self.one('==', '!=')} {self.one(*PATTERNS)} ]]",
+                self.fill("[[ {} {}= {} ]]", [lambda: self.parameter(depth)], "=!", PATTERNS),
                 lambda: f"[[ $a =~ {self.one('^o(n)', '(t.)o$', '[0-9]+', 'e|w')} && -n $n ]]",
                 lambda: f"(({self.sum(2)}))",
             ),
         )  # fmt: skip
 
     def simple(self, depth):
+        def word():
+            return self.word(depth)
+
         def words():
-            return self.some(lambda: self.word(depth), 3)
+            return self.some(word, 3)
 
         def show():
             return f"show {words()}"
 
+        def elements():
+            # bash 5.2 misreads a backslash in an array that is inside a substitution.
+            return "x $a" if self.substitutions else words()
+
+        def call():
+            return f"f{self.random.randrange(self.functions)}x {words()}" if self.functions else ":"
+
         variable = self.one(*"abcu")
         jumps = ["break", "continue"] * bool(self.loops) + ["return 3"] * self.in_function
+        splitting = 'echo "$p" | {{ IFS={} read -r x y z; show "$x" "$y" "$z"; }}'
         return self.one(
-            show, show, show, show, lambda: self.test(depth), lambda: f"{variable}={self.word(depth)}",
-            lambda: f"printf '%s|%5s\\n' {words()}", lambda: f"set -- {words()}", f"unset {variable}",
-            lambda: f"IFS={self.one(':', chr(39) * 2, chr(39) + ' o' + chr(39))}", "unset IFS",
+            show, show, show, show, lambda: self.test(depth), lambda: f"{variable}={word()}",
+            lambda: f"printf '%s|%5s\\n' {words()}", lambda: f"set -- {words()}",
+            f"unset {variable}", self.fill("IFS={}", [":", "''", "' o'"]), "unset IFS",
             lambda: f"{show()} {self.one('>', '>>')} f1; cat f1", "[ $# = 0 ] || shift",
-            lambda: f"{variable}=t eval 'show ${variable}'", "show $?", "sleep 0.01",
-            lambda: f"echo \"$p\" | {{ IFS={self.one('/', '.', '/.')} read -r x y z; show \"$x\" \"$y\" \"$z\"; }}",
+            f"{variable}=t eval 'show ${variable}'", "show $?", "sleep 0.01",
+            self.fill(splitting, ["/", ".", "/."]),
             lambda: f"{self.test(depth)} && {self.one(*jumps, ':')}",
-            lambda: f"set {self.one('-e', '+e', '+e', '-f', '+f')}",
-            lambda: f"f{self.random.randrange(self.functions)}x {words()}" if self.functions else ":",
+            self.fill("set {}", ["-e", "+e", "+e", "-f", "+f"]), call,
             bash=(
-                lambda: f"l{self.one('=', '+=')}=({words()})".replace("==(", "=("),
-                lambda: f"l[{self.one('0', '7', 'n*n')}]={self.word(depth)}", "unset 'l[1]'",
-                lambda: f"h[{self.one('k', 'new', '$n')}]+={self.word(depth)}", "declare -p l h",
-                lambda: f"read -r{self.one('', 'a l', 'n2')} <<< {self.word(depth)}; show \"$REPLY\"",
-                lambda: f"cat < <({self.apart(depth - 1)})", lambda: f"set {self.one('-o', '+o')} pipefail",
-                lambda: f"printf -v {variable} %q {self.word(depth)}",
+                self.fill("l{}({})", ["=", "+="], [elements]),
+                self.fill("l[{}]={}", ["0", "7", "n*n"], [word]), "unset 'l[1]'",
+                self.fill("h[{}]+={}", ["k", "new", "$n"], [word]), "declare -p l h",
+                self.fill('read -r{} <<< {}; show "$REPLY"', ["", "a l", "n2"], [word]),
+                lambda: f"cat < <({self.substituted(depth - 1)})",
+                self.fill("set {} pipefail", ["-o", "+o"]),
+                lambda: f"printf -v {variable} %q {word()}",
             ),
         )  # fmt: skip
+
+    def substituted(self, depth):
+        self.substitutions += 1
+        text = self.apart(depth)
+        self.substitutions -= 1
+        return text
 
     def apart(self, depth):
         """Commands for a subshell, which no jump may leave."""
@@ -169,22 +195,26 @@ class Grammar:
         if depth <= 0:
             return self.simple(0)
         inner, counter = depth - 1, f"i{depth}"
-
-        def simple():
-            return self.simple(depth)
-
+        simple = partial(self.simple, depth)
+        test, block = partial(self.test, inner), partial(self.block, inner)
+        looped, apart = partial(self.looped, inner), partial(self.apart, inner)
+        endings = [";;", ";&", ";;&"] if self.bash else [";;"]
+        readers = ["cat", "wc -l", "while read -r x; do show $x; done"]
         return self.one(
             simple, simple, simple, simple,
-            lambda: f"if {self.test(inner)}; then {self.block(inner)}; else {self.block(inner)}; fi",
-            lambda: f"for x in {self.word(0)} y; do {self.looped(inner)}; done",
-            lambda: f"{counter}=0; while [ \"$(({counter} += 1))\" -lt 3 ]; do {self.looped(inner)}; done",
-            lambda: f"case {self.word(inner)} in {self.one(*PATTERNS)}) {self.block(inner)} {self.one(';;', bash=(';&', ';;&'))} *) show no;; esac",
-            lambda: f"( {self.apart(inner)} )", lambda: f"{{ {self.block(inner)}; }} 2>/dev/null",
-            lambda: f"{{ {self.apart(inner)}; }} | {self.one('cat', 'wc -l', 'while read -r x; do show $x; done')}",
-            lambda: f"{self.test(inner)} {self.one('&&', '||')} {{ {self.block(inner)}; }}",
-            lambda: f"! {{ {self.block(inner)}; }}", lambda: f"{{ {self.apart(inner)}; }} & wait \"$!\"",
-            lambda: f"( trap 'show bye $?' EXIT; {self.apart(inner)} )",
-            bash=(lambda: f"for (({counter} = 0; {counter} < 2; {counter}++)); do {self.looped(inner)}; done",),
+            lambda: f"if {test()}; then {block()}; else {block()}; fi",
+            lambda: f"for x in {self.word(0)} y; do {looped()}; done",
+            lambda: f'{counter}=0; while [ "$(({counter} += 1))" -lt 3 ]; do {looped()}; done',
+            self.fill(
+                "case {} in {}) {} {} *) show no;; esac",
+                [partial(self.word, inner)], PATTERNS, [block], endings,
+            ),
+            lambda: f"( {apart()} )", lambda: f"{{ {block()}; }} 2>/dev/null",
+            lambda: f"{{ {apart()}; }} | {self.one(*readers)}",
+            lambda: f"{test()} {self.one('&&', '||')} {{ {block()}; }}",
+            lambda: f"! {{ {block()}; }}", lambda: f'{{ {apart()}; }} & wait "$!"',
+            lambda: f"( trap 'show bye $?' EXIT; {apart()} )",
+            bash=(self.fill("for (({0} = 0; {0} < 2; {0}++)); do {1}; done", [counter], [looped]),),
         )  # fmt: skip
 
     def block(self, depth):

@@ -91,3 +91,23 @@ def test_nesting_past_what_we_follow_is_refused_loudly(host, script):
 )
 def test_endless_arithmetic_is_an_error(host, script):
     assert "recursion level exceeded" in host.bash(script).stderr
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'x=$(printf "%4000000s" ""); a=({1..99}); : "${a[@]/#/$x}"',
+        'x=$(printf "%4000000s" ""); : {1..99}"$x"',
+        'x=$(printf "%4000000s" ""); while :; do alias "a$((i++))=$x"; done',
+    ],
+)
+def test_many_large_values_are_refused_as_one_would_be(host, script):
+    done = host.bash(script)
+    assert (done.exit_code, "MiB" in done.stderr) == (137, True)
+
+
+@pytest.mark.parametrize(
+    "script", ["builtin -- " * 3000 + ":", "echo " + '"$(echo ' * 39 + ')"' * 39]
+)
+def test_nothing_nests_as_deep_as_pythons_stack(host, script):
+    assert host.bash(script).unsupported

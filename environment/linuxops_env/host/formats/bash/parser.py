@@ -62,6 +62,13 @@ class Parsed(NamedTuple):
 
 class Parser(Tokens):
     def next_line(self) -> Parsed:
+        try:
+            return self._next_line()
+        except ParseError as error:
+            error.work = self.work
+            raise
+
+    def _next_line(self) -> Parsed:
         commands: list[Node] = []
         self.expand_alias(is_command=True)
         while self.peek() not in ("", "\n") or (not commands and self.skip_newlines()):
@@ -121,6 +128,8 @@ class Parser(Tokens):
         token = self.peek()
         if token == "!" and not (self.dialect.extglob and self.text.startswith("!(", self.at)):
             self.take(token)
+            if self.dialect.dash and self.peek() == "!":
+                self.unexpected()
             with self.nested():
                 return syntax.Negated(self._optional_pipeline())
         if token == "time" and not self.dialect.dash:
@@ -386,7 +395,9 @@ def parse_next(
 
 
 def _parse_text(text: str, quoting: Quoting, dialect: Dialect, line: int) -> Word:
-    parts = Parser(text, 0, line, dialect).parts(quoting, "")
+    parser = Parser(text, 0, line, dialect)
+    parser.in_document = quoting is Quoting.DOCUMENT
+    parts = parser.parts(quoting, "")
     return make_word(text, with_tildes(parts, after_colons=False))
 
 

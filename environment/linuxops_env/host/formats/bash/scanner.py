@@ -24,7 +24,7 @@ from linuxops_env.host.formats.bash.syntax import (
     Word,
 )
 
-MAX_NESTING: Final = 48
+MAX_NESTING: Final = 40
 # Parsing cannot stop for the budget, so one command may have only so many words and constructs.
 MAX_WORK: Final = 400_000
 WORD_ENDS: Final = " \t\n|&;()<>"
@@ -96,10 +96,10 @@ def make_word(raw: str, parts: list[Part], mask: str = "") -> Word:
     return Word(raw, tuple(parts), plain)
 
 
-def _command_word(raw: str, parts: list[Part], mask: str) -> Word:
+def _command_word(raw: str, parts: list[Part], mask: str, dash: bool) -> Word:
     first = parts[0]
     if "~" in raw and type(first) is Text and not first.quoted:
-        if head := _LOOKS_ASSIGNED.match(first.text):
+        if not dash and (head := _LOOKS_ASSIGNED.match(first.text)):
             value = [Text(first.text[head.end() :], False), *parts[1:]]
             parts = [Text(head[0], False), *with_tildes(value, after_colons=True)]
         else:
@@ -109,8 +109,8 @@ def _command_word(raw: str, parts: list[Part], mask: str) -> Word:
 
 
 @lru_cache(maxsize=2048)
-def _simple_word(raw: str) -> Word:
-    return _command_word(raw, [Text(raw, False)], raw)
+def _simple_word(raw: str, dash: bool) -> Word:
+    return _command_word(raw, [Text(raw, False)], raw, dash)
 
 
 class Scanner:
@@ -118,6 +118,7 @@ class Scanner:
         self.text, self.at, self.dialect = text, at, dialect
         self._line, self._counted = line, at
         self._depth, self._closing_quote = 0, -1
+        self.in_document = False
         # How many substitutions it has read, and how many words and constructs.
         self.substitutions = self.work = 0
         self._most_work = 1000 + 8 * (len(text) - at)
@@ -165,7 +166,8 @@ class Scanner:
         self.count_work()
         if simple := _SIMPLE_WORD.match(text, start):
             self.at = simple.end()
-            return (_simple_word if self.at - start < 80 else _simple_word.__wrapped__)(simple[0])
+            make = _simple_word if self.at - start < 80 else _simple_word.__wrapped__
+            return make(simple[0], self.dialect.dash)
         bare: list[tuple[int, int]] = []
         parts = self.parts(Quoting.NONE, WORD_ENDS, bare=bare, extglob=extglob)
         if not parts:
@@ -175,7 +177,7 @@ class Scanner:
             for begin, end in [*bare, (self.at, self.at)]:
                 masked += ["_" * (begin - start), self.text[begin:end]]
                 start = end
-        return _command_word(raw, parts, "".join(masked))
+        return _command_word(raw, parts, "".join(masked), self.dialect.dash)
 
     def parts(
         self,
@@ -304,8 +306,12 @@ class Scanner:
 
     def _commands(self) -> Node:
         self.substitutions += 1
-        with self.nested():
-            return self.substituted_commands()
+        # It takes twice as much of Python's stack as the other constructs.
+        with self.nested(), self.nested():
+            outer, self.in_document = self.in_document, False
+            body = self.substituted_commands()
+            self.in_document = outer
+        return body
 
     def _dollar(self, quoting: Quoting) -> Part | None:
         text, start, dash = self.text, self.at, self.dialect.dash
@@ -327,7 +333,10 @@ class Scanner:
         if following == "[" and not dash:
             parts = self.enclosed(Quoting.ARITHMETIC, "[]")
             return Arithmetic(Word(text[at + 1 : self.at - 1], tuple(parts)))
-        if not dash and quoting in (Quoting.NONE, Quoting.DEFAULT):
+        takes_quotes = quoting is Quoting.NONE or (
+            quoting is Quoting.DEFAULT and not self.in_document
+        )
+        if takes_quotes and not dash:
             if following == '"':
                 return self._double_quoted()
             if following == "'":
@@ -344,6 +353,8 @@ class Scanner:
         self.at += 1
         parts = self.enclosed(Quoting.ARITHMETIC, "()")
         if not self.text.startswith(")", self.at):
+            if self.dialect.dash:
+                self.unclosed(")", start)
             self.at = start
             return None
         self.at += 1

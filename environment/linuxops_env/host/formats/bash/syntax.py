@@ -283,6 +283,9 @@ NOTHING = Sequence(())
 class ParseError(Exception):
     """`token` is the one that was not expected, if that is the trouble."""
 
+    # How much had been parsed before it.
+    work = 0
+
     def __init__(self, message: str, line: int, token: str | None = None, at: int = -1) -> None:
         self.message, self.line, self.token, self.at = message, line, token, at
 

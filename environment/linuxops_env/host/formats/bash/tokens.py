@@ -36,7 +36,7 @@ _DASH_REDIRECT: Final = re.compile(r"([0-9])?()(<<-?|>>|[<>]&|<>|>\||[<>])")
 _ASSIGNMENT: Final = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?=\+?=|\[)")
 _BROKEN_TOKEN: Final = re.compile(r"\w{1,64}+\+?\\\n(?=[\w=+])|[&|;<>]\\\n(?=[&|;<>])")
 _MOST_SEARCHED: Final = 16_384
-_DASH_NAMED: Final = ("then", "else", "elif", "fi", "do", "done", "esac", "}", "in")
+_DASH_NAMED: Final = ("then", "else", "elif", "fi", "do", "done", "esac", "{", "}", "in", "!")
 _EQUALS: Final = re.compile(r"\+?=")
 _DELIMITER_QUOTES: Final = re.compile(
     r"""\\\n|\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*)\"""", re.DOTALL

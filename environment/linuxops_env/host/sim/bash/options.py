@@ -16,7 +16,7 @@ DASH_LETTERS: Final = {
 }  # fmt: skip
 _LONG_ONLY: Final = "emacs history ignoreeof interactive-comments nolog pipefail posix vi"
 SET_OPTIONS: Final = tuple(sorted([*LETTERS.values(), *_LONG_ONLY.split()]))
-DASH_OPTIONS: Final = (*reversed(DASH_LETTERS.values()), "nolog")
+DASH_OPTIONS: Final = (*reversed(DASH_LETTERS.values()), "nolog", "debug")
 _SHOPT: Final = """
 autocd assoc_expand_once cdable_vars cdspell checkhash checkjobs checkwinsize cmdhist compat31
 compat32 compat40 compat41 compat42 compat43 compat44 complete_fullquote direxpand dirspell dotglob

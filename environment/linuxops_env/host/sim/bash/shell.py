@@ -224,7 +224,7 @@ class Shell(Routine):
             kept = ["ERR"] * ("errtrace" in self.options)
             kept += ["DEBUG", "RETURN"] * ("functrace" in self.options)
             child.traps = {name: text for name, text in traps.items() if not text or name in kept}
-            child.shown_traps = self.shown_traps or traps
+            child.shown_traps = None if self.dash else self.shown_traps or traps
         return child
 
     def fork(self, child: "Shell", fds: Redirections | None = None) -> int:

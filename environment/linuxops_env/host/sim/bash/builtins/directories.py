@@ -67,6 +67,7 @@ def _is_physical(shell: Shell, options: dict[str, str]) -> bool:
 
 
 @builtin("cd")
+@builtin("chdir", bash=False)
 def _cd(shell: Shell, args: list[str]) -> None:
     options, operands = take_options(shell, args, "LPe", "cd [-L|[-P [-e]] [-@]] [dir]")
     if operands[1:] and not shell.dash:

@@ -27,11 +27,14 @@ def _getopts(shell: Shell, args: list[str]) -> int:
         raise BuiltinError("", 2, usage)
     letters, name, words = args[0], args[1], args[2:] or shell.arguments
     number = max(1, parse_integer(shell.variables.text("OPTIND") or "") or 1)
+    last_number, at = shell.option_letter
+    if shell.dash and last_number:
+        # dash reads OPTIND only when it has been assigned.
+        number = last_number
     word = words[number - 1] if number <= len(words) else ""
     if word == "--" or len(word) < 2 or word[0] != "-":
         _store(shell, name, _Found("?", None, min(number + (word == "--"), len(words) + 1)))
         return 1
-    last_number, at = shell.option_letter
     at = at if last_number == number and at < len(word) else 1
     _store(shell, name, _take(shell, letters, words, number, at))
     return 0
@@ -61,7 +64,7 @@ def _take(shell: Shell, letters: str, words: Sequence[str], number: int, at: int
 
 
 def _store(shell: Shell, name: str, found: _Found) -> None:
-    values.set_text(shell, "OPTIND", str(found.word))
+    values.set_text(shell, "OPTIND", str(found.word + (shell.dash and found.at > 1)))
     shell.option_letter = (found.word, found.at)
     variable = shell.variables.visible.get("OPTARG")
     if found.argument is not None:

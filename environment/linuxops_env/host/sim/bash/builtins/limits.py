@@ -43,6 +43,12 @@ _LIMITS: Final = {
     "x": _Limit("locks", "file locks"),
 }
 
+_DASH_LABELS: Final = {
+    "t": "time(seconds)", "f": "file(blocks)", "d": "data(kbytes)", "s": "stack(kbytes)",
+    "c": "coredump(blocks)", "m": "memory(kbytes)", "l": "locked memory(kbytes)", "u": "process",
+    "n": "nofiles", "v": "vmemory(kbytes)", "x": "locks", "r": "rtprio",
+}  # fmt: skip
+
 
 def _symbolic_mask(mask: int, text: str) -> int:
     allowed = ~mask & 0o777
@@ -130,6 +136,9 @@ def _requests(shell: Shell, args: list[str]) -> tuple[list[tuple[str, str | None
     usage = "ulimit [-SHabcdefiklmnpqrstuvxPRT] [limit]"
     requests: list[tuple[str, str | None]] = []
     which: set[str] = set()
+    if shell.dash:
+        # There, -p is the number of processes.
+        args = [arg.replace("p", "u") if arg.startswith("-") else arg for arg in args]
     while args or not requests:
         options, args = take_options(shell, args, "SHa" + "".join(_LIMITS), usage)
         which |= options.keys() & {"S", "H"}
@@ -146,6 +155,8 @@ def _requests(shell: Shell, args: list[str]) -> tuple[list[tuple[str, str | None
 @builtin("ulimit")
 def _ulimit(shell: Shell, args: list[str]) -> None:
     requests, which = _requests(shell, args)
+    if shell.dash and len(requests) == len(_LIMITS):
+        requests = [(letter, None) for letter in _DASH_LABELS]
     for letter, text in requests:
         limit, value = _LIMITS[letter], _PIPE_BYTES
         if text is not None:
@@ -154,4 +165,5 @@ def _ulimit(shell: Shell, args: list[str]) -> None:
         if limit.name:
             value = limit_of(shell.process.record.limits, limit.name)[which == {"H"}]
         shown = "unlimited" if value < 0 else str(value // _size_of(shell, limit))
-        shell.process.print(_label(letter) + shown if requests[1:] else shown)
+        label = f"{_DASH_LABELS.get(letter, ''):20} " if shell.dash else _label(letter)
+        shell.process.print(label + shown if requests[1:] else shown)

@@ -114,6 +114,8 @@ def _command(shell: Shell, args: list[str]) -> int | Frame:
             _describe(shell, name, kind, text)
         elif kind:
             shell.process.print(_alias_text(shell, name, "alias ") if kind == "alias" else text)
+        elif "V" in options and shell.dash:
+            shell.process.print(f"{name}: not found")
         elif "V" in options:
             shell.complain(f"command: {name}: not found")
     return 0 if any_found else 127 if shell.dash else 1

@@ -73,7 +73,7 @@ class _Input(Frame):
         except AssignmentError as error:
             is_bare = error.message.endswith("readonly variable")
             shell.complain(error.message if is_bare else f"{self.name}: {error.message}")
-            return 1
+            return 2 if shell.dash else 1
         return TIMED_OUT if status is None else status
 
     def begin(self, shell: Shell) -> int | Frame:

@@ -20,9 +20,9 @@ _BASH: Final[dict[str, Builtin]] = {}
 _DASH: Final[dict[str, Builtin]] = {}
 
 
-def builtin(*names: str, dash: bool = True) -> Callable[[_Builtin], _Builtin]:
+def builtin(*names: str, bash: bool = True, dash: bool = True) -> Callable[[_Builtin], _Builtin]:
     def register(function: _Builtin) -> _Builtin:
-        for table in (_BASH, _DASH) if dash else (_BASH,):
+        for table in [_BASH] * bash + [_DASH] * dash:
             table.update(dict.fromkeys(names, function))
         return function
 

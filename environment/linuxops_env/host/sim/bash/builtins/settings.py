@@ -92,6 +92,8 @@ def _set(shell: Shell, args: list[str]) -> None:
         list_variables(shell)
     elif (arguments := take_settings(shell, args)) is not None:
         shell.arguments = tuple(arguments)
+        if shell.dash:
+            shell.option_letter = (1, 1)
         shell.keep(sum(map(len, arguments)))
         if shell.call and shell.call.name == "source":
             shell.spend(len(shell.frames) >> 4)

@@ -6,7 +6,7 @@ from typing import Final, NoReturn
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.bash.escapes import single_quoted
 from linuxops_env.host.formats.bash.printing import command_text
-from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
+from linuxops_env.host.sim.bash.builtins.registry import builtin, number, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
 from linuxops_env.host.sim.bash.running.children import collect, is_done, pipeline_status
 from linuxops_env.host.sim.bash.running.traps import update_signals
@@ -74,7 +74,11 @@ def _jobs(shell: Shell, args: list[str]) -> int:
         state = "Running" if is_running else f"Exit {status}" if status else "Done"
         text = f"{state:24}{_text_of(shell, job)}{' &' * is_running}"
         shown = f"{pid:5} " if "l" in options else " "
-        process.print(str(pid) if "p" in options else f"[{job.number}]{mark} {shown}{text}")
+        line = f"[{job.number}]{mark} {shown}{text}"
+        if shell.dash:
+            # Without job control it does not keep the text of a command.
+            line = f"[{job.number}] {mark} {shown.lstrip()}{state}".ljust(33)
+        process.print(str(pid) if "p" in options else line)
     if "p" not in options:
         _forget(shell, [job for job in chosen if job and is_done(job)])
     return int(None in chosen)
@@ -177,16 +181,20 @@ def _wait(shell: Shell, args: list[str]) -> int | Frame:
 
 def translate_signal(text: str) -> str | None:
     """A name's number, or the name of a number or of an exit status."""
-    number = parse_id(text)
-    if number is None:
+    status = parse_id(text)
+    if status is None:
         signal = parse_signal(text)
         return None if signal is None else str(signal)
-    return NAMES.get(number - 128 if number > 128 else number) if number else "EXIT"
+    return NAMES.get(status - 128 if status > 128 else status) if status else "EXIT"
 
 
 def _list_signals(shell: Shell, operands: list[str]) -> int:
-    if not operands:
-        cells = [f"{number:2}) SIG{name}" for number, name in NAMES.items()]
+    if shell.dash and operands:
+        number(shell, operands[0])
+    elif shell.dash:
+        shell.process.print("\n".join(NAMES.get(signal, str(signal)) for signal in range(65)))
+    elif not operands:
+        cells = [f"{signal:2}) SIG{name}" for signal, name in NAMES.items()]
         rows = ("\t".join(cells[start : start + 5]) for start in range(0, len(cells), 5))
         shell.process.print("\n".join(rows) + "\t")
     answers = [translate_signal(operand) for operand in operands]
@@ -226,6 +234,9 @@ def _signal_one(shell: Shell, target: str, signal: int) -> bool:
     problem = f"{target}: arguments must be process or job IDs"
     if not target:
         problem = "`': not a pid or valid job spec"
+    elif target.startswith("%") and shell.dash and "monitor" not in shell.options:
+        # It signals the job's group, which only job control would have made.
+        problem = "No such process\n"
     elif target.startswith("%"):
         if (job := _job(shell, target)) is not None:
             for pid in filter(shell.process.table.get, job.exits):
@@ -276,7 +287,7 @@ def _trap(shell: Shell, args: list[str]) -> int:
         return int(None in names)
     action, specs = operands[0], operands[1:]
     is_signal = parse_signal(action) is not None or action.upper() in _EVENTS
-    if is_signal and (action.isdigit() or not specs):
+    if (is_signal and action.isdigit()) or ((is_signal or shell.dash) and not specs):
         action, specs = "-", operands
     elif not specs:
         raise BuiltinError("", 2, _TRAP_USAGE)

@@ -58,7 +58,14 @@ class _DashTester(Tester):
 
     def holds(self, args: list[str]) -> bool:
         self.first = args[0] if args else ""
+        if len(args) == 2 and args[1] in self.binary_operators and args[0][:1] not in ("-", "!"):
+            raise BuiltinError(f"{args[1]}: argument expected", 2)
         return super().holds(args)
+
+    def binary(self, left: str, test: str, right: str) -> bool:
+        if test in ("-nt", "-ot") and not all(map(self.process.files.find, (left, right))):
+            return False
+        return super().binary(left, test, right)
 
     def refusal(self, word: str, problem: str) -> BuiltinError:
         if "integer" in problem:
@@ -133,7 +140,7 @@ def _matches(shell: Shell, text: str, pieces: list[Piece]) -> bool:
     folds = "nocasematch" in shell.options
     if not folds and all(kind == QUOTED or piece.isalnum() for piece, kind in pieces):
         return text == joined(shell, pieces)
-    source = as_pattern(pieces)
+    source = as_pattern(shell, pieces)
     pattern = compile_pattern(shell.characters(source), shell.spend, True, folds)
     return pattern.matches(shell.characters(text), shell.spend)
 

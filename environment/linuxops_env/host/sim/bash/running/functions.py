@@ -99,6 +99,8 @@ class FunctionCall(_Called):
         )
         self.function, self.option_letter, shell.loops = function, shell.option_letter, 0
         shell.variables.push(is_function=True)
+        if shell.dash:
+            shell.option_letter = (1, 1)
         self.is_announced, self.line = False, function.line
         if shell.traps:
             is_traced = "t" in function.flags or not options.isdisjoint(("functrace", "extdebug"))
@@ -117,7 +119,7 @@ class FunctionCall(_Called):
 
     def leave(self, shell: Shell) -> None:
         super().leave(shell)
-        if "OPTIND" in shell.variables.scopes[-1].names:
+        if shell.dash or "OPTIND" in shell.variables.scopes[-1].names:
             shell.option_letter = self.option_letter
         shell.variables.pop()
         if self.outer_options is not None:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Final
 
 from linuxops_env.host.formats.bash.parser import Parsed, parse_next
-from linuxops_env.host.formats.bash.scanner import MAX_WORK
 from linuxops_env.host.formats.bash.syntax import (
     ConditionError,
     ElementError,
@@ -18,7 +17,7 @@ from linuxops_env.host.sim.kernel.files import decode, encode
 from linuxops_env.host.sim.kernel.routines import WAIT, Wait
 
 SYNTAX_ERROR: Final = 2
-_PARSE_WORK: Final = 3
+_PARSE_WORK: Final = 4
 
 
 class Script(Frame):
@@ -91,9 +90,8 @@ class Script(Frame):
 
     def _refuse(self, shell: Shell, error: ParseError) -> None:
         process, message = shell.process, error.message
-        shell.spend(len(self.text) - self.at)
+        shell.spend(_PARSE_WORK * error.work + (len(self.text) >> 8))
         if isinstance(error, TooDeepError):
-            shell.spend(_PARSE_WORK * min(MAX_WORK, 8 * len(self.text)))
             process.machine.note_unsupported(f"bash: {message}")
             message += ": not supported by this simulated host"
         if shell.dash:
@@ -153,7 +151,7 @@ class InputScript(Script):
                 parsed = self._parse(shell)
             except ParseError as error:
                 if data and error.token is None and not isinstance(error, TooDeepError):
-                    shell.spend(len(self.text))
+                    shell.spend(_PARSE_WORK * error.work)
                     continue
                 raise
             if not (data and parsed.hit_end):

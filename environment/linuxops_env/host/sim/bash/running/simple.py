@@ -160,7 +160,8 @@ def _prepare(shell: Shell, node: Simple, argv: list[str], finish: _Finish) -> bo
     """Assign, trace and redirect. Whether the command is to run."""
     traces = "xtrace" in shell.options
     shown = [_assign(shell, each, finish.is_scoped, traces) for each in node.assignments]
-    if node.assignments and argv and not finish.is_scoped and not shell.dash:
+    is_kept = node.assignments and argv and not finish.is_scoped
+    if is_kept and (not shell.dash or (argv[0] == "exec" and argv[1:])):
         assigning.export(shell, node.assignments)
     if traces and (argv or shell.dash):
         _trace_command(shell, [*shown, *argv] if shell.dash else argv)

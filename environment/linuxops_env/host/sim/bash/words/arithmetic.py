@@ -160,12 +160,15 @@ class _Compiler:
         self._next()
         self._next()
         operate = self._operation(symbol) if symbol else None
-        right = self._deeper(self._assignment)
+        right, reads_last = self._deeper(self._assignment), self._dash
 
         def assign(memory: Memory) -> int:
             if operate is None:
                 value = right(memory)
                 place = memory.locate(name, subscript)
+            elif reads_last:
+                value, place = right(memory), memory.locate(name, subscript)
+                value = wrap(operate(memory.load(place), value))
             else:
                 place = memory.locate(name, subscript)
                 value = wrap(operate(memory.load(place), right(memory)))

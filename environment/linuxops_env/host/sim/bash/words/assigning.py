@@ -159,7 +159,7 @@ def bind(shell: Shell, assignment: Assignment) -> str | None:
 
 
 def export(shell: Shell, assignments: tuple[Assignment, ...]) -> None:
-    """In POSIX mode, those before a special builtin stay in the environment."""
+    """Those before a special builtin, which last in POSIX mode and in dash."""
     for assignment in assignments:
         variable = shell.variables.visible.get(assignment.name)
         if variable is not None and "x" not in variable.flags:

@@ -48,7 +48,7 @@ def _letters_pattern(shell: Shell, word: Word) -> Pattern | None:
     pieces = expansion.pieces_of(shell, word)
     if not any(text or kind == QUOTED for text, kind in pieces):
         return None
-    source = shell.characters(as_pattern(pieces))
+    source = shell.characters(as_pattern(shell, pieces))
     return compile_pattern(source, shell.spend, "extglob" in shell.options)
 
 
@@ -77,7 +77,7 @@ class _Replacer:
     def __init__(self, shell: Shell, part: Parameter) -> None:
         self._shell, self._how = shell, part.operator[1:]
         pieces = expansion.pieces_of(shell, part.first or _EMPTY)
-        text = shell.characters(as_pattern(pieces))
+        text = shell.characters(as_pattern(shell, pieces))
         if not self._how and text[:1] in ("#", "%") and pieces[0][1] != QUOTED:
             self._how, text = text[0], text[1:]
         options, self._is_empty = shell.options, not text

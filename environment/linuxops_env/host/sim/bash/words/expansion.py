@@ -31,7 +31,7 @@ from linuxops_env.host.sim.bash.words.fields import (
 )
 from linuxops_env.host.sim.bash.words.patterns import Pattern, compile_pattern
 
-MAX_NESTING: Final = 60
+MAX_NESTING: Final = 40
 _NEEDS_PARSING: Final = re.compile(r"""[\\'"`$~*?\[(]""")
 _SUBSCRIPT_SPECIAL: Final = re.compile(r"""[][$`\\'"~]""")
 
@@ -91,8 +91,8 @@ class Expander:
         shell, kind = self.shell, QUOTED if quoted else SPLIT
         shell.spend(len(items))
         glue = shell.characters(separators(shell)[:1])[:1]
-        if self.is_one_text or (is_star and quoted) or (glue and not quoted):
-            glue = " " if self.is_one_text and not is_star else glue
+        if self.is_one_text or (is_star and quoted) or (glue and not (quoted or shell.dash)):
+            glue = " " if self.is_one_text and not (is_star or shell.dash) else glue
             shell.build(sum(map(len, items)))
             self.pieces.append((glue.join(items), kind))
         elif not items:
@@ -162,7 +162,7 @@ def expand_pattern(
     shell: Shell, word: Word, *, extglob: bool = False, folds: bool = False
 ) -> Pattern:
     """`folds` says that nocasematch applies."""
-    text = shell.characters(as_pattern(pieces_of(shell, word)))
+    text = shell.characters(as_pattern(shell, pieces_of(shell, word)))
     extglob, folds = extglob or "extglob" in shell.options, folds and "nocasematch" in shell.options
     return compile_pattern(text, shell.spend, extglob, folds)
 
@@ -205,4 +205,7 @@ def arithmetic_text(shell: Shell, word: Word) -> str:
 
 
 def calculate_word(shell: Shell, word: Word) -> int:
-    return values.calculate(shell, arithmetic_text(shell, word))
+    text = arithmetic_text(shell, word)
+    if shell.dash and not text.strip():
+        raise ShellError(f'arithmetic expression: expecting primary: "{text}"')
+    return values.calculate(shell, text)

@@ -47,8 +47,12 @@ def joined(shell: Shell, pieces: list[Piece]) -> str:
     return tidy("".join(texts))
 
 
-def as_pattern(pieces: list[Piece]) -> str:
-    return "".join([escape(text) if kind == QUOTED else text for text, kind in pieces])
+def as_pattern(shell: Shell, pieces: list[Piece]) -> str:
+    texts = [escape(text) if kind == QUOTED else text for text, kind in pieces]
+    if shell.dash:
+        # Only `!` negates there.
+        return "".join(texts).replace("[^", "[\\^")
+    return "".join(texts)
 
 
 def add_fields(shell: Shell, pieces: list[Piece], fields: list[str]) -> None:
@@ -101,7 +105,7 @@ def _split(shell: Shell, pieces: list[Piece], ifs: str) -> list[list[Piece]]:
 
 
 def _matches(shell: Shell, field: list[Piece]) -> list[str]:
-    pattern, text = as_pattern(field), joined(shell, field)
+    pattern, text = as_pattern(shell, field), joined(shell, field)
     shell.spend(len(pattern) * (1 + (pattern.count("[") >> 2)) >> 3)
     if not has_wildcard(pattern):
         return [text]

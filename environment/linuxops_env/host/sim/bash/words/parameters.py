@@ -45,7 +45,7 @@ def _special(shell: Shell, name: str) -> str | None:
         shown = "".join(letter for letter, option in letters.items() if option in shell.options)
         if shell.is_interactive:
             shown = re.sub("(?![a-h])", "i", shown, count=1)
-        return shown if shell.dash else shown + shell.invoked
+        return shown + (shell.invoked.strip("c") if shell.dash else shell.invoked)
     if name == "!":
         return str(shell.last_job) if shell.last_job else None
     return str({"#": len(shell.arguments), "?": shell.status, "$": shell.pid}[name])
@@ -184,6 +184,9 @@ def _default(shell: Shell, part: Parameter, found: Found) -> str | None:
 
 
 def _length(shell: Shell, part: Parameter) -> int:
+    if part.name in ("@", "*") and shell.dash:
+        shell.spend(len(shell.arguments) >> 4)
+        return max(0, sum(len(shell.characters(each)) + 1 for each in shell.arguments) - 1)
     if part.name in ("@", "*"):
         return len(shell.arguments)
     if part.subscript is not None:

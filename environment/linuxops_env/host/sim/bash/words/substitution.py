@@ -24,6 +24,11 @@ _HIGHEST_FD: Final = 63
 _ONLY_INPUT: Final = ([(None, "", "<")], [(0, "", "<")])
 
 
+def _is_shallow(shell: Shell) -> bool:
+    """Whether a child may run on top of the expansion that is on Python's stack."""
+    return shell.expanding <= 4 and shell.calculating <= 12
+
+
 def _remembered(shell: Shell) -> str | None:
     progress = shell.progress
     if progress is None or progress.used == len(progress.results):
@@ -78,6 +83,8 @@ def output_of(shell: Shell, body: Node | str) -> str:
     if (text := _remembered(shell)) is not None:
         return text
     process, progress = shell.process, shell.progress
+    if progress is None and not _is_shallow(shell):
+        shell.unsupported("a command substitution this deep inside a variable's expression")
     pid, fd = (progress and progress.awaited) or _start(shell, body)
     descriptions = process.table.descriptions
     pipe = descriptions.pipes[process.description(fd).ino]
@@ -116,7 +123,7 @@ def _start(shell: Shell, body: Node | str) -> tuple[int, int]:
     process.table.set_descriptors(process.pid, {fd: reader})
     pid = shell.fork(child, {1: writer})
     scheduler = process.machine.cluster.scheduler
-    if scheduler.is_next(process.machine, pid):
+    if _is_shallow(shell) and scheduler.is_next(process.machine, pid):
         scheduler.run_ready()
     return pid, fd
 
