@@ -2,9 +2,10 @@
 
 from typing import Final, NoReturn
 
-from linuxops_env.host.formats.bash.scanner import Quoting, make_word, with_tildes
+from linuxops_env.host.formats.bash.scanner import Quoting
 from linuxops_env.host.formats.bash.syntax import ConditionError, ParseError, Test, Word
 from linuxops_env.host.formats.bash.tokens import Tokens
+from linuxops_env.host.formats.bash.words import make_word, with_tildes
 
 UNARY: Final = frozenset(f"-{letter}" for letter in "abcdefghknoprstuvwxzGLNORS")
 NUMERIC: Final = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})

@@ -7,13 +7,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.formats.bash.conditions import parse_condition
-from linuxops_env.host.formats.bash.scanner import (
-    NAME,
-    Dialect,
-    Quoting,
-    make_word,
-    with_tildes,
-)
+from linuxops_env.host.formats.bash.scanner import NAME, Dialect, Quoting
 from linuxops_env.host.formats.bash.syntax import (
     NOTHING,
     Assignment,
@@ -24,6 +18,7 @@ from linuxops_env.host.formats.bash.syntax import (
     Word,
 )
 from linuxops_env.host.formats.bash.tokens import Tokens
+from linuxops_env.host.formats.bash.words import make_word, with_tildes
 
 MAX_CACHED_TEXT: Final = 16_384
 MAX_CACHED_BYTES: Final = 64 * 2**20

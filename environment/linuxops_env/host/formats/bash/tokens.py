@@ -4,14 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Final, NoReturn
 
-from linuxops_env.host.formats.bash.scanner import (
-    WORD_ENDS,
-    Dialect,
-    Quoting,
-    Scanner,
-    make_word,
-    with_tildes,
-)
+from linuxops_env.host.formats.bash.scanner import WORD_ENDS, Dialect, Quoting, Scanner
 from linuxops_env.host.formats.bash.syntax import (
     Assignment,
     ElementError,
@@ -21,6 +14,7 @@ from linuxops_env.host.formats.bash.syntax import (
     Text,
     Word,
 )
+from linuxops_env.host.formats.bash.words import make_word, with_tildes
 
 MAX_ALIAS_GROWTH: Final = 100_000
 _BLANKS: Final = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*+)?")

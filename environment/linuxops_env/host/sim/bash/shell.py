@@ -6,7 +6,7 @@ script. The main loop advances the top frame by one command at a time.
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, Final, NamedTuple, NoReturn, Self, TypeVar
+from typing import Any, Final, NoReturn, Self, TypeVar
 
 from linuxops_env.host.formats.bash.scanner import Dialect
 from linuxops_env.host.formats.bash.syntax import Node
@@ -22,6 +22,7 @@ from linuxops_env.host.sim.bash.errors import (
     Return,
     ShellError,
 )
+from linuxops_env.host.sim.bash.records import Call, Function, Job, Progress
 from linuxops_env.host.sim.bash.variables import Variables
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES, Runaway
 from linuxops_env.host.sim.kernel.files import encode
@@ -33,6 +34,8 @@ MAX_FRAMES: Final = 30_000
 # What all the shells of a host may hold in variables.
 MAX_HELD_BYTES: Final = 2 * MAX_BUFFER_BYTES
 _UNMEASURED_BYTES: Final = 128 * 1024
+
+_MOST_PAID_FOR: Final = 256
 # Those that the host has, and whether each is UTF-8.
 LOCALES: Final = {"C": False, "POSIX": False, "C.UTF-8": True, "C.utf8": True, "C.utf-8": True}
 _NO_PROCESS: Final[Any] = None
@@ -78,49 +81,6 @@ class Frame:
     def is_spent(self) -> bool:
         """Whether the command that it is starting is the last thing that it has to do."""
         return False
-
-
-class Function(NamedTuple):
-    body: Node
-    source: str
-    line: int
-    size: int
-    flags: str = ""
-
-
-class Call(NamedTuple):
-    """A function or a sourced file that is running: its file, and the line that it was run from."""
-
-    name: str
-    source: str
-    line: int
-    outer: "Call | None"
-    # Kept only for BASH_ARGV, with extdebug.
-    arguments: tuple[str, ...] | None = None
-
-
-class Job(NamedTuple):
-    """`exits` has None for each process that is still running."""
-
-    number: int
-    parent: int
-    command: Node
-    exits: Mapping[int, Exit | None]
-
-
-class Progress:
-    """How far the words of one command have been expanded, in case a substitution has to wait.
-
-    Expansion is ordinary recursion, which a fork could not copy. So it starts again from the same
-    variables, and takes the results that it already has in place of running anything twice.
-    """
-
-    def __init__(self, variables: Variables, status: int) -> None:
-        self.variables, self.status = variables, status
-        self.results: tuple[tuple[str, int], ...] = ()
-        self.used, self.is_repeating = 0, False
-        # The pid that is awaited, and the descriptor that its output comes on.
-        self.awaited: tuple[int, int] | None = None
 
 
 Starter = Callable[["Shell", Any, bool], None]
@@ -199,6 +159,7 @@ class Shell(Routine):
         self.began, self.option_letter = 0.0, (1, 1)
         self.is_leaving, self.calculating, self.expanding = False, 0, 0
         self._unmeasured = self._measured = self._built = 0
+        self._paid_for: frozenset[str] = frozenset()
 
     def copy(self) -> Self:
         other = self._shallow_copy()
@@ -256,6 +217,13 @@ class Shell(Routine):
     def spend(self, work: int) -> None:
         self.process.machine.budget.spend(work)
 
+    def spend_once(self, source: str, work: int) -> None:
+        """For compiling a short text. Unlike a cache, this is the same in every replay."""
+        if source not in self._paid_for:
+            self.spend(work)
+            kept = self._paid_for if len(self._paid_for) < _MOST_PAID_FOR else frozenset()
+            self._paid_for = kept | {source}
+
     def build(self, size: int) -> None:
         """Account for text that an expansion makes. One command may make only so much."""
         budget = self.process.machine.budget
@@ -309,6 +277,12 @@ class Shell(Routine):
         self.frames.append(frame)
         if len(self.frames) > MAX_FRAMES:
             raise Runaway(f"commands ran each other more than {MAX_FRAMES} levels deep")
+
+    def begin(self, line: int, tested: bool, waits: bool) -> None:
+        """A command is about to expand its words."""
+        self.line, self.tested = line, tested
+        if waits:
+            self.allow_waiting()
 
     def allow_waiting(self) -> None:
         """Call before expanding words that hold a substitution."""

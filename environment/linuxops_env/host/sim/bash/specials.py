@@ -6,7 +6,8 @@ from typing import Final
 
 from linuxops_env.host.formats.bash.printing import header_text
 from linuxops_env.host.sim.bash.options import SET_OPTIONS, SHOPT_OPTIONS
-from linuxops_env.host.sim.bash.shell import Call, Shell
+from linuxops_env.host.sim.bash.records import Call
+from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.testing import parse_integer
 from linuxops_env.host.sim.bash.variables import Array, Variable
 

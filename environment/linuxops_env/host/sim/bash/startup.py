@@ -13,10 +13,11 @@ from linuxops_env.host.sim.bash.builtins.flow import source
 from linuxops_env.host.sim.bash.builtins.registry import bad_option
 from linuxops_env.host.sim.bash.builtins.settings import show_options, switch, take_settings
 from linuxops_env.host.sim.bash.errors import BuiltinError, ShellError
+from linuxops_env.host.sim.bash.records import Call, Function
 from linuxops_env.host.sim.bash.running.interactive import InteractiveScript
 from linuxops_env.host.sim.bash.running.lookup import FUNCTION_PREFIX, files_on_path
 from linuxops_env.host.sim.bash.running.scripts import InputScript, Script
-from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell
+from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.specials import BASH_VARIABLES, DASH_VARIABLES
 from linuxops_env.host.sim.bash.variables import Variable, Variables
 from linuxops_env.host.sim.kernel.files import decode

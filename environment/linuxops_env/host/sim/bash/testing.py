@@ -109,6 +109,9 @@ class Tester:
             return result
         if len(pending) >= 2 and pending[-1] in self.binary_operators:
             return self.binary(word, pending.pop(), pending.pop())
+        if word == "-t" and pending and parse_integer(pending[-1]) is None:
+            # Its operand may be left out.
+            return False
         if pending and word in self.unary_operators:
             return self.unary(word, pending.pop())
         return bool(word)

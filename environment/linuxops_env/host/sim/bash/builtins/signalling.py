@@ -8,9 +8,10 @@ from linuxops_env.host.formats.bash.escapes import single_quoted
 from linuxops_env.host.formats.bash.printing import command_text
 from linuxops_env.host.sim.bash.builtins.registry import builtin, number, take_options
 from linuxops_env.host.sim.bash.errors import BuiltinError
+from linuxops_env.host.sim.bash.records import Job
 from linuxops_env.host.sim.bash.running.children import collect, is_done, pipeline_status
 from linuxops_env.host.sim.bash.running.traps import update_signals
-from linuxops_env.host.sim.bash.shell import Frame, Job, Shell
+from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.words import values
 from linuxops_env.host.sim.kernel.killing import send
 from linuxops_env.host.sim.kernel.routines import Wait

@@ -5,8 +5,9 @@ from typing import Final
 from linuxops_env.host.formats.bash import syntax
 from linuxops_env.host.formats.bash.printing import command_text
 from linuxops_env.host.formats.bash.syntax import Node
+from linuxops_env.host.sim.bash.records import Job
 from linuxops_env.host.sim.bash.running import redirects
-from linuxops_env.host.sim.bash.shell import Frame, Job, Run, Shell, starts
+from linuxops_env.host.sim.bash.shell import Frame, Run, Shell, starts
 from linuxops_env.host.sim.bash.words import values
 from linuxops_env.host.sim.kernel.budget import Runaway
 from linuxops_env.host.sim.kernel.descriptors import NULL, Description

@@ -15,7 +15,7 @@ from linuxops_env.host.sim.bash.testing import ABOUT_THE_SHELL, COMPARISONS, Tes
 from linuxops_env.host.sim.bash.variables import Array
 from linuxops_env.host.sim.bash.words import expansion, values
 from linuxops_env.host.sim.bash.words.fields import QUOTED, Piece, as_pattern, joined
-from linuxops_env.host.sim.bash.words.patterns import compile_pattern
+from linuxops_env.host.sim.bash.words.patterns import MAX_CACHED_TEXT, compile_pattern
 from linuxops_env.host.sim.libc import regexes
 
 _ESCAPES_AND_BRACKETS: Final = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|[^]])*+\]", re.DOTALL)
@@ -141,7 +141,7 @@ def _matches(shell: Shell, text: str, pieces: list[Piece]) -> bool:
     if not folds and all(kind == QUOTED or piece.isalnum() for piece, kind in pieces):
         return text == joined(shell, pieces)
     source = as_pattern(shell, pieces)
-    pattern = compile_pattern(shell.characters(source), shell.spend, True, folds)
+    pattern = compile_pattern(shell.characters(source), shell, True, folds)
     return pattern.matches(shell.characters(text), shell.spend)
 
 
@@ -171,6 +171,10 @@ def _regex_source(pieces: list[Piece]) -> str:
 def _search(shell: Shell, text: str, pieces: list[Piece]) -> int:
     source, folds = _regex_source(pieces), "nocasematch" in shell.options
     shell.spend(10 + len(source) + 10 * len(pieces))
+    if len(source) < MAX_CACHED_TEXT:
+        shell.spend_once(source, 100 + 10 * len(source))
+    else:
+        shell.spend(10 * len(source))
     try:
         regex = regexes.compile_regex(
             source, regexes.Dialect.EXTENDED, ignore_case=folds, utf8=shell.is_utf8

@@ -8,9 +8,10 @@ from linuxops_env.host.formats.bash.scanner import NAME
 from linuxops_env.host.sim.bash.builtins.registry import SPECIAL
 from linuxops_env.host.sim.bash.errors import Leave, ShellError
 from linuxops_env.host.sim.bash.options import SET_OPTIONS
+from linuxops_env.host.sim.bash.records import Call, Function
 from linuxops_env.host.sim.bash.running.scripts import Script
 from linuxops_env.host.sim.bash.running.traps import is_due, run_trap
-from linuxops_env.host.sim.bash.shell import Call, Frame, Function, Shell, starts
+from linuxops_env.host.sim.bash.shell import Frame, Shell, starts
 
 _BEFORE, _INSIDE, _RETURNING = range(3)
 _CALL_WORK: Final = 6

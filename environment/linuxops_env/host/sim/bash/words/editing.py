@@ -49,7 +49,7 @@ def _letters_pattern(shell: Shell, word: Word) -> Pattern | None:
     if not any(text or kind == QUOTED for text, kind in pieces):
         return None
     source = shell.characters(as_pattern(shell, pieces))
-    return compile_pattern(source, shell.spend, "extglob" in shell.options)
+    return compile_pattern(source, shell, "extglob" in shell.options)
 
 
 def _trimmed(shell: Shell, pattern: Pattern, operator: str, text: str) -> str:
@@ -81,9 +81,7 @@ class _Replacer:
         if not self._how and text[:1] in ("#", "%") and pieces[0][1] != QUOTED:
             self._how, text = text[0], text[1:]
         options, self._is_empty = shell.options, not text
-        self._pattern = compile_pattern(
-            text, shell.spend, "extglob" in options, "nocasematch" in options
-        )
+        self._pattern = compile_pattern(text, shell, "extglob" in options, "nocasematch" in options)
         # The texts between which the match goes, for each unquoted `&`.
         self._between = [""]
         for piece, kind in expansion.pieces_of(shell, part.second or _EMPTY):

@@ -164,7 +164,7 @@ def expand_pattern(
     """`folds` says that nocasematch applies."""
     text = shell.characters(as_pattern(shell, pieces_of(shell, word)))
     extglob, folds = extglob or "extglob" in shell.options, folds and "nocasematch" in shell.options
-    return compile_pattern(text, shell.spend, extglob, folds)
+    return compile_pattern(text, shell, extglob, folds)
 
 
 def parsed(shell: Shell, text: str, quoting: Quoting) -> Word:

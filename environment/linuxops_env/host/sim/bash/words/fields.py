@@ -23,11 +23,15 @@ _LONG_IFS: Final = 32
 
 def separators(shell: Shell) -> str:
     ifs = shell.variables.text("IFS")
-    if ifs is not None and len(ifs) > _LONG_IFS:
+    if ifs is None or ifs == DEFAULT_IFS:
+        return DEFAULT_IFS
+    if len(ifs) > _LONG_IFS:
         shell.spend(len(ifs))
         ifs = "".join(dict.fromkeys(ifs))
-        shell.spend(4 * len(ifs))
-    return DEFAULT_IFS if ifs is None else ifs
+        shell.spend(200 + 4 * len(ifs))
+    elif len(ifs) > 1:
+        shell.spend_once(ifs, 100)
+    return ifs
 
 
 @lru_cache(maxsize=64)

@@ -68,7 +68,7 @@ def _listing(shell: Shell, top: str) -> list[tuple[str, Inode]]:
 def _entries(shell: Shell, tops: list[str], part: str) -> list[str]:
     options, spend, paths = shell.options, shell.spend, list[str]()
     part = shell.characters(part)
-    pattern = compile_pattern(part, spend, "extglob" in options, "nocaseglob" in options)
+    pattern = compile_pattern(part, shell, "extglob" in options, "nocaseglob" in options)
     wants_hidden = pattern.starts_with_dot
     for top in tops:
         names = [name for name, _ in _listing(shell, top)]
@@ -107,7 +107,7 @@ def _ignored_patterns(shell: Shell, setting: str) -> list[list[Pattern]]:
     shell.spend(len(setting) * (1 + setting.count("[")) >> 3)
     extglob = "extglob" in shell.options
     return [
-        [compile_pattern(part, shell.spend, extglob) for part in pattern.split("/")]
+        [compile_pattern(part, shell, extglob) for part in pattern.split("/")]
         for pattern in _LISTED_PATTERN.findall(setting)
     ]
 

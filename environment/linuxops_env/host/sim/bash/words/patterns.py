@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.sim.bash.shell import Shell
+
 MAX_NESTING: Final = 20
 MAX_CACHED_TEXT: Final = 200
 _ANY_MEMBER: Final = r"\[:\w*:\]|\[[=.].[=.]\]|\\.|[^]\\]"
@@ -253,11 +255,16 @@ _compile_short = lru_cache(maxsize=1024)(_compile)
 
 
 def compile_pattern(
-    pattern: str, spend: Spend, extglob: bool, ignore_case: bool = False
+    pattern: str, shell: Shell, extglob: bool, ignore_case: bool = False
 ) -> Pattern:
-    spend(1 + (len(pattern) >> 1) + (len(pattern) * pattern.count("[") >> 6))
-    if len(pattern) < MAX_CACHED_TEXT:
-        return _compile_short(pattern, extglob, ignore_case)
-    needs_regex = ignore_case or "?" in pattern or "[" in pattern
-    spend(len(pattern) * (10 if needs_regex else 1))
-    return _compile(pattern, extglob, ignore_case)
+    shell.spend(1 + (len(pattern) >> 1) + (len(pattern) * pattern.count("[") >> 6))
+    is_short = len(pattern) < MAX_CACHED_TEXT
+    if ignore_case or "?" in pattern or "[" in pattern:
+        # These need a regular expression, and a set with characters past Latin-1 is slow to make.
+        sets = pattern.count("[:") if pattern.isascii() else 10 * pattern.count("[")
+        work = 50 + 5 * len(pattern) + 100 * sets
+        if is_short:
+            shell.spend_once(pattern, work)
+        else:
+            shell.spend(work)
+    return (_compile_short if is_short else _compile)(pattern, extglob, ignore_case)

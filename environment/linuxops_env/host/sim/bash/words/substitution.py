@@ -29,6 +29,12 @@ def _is_shallow(shell: Shell) -> bool:
     return shell.expanding <= 4 and shell.calculating <= 12
 
 
+def _note_status(shell: Shell, status: int) -> None:
+    shell.substitution_status = status
+    if not shell.dash:
+        shell.status = status
+
+
 def _remembered(shell: Shell) -> str | None:
     progress = shell.progress
     if progress is None or progress.used == len(progress.results):
@@ -37,7 +43,7 @@ def _remembered(shell: Shell) -> str | None:
     progress.used += 1
     shell.build(len(text))
     if status >= 0:
-        shell.status = shell.substitution_status = status
+        _note_status(shell, status)
     return text
 
 
@@ -105,9 +111,10 @@ def output_of(shell: Shell, body: Node | str) -> str:
         data = data.replace(b"\0", b"")
         if not shell.dash:
             shell.complain("warning: command substitution: ignored null byte in input")
-    shell.status = shell.substitution_status = how.shell_status if how else 0
+    status = how.shell_status if how else 0
+    _note_status(shell, status)
     shell.keep(len(data))
-    return _remember(shell, decode(data.rstrip(b"\n")), shell.status)
+    return _remember(shell, decode(data.rstrip(b"\n")), status)
 
 
 def _start(shell: Shell, body: Node | str) -> tuple[int, int]:
