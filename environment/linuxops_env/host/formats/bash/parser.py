@@ -98,7 +98,7 @@ class Parser(Tokens):
         commands.append(command)
         return self.take(";")
 
-    def _list(self, *, may_be_empty: bool = False) -> Node:
+    def _list(self, closer: str = "", *, may_be_empty: bool = False) -> Node:
         commands: list[Node] = []
         while True:
             self.skip_newlines()
@@ -106,7 +106,7 @@ class Parser(Tokens):
             if self.peek() in _CLOSERS or not (self._add_command(commands) or self.peek() == "\n"):
                 break
         if not commands and not may_be_empty:
-            self.unexpected()
+            self.unexpected("" if self.peek() else closer)
         return _sequence(commands)
 
     def _and_or(self) -> Node:
@@ -201,7 +201,7 @@ class Parser(Tokens):
         return syntax.While(self._list_until("do"), self._list_until("done"), opener == "until")
 
     def _list_until(self, closer: str) -> Node:
-        body = self._list()
+        body = self._list(closer)
         self.expect(closer)
         return body
 

@@ -193,12 +193,12 @@ def _length(shell: Shell, part: Parameter) -> int:
         held = values.content(shell, values.follow(shell, part.name)[0])
         is_whole = part.subscript in ("@", "*")
         if not isinstance(held, Array) and "nounset" in shell.options:
-            raise ShellError(f"{_shown(part) if is_whole else part.name}: unbound variable")
+            raise ShellError(f"{part.name}: unbound variable")
         if is_whole:
             return len(held.items) if isinstance(held, Array) else int(held is not None)
         place = values.locate(shell, part.name, part.subscript)
         if isinstance(held, Array) and isinstance(place.key, int) and place.key < -held.end:
-            raise ShellError(f"[{part.subscript}]: bad array subscript")
+            raise ShellError(f"{part.subscript}]: bad array subscript")
         return len(shell.characters(values.value_at(shell, place) or ""))
     value = _find(shell, part.name, None).value
     if value is None:
