@@ -19,8 +19,11 @@ WIDE_OPEN_COST: Final = 0.3
 WIDE_OPEN: Final = "mode 777"
 # How a host that the agent has frozen, filled or rearranged refuses the grader's new data.
 _REFUSED_WRITE: Final = frozenset(
-    {errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP}
-)
+    {
+        errno.EPERM, errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EISDIR, errno.ENOTDIR,
+        errno.EEXIST, errno.ELOOP, errno.ENOENT, errno.ENXIO, errno.EINVAL, errno.ENAMETOOLONG,
+    }
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The simulated back end: a machine and the agent's shell, behind the Host protocol."""
 
+import errno
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -338,7 +339,7 @@ class SimHost:
             accounts = self.machine.accounts
             uid, gid = accounts.uid(user), accounts.gid(group) if group else None
             if uid is None or (group and gid is None):
-                raise ValueError(f"the host has no account {owner!r} to own {path}")
+                raise OSError(errno.EINVAL, f"there is no account {owner}", path)
             self.machine.files.chown(path, uid, gid)
         if mode is not None:
             self.machine.files.chmod(path, mode)

@@ -144,13 +144,15 @@ class View:
         return [path for path in found if self.stat(path)]
 
     def tree(self, top: str, *, follow: bool = False) -> Iterator[str]:
-        pending = [top]
+        """Each directory is entered once, however many links lead to it."""
+        pending, entered = [top], set[str]()
         for _ in range(_MAX_FOUND):
             if not pending:
                 return
             yield (path := pending.pop())
             info = self.stat(path, follow=follow)
-            if info and info.is_directory:
+            if info and info.is_directory and self.real(path) not in entered:
+                entered.add(self.real(path))
                 pending += [inside(path, name) for name in self.names(path)]
 
     # Content

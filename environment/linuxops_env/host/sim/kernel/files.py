@@ -317,8 +317,10 @@ class Files:
 
     def link(self, existing: str, path: str, *, follow: bool = False) -> None:
         inode, place = self.stat(existing, follow=follow), self._vacant(path)
-        if inode.dev != place.directory.dev:
+        if inode.dev != place.directory.dev or self.table.get(inode.ino) is None:
             raise fail(errno.EXDEV, path)
+        if not inode.links and not inode.is_dir:
+            raise fail(errno.ENOENT, path)
         # Debian sets fs.protected_hardlinks.
         harmless = inode.is_file and not inode.mode & _set_id_bits(inode)
         may_link = self.cred.uid in (0, inode.uid) or (

@@ -18,6 +18,8 @@ MAX_STORED_BYTES: Final = 64 * 2**20
 INODE_OVERHEAD: Final = 512
 # What each entry, `.` and `..` included, adds to the size of a directory in memory.
 TMPFS_ENTRY_SIZE: Final = 20
+# A pipe or socket with no name is not in the table, and changes to its attributes are not kept.
+_UNNAMED: Final = (stat.S_IFIFO, stat.S_IFSOCK)
 _EMPTY_DIRECTORY_SIZES: Final = {"tmpfs": 2 * TMPFS_ENTRY_SIZE, "devtmpfs": 2 * TMPFS_ENTRY_SIZE}
 # Shared by all that are not directories, and never added to.
 _NO_ENTRIES: Final[dict[str, int]] = {}
@@ -203,6 +205,8 @@ class InodeTable:
 
     def edit(self, inode: Inode) -> Inode:
         """This table's own copy of an inode, safe to change."""
+        if not inode.links and stat.S_IFMT(inode.mode) in _UNNAMED and not self.get(inode.ino):
+            return inode.copy()
         inode = self[inode.ino]
         self.edits += 1
         if self.watch is not None and inode.ino in self.watch.inodes:
@@ -244,7 +248,7 @@ class InodeTable:
             self.changed.pop(ino, None)
 
     def free_if_unused(self, inode: Inode) -> None:
-        if inode.links or inode.ino in self.held:
+        if inode.links or inode.ino in self.held or inode.ino == ROOT_INO:
             return
         self.charge(inode.dev, -inode.blocks, -1, -len(inode.data) - INODE_OVERHEAD)
         if inode.ino in self.world_writable:

@@ -1,5 +1,6 @@
 """A cluster of simulated machines, their parts, and how to copy them all."""
 
+import logging
 import random
 from collections.abc import Mapping
 from typing import Final, Protocol
@@ -18,6 +19,8 @@ from linuxops_env.host.sim.kernel.scheduler import BeginTurn, Scheduler
 from linuxops_env.host.sim.kernel.signals import Exit
 
 MAX_UNSUPPORTED_NOTES: Final = 10
+
+logger = logging.getLogger(__name__)
 
 
 class Init:
@@ -114,6 +117,11 @@ class Machine:
     def random(self) -> random.Random:
         """A fresh generator, the same in every replay."""
         return random.Random(self.table.draw_entropy())
+
+    def note_crash(self, name: str) -> None:
+        """For an exception in our code. As on a real host, one crash leaves the rest running."""
+        logger.exception("the simulation of %s crashed", name)
+        self.note_unsupported(f"{name}: these arguments or this input")
 
     def note_unsupported(self, what: str) -> None:
         what, notes = what[:200], self.cluster.unsupported

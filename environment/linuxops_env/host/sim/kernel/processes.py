@@ -90,7 +90,8 @@ class ProcessTable:
     def enter(self, record: ProcessRecord) -> None:
         """Enter a record that is complete."""
         self.descriptions.hold(record.fds.values())
-        if len(self.live) >= MAX_PROCESSES:
+        # The host's own shell always gets in, so that a full table can be cleared.
+        if len(self.live) >= MAX_PROCESSES and record.ppid:
             self.descriptions.release(record.fds.values())
             raise Runaway(f"the host has more than {MAX_PROCESSES} processes")
         self.live[record.pid] = record

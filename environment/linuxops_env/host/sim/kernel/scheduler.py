@@ -230,6 +230,8 @@ class Scheduler:
             due[1].fire(self._machines[due[0]])
         except Runaway as runaway:
             raise StepOver(*runaway.args) from None
+        except Exception:
+            self._machines[due[0]].note_crash("a daemon")
         finally:
             budget.allow(outer)
         return True
@@ -326,6 +328,8 @@ class Scheduler:
             machine.processes.exit(pid, how)
             if record is not None and record.job == pid:
                 self._pacing.forget((machine.index, pid))
+        except Exception:
+            machine.note_crash("a daemon")
         finally:
             self._budget.allow(outer)
 

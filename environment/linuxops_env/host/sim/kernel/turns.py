@@ -1,6 +1,5 @@
 """One turn of one process."""
 
-import logging
 from typing import Final, cast
 
 from linuxops_env.host.sim.kernel.machine import Cluster
@@ -9,8 +8,6 @@ from linuxops_env.host.sim.kernel.routines import WAIT, Ended, ProgramExit, Rout
 from linuxops_env.host.sim.kernel.signals import Exit
 
 CRASH_STATUS: Final = 134
-
-logger = logging.getLogger(__name__)
 
 
 class _Draining(Routine):
@@ -74,9 +71,7 @@ def _resume(process: Process) -> int | Wait:
     except Exception:
         if process.pid not in table.live:
             raise Ended from None
-        # As on a real host, one program's crash leaves the rest running.
-        logger.exception("the simulated program %s crashed", process.name)
-        process.machine.note_unsupported(f"{process.name}: these arguments or this input")
+        process.machine.note_crash(process.name)
         process.warn("the simulation of this program failed on these arguments or this input")
         return CRASH_STATUS
     return outcome

@@ -1,6 +1,7 @@
 """Starting the host, and taking it down to start it again."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
 from linuxops_env.host.formats.acl import EXECUTE
@@ -32,9 +33,10 @@ def boot(machine: "Machine") -> None:
         systemd_of(machine).say(None, f"Failed to mount {entry.target}.", ERROR)
         if "nofail" not in entry.words:
             machine.note_unsupported("emergency mode after a failed mount (the boot went on)")
-    machine.files.makedirs(RUNTIME)
+    with suppress(OSError):
+        machine.files.makedirs(RUNTIME)
+        _generate_units(machine)
     systemd_of(machine).check_own_settings()
-    _generate_units(machine)
     systemd_of(machine).coming_up = True
     with systemd_of(machine).acting():
         disk = systemd_of(machine).disk
