@@ -33,7 +33,8 @@ def catalogue():
 def commands():
     subjects = {}
     for name, program in programs().items():
-        subject = "bundled" if program.bundled else program.main.__module__.split(".")[3]
+        layer, subject = program.main.__module__.split(".")[3:5]
+        subject = "shell" if layer == "bash" or subject == "like_builtins" else subject
         subjects.setdefault(subject, []).append(name)
     lines = (
         f"**{subject}:** {' '.join(f'`{n}`' for n in names)}"

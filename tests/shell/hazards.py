@@ -158,7 +158,7 @@ def forked_process():
     env.step(bash("python3 -c 'print(1)'; while :; do sleep 1; done &"))
     with multiprocessing.get_context("fork").Pool(3) as pool:
         assert pool.map(_in_a_child, range(6)) == [f"b\n{number}\n" for number in range(6)]
-    assert env.step(bash("python3 -c 'print(2)'; jobs | wc -l")).observation.stdout == "2\n1\n"
+    assert env.step(bash("python3 -c 'print(2)'; jobs -p | wc -l")).observation.stdout == "2\n1\n"
 
 
 @hazard
