@@ -2,6 +2,7 @@
 
 from linuxops_env.host.sim.bash.builtins.registry import builtin, take_options
 from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError
+from linuxops_env.host.sim.bash.running.simple import has_bare_element
 from linuxops_env.host.sim.bash.shell import Shell
 from linuxops_env.host.sim.bash.variables import Array, Variable
 from linuxops_env.host.sim.bash.words import values
@@ -82,13 +83,15 @@ def _unset_element(shell: Shell, name: str, variable: Variable, subscript: str) 
     if subscript in ("@", "*") and "A" not in variable.flags:
         shell.variables.store(name, Array(False), variable.flags, variable.scope)
         return
-    # bash does not expand a subscript twice, and this one has been expanded if it is a key.
-    is_key = isinstance(variable.value, Array) and subscript in variable.value.items
+    # In `unset h["$key"]` the key is expanded once, but in `unset "h[$key]"`, twice.
+    is_key = "A" in variable.flags and has_bare_element(shell, name)
     key = subscript if is_key else values.locate(shell, name, subscript).key
+    if key == "":
+        raise AssignmentError(f"[{subscript}]: bad array subscript")
     array = values.as_array(shell, values.content(shell, name), "A" in variable.flags)
     if isinstance(key, int) and key < 0:
         if key < -array.end:
             raise AssignmentError(f"[{subscript}]: bad array subscript")
         key += array.end
-    shell.spend(array.remove(key or array.first_key) if key != "" else 0)
+    shell.spend(array.remove(key or array.first_key))
     shell.variables.store(name, array, variable.flags, variable.scope)

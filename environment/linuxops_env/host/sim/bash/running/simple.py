@@ -135,6 +135,14 @@ def has_own_scope(shell: Shell) -> bool:
     return isinstance(finish := shell.frames[-1], _Finish) and finish.is_scoped
 
 
+def has_bare_element(shell: Shell, name: str) -> bool:
+    """Whether the builtin that is running has a word that starts `name[`, outside any quotes."""
+    finish = shell.frames[-1]
+    words = finish.node.words if isinstance(finish, _Finish) else ()
+    shell.spend(len(words) >> 3)
+    return any(word.raw.startswith(f"{name}[") for word in words)
+
+
 def _add_declared(shell: Shell, assignment: Assignment, argv: list[str]) -> None:
     if word := expansion.as_braced_word(shell, assignment):
         expansion.add_word(shell, word, argv)
