@@ -231,9 +231,10 @@ class SimHost:
         return (*self.machine.cluster.unsupported,)
 
     def _reboot(self) -> None:
-        self._terminal = Terminal(self._terminal.console)
+        shell, self._terminal = self._terminal.pid, Terminal(self._terminal.console)
         self.machine.budget.refill()
         reboot(self.machine)
+        self.machine.processes.reap(shell)
         self._terminal.console.take(self.machine)
         if not self.machine.files.is_dir(self._start_directory):
             self._start_directory = "/root"

@@ -162,6 +162,7 @@ class Step:
 
     def __init__(self, machine: Machine, terminal: Terminal, directory: str) -> None:
         if not isinstance(machine.processes.routines.get(terminal.pid), Shell):
+            machine.processes.reap(terminal.pid)
             terminal = Terminal(
                 terminal.console, _log_in(machine, terminal, directory), terminal.left
             )

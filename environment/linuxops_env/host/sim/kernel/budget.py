@@ -45,6 +45,10 @@ class Budget:
             self.left = -1
             raise Overworked(OUT_OF_WORK)
 
+    def owe(self, work: int) -> None:
+        """Charge for what must not stop halfway. The next `spend` finds out if it was too much."""
+        self.left -= work
+
     def spend_bytes(self, count: int) -> None:
         """Charge for holding and copying `count` bytes. Call it before allocating them."""
         self.check_size(count)

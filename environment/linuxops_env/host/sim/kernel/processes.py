@@ -90,6 +90,7 @@ class ProcessTable:
     def enter(self, record: ProcessRecord) -> None:
         """Enter a record that is complete."""
         self.descriptions.hold(record.fds.values())
+        self._machine.budget.owe(len(record.fds) >> 3 << 2)
         # The host's own shell always gets in, so that a full table can be cleared.
         if len(self.live) >= MAX_PROCESSES and record.ppid:
             self.descriptions.release(record.fds.values())
@@ -131,6 +132,7 @@ class ProcessTable:
     def set_descriptors(self, pid: int, changes: Mapping[int, Description | None]) -> None:
         """Point some descriptors elsewhere. None closes one."""
         fds, replaced = dict(self.live[pid].fds), []
+        self._machine.budget.owe(len(fds) >> 4)
         for fd, description in changes.items():
             if fd in fds:
                 replaced.append(fds.pop(fd))

@@ -91,6 +91,7 @@ class Streams:
 
     def free_descriptor(self, lowest: int = 3) -> int:
         record, fd = self.record, lowest
+        self.machine.budget.owe(len(record.fds) >> 4)
         while fd in record.fds:
             fd += 1
         if fd >= soft_limit(record.limits, "nofile") >= 0:
