@@ -166,6 +166,9 @@ class _Declaration:
         scope = self._scope_for(name)
         own = shell.variables.find(name, scope)
         shell.spend(3 + (len(shell.variables.scopes[scope or 0].names) >> 6))
+        if scope == 0:
+            # A global lies under every local of the same name.
+            shell.spend(2 * len(shell.variables.scopes))
         is_new_local = bool(scope) and (own is None or own.scope != scope)
         if "n" in adding:
             if isinstance(operand, ArrayArgument):

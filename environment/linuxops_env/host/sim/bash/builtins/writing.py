@@ -54,7 +54,8 @@ def _time(shell: Shell, text: str, directive: str) -> str:
     shell.spend(10 + len(directive))
     when = parse_integer(text or "-1") or 0
     moment = {-1: shell.process.now, -2: shell.began}.get(when, max(-1e10, min(when, END_OF_TIME)))
-    zone = time_zone(shell.variables.environment().get("TZ"))
+    variable = shell.variables.visible.get("TZ")
+    zone = time_zone(shell.variables.text("TZ") if variable and "x" in variable.flags else None)
     written = format_time(directive[1:-2] or "%X", moment, zone)
     return written if len(written) < _TIME_BUFFER else ""
 

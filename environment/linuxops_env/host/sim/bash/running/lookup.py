@@ -12,6 +12,9 @@ from linuxops_env.host.sim.kernel.execute import is_trusted
 STANDARD_PATH: Final = "/bin:/usr/bin"
 FUNCTION_PREFIX: Final = "BASH_FUNC_"
 
+# Putting this many names in bash's order is slow, since their hashes are no longer all cached.
+_LARGE_ENVIRONMENT: Final = 256
+
 
 def files_on_path(shell: Shell, name: str, search: str | None = None) -> Iterator[tuple[str, bool]]:
     """Each file of that name, and whether it is executable."""
@@ -59,8 +62,10 @@ def find_program(shell: Shell, name: str, search: str | None = None) -> str | No
 
 def environment_for(shell: Shell, path: str, *, is_last: bool = False) -> Mapping[str, str]:
     """With `is_last`, the shell is replacing itself."""
-    env = dict(shell.variables.environment())
-    shell.spend((len(env) >> 2) + (len(shell.variables.visible) >> 4))
+    variables = shell.variables
+    env = dict(variables.environment())
+    shell.spend(len(env) >> 2 if len(env) < _LARGE_ENVIRONMENT else 3 * len(env))
+    shell.spend((len(variables.visible) + len(variables.scopes)) >> 3)
     if shell.dash:
         return env
     if is_last and (level := env.get("SHLVL", "")).isdigit() and len(level) < 9:

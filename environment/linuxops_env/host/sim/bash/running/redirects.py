@@ -135,6 +135,7 @@ def _attach(shell: Shell, redirect: Redirect, fd: int, description: Description)
         return point(shell, fd, description)
     process = shell.process
     try:
+        shell.spend(len(process.record.fds) >> 2)
         fd = process.adopt(description, process.free_descriptor(10))
     except OSError as error:
         process.close(process.adopt(description, -1 + shell.last_hidden_fd))
