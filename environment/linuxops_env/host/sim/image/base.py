@@ -22,33 +22,6 @@ _DEVICES = {
     "urandom": (1, 9),
     "tty": (5, 0),
 }
-_SETTINGS = {
-    "/etc/issue": "Debian GNU/Linux 12 \\n \\l\n\n",
-    "/etc/issue.net": "Debian GNU/Linux 12\n",
-    "/etc/motd": "",
-    "/etc/environment": "",
-    "/etc/shells": "# /etc/shells: valid login shells\n"
-    + "".join(
-        f"{top}/{s}\n" for top in ("/bin", "/usr/bin") for s in ("sh", "bash", "rbash", "dash")
-    ),
-    "/etc/profile": """
-        # Read by every login shell. Local additions go in /etc/profile.d/.
-        if [ "$(id -u)" -eq 0 ]; then
-          PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-        else
-          PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games
-        fi
-        export PATH
-
-        for i in /etc/profile.d/*.sh; do
-          if [ -r "$i" ]; then . "$i"; fi
-        done
-        unset i
-        """,
-    "/etc/bash.bashrc": '# Read by interactive shells only.\n[ -z "$PS1" ] && return\n',
-    "/etc/timezone": "Etc/UTC\n",
-    "/etc/host.conf": "multi on\n",
-}
 
 
 def install(machine: Machine) -> None:
@@ -94,23 +67,6 @@ def install(machine: Machine) -> None:
         f"127.0.0.1\tlocalhost\n127.0.1.1\t{machine.hostname}\n"
         "::1\tlocalhost ip6-localhost ip6-loopback\n",
     )
-    put(machine, "/etc/debian_version", "12.11\n")
-    put(
-        machine,
-        "/usr/lib/os-release",
-        """
-        PRETTY_NAME="Debian GNU/Linux 12 (bookworm)"
-        NAME="Debian GNU/Linux"
-        VERSION_ID="12"
-        VERSION="12 (bookworm)"
-        VERSION_CODENAME=bookworm
-        ID=debian
-        HOME_URL="https://www.debian.org/"
-        SUPPORT_URL="https://www.debian.org/support"
-        BUG_REPORT_URL="https://bugs.debian.org/"
-        """,
-    )
-    link(machine, "/etc/os-release", "../usr/lib/os-release")
     link(machine, "/etc/mtab", "../proc/self/mounts")
-    for path, content in _SETTINGS.items():
-        put(machine, path, content)
+    put(machine, "/etc/environment", "")
+    put(machine, "/etc/timezone", "Etc/UTC\n")

@@ -22,20 +22,6 @@ _LOCKS: Final = (
     "/var/lib/apt/lists/lock",
     "/var/cache/apt/archives/lock",
 )
-_ONLY_WITHOUT_SYSTEMD: Final = "#!/bin/sh\n# Under systemd, {} does this.\nexit 0\n"
-_FILES: Final = {
-    "/etc/apt/sources.list": """
-        deb http://deb.debian.org/debian bookworm main
-        deb http://deb.debian.org/debian bookworm-updates main
-        deb http://security.debian.org/debian-security bookworm-security main
-        """,
-    "/etc/apt/apt.conf.d/01autoremove": 'APT::NeverAutoRemove { "^linux-image-[a-z0-9]*$"; };\n',
-    "/etc/apt/apt.conf.d/70debconf": (
-        'DPkg::Pre-Install-Pkgs {"/usr/sbin/dpkg-preconfigure --apt || true";};\n'
-    ),
-    "/etc/dpkg/dpkg.cfg": "# Default options for dpkg(1).\nno-debsig\nlog /var/log/dpkg.log\n",
-    f"{DPKG}/arch": f"{database.ARCHITECTURE}\n",
-}
 _LOGGED: Final = ("cron", "logrotate", "rsyslog", "openssh-server", "nginx")
 
 
@@ -46,10 +32,7 @@ def install(machine: Machine) -> None:
         directory(machine, path, 0o700, "_apt:root")
     for path in _LOCKS:
         put(machine, path, b"", 0o640)
-    for path, content in _FILES.items():
-        put(machine, path, content)
-    for name, timer in (("apt-compat", "apt-daily.timer"), ("dpkg", "dpkg-db-backup.timer")):
-        put(machine, f"/etc/cron.daily/{name}", _ONLY_WITHOUT_SYSTEMD.format(timer), 0o755)
+    put(machine, f"{DPKG}/arch", f"{database.ARCHITECTURE}\n")
     for entry in filter(None, catalog.read("alternatives").split("\f")):
         group = Group.parse(*entry.split("\n", 1))
         put(machine, f"{GROUPS}/{group.name}", group.text().encode())

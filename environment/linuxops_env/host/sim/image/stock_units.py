@@ -89,7 +89,6 @@ sleep.target|Sleep
 slices.target|Slice Units
 smartcard.target|Smart Card
 sound.target|Sound Card
-ssh.socket|OpenBSD Secure Shell server socket|ListenStream=22 WantedBy=sockets.target
 suspend-then-hibernate.target|Suspend; Hibernate if not used for a period of time
 suspend.target|Suspend
 swap.target|Swaps

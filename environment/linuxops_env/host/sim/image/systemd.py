@@ -4,13 +4,7 @@ from typing import Final
 
 from linuxops_env.host.formats.unit_syntax import Name
 from linuxops_env.host.sim.image.stock_units import unit_files
-from linuxops_env.host.sim.kernel.installing import (
-    directory,
-    install_init_script,
-    install_unit,
-    link,
-    put,
-)
+from linuxops_env.host.sim.kernel.installing import directory, install_unit, link, put
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.systemd import stock
 from linuxops_env.host.sim.systemd.timer import STAMPS
@@ -203,31 +197,10 @@ def install(machine: Machine) -> None:
     link(machine, f"{VENDOR}/procps.service", "systemd-sysctl.service")
     for name in _MASKED.split():
         link(machine, f"{CONFIG}/{name}", "/dev/null")
-    for name, section in (("system", "Manager"), ("user", "Manager"), ("logind", "Login")):
-        put(machine, f"/etc/systemd/{name}.conf", f"# See systemd.directives(7).\n\n[{section}]\n")
-    for name in ("dbus", "procps", "rsync", "sudo"):
-        install_init_script(machine, name)
-    put(machine, "/etc/init.d/hwclock.sh", "#!/bin/sh\n# systemd masks this script.\n", 0o755)
     _install_tmpfiles(machine)
     limits = "[Journal]\nSystemMaxFileSize=2M\nRuntimeMaxFileSize=2M\n"
     put(machine, "/etc/systemd/journald.conf.d/small.conf", limits)
     put(machine, "/etc/machine-id", "8d2f6b1c74e94a30b5c9e07a3f61d2c8\n", 0o444)
-    put(
-        machine,
-        "/etc/systemd/journald.conf",
-        """
-        # The values shown are the defaults. Drop-ins go in journald.conf.d/.
-        # See journald.conf(5).
-
-        [Journal]
-        #Storage=auto
-        #SystemMaxUse=
-        #SystemMaxFiles=100
-        #ForwardToSyslog=yes
-        #MaxLevelStore=debug
-        #MaxLevelSyslog=debug
-        """,
-    )
 
 
 def _install_scenery(machine: Machine) -> None:

@@ -2,7 +2,9 @@
 
 from textwrap import dedent
 
+from linuxops_env.host.sim.kernel import runlevels
 from linuxops_env.host.sim.kernel.machine import Machine
+from linuxops_env.host.sim.kernel.stock_files import stock_files
 
 
 def put(
@@ -35,21 +37,28 @@ def _set_access(machine: Machine, path: str, mode: int, owner: str) -> None:
 
 
 def install_unit(machine: Machine, name: str, text: str) -> None:
-    """Add a package's unit, enabled as its [Install] section says."""
+    put(machine, f"/lib/systemd/system/{name}", text)
+    enable_unit(machine, name)
+
+
+def enable_unit(machine: Machine, name: str) -> None:
+    """Link a package's unit as its [Install] section says."""
     path = f"/lib/systemd/system/{name}"
-    put(machine, path, text)
-    for key, _, value in (line.strip().partition("=") for line in text.splitlines()):
+    for line in machine.files.read(path).decode().splitlines():
+        key, _, value = line.partition("=")
         if key in ("WantedBy", "Alias"):
             entry = value if key == "Alias" else f"{value}.wants/{name}"
             link(machine, f"/etc/systemd/system/{entry}", path)
 
 
-def install_init_script(machine: Machine, name: str, **actions: str) -> None:
-    """/etc/init.d/NAME, which leaves all but `actions` to systemctl."""
-    cases = "".join(f"  {action}) {line} ;;\n" for action, line in actions.items())
-    verbs = "start|stop|restart|try-restart|reload|force-reload|status"
-    script = (
-        f'#!/bin/sh\ncase "$1" in\n{cases}  {verbs}) systemctl "$1" {name}.service ;;\n'
-        f'  *) echo "Usage: $0 {{{verbs}}}" >&2; exit 2 ;;\nesac\n'
-    )
-    put(machine, f"/etc/init.d/{name}", script, 0o755)
+def install_files(machine: Machine, package: str | None, name: str = "stock.txt") -> None:
+    """Lay down all that one text of stock files holds. An init script gets its links too."""
+    for path, mode, target, text in stock_files(package, name):
+        if target:
+            link(machine, path, target)
+        elif path.endswith("/"):
+            directory(machine, path.rstrip("/"), mode)
+        else:
+            put(machine, path, text.encode(), mode)
+        if path.startswith(f"{runlevels.SCRIPTS}/"):
+            runlevels.add_links(machine.files, path.rpartition("/")[2])

@@ -6,81 +6,11 @@ from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.stock_files import stock_files
 
 DIRECTORY: Final = "/etc/pam.d"
 _MAX_BYTES: Final = 2**14
 _MAX_FILES: Final = 24
-_ROOT_IS_TRUSTED: Final = "auth       sufficient pam_rootok.so\n"
-_LIMITS: Final = "session    required   pam_limits.so\n"
-_LOGIN_UID: Final = "session    required     pam_loginuid.so\n"
-_NEW_KEYS: Final = "session    optional     pam_keyinit.so force revoke\n"
-_ENVIRONMENT: Final = (
-    "session       required   pam_env.so readenv=1\n"
-    "session       required   pam_env.so readenv=1 envfile=/etc/default/locale\n"
-)
-_MOTD: Final = (
-    "session    optional     pam_motd.so  motd=/run/motd.dynamic\n"
-    "session    optional     pam_motd.so noupdate\n"
-)
-_SELINUX: Final = (
-    "session [success=ok ignore=ignore module_unknown=ignore default=bad]        pam_selinux.so "
-)
-
-
-def _including(*names: str) -> str:
-    return "".join(f"@include common-{name}\n" for name in names)
-
-
-def _common(stage: str, first: str) -> str:
-    rules = (first, "requisite\t\t\tpam_deny.so", "required\t\t\tpam_permit.so")
-    return "".join(f"{stage}\t{rule}\n" for rule in rules)
-
-
-_SESSION: Final = (
-    _common("session", "[default=1]\t\t\tpam_permit.so") + "session\trequired\tpam_unix.so \n"
-)
-_USUAL: Final = _including("auth", "account", "session")
-STOCK: Final = {
-    "common-account": _common(
-        "account", "[success=1 new_authtok_reqd=done default=ignore]\tpam_unix.so "
-    ),
-    "common-auth": _common("auth", "[success=1 default=ignore]\tpam_unix.so nullok"),
-    "common-password": _common(
-        "password", "[success=1 default=ignore]\tpam_unix.so obscure yescrypt"
-    ),
-    "common-session": _SESSION,
-    "common-session-noninteractive": _SESSION,
-    **dict.fromkeys(("chpasswd", "newusers", "passwd"), _including("password")),
-    "chfn": _ROOT_IS_TRUSTED + _USUAL,
-    "chsh": f"auth       required   pam_shells.so\n{_ROOT_IS_TRUSTED}{_USUAL}",
-    "cron": f"{_including('auth')}{_LOGIN_UID}session       required   pam_env.so\n"
-    "session       required   pam_env.so envfile=/etc/default/locale\n"
-    + _including("account", "session-noninteractive")
-    + _LIMITS,
-    "login": "auth       optional   pam_faildelay.so  delay=3000000\n"
-    f"auth       requisite  pam_nologin.so\n{_SELINUX}close\n{_LOGIN_UID}{_MOTD}{_SELINUX}open\n"
-    f"{_ENVIRONMENT}{_including('auth')}auth       optional   pam_group.so\n{_LIMITS}"
-    "session    optional   pam_lastlog.so\nsession    optional   pam_mail.so standard\n"
-    + _NEW_KEYS
-    + _including("account", "session", "password"),
-    "other": _including("auth", "account", "password", "session"),
-    "runuser": "auth\t\tsufficient\tpam_rootok.so\nsession\t\toptional\tpam_keyinit.so revoke\n"
-    "session\t\trequired\tpam_limits.so\nsession\t\trequired\tpam_unix.so\n",
-    "runuser-l": f"auth\t\tinclude\t\trunuser\n{_NEW_KEYS}-session\toptional\tpam_systemd.so\n"
-    "session\t\tinclude\t\trunuser\n",
-    "sshd": f"{_including('auth')}account    required     pam_nologin.so\n{_including('account')}"
-    f"{_SELINUX}close\n{_LOGIN_UID}{_NEW_KEYS}{_including('session')}{_MOTD}"
-    "session    optional     pam_mail.so standard noenv # [1]\n"
-    "session    required     pam_limits.so\nsession    required     pam_env.so # [1]\n"
-    "session    required     pam_env.so user_readenv=1 envfile=/etc/default/locale\n"
-    f"{_SELINUX}open\n{_including('password')}",
-    "su": f"{_ROOT_IS_TRUSTED}{_ENVIRONMENT}session    optional   pam_mail.so nopen\n"
-    f"{_LIMITS}{_USUAL}",
-    "su-l": "".join(f"{stage}\t\tinclude\t\tsu\n" for stage in ("auth", "account", "password"))
-    + f"{_NEW_KEYS}session\t\tinclude\t\tsu\n",
-    "sudo": _LIMITS + _including("auth", "account", "session-noninteractive"),
-    "sudo-i": _LIMITS + _USUAL,
-}
 # Modules whose presence is asked about, and those that change nothing without a terminal.
 _FREE: Final = frozenset(
     f"pam_{name}.so" for name in ("limits", "motd", "mail", "keyinit", "loginuid", "lastlog")
@@ -141,7 +71,8 @@ def _deciding(rules: list[Rule]) -> list[Rule]:
 
 @cache
 def _stock(service: str, stage: str) -> list[Rule]:
-    return _deciding(_expand(lambda name: STOCK.get(name, "").encode(), service, stage))
+    texts = {file.path: file.text.encode() for file in stock_files(__package__, "pam.txt")}
+    return _deciding(_expand(lambda name: texts.get(f"{DIRECTORY}/{name}", b""), service, stage))
 
 
 class Stack(NamedTuple):

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Final, NoReturn
 
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name
+from linuxops_env.host.sim.kernel import runlevels
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.routines import Routine
 from linuxops_env.host.sim.programs.systemd.control import run_jobs
@@ -227,6 +228,8 @@ def change_links(call: Invocation) -> int | Routine:
                 f"Synchronizing state of {name} with SysV service script with {_SYSV_INSTALL}."
             )
             call.note(f"Executing: {_SYSV_INSTALL} {verb} {script}")
+            if process.cred.uid == 0:
+                _synchronise(call, script, verb == "enable")
     call.require_root(f"Failed to {verb} unit")
     # The names must be resolved while the aliases are still there.
     units = [installer.disk.canonical(name.rpartition("/")[2]) for name in names]
@@ -242,6 +245,12 @@ def change_links(call: Invocation) -> int | Routine:
     if "now" in call.options and verb in ("enable", "disable", "mask"):
         return run_jobs(call, "start" if verb == "enable" else "stop", units)
     return 0
+
+
+def _synchronise(call: Invocation, script: str, is_enabled: bool) -> None:
+    with suppress(OSError):
+        runlevels.add_links(call.process.files, script)
+        runlevels.switch_links(call.process.files, script, is_enabled)
 
 
 def add_dependency(call: Invocation) -> None:

@@ -2,12 +2,13 @@
 
 from typing import Final
 
+from linuxops_env.host.sim.kernel import runlevels
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import Routine
+from linuxops_env.host.sim.kernel.runlevels import SCRIPTS
 from linuxops_env.host.sim.systemd.manager import systemd_of
 
-_SCRIPTS: Final = "/etc/init.d"
 _PASSED_ON: Final = ("start", "stop", "restart", "try-restart", "status", "reload", "force-reload")
 
 
@@ -18,16 +19,16 @@ def _act(process: Process, name: str, action: str, rest: list[str]) -> int | Rou
             can_reload = bool(units.load(f"{name}.service").commands.get("ExecReload"))
         if not can_reload and action == "force-reload":
             action = "restart"
-        elif not can_reload and process.files.find(f"{_SCRIPTS}/{name}"):
-            return process.exec([f"{_SCRIPTS}/{name}", action])
+        elif not can_reload and process.files.find(f"{SCRIPTS}/{name}"):
+            return process.exec([f"{SCRIPTS}/{name}", action])
         else:
             action = "reload"
     if action in _PASSED_ON:
         return process.exec(["systemctl", action, f"{name}.service"])
-    if not process.files.find(f"{_SCRIPTS}/{name}"):
+    if not process.files.find(f"{SCRIPTS}/{name}"):
         process.eprint(f"{name}: unrecognized service")
         return 1
-    return process.exec([f"{_SCRIPTS}/{name}", *filter(None, [action]), *rest])
+    return process.exec([f"{SCRIPTS}/{name}", *filter(None, [action]), *rest])
 
 
 @command("/usr/sbin/service")
@@ -35,7 +36,7 @@ def service(process: Process) -> int | Routine:
     if process.args == ["--status-all"]:
         units = systemd_of(process.machine)
         disk = units.disk
-        for name in sorted(process.files.listdir(_SCRIPTS)):
+        for name in sorted(process.files.listdir(SCRIPTS)):
             running = units.state(disk.canonical(f"{name}.service")).is_up
             process.print(f" [ {'+' if running else '-'} ]  {name}")
         return 0
@@ -59,6 +60,26 @@ def invoke_rc_d(process: Process) -> int | Routine:
 
 @command("/usr/sbin/update-rc.d")
 def update_rc_d(process: Process) -> int | Routine:
-    if len(process.args) != 2 or process.args[1] not in ("enable", "disable"):
-        process.unsupported("anything but enable and disable")
-    return process.exec(["systemctl", "--quiet", process.args[1], f"{process.args[0]}.service"])
+    words, files = [word for word in process.args if word != "-f"], process.files
+    if len(words) != 2 or words[1] not in ("enable", "disable", "defaults", "remove"):
+        process.unsupported("this form of the command")
+    if process.cred.uid:
+        process.unsupported("running as another user than root")
+    name, action = words
+    if action == "remove":
+        for path in runlevels.links_of(files, name):
+            files.unlink(path)
+    elif not files.find(f"{SCRIPTS}/{name}"):
+        missing = "unable to read" if action == "defaults" else "cannot find a LSB script for"
+        process.die(f"error: {missing} {f'{SCRIPTS}/' * (action == 'defaults')}{name}")
+    elif action == "defaults":
+        runlevels.add_links(files, name)
+    elif not runlevels.default_levels(files, name, "Start"):
+        process.die(f"error: {name} Default-Start contains no runlevels, aborting.")
+    elif not runlevels.links_of(files, name):
+        process.die("error: no runlevel symlinks to modify, aborting!")
+    elif systemd_of(process.machine).disk.fragment(f"{name}.service"):
+        return process.exec(["systemctl", "--quiet", action, f"{name}.service"])
+    else:
+        runlevels.switch_links(files, name, action == "enable")
+    return process.exec(["systemctl", "daemon-reload"])
