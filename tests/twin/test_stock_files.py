@@ -7,8 +7,6 @@ import pytest
 from linuxops_env.host.backends import Platform
 
 UNITS = "nginx.service ssh.s* cron.service rsyslog.service syslog.socket logrotate.*"
-    "nginx.service ssh.service ssh.socket cron.service rsyslog.service syslog.socket logrotate.*"
-)
 LISTING = rf"""
     cd /lib/systemd/system
     find /etc /root /usr/lib/os-release /usr/lib/sysctl.d $(realpath {UNITS}) \

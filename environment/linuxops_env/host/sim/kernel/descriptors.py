@@ -55,7 +55,7 @@ class Descriptions:
         self._uses: dict[int, int] = {}
         self.offsets: dict[int, int] = {}
         # For each that holds a flock(2): the inode, and R if it is shared or W if not.
-        self.locks: dict[int, tuple[int, str]] = {}
+        self.locks: dict[int, tuple[int, str, int]] = {}
         self.pipes: dict[int, Pipe] = {}
         self.stalled: set[int] = set()
         self._last = self._piped = 0
@@ -214,14 +214,14 @@ class Descriptions:
 
     # Locks
 
-    def lock(self, description: Description, kind: str) -> bool:
+    def lock(self, description: Description, kind: str, taker: int) -> bool:
         """flock(2) that does not wait. An empty kind unlocks."""
         self.locks.pop(description.number, None)
-        held = [other for ino, other in self.locks.values() if ino == description.ino]
+        held = [other for ino, other, _ in self.locks.values() if ino == description.ino]
         if kind and any("W" in (kind, other) for other in held):
             return False
         if kind and description.number:
-            self.locks[description.number] = (description.ino, kind)
+            self.locks[description.number] = (description.ino, kind, taker)
         return True
 
     def lock_of(self, number: int) -> str:

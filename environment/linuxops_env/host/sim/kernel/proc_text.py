@@ -97,12 +97,13 @@ def setting_files(machine: Machine) -> Tree:
 
 
 def held_locks(machine: Machine) -> Iterator[tuple[ProcessRecord, int, str]]:
-    """Each flock(2): the oldest process that has it, the inode, and READ or WRITE."""
-    locks = dict(machine.processes.descriptions.locks)
-    for record in machine.processes if locks else ():
-        for description in record.fds.values():
-            if lock := locks.pop(description.number, None):
-                yield record, lock[0], "READ" if lock[1] == "R" else "WRITE"
+    """Each flock(2): the process that took it, the inode, and READ or WRITE.
+
+    A lock may outlive its taker. Inside a pid namespace, as on the twin, it is then not listed.
+    """
+    for ino, kind, taker in machine.processes.descriptions.locks.values():
+        if record := machine.processes.get(taker):
+            yield record, ino, "READ" if kind == "R" else "WRITE"
 
 
 def mount_details(machine: Machine) -> str:

@@ -193,7 +193,7 @@ class Process(Streams):
                 loaded.argv, loaded.name, loaded.cred or files.cred, files.cwd, umask, env,
                 self.pid, parent.unit, fds, pid, self.machine.clock.now, parent.session,
                 parent.group, parent.job, parent.nice, parent.limits, parent.ignored,
-                loaded.program, loaded.cred and files.cred, parent.view,
+                loaded.program, loaded.cred and files.cred, parent.view, parent.scheduling,
             )
         )  # fmt: skip
         table.give(pid, routine)
@@ -293,6 +293,7 @@ class Process(Streams):
         daemon = ProcessRecord(
             tuple(argv or record.argv), self.name, self.cred, env=self.env, unit=record.unit,
             nice=record.nice, limits=record.limits, view=record.view, behaviour=behaviour,
+            scheduling=record.scheduling,
         )  # fmt: skip
         return self.table.add(daemon).pid
 

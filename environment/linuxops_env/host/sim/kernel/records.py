@@ -45,6 +45,18 @@ class Behaviour:
 NO_DAEMON: Final = Behaviour()
 
 
+IO_CLASSES: Final = ("none", "realtime", "best-effort", "idle")
+
+
+class Scheduling(NamedTuple):
+    """What ionice, chrt and taskset set. `processors` is a mask, or 0 for all of them."""
+
+    io_class: str = "none"
+    io_level: int = 0
+    policy: str = "OTHER"
+    processors: int = 0
+
+
 class ProcessRecord(NamedTuple):
     """`argv` is what ps shows, and `name` what pgrep matches; it defaults to argv[0]'s base name.
 
@@ -80,6 +92,7 @@ class ProcessRecord(NamedTuple):
     program: str = ""
     caller: Credentials | None = None
     view: View | None = None
+    scheduling: Scheduling = Scheduling()
     private: frozenset[int] = frozenset()
     caught: frozenset[int] = frozenset()
     pending: tuple[int, ...] = ()

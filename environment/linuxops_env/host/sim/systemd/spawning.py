@@ -17,7 +17,7 @@ from linuxops_env.host.sim.kernel.inodes import fail
 from linuxops_env.host.sim.kernel.journal import JournalSink
 from linuxops_env.host.sim.kernel.journal_entries import DAEMON, ERROR, FACILITIES, INFO, PRIORITIES
 from linuxops_env.host.sim.kernel.paths import ROOT
-from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, ProcessRecord
+from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, IO_CLASSES, ProcessRecord, Scheduling
 from linuxops_env.host.sim.kernel.signals import SIGPIPE
 from linuxops_env.host.sim.kernel.views import View
 from linuxops_env.host.sim.systemd import keys, sandbox
@@ -154,6 +154,7 @@ class Spawner:
             pid, argv=argv, cred=cred, cwd=cwd, umask=umask, env=env,
             ignored=frozenset({SIGPIPE} if unit.flag("IgnoreSIGPIPE", True) else ()),
             nice=int(values.get("Nice", 0)), limits=limits_of(unit), view=view,
+            scheduling=_scheduling(values),
         )  # fmt: skip
         return Launch(pid)
 
@@ -316,3 +317,14 @@ def remove_tree(files: Files, path: str, *, keep_top: bool = False) -> None:
         for inside, inode in reversed(list(files.tree(path))[keep_top:]):
             with suppress(OSError):
                 (files.rmdir if inode.is_dir else files.unlink)(inside)
+
+
+def _scheduling(values: Mapping[str, str]) -> Scheduling:
+    kind, level = values.get("IOSchedulingClass", ""), values.get("IOSchedulingPriority", "")
+    policy = values.get("CPUSchedulingPolicy", "")
+    kind = kind if kind in IO_CLASSES else "best-effort" if level else "none"
+    return Scheduling(
+        kind,
+        0 if kind == "none" else int(level) if level in tuple("01234567") else 4,
+        policy.upper() if policy in ("batch", "idle") else "OTHER",
+    )

@@ -11,7 +11,7 @@ from linuxops_env.host.sim.kernel.resolver import host_entries, parse_address, r
 from linuxops_env.host.sim.libc.options import Options
 
 _GETENT = Options("s|service=")
-_UNMODELLED: Final = ("aliases", "ethers", "netgroup", "rpc")
+_UNMODELLED: Final = ("aliases", "ethers", "netgroup")
 _NOT_FOUND: Final = 2
 
 # Gives the lines for one key, or every line for None.
@@ -50,24 +50,27 @@ def _hosts(process: Process, database: str, key: str | None) -> Iterator[str]:
 
 
 def _address_info(process: Process, database: str, key: str | None) -> Iterator[str]:
+    # One family is looked up only on a host that has an address of it outside the loopback device.
+    if database != "ahosts":
+        return
     named = (e.names[0] for e in host_entries(process.files) if key in e.names)
     canonical = next(named, key or "")
     for address in resolve_to_dial(process.files, key or ""):
-        if database in ("ahosts", "ahostsv6" if ":" in address else "ahostsv4"):
-            for kind in ("STREAM", "DGRAM", "RAW"):
-                yield f"{address:15} {kind:6} {canonical}"
-                canonical = ""
+        for kind in ("STREAM", "DGRAM", "RAW"):
+            yield f"{address:15} {kind:6} {canonical}"
+            canonical = ""
 
 
 def _numbered(process: Process, database: str, key: str | None) -> Iterator[str]:
-    """Services, protocols and networks: a name, a number and other names on each line."""
+    """Services, protocols and the like: a name, a number and other names on each line."""
     wanted, _, protocol = (key or "").partition("/")
     for line in text_lines(process.files.read(f"/etc/{database}")):
         process.machine.budget.spend(2)
         name, port, *aliases = [*line.partition("#")[0].split(), "", ""]
         matches = wanted in (name, port.partition("/")[0], *aliases) and port.endswith(protocol)
         if port and (key is None or matches):
-            yield f"{name:21} {' '.join([port, *aliases])}".rstrip()
+            start = f"{name:15} {port} " if database == "rpc" else f"{name:21} {port}"
+            yield " ".join([start, *aliases]).rstrip()
             if key is not None:
                 return
 
@@ -77,7 +80,7 @@ _DATABASES: Final[dict[str, _Lookup]] = {
     **dict.fromkeys(("ahosts", "ahostsv4", "ahostsv6"), _address_info),
     "initgroups": _initgroups,
     "hosts": _hosts,
-    **dict.fromkeys(("services", "protocols", "networks"), _numbered),
+    **dict.fromkeys(("services", "protocols", "networks", "rpc"), _numbered),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from linuxops_env.host.sim.kernel.fstab import (
+    FSTAB,
     ROOT_DEVICE,
     ROOT_UUID,
     FstabEntry,
@@ -26,7 +27,7 @@ from linuxops_env.host.sim.programs.files.mounting import fstab_entries, full_pa
 _FINDMNT = Options(
     """A|all a|ascii b|bytes D|df f|first-only J|json k|kernel l|list m|mtab M|mountpoint=
     n|noheadings o|output= O|options= P|pairs r|raw R|submounts real s|fstab S|source= t|types=
-    T|target= u|notruncate v|nofsroot x|verify"""
+    T|target= F|tab-file= u|notruncate v|nofsroot x|verify"""
 )
 _USUAL: Final = "TARGET,SOURCE,FSTYPE,OPTIONS"
 _LIKE_DF: Final = "SOURCE,FSTYPE,SIZE,USED,AVAIL,USE%,TARGET"
@@ -82,16 +83,21 @@ def _of_entry(entry: FstabEntry) -> _Mount:
 @command("/usr/bin/findmnt")
 def findmnt(process: Process) -> int:
     options = _FINDMNT.parse(process)
+    listing = options.get("F") or FSTAB
+    if "F" in options and not process.files.find(listing):
+        process.die(f"can't read {listing}: No such file or directory")
+    if "F" in options and listing.endswith("mountinfo"):
+        process.unsupported("a table in the form of mountinfo")
     if "x" in options:
-        return _verify(process)
+        return _verify(process, listing)
     usual, named = _LIKE_DF if "D" in options else _USUAL, options.get("o")
     columns = (usual + "," + named[1:] if named and named[0] == "+" else named or usual).split(",")
     for name in columns:
         if name.upper() not in _COLUMNS:
             process.unsupported(f"the column {name}")
     columns = [name.upper() for name in columns]
-    if "s" in options:
-        everything = list(map(_of_entry, fstab_entries(process)))
+    if options.last_of("s", "F"):
+        everything = list(map(_of_entry, fstab_entries(process, listing)))
     else:
         everything = [
             _of_volume(process, v, "b" in options) for v in mounted(process.machine.table)
@@ -100,7 +106,7 @@ def findmnt(process: Process) -> int:
     if not chosen:
         return 1
     particular = options.operands or options.last_of("S", "T", "M")
-    flat = options.last_of("l", "r", "P", "D", "s", "f", "m") or "TARGET" not in columns
+    flat = options.last_of("l", "r", "P", "D", "s", "F", "f", "m") or "TARGET" not in columns
     tops = chosen if flat or (particular and "R" not in options) else _nested(chosen, everything)
     process.write(_render(options, tops, columns))
     return 0
@@ -189,9 +195,9 @@ def _render(options: Parsed, tops: list[_Mount], columns: list[str]) -> str:
     return text.translate(str.maketrans("├└│─", "|`|-")) if "a" in options else text
 
 
-def _verify(process: Process) -> int:
+def _verify(process: Process, path: str) -> int:
     files, errors, warnings = process.files, 0, 0
-    entries, malformed = fstab_entries(process), len(read_fstab(files)[1])
+    entries, malformed = fstab_entries(process, path), len(read_fstab(files, path)[1])
     for index, entry in enumerate(entries):
         notes = _problems(process, entry, entries[index + 1 :])
         process.write("".join(f"{line}\n" for line in ([entry.target, *notes] if notes else ())))

@@ -35,7 +35,9 @@ class _Locking(Routine):
     conflict: int
 
     def resume(self, process: Process) -> int | Wait | Routine:
-        if not process.table.descriptions.lock(process.description(self.fd), self.kind):
+        if not process.table.descriptions.lock(
+            process.description(self.fd), self.kind, process.pid
+        ):
             if process.now < self.began + self.patience:
                 return Wait(self.began + self.patience, polls=True, patient=True)
             if "verbose" in self.flags:

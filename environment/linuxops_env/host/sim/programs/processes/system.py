@@ -105,7 +105,8 @@ def nproc(process: Process) -> None:
     if ignored is None:
         process.die(f"invalid number: ‘{options.get('ignore')}’")
     chosen = None if "all" in options else parse_id(process.env.get("OMP_NUM_THREADS", ""))
-    process.print(str(max(1, (chosen or PROCESSORS) - ignored)))
+    allowed = 0 if "all" in options else process.record.scheduling.processors.bit_count()
+    process.print(str(max(1, (chosen or allowed or PROCESSORS) - ignored)))
 
 
 @command("/usr/bin/getconf")

@@ -166,7 +166,9 @@ class System:
         self._files.resize(self._process.inode_of(fd), int(size))
 
     def call_flock(self, fd: int, kind: str, waits: bool) -> Wait | None:
-        if self._process.table.descriptions.lock(self._process.description(fd), kind):
+        if self._process.table.descriptions.lock(
+            self._process.description(fd), kind, self._process.pid
+        ):
             return None
         if not waits:
             raise fail(errno.EAGAIN)

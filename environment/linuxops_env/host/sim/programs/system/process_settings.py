@@ -1,4 +1,4 @@
-"""prlimit, ionice, pwdx and lslocks."""
+"""prlimit, pwdx and lslocks."""
 
 import re
 from collections.abc import Sequence
@@ -40,7 +40,6 @@ _PRLIMIT: Final = Options(
     permute=False,
 )
 _LSLOCKS: Final = Options("p|pid= o|output= noheadings|n raw|r u|notruncate")
-_IONICE: Final = Options("c|class= n|classdata= t|ignore", permute=False)
 _LIMIT_COLUMNS: Final = ("RESOURCE", "DESCRIPTION", "SOFT", "HARD", "UNITS")
 _LOCK_COLUMNS: Final = ("COMMAND", "PID", "TYPE", "SIZE", "MODE", "M", "START", "END", "PATH")
 _RIGHT: Final = ("SOFT", "HARD", "PID", "TYPE", "SIZE", "START", "END")
@@ -108,15 +107,6 @@ def prlimit(process: Process) -> int | Routine:
     _print_table(process, options, _LIMIT_COLUMNS, rows)
     argv = options.operands
     return become(process, argv, f"failed to execute {argv[0]}") if argv else 0
-
-
-@command("/usr/bin/ionice")
-def ionice(process: Process) -> int | Routine:
-    """The disk takes no time, so a class changes nothing."""
-    argv = _IONICE.parse(process).operands
-    if not argv:
-        process.unsupported("showing a class")
-    return become(process, argv, f"failed to execute {argv[0]}")
 
 
 @command("/usr/bin/pwdx")

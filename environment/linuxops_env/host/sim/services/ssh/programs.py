@@ -25,7 +25,7 @@ from linuxops_env.host.sim.services.ssh.daemon import Sshd
 from linuxops_env.host.sim.services.ssh.logins import Login
 from linuxops_env.host.sim.services.ssh.sessions import FAILED, Session
 
-_SSH: Final = Options(
+SSH_OPTIONS: Final = Options(
     "4 6 A a C f G N n q T t V v X x c= D= F= i= J= L= l= m= o= p= Q= R=",
     permute=False,
     usage_status=255,
@@ -131,7 +131,7 @@ class _AwaitingBanner(Routine):
 
 @command("/usr/bin/ssh")
 def ssh(process: Process) -> int | Routine:
-    before = _SSH.parse(process)
+    before = SSH_OPTIONS.parse(process)
     if "V" in before:
         process.eprint(f"{VERSION}, {OPENSSL_VERSION}")
         return 0
@@ -144,7 +144,7 @@ def ssh(process: Process) -> int | Routine:
     if not before.operands:
         process.eprint(_USAGE)
         return 255
-    after = _SSH.parse(process, before.operands[1:])
+    after = SSH_OPTIONS.parse(process, before.operands[1:])
     given, remote = before.given + after.given, " ".join(after.operands)
     flags = [key for key, _ in given]
     if "f" in flags and not (remote or "N" in flags or "G" in flags):

@@ -1,1 +1,1 @@
-"""rsync, between paths of one host."""
+"""rsync's work on files. The command itself is in `services.ssh.rsync`."""

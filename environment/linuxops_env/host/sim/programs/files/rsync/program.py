@@ -1,10 +1,7 @@
-"""The rsync command."""
+"""One run of rsync, from the list of files to the summary."""
 
 import posixpath
-import re
 
-from linuxops_env.host.sim.kernel.process import Process
-from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.programs.files.messages import parent_name
 from linuxops_env.host.sim.programs.files.rsync.receiving import Receiver
 from linuxops_env.host.sim.programs.files.rsync.reporting import Report
@@ -14,7 +11,7 @@ from linuxops_env.host.sim.programs.files.rsync.settings import Settings, give_u
 
 def _prepare(settings: Settings, report: Report, target: str, is_single: bool) -> tuple[bool, bool]:
     """Whether the destination is a directory, and whether it had to be made."""
-    process, files = settings.process, settings.process.files
+    process, files = settings.process, settings.target
     if files.is_dir(target):
         return True, False
     if files.find(target.rstrip("/")) and not is_single:
@@ -55,8 +52,8 @@ def _transfer(settings: Settings, report: Report, entries: list[Entry], target: 
     for option in ("link-dest", "compare-dest"):
         for directory in given.all(option):
             path = posixpath.join(target if is_directory else parent_name(target), directory)
-            if not process.files.is_dir(posixpath.normpath(path)):
-                process.eprint(f"--{option} arg does not exist: {process.files.absolute(path)}")
+            if not settings.target.is_dir(posixpath.normpath(path)):
+                process.eprint(f"--{option} arg does not exist: {settings.target.absolute(path)}")
     is_chatty = len(given.all("v")) > 1
     if is_chatty:
         report.remote_message("delta-transmission disabled for local transfer or --whole-file")
@@ -68,31 +65,26 @@ def _transfer(settings: Settings, report: Report, entries: list[Entry], target: 
     return receiver.spared
 
 
-@command("/usr/bin/rsync")
-def rsync(process: Process) -> int:
-    settings = Settings(process)
-    given, report, paths = settings.given, Report(settings), settings.given.operands
-    if not paths:
-        process.unsupported("the usage page")
-    if any(re.match("[^/]*:", path) for path in paths):
-        process.unsupported("a path on another host")
+def synchronise(settings: Settings, sources: list[str], target: str) -> int:
+    process, given, report = settings.process, settings.given, Report(settings)
     is_incremental = not given.last_of(
         "delete-before", "delete-after", "m", "no-inc-recursive", "delay-updates"
     )
     if settings.info["flist"] and "r" in settings.on and is_incremental:
-        report.message("sending incremental file list")
+        report.message(f"{'receiving' if settings.pulls else 'sending'} incremental file list")
     elif settings.info["flist"] and settings.on & set("rd"):
-        report.message("building file list ... done")
-    entries, spared = Sender(settings, report).collect(paths[:-1] or paths), 0
+        report.message(f"{'receiving' if settings.pulls else 'building'} file list ... done")
+    entries, spared = Sender(settings, report).collect(sources), 0
     for entry in entries:
         report.note_listed(entry.name, entry.inode)
         if settings.lists:
             report.listing(entry.name, entry.inode)
     if entries and not settings.lists:
-        spared = _transfer(settings, report, entries, paths[-1] or ".")
+        spared = _transfer(settings, report, entries, target)
     if spared:
         process.eprint(f"Deletions stopped due to --max-delete limit ({spared} skipped)")
     report.summary()
     if spared or report.has_errors:
-        give_up(process, 25 if spared else 23, "main.c(1394)", "sender")
+        place, role = ("main.c(1956)", "Receiver") if settings.pulls else ("main.c(1394)", "sender")
+        give_up(process, 25 if spared else 23, place, role)
     return 0

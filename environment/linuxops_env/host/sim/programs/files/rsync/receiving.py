@@ -22,7 +22,7 @@ class Receiver:
             settings.on,
             report,
         )
-        self.files, self.top, self.renamed = settings.process.files, top, renamed
+        self.files, self.top, self.renamed = settings.target, top, renamed
         self.suffix = self.given.get("suffix") or "~" * ("backup-dir" not in self.given)
         self.names: set[str] = set()
         self.directories: list[tuple[Entry, int]] = []
@@ -208,7 +208,7 @@ class Receiver:
 
     def _remove_source(self, entry: Entry) -> None:
         try:
-            self.files.unlink(entry.path)
+            self.settings.source.unlink(entry.path)
         except OSError as error:
             self.report.error("sender", f"sender failed to remove {entry.name}: {reason(error)}")
 
@@ -237,8 +237,9 @@ class Receiver:
         self, entry: Entry, old: Inode | None, action: str, changes: str, mode: int
     ) -> bool:
         files, inode, path, report = self.files, entry.inode, self._path(entry.name), self.report
-        if inode.is_file and not self.settings.is_dry and not files.access(entry.path, READ):
-            problem = f"failed to open {report.full(entry.path)}: Permission denied (13)"
+        source = self.settings.source
+        if inode.is_file and not self.settings.is_dry and not source.access(entry.path, READ):
+            problem = f"failed to open {report.full_source(entry.path)}: Permission denied (13)"
             report.error("sender", f"send_files {problem}")
             return False
         report.item(action, changes, entry.name, inode)
@@ -271,7 +272,11 @@ class Receiver:
             report.error("receiver", f"{call} {report.full(temporary)} failed: {reason(error)}")
             return False
         try:
-            files.copy_content(entry.path, made)
+            if self.settings.source is files:
+                files.copy_content(entry.path, made)
+            else:
+                files.resize(made, 0)
+                files.write_at(made, 0, self.settings.source.read(entry.path))
         except OSError as error:
             if not in_place:
                 files.unlink(temporary)

@@ -40,7 +40,10 @@ class Report:
         self.listed, self.created, self.deleted = Counter[str](), Counter[str](), Counter[str]()
 
     def full(self, path: str) -> str:
-        return f'"{posixpath.normpath(self.process.files.absolute(path or "."))}"'
+        return f'"{posixpath.normpath(self.settings.target.absolute(path or "."))}"'
+
+    def full_source(self, path: str) -> str:
+        return f'"{posixpath.normpath(self.settings.source.absolute(path or "."))}"'
 
     def error(self, role: str, text: str) -> None:
         self.has_errors = True
@@ -106,6 +109,7 @@ class Report:
         ):
             link = f" => {twin}" if twin else f" -> {inode.target}" if inode.is_link else ""
             changes = changes if is_changed or action == ">" else " " * len(SAME)
+            action = "<" if action == ">" and self.settings.pushes else action
             self.lines.append(
                 self._line(action + kind_of(inode) + changes, name, inode, link) + "\n"
             )
@@ -135,6 +139,8 @@ class Report:
 
     def summary(self) -> None:
         number, is_dry, traffic = self.number, self.settings.is_dry, self.sent + self.received
+        if self.settings.pulls:
+            self.sent, self.received = self.received, self.sent
         if self.info["progress"] > 1:
             self.progress(0, self.listed.total())
             self.lines.append("\n")

@@ -35,7 +35,7 @@ def child_name(parent: str, name: str) -> str:
 class Sender:
     def __init__(self, settings: Settings, report: Report) -> None:
         self.settings, self.given, self.report = settings, settings.given, report
-        self.files = settings.process.files
+        self.files = settings.source
         self.entries: dict[str, Entry] = {}
 
     def collect(self, sources: list[str]) -> list[Entry]:
@@ -72,11 +72,11 @@ class Sender:
             inode = files.stat(source or ".", follow=is_inside or "L" in self.given)
         except OSError as error:
             directory = source.rstrip("/") if is_inside else parent_name(source)
-            is_lost = "R" not in on and not files.is_dir(directory)
+            is_lost = "R" not in on and not files.is_dir(f"{directory}/.")
             if is_lost or "ignore-missing-args" not in self.given:
                 call, path = ("change_dir", directory) if is_lost else ("link_stat", source)
                 self.report.error(
-                    "sender", f"{call} {self.report.full(path)} failed: {reason(error)}"
+                    "sender", f"{call} {self.report.full_source(path)} failed: {reason(error)}"
                 )
             return
         if name != "." and self.settings.is_excluded(name, inode.is_dir):
@@ -91,7 +91,7 @@ class Sender:
 
     def _walk(self, top: Node, depth: int) -> None:
         def unreadable(node: Node, error: OSError) -> None:
-            problem = f"opendir {self.report.full(node.path)} failed: {reason(error)}"
+            problem = f"opendir {self.report.full_source(node.path)} failed: {reason(error)}"
             self.report.error("sender", problem)
 
         follows, stays = "L" in self.given, "x" in self.given
@@ -105,7 +105,9 @@ class Sender:
             if node is not top and self.settings.is_excluded(name, node.inode.is_dir):
                 node.pruned = True
             elif follows and node.inode.is_link:
-                self.report.error("", f"symlink has no referent: {self.report.full(node.path)}")
+                self.report.error(
+                    "", f"symlink has no referent: {self.report.full_source(node.path)}"
+                )
             elif name not in self.entries or (
                 node.inode.is_dir and not self.entries[name].is_whole
             ):

@@ -33,10 +33,13 @@ _OPTIONS: Final = Options(
 )
 _FAILURES: Final = {
     1: "syntax or usage error",
+    2: "protocol incompatibility",
     3: "errors selecting input/output files, dirs",
     11: "error in file IO",
+    12: "error in rsync protocol data stream",
     23: "some files/attrs were not transferred (see previous errors)",
     25: "the --max-delete limit stopped deletions",
+    255: "unexplained error",
 }
 _RULE_NAMES: Final = {
     "exclude": "-", "include": "+", "protect": "P", "risk": "R", "hide": "H", "show": "S",
@@ -104,6 +107,9 @@ class Settings:
 
     def __init__(self, process: Process) -> None:
         self.process = process
+        # The files as each end sees them, which differ if one end is reached by ssh.
+        self.source = self.target = process.files
+        self.pulls = self.pushes = False
         self.given = given = _OPTIONS.parse(process)
         self.on = set("dR") if "files-from" in given else set()
         self.rules: list[Rule] = []
