@@ -157,6 +157,7 @@ systemd-pcrphase-sysinit.service|TPM2 PCR Barrier (Initialization)|
 systemd-pcrphase.service|TPM2 PCR Barrier (User)
 systemd-poweroff.service|System Power Off
 systemd-pstore.service|Platform Persistent Storage Archival|WantedBy=sysinit.target
+  ConditionDirectoryNotEmpty=/sys/fs/pstore
 systemd-quotacheck.service|File System Quota Check
 systemd-random-seed.service|Load/Save Random Seed
 systemd-reboot.service|System Reboot
@@ -195,10 +196,11 @@ def unit_files() -> Iterator[tuple[str, str]]:
         name, description, written = [*row.split("|"), ""][:3]
         stem, _, kind = name.rpartition(".")
         install = [each for each in written.split() if each.startswith(_INSTALL_KEYS)]
-        own = [each for each in written.split() if each not in install]
+        conditions = [each for each in written.split() if each.startswith("Condition")]
+        own = [each for each in written.split() if each not in install + conditions]
         if kind == "service":
             own = own or [f"ExecStart=/lib/systemd/{stem.rstrip('@')}"]
-        general = [f"Description={description}", "DefaultDependencies=no"]
+        general = [f"Description={description}", "DefaultDependencies=no", *conditions]
         sections = {"Unit": general, kind.capitalize(): own, "Install": install}
         yield (
             name,
