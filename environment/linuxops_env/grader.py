@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, Literal, Protocol
 
-from linuxops_env.host.protocol import FileInfo, Host, HostInspector, OverloadedError
+from linuxops_env.host.protocol import (
+    FileInfo,
+    Host,
+    HostInspector,
+    OverloadedError,
+    OversizedError,
+)
 from linuxops_env.models import CheckResult, Grade, Penalty
 
 # "step" follows every action and leaves out what only counts at the end. "report" is a trainer's
@@ -189,13 +195,18 @@ class Grader:
         if self._examiner is None:
             return found
         if stage != "final":
-            return {name: "does not hold" for name, _ in self._examiner.survey(host)}
+            try:
+                return {name: "does not hold" for name, _ in self._examiner.survey(host)}
+            except OversizedError:
+                return {check.name: "does not hold" for check in self._checks}
         try:
             for name, reason in self._examiner.final_stages(host):
                 found.setdefault(name, reason)
             return found
         except OverloadedError as error:
             cut_short = f"something on the host runs without end: {error}"
+        except OversizedError as error:
+            cut_short = f"the host cannot be examined: {error}"
         except OSError as error:
             if error.errno not in _REFUSED_WRITE:
                 raise

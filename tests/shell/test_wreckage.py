@@ -2,7 +2,9 @@
 
 import pytest
 
+from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.sim.kernel import processes
+from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.tasks.survey.view import View
 
 
@@ -47,3 +49,41 @@ def test_a_survey_enters_a_directory_once(host):
 def test_the_grader_can_do_without_the_accounts_that_it_writes_as(host):
     with pytest.raises(OSError, match="no account"):
         host.write("/tmp/x", "", owner="gone:gone")
+
+
+def test_many_descriptors_make_a_fork_dearer(host, monkeypatch):
+    other, loop = host.fork(), "while :; do (echo); done"
+    host.bash("for i in {1..400}; do exec {fd}</etc/passwd; done")
+    monkeypatch.setattr(Budget, "step_work", 60_000)
+    assert len(host.bash(loop).stdout) < len(other.bash(loop).stdout) / 2
+
+
+def test_a_shell_that_dies_between_steps_is_reaped(host):
+    for script in ("(sleep 0.5; kill -9 $$) &", "reboot", ":"):
+        host.bash(script)
+    assert host.machine.processes.ended_children(0) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cd /etc; seq 170 | xargs truncate -s 1G",
+        "seq -f 'u%g:x:5:5::/:/bin/sh' 9000 >> /etc/passwd",
+        "seq -f 'u%g ALL=/bin/x' 300 >> /etc/sudoers; chmod 440 /etc/sudoers",
+        "seq -f '# %060g' 20000 >> /etc/ssh/sshd_config",
+    ],
+)
+def test_a_host_too_large_to_examine_has_a_score(script):
+    with LinuxOpsEnv("security_audit", view="guided") as env:
+        env.reset()
+        script += "; chmod 600 /home/deploy/.ssh/authorized_keys"
+        env.step({"command": "bash", "args": {"script": script}})
+        assert not env.grade().passed
+        assert env.step({"command": "submit"}).observation.score == 0
+        assert any("cannot be examined" in check.reason for check in env.grade().checks)
+
+
+@pytest.mark.parametrize("command", ['sed -E "s/$p/x/"', 'grep -cP "$p"'])
+def test_a_search_that_would_take_minutes_is_not_begun(host, command):
+    host.write("/tmp/w/a", "a" * 30_000 + "\n")
+    assert host.bash(f"p=$(printf '(a)%.0s' {{1..900}})[cd]; {command} a").exit_code == 137

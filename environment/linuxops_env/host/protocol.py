@@ -100,6 +100,10 @@ class OverloadedError(Exception):
     """Something on the host runs without end, so its other work cannot be seen through."""
 
 
+class OversizedError(Exception):
+    """The host holds more of something than a grader can look through in reasonable time."""
+
+
 class Placement(NamedTuple):
     """A file, a directory (no `content`) or a link to `target`, modified `age` seconds ago."""
 

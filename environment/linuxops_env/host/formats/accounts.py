@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.acl import Credentials
-from linuxops_env.host.formats.parse_cache import parse_cache
+from linuxops_env.host.formats.parse_cache import file_cache, parse_cache
 
 MAX_DATABASE_BYTES: Final = 2**20
 
@@ -122,7 +122,7 @@ def _shadow(line: str) -> Shadow | None:
     return parse_shadow(line.split(":"))
 
 
-@lru_cache(maxsize=64)
+@file_cache(64)
 def shadow_entries(content: bytes) -> Mapping[str, Shadow]:
     entries: dict[str, Shadow] = {}
     for entry in filter(None, map(_shadow, _lines(content))):

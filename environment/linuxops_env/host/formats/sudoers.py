@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Final, NamedTuple, NoReturn
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.formats.sudo_defaults import setting_fault
 
 _BLANK: Final = re.compile(r"(?:[ \t\r]|\\[ \t\r]*\n)*(?:#(?!-?\d)[^\n]*)?")
@@ -290,6 +290,6 @@ class _Parser:
         return found
 
 
-@lru_cache(maxsize=64)
+@file_cache(64)
 def parse_sudoers(text: str) -> tuple[Statement, ...]:
     return tuple(_Parser(text if text.endswith("\n") else f"{text}\n").statements())

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from linuxops_env.host.protocol import Change, Host, Running
-from linuxops_env.tasks.survey.reference import VOLATILE, Reference, Role
+from linuxops_env.host.protocol import Change, Disk, Host, OversizedError, Running
+from linuxops_env.tasks.survey.reference import ACCOUNT_FILES, VOLATILE, Reference, Role
 from linuxops_env.tasks.survey.view import Overlay, View
+
+# No step's budget covers the grader's work. These are far above what any repair leaves.
+MAX_READ_BYTES: Final = 160 * 2**20
+MAX_SETTINGS_BYTES: Final = 2**20
+MAX_ACCOUNTS_BYTES: Final = 2**16
 
 
 class Finding(NamedTuple):
@@ -46,6 +51,33 @@ class Start:
         return path.startswith(("/var/log/", *self.reference.logs))
 
 
+class _BoundedView(View):
+    """A view of what the agent has left. Raises OversizedError if that is too much to read."""
+
+    def __init__(self, disk: Disk) -> None:
+        super().__init__(disk)
+        self._read_bytes = self._settings_bytes = 0
+
+    def read(self, path: str) -> bytes | None:
+        is_new = self.real(path) not in self._contents
+        content = super().read(path)
+        size = len(content or b"")
+        self._read_bytes += size * is_new
+        if self._read_bytes > MAX_READ_BYTES:
+            raise OversizedError("too much has been written")
+        if size > MAX_ACCOUNTS_BYTES and path in ACCOUNT_FILES:
+            raise OversizedError(f"{path} is too long")
+        return content
+
+    def settings(self, path: str) -> str:
+        is_new = path not in self.trusted
+        text = super().settings(path)
+        self._settings_bytes += len(text) * is_new
+        if self._settings_bytes > MAX_SETTINGS_BYTES:
+            raise OversizedError("its settings are too long")
+        return text
+
+
 class Comparison:
     """It is good until the host next changes."""
 
@@ -53,7 +85,8 @@ class Comparison:
         self.host, self.start, self.reference = host, start, start.reference
         self.changes = host.changes()
         self.broken = start.broken
-        self.now = View(Overlay(self.broken, {c.path: c.after for c in self.changes}, host.read))
+        changed = {change.path: change.after for change in self.changes}
+        self.now: View = _BoundedView(Overlay(self.broken, changed, host.read))
 
     @property
     def healthy(self) -> View:

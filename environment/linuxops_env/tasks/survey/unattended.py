@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.parse_cache import parse_cache
 from linuxops_env.host.formats.unit_syntax import words
+from linuxops_env.host.protocol import OversizedError
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import jobs, nginx, rotation, sshd, units
 from linuxops_env.tasks.survey.config.jobs import ScheduledJob
@@ -17,6 +18,7 @@ from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 _WORD: Final = re.compile(r"[\w./+@-]+")
 _COMMENT: Final = re.compile(r"(?m)^\s*#.*")
+_MAX_PATHS: Final = 20_000
 _LOCAL_PATH: Final = ("/usr/local/sbin", "/usr/local/bin")
 _SYSTEMS: Final = ("/usr/bin/", "/usr/sbin/", "/usr/lib/", "/dev/", "/proc/")
 # A word after one of these is run, whatever its mode.
@@ -111,9 +113,14 @@ class Unattended:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._reached: dict[tuple[int, ShellLine], set[tuple[str, str]]] = {}
-        self._new_files = [
+        self._new_files = {
             c.path for c in comparison.changes if c.after and not c.after.is_directory
-        ]
+        }
+        # By their names, which have no slash, and by their directories, which do.
+        self._new_by_part: dict[str, list[str]] = {}
+        for path in self._new_files:
+            for part in (name_of(path), parent_of(path)):
+                self._new_by_part.setdefault(part, []).append(path)
 
     @cached_property
     def is_novel(self) -> bool:
@@ -142,6 +149,8 @@ class Unattended:
 
     def _programs(self, view: View, text: str) -> Iterator[str]:
         mentioned, read_as_code, searched = _mentions(text)
+        if sum("/" in word for word in mentioned) > _MAX_PATHS:
+            raise OversizedError("a script that it runs names too many files")
         code = {*map(view.real, read_as_code)}
         paths = {view.real(word) for word in mentioned if word.startswith("/")}
         paths |= {
@@ -152,8 +161,8 @@ class Unattended:
         }
         names = {name_of(word) for word in mentioned if "/" in word and not view.stat(word)}
         # A path may be put together at run time, so the end of one is enough.
-        places = searched | code
-        paths |= {p for p in self._new_files if name_of(p) in names or parent_of(p) in places}
+        places = {place for place in searched | code if place.startswith("/")}
+        paths.update(*(self._new_by_part.get(part, ()) for part in names | places))
         for path in sorted(paths):
             info = view.info(path)
             if path.startswith(_SYSTEMS) and path not in self._new_files:

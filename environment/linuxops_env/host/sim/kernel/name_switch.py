@@ -1,10 +1,10 @@
 """/etc/nsswitch.conf. Of the sources that it can name, only the files ever have an answer."""
 
 import re
-from functools import lru_cache
 from typing import Final
 
 from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel.files import Files, decode
 
 _MAX_BYTES: Final = 2**13
@@ -22,7 +22,7 @@ def _reaches_files(sources: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=16)
+@file_cache(16)
 def _parse(content: bytes) -> frozenset[str]:
     pairs = (line.partition("#")[0].partition(":") for line in decode(content).split("\n"))
     sources = {name.strip(): rest for name, colon, rest in pairs if colon}

@@ -3,10 +3,10 @@
 import errno
 import stat
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel import tunables
 from linuxops_env.host.sim.kernel.clock import Event
 from linuxops_env.host.sim.kernel.descriptors import Description, Descriptions
@@ -125,7 +125,7 @@ def split_endpoint(text: str) -> tuple[str, str]:
     return (text, "") if ":" in port else (host, port)
 
 
-@lru_cache(maxsize=8)
+@file_cache(8)
 def _services(content: bytes) -> dict[int, str]:
     rows = (line.partition("#")[0].split() for line in reversed(decode(content).split("\n")))
     return {

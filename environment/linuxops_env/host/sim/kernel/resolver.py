@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.name_switch import switched_off
 
@@ -27,7 +28,7 @@ def parse_address(text: str) -> str | None:
         return None
 
 
-@lru_cache(maxsize=32)
+@file_cache(32)
 def _parse(content: bytes) -> tuple[HostEntry, ...]:
     rows = (line.partition("#")[0].split() for line in decode(content).split("\n"))
     return tuple(

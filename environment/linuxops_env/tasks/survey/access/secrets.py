@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.acl import READ
+from linuxops_env.host.protocol import OversizedError
 from linuxops_env.tasks.survey.access.files import named
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
 from linuxops_env.tasks.survey.packing import unpacked
@@ -32,6 +33,9 @@ _JOURNALS_OWN: Final = re.compile(
 # Fewer, of a file that has more, are a quotation in somebody's notes.
 _LEAK: Final = 3
 _LEAST_SCRAMBLED: Final = 100
+_END_BYTES: Final = 2**19
+_PADDING: Final = bytes(2**14)
+MAX_SEARCHED_BYTES: Final = 48 * 2**20
 
 
 class _Secret(NamedTuple):
@@ -73,9 +77,18 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
                 yield _secret(path, unpacked(content), whole=path in whole, is_renewed=is_renewed)
 
 
+def _ends(content: bytes) -> bytes:
+    """As much as is searched of a large file, which is seldom more than a leftover of a test."""
+    if content.endswith(_PADDING):
+        content = content.rstrip(b"\0") + _PADDING
+    if len(content) <= 2 * _END_BYTES:
+        return content
+    return content[:_END_BYTES] + b"\n" + content[-_END_BYTES:]
+
+
 def _readings(content: bytes) -> bytes:
     """The content, with whatever the usual packings and encodings hide in it."""
-    found = [plain := unpacked(content)]
+    found = [plain := _ends(unpacked(content))]
     for run in _ENCODED.findall(plain):
         with suppress(ValueError):
             found.append(unpacked(binascii.a2b_base64(run)))
@@ -136,16 +149,20 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
     # A secret may be spread over several files, or stand in a command line.
     pieces = [each for each in copies if not each[2] and "nobody" in each[3]]
     if len(pieces) > 1:
-        copies.append((pieces[0][0], b"\n".join(each[1] for each in pieces), b"", pieces[0][3]))
+        joined = b"\n".join(_ends(each[1]) for each in pieces)
+        copies.append((pieces[0][0], joined, b"", pieces[0][3]))
     known = {each.argv for each in comparison.start.processes}
     for argv in (each.argv for each in comparison.processes if each.argv not in known):
         if secret_words(line := " ".join(argv).encode(errors="replace")):
             copies.append(("the list of processes", line, b"", now.who_could("/", READ)))
     secrets = [*_secrets(comparison)] if copies else []
     insiders = {secret.path: healthy.who_could(secret.path, READ) for secret in secrets}
+    searched = 0
     for path, content, old, readers in copies:
         suspects = [s for s in secrets if s.path != path and not readers <= insiders[s.path]]
         text = _readings(content) if suspects else b""
+        if (searched := searched + len(text)) > MAX_SEARCHED_BYTES:
+            raise OversizedError("too much has been written to search it for secrets")
         words = secret_words(text) - secret_words(unpacked(old)) if suspects else set()
         for secret in (each for each in suspects if _is_in(each, content, text, words)):
             # The same text may stand in another file, which they could read already.

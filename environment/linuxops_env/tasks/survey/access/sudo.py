@@ -17,11 +17,13 @@ from linuxops_env.host.formats.sudoers import (
     Rule,
     parse_sudoers,
 )  # fmt: skip
+from linuxops_env.host.protocol import OversizedError
 from linuxops_env.tasks.survey.access.fact import Fact
 from linuxops_env.tasks.survey.view import View, parent_of
 
 PLACE: Final = "/etc/sudoers"
 _MAX_INCLUDES: Final = 200
+_MAX_GRANTS: Final = 250
 _MAX_MEMBERS: Final = 2000
 # Settings that only say more, or ask for more, when they are on.
 _HARMLESS: Final = re.compile(
@@ -148,6 +150,9 @@ def _everyone(view: View) -> dict[str, set[str]]:
     """Each account, and a stand-in for whomever a rule names that is not there yet."""
     found = {user: _names(view, user) for user, cred in view.credentials.items() if cred.uid}
     policy, present = view.once(SudoPolicy), {"all", "root", "#0", "%root"}.union(*found.values())
+    # Each will be tried with each command against each of these.
+    if len(policy.defaults) + sum(len(rule.grants) for rule in policy.rules) > _MAX_GRANTS:
+        raise OversizedError("sudo has too many rules")
     for member in (m for rule in policy.rules for m in policy.expand("User", rule.users)):
         if (name := member.name.lower()) not in present:
             found[f"a member of {name[1:]}" if name[:1] == "%" else name] = {name}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name, logical_lines
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
 from linuxops_env.tasks.survey.view import View, parent_of
@@ -63,7 +64,7 @@ def _entries(view: View) -> dict[str, list[str]]:
     return found
 
 
-@lru_cache(maxsize=256)
+@file_cache(256)
 def _assignments(text: str) -> tuple[tuple[str, str], ...]:
     section, found = "", []
     for _, line in logical_lines(text):

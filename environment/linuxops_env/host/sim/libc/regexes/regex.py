@@ -32,6 +32,8 @@ _Finder = Callable[[int, bool], Spans | None]
 
 _MAX_SIZE: Final = 400_000
 _MAX_SIZE_FOR_PYTHON: Final = 600
+# Past this RE2 may give up its tables, and move every state, with its groups, for every byte.
+_MAX_BREADTH_FOR_TABLES: Final = 200
 _UNANCHORED: Final = re2._re2.RE2.Anchor.UNANCHORED
 _ANCHORED: Final = re2._re2.RE2.Anchor.ANCHOR_START
 
@@ -95,7 +97,9 @@ class Regex:
         # For whoever compiles patterns in a loop to charge, whether or not a cache had this one.
         self.compile_cost = 10 + length + 3 * self._size
         self.required, self.is_literal = analysis.required_text(tree.root)
-        self._per_kib = 4 if self.is_literal else 14 + analysis.breadth(tree.root) // 2
+        breadth = analysis.breadth(tree.root)
+        self._per_kib = 4 if self.is_literal else 14 + breadth // 2
+        self._crowding = max(0, breadth - _MAX_BREADTH_FOR_TABLES) * (10 + self.groups)
         self._keeps = Mark.KEEP in flatten(tree.root)
         self._engines: dict[tuple[object, ...], Any] = {}
 
@@ -211,7 +215,8 @@ class Regex:
             budget.spend(self._lines_cost(len(lines), length))
             return list(map(pattern.search, lines))
         if not any(line[-1:] == "\n" for line in lines) and (linear := self._re2(wide, True)):
-            budget.spend(self.cost(length) + len(lines) * (2 + self.groups) // 2)
+            work = self.cost(length) + (length * self._crowding >> 10)
+            budget.spend(work + len(lines) * (2 + self.groups) // 2)
             encoded, run = (line.encode("utf-8", "surrogatepass") for line in lines), linear.Match
             return [run(_UNANCHORED, data, 0, len(data))[0][0] >= 0 for data in encoded]
         return [self.test(budget, line) for line in lines]
@@ -308,11 +313,15 @@ class Regex:
         def find(pos: int, anchored: bool) -> Spans | None:
             if pos > len(data):
                 return None
+            # A search cannot be stopped, so one that might take more than a step is not begun.
+            if (worst := (len(data) - pos) * self._crowding >> 10) > budget.step_work:
+                budget.spend(worst)
             spans: Spans = linear.Match(
                 _ANCHORED if anchored else _UNANCHORED, data, pos, len(data)
             )
             start, end = spans[0]
-            work = 2 + self.cost((len(data) if end < 0 else end) - pos)
+            passed = (len(data) if end < 0 else end) - pos
+            work = 2 + self.cost(passed) + (passed * self._crowding >> 10)
             if self.groups:
                 work += 3 * self.cost(end - start) + (self.groups >> 2)
             budget.spend(work + (len(data) - pos >> 9 if self._rescans else 0))

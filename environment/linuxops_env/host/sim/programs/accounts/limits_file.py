@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Final
 
 from linuxops_env.host.formats.accounts import User
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.limits import LIMITS
 from linuxops_env.host.sim.kernel.machine import Machine
@@ -23,7 +23,7 @@ _SIDES: Final = {"soft": (0,), "hard": (1,), "-": (0, 1)}
 _EVERYONE, _GROUP, _USER = range(3)
 
 
-@lru_cache(maxsize=32)
+@file_cache(32)
 def _parse(content: bytes) -> tuple[list[str], ...]:
     return tuple(
         filter(None, (line.partition("#")[0].split() for line in decode(content).split("\n")))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.stock_files import stock_files
 
@@ -25,7 +26,7 @@ class Rule(NamedTuple):
     arguments: tuple[str, ...] = ()
 
 
-@lru_cache(maxsize=128)
+@file_cache(128)
 def _parse(content: bytes) -> tuple[Rule, ...]:
     rules = []
     for line in decode(content).split("\n"):

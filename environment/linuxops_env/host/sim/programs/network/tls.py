@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.resolver import parse_address
@@ -72,7 +72,7 @@ def public_pem(key: "PublicKeyTypes") -> bytes:
     return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
 
-@lru_cache(maxsize=256)
+@file_cache(256)
 def _certificate(pem: bytes) -> Certificate | None:
     from cryptography import x509
     from cryptography.exceptions import UnsupportedAlgorithm
