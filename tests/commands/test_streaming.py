@@ -66,5 +66,5 @@ def test_zcat_stops_expanding_when_its_reader_has_gone(sh):
     assert sh("truncate -s 2G z; gzip z; zcat z.gz | head -c 3 | wc -c") == "3\n"
 
 
-def test_rsync_refuses_another_host(host):
-    assert "not supported" in host.bash("rsync -a /etc/ web1:/tmp/etc").stderr
+def test_rsync_refuses_its_own_daemon(host):
+    assert "not supported" in host.bash("rsync -a /etc/ localhost::etc").stderr
