@@ -4,7 +4,8 @@ import pytest
 
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.host.sim.kernel import processes
-from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.host.sim.kernel.budget import Budget, Overworked
+from linuxops_env.host.sim.kernel.journal import JournalSink
 from linuxops_env.tasks.survey.view import View
 
 
@@ -12,6 +13,7 @@ from linuxops_env.tasks.survey.view import View
     "script",
     [
         "cat /",
+        "lsof --links x; lsof +L99999999999999999999",
         "ln -s /proc/self/fd/1 out; chmod 600 out; chown 1 /dev/stdout; touch out; ln -L out x",
         "echo 'x /run tmpfs ro 0 0' >> /etc/fstab; reboot",
     ],
@@ -87,3 +89,9 @@ def test_a_host_too_large_to_examine_has_a_score(script):
 def test_a_search_that_would_take_minutes_is_not_begun(host, command):
     host.write("/tmp/w/a", "a" * 30_000 + "\n")
     assert host.bash(f"p=$(printf '(a)%.0s' {{1..900}})[cd]; {command} a").exit_code == 137
+
+
+def test_zeros_for_the_journal_are_counted_as_lines(host):
+    host.machine.budget.refill(1000)
+    with pytest.raises(Overworked):
+        JournalSink("x").write(host.machine, host.machine.processes.get(1), bytes(2000))

@@ -113,6 +113,7 @@ class Unattended:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._reached: dict[tuple[int, ShellLine], set[tuple[str, str]]] = {}
+        self._named: dict[tuple[int, str], list[str]] = {}
         self._new_files = {
             c.path for c in comparison.changes if c.after and not c.after.is_directory
         }
@@ -140,7 +141,9 @@ class Unattended:
                 if (each := pending.pop()) not in seen:
                     seen.add(each)
                     text = _COMMENT.sub("", each.preamble + each.text)
-                    paths = {*self._programs(view, text)}
+                    if (id(view), text) not in self._named:
+                        self._named[id(view), text] = [*self._programs(view, text)]
+                    paths = [p for p in self._named[id(view), text] if (p, each.user) not in found]
                     found |= {(path, each.user) for path in paths}
                     pending += [ShellLine(each.user, view.text(path)) for path in paths]
                     pending += self._started(view, text)

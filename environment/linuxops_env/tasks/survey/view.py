@@ -74,6 +74,7 @@ class View:
         self._infos: dict[str, FileInfo | None] = {}
         self._routes: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._contents: dict[str, bytes | None] = {}
+        self._texts: dict[bytes, str] = {}
         self._names: dict[str, Sequence[str]] = {}
         self._entering: dict[str, frozenset[str]] = {}
         self._derived: dict[object, Any] = {}
@@ -165,7 +166,10 @@ class View:
         return self._contents[real]
 
     def text(self, path: str) -> str:
-        return (self.read(path) or b"").decode(errors="replace").replace("\0", "")
+        content = self.read(path) or b""
+        if content not in self._texts:
+            self._texts[content] = content.rstrip(b"\0").decode(errors="replace").replace("\0", "")
+        return self._texts[content]
 
     def settings(self, path: str) -> str:
         if self.stat(path):

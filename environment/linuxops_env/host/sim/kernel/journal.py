@@ -167,8 +167,9 @@ class Journal:
         held = self._unfinished
         if held is not None and held.process.pid == process.pid:
             data, self._unfinished = held.data + data, None
+        data = data.replace(b"\0", b"\n")
         self._machine.budget.spend(data.count(b"\n") + (len(data) >> 8))
-        *lines, rest = data.replace(b"\0", b"\n").split(b"\n")
+        *lines, rest = data.split(b"\n")
         for line in lines:
             self._log_line(sink, process, line)
         if rest:

@@ -135,6 +135,8 @@ def _lsof_test(process: Process, key: str, value: str) -> _Test:
         return _socket_test(process, value)
     if key in ("", "D", "directory"):
         return _path_test(process, value, key)
+    if key == "links" and not (value.isdecimal() and len(value) < 19):
+        process.unsupported(f"a count of links such as {value[:40]!r}")
     tests: dict[str, _Test] = {
         "p": lambda held: str(held.record.pid) in items,
         "u": lambda held: held.record.cred.uid in map(accounts.uid, items),
