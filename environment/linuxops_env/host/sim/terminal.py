@@ -171,7 +171,9 @@ class Step:
     def run(self, script: str) -> int:
         machine, table, pid = self._machine, self._machine.processes, self.terminal.pid
         shell = table.own_routine(pid)
-        assert isinstance(shell, Shell) and isinstance(prompt := shell.frames[0], _Prompt)
+        assert isinstance(shell, Shell)
+        prompt = shell.frames[0]
+        assert isinstance(prompt, _Prompt)
         record = table.update(pid, job=table.next_pid(), stopped=False, cpu=0.0)
         self.terminal = self.terminal._replace(left=shell.copy())
         prompt.script, prompt.is_idle = script, False

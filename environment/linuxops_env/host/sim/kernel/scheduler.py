@@ -79,7 +79,7 @@ class Scheduler:
         # Most timed waits end before the clock moves, so their alarms are set only when it does.
         self._unset_alarms: dict[_Key, None] = parent._unset_alarms.copy() if parent else {}
         self._pacing: Pacing = parent._pacing.fork() if parent else Pacing()
-        # A background turn has this whatever the step has left, so no service is cut short by chance.
+        # A background turn has this whatever the step has left, so luck cuts no service short.
         self._background_work = self._budget.step_work // 2
         self._memory: MemoryWatch = parent._memory.fork() if parent else MemoryWatch()
         self._in_turn: list[_Key] = []
