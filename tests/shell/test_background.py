@@ -49,6 +49,8 @@ def test_a_fork_of_a_fork_agrees_with_a_host_that_was_never_forked(host):
         "nohup nice env sudo -u nobody timeout 999 sh -c 'sleep 100; echo late'",
         "su -c 'flock lock sleep 100; echo late'",
         "echo 100 | xargs sleep; echo late",
+        r"touch late; find late -exec sleep 100 \; -print",
+        r"touch 40 60; find 40 60 -exec sleep {} + ; echo late",
         "mkdir d; printf '#!/bin/sh\\nsleep 100' > d/a; chmod +x d/a; run-parts --report d; echo late",
         "systemd-run -q --wait sleep 100; echo late",
         "(sleep 100; echo late) | systemd-run -q --pipe cat",
@@ -100,3 +102,31 @@ def test_a_deleted_log_that_a_job_holds_keeps_its_space(sh):
         sh(f"{used}; lsof +L1 | grep -c ^sleep.*deleted; pkill sleep; sleep 1; {used}")
         == "284\n1\n0\n"
     )
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        r"-print -exec NAP \; -printf '%P %d\n'",
+        r"-depth -exec NAP \; -print -delete",
+        r"-name b -prune -exec NAP \; -o -print",
+        r"-type f -fprint ../list -exec NAP \; -exec rm {} \; -print",
+        r"-type f -newer a/x -exec NAP \; -exec touch a/x \; -print",
+        r"-path x/ -o -execdir sh -c 'NAP; echo $@' - {} + -exec echo {} +",
+        r"-exec sh -c 'NAP; [ -d $0 ]' {} \; -print -o -name y -print -quit",
+        r"-ok NAP \; -print",
+    ],
+)
+def test_find_gives_the_same_whether_or_not_its_commands_sleep(host, expression):
+    host.bash("mkdir -p t/a t/b/c; cd t; touch -d yesterday a/x; touch a/y b/c/z b/w")
+    script = f"(yes | find a nothing b {expression}; echo $?; cat ../list; find) > ../log 2>&1 &"
+    results = []
+    for nap in ("sleep 0", "sleep 5"):
+        forked = host.fork()
+        forked.bash(script.replace("NAP", nap))
+        for _ in range(12):
+            forked = forked.fork()
+            forked.bash("sleep 4")
+        results.append(forked.bash("jobs -r; cat ../log").stdout)
+    assert results[0] == results[1]
+    assert "No such file or directory" in results[0]

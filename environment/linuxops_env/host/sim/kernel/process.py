@@ -228,6 +228,11 @@ class Process(Streams):
         """How a child ended, or None if the routine must WAIT for that."""
         return self.table.reap(pid)
 
+    def give_way_to(self, pid: int) -> Exit | None:
+        """Like `reap`, after the child has run as far as it can with no time passing."""
+        self.machine.cluster.scheduler.run_child(self, pid)
+        return self.table.reap(pid)
+
     # Waiting in the middle of a turn
 
     def wait_for(self, pid: int) -> Exit:

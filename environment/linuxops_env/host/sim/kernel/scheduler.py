@@ -157,6 +157,15 @@ class Scheduler:
         while self._ready and self._budget.total > 2 * RESERVE:
             self.run_one()
 
+    def run_child(self, process: Caller, child: int) -> None:
+        """Run a child, and whoever it needs, until it ends or time would have to pass."""
+        live, first = process.machine.processes.live, (process.machine.index, child)
+        if len(self._in_turn) <= MAX_NESTED_TURNS:
+            while child in live and process.pid in live and self.run_one(first):
+                pass
+        if process.pid not in live:
+            raise Ended
+
     def wait_in_turn(
         self, process: Caller, finished: Callable[[], bool], wait: Wait, child: int | None = None
     ) -> None:

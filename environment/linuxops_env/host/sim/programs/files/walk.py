@@ -56,7 +56,7 @@ def _behind_link(files: Files, path: str, link: Inode) -> Inode:
 
 def walk_tree(
     files: Files,
-    top: Node,
+    top: Node | list[Node],
     on_error: OnError,
     *,
     follow: bool = False,
@@ -65,8 +65,11 @@ def walk_tree(
     by_inode: bool = False,
     max_depth: int = sys.maxsize,
 ) -> Iterator[Node]:
-    """Parents first. With `revisit`, each directory that was not pruned comes again at its end."""
-    pending = [top]
+    """Parents first. With `revisit`, each directory that was not pruned comes again at its end.
+
+    Given a list, it uses that as its stack, from which a later walk can go on.
+    """
+    pending = top if isinstance(top, list) else [top]
     while pending:
         node = pending.pop()
         if follow and node.parent and not node.leaving and not _follow(files, node, on_error):
@@ -77,12 +80,16 @@ def walk_tree(
         if revisit:
             node.leaving = True
             pending.append(node)
-        if node.depth < max_depth and not (one_volume and node.inode.dev != top.inode.dev):
+        if node.depth < max_depth and not (one_volume and _is_mount_point(node)):
             try:
                 children = _children(files, node)
                 pending += sorted(children, key=lambda n: -n.inode.ino) if by_inode else children
             except OSError as error:
                 on_error(node, error)
+
+
+def _is_mount_point(node: Node) -> bool:
+    return node.parent is not None and node.inode.dev != node.parent.inode.dev
 
 
 def _follow(files: Files, node: Node, on_error: OnError) -> bool:

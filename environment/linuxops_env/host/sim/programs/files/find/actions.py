@@ -6,7 +6,8 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.streams import STREAM_PATHS
 from linuxops_env.host.sim.programs.files.find.printing import Render, compile_format, long_format
-from linuxops_env.host.sim.programs.files.find.search import Quit, Search, Test
+from linuxops_env.host.sim.programs.files.find.progress import Batch
+from linuxops_env.host.sim.programs.files.find.search import Quit, Search, Suspended, Test
 from linuxops_env.host.sim.programs.files.messages import confirm, curly, parent_name
 from linuxops_env.host.sim.programs.files.walk import Node
 from linuxops_env.host.sim.programs.files.xargs import MAX_COMMAND_BYTES
@@ -18,7 +19,10 @@ def _sink(search: Search, path: str) -> Callable[[str], None]:
     if path in STREAM_PATHS:
         return lambda text: process.write(text, STREAM_PATHS[path])
     if path not in search.sinks:
-        held: list[str] = []
+        if path not in search.progress.unwritten:
+            with process.reporting(curly(path)):
+                process.files.write(path, b"")
+        held = search.progress.unwritten.setdefault(path, [])
 
         def hold(text: str) -> None:
             process.machine.budget.spend(1 + (len(text) >> 4))
@@ -28,8 +32,6 @@ def _sink(search: Search, path: str) -> Callable[[str], None]:
             with process.reporting(curly(path)):
                 process.files.append(path, "".join(held))
 
-        with process.reporting(curly(path)):
-            process.files.write(path, b"")
         search.sinks[path] = hold
         search.at_end.append(flush)
     return search.sinks[path]
@@ -90,9 +92,8 @@ class _Command:
     def __init__(self, search: Search, word: str) -> None:
         self.search, self.asks, self.local = search, word.startswith("-ok"), word.endswith("dir")
         self.argv: list[str] = []
-        self.names: list[str] = []
-        self.size = 0
-        self.directory: str | None = None
+        self.batch = search.progress.batches.setdefault(len(search.pending), Batch())
+        search.runs_commands = True
         while (arg := search.argument(word)) != ";":
             if arg == "+" and not self.asks and self.argv and "{}" in self.argv[-1]:
                 break
@@ -139,31 +140,39 @@ class _Command:
             directory = parent_name(node.path)
             name = "/" if node.name == "/" else f"./{node.name}{'/' * node.path.endswith('/')}"
         if not self.gathers:
-            if self.asks and not confirm(process, f"< {self.argv[0]} ... {node.path} > ? "):
+            must_ask = self.asks and self.search.progress.child is None
+            if must_ask and not confirm(process, f"< {self.argv[0]} ... {node.path} > ? "):
                 return False
             process.machine.budget.spend_bytes(sum(a.count("{}") for a in self.argv) * len(name))
             return self._run([arg.replace("{}", name) for arg in self.argv], directory)
-        size = len(encode(name)) + 1
-        if directory != self.directory or self.size + size > MAX_COMMAND_BYTES:
+        size, batch = len(encode(name)) + 1, self.batch
+        if directory != batch.directory or batch.size + size > MAX_COMMAND_BYTES:
             self.flush()
-        self.names.append(name)
-        self.directory, self.size = directory, self.size + size
+        batch.names.append(name)
+        batch.directory, batch.size = directory, batch.size + size
         return True
 
     def flush(self) -> None:
-        names, self.names = self.names, []
-        self.size = sum(len(encode(arg)) + 1 for arg in self.argv)
-        if names and not self._run([*self.argv, *names], self.directory):
+        batch = self.batch
+        if batch.names and not self._run([*self.argv, *batch.names], batch.directory):
             self.search.status = 1
+        batch.names, batch.size = [], sum(len(encode(arg)) + 1 for arg in self.argv)
 
     def _run(self, argv: list[str], directory: str | None) -> bool:
-        process = self.search.process
-        try:
-            cwd = directory and process.files.realpath(directory)
-            return process.run(argv, cwd=cwd, stdin=b"" if self.asks else None) == 0
-        except OSError as error:
-            process.warn(f"{curly(argv[0])}: {error.strerror}")
-            return False
+        process, progress = self.search.process, self.search.progress
+        if progress.child is None:
+            try:
+                cwd = directory and process.files.realpath(directory)
+                no_input = self.asks and process.table.descriptions.pipe_of(b"", process.cred.uid)
+                progress.child = process.spawn(argv, cwd=cwd, fds={0: no_input} if no_input else {})
+            except OSError as error:
+                process.warn(f"{curly(argv[0])}: {error.strerror}")
+                return False
+        how = process.give_way_to(progress.child)
+        if how is None:
+            raise Suspended
+        progress.child = None
+        return how.shell_status == 0
 
 
 # Any of these in an expression turns the default -print off.

@@ -49,7 +49,7 @@ def _name(search: Search, word: str) -> Test:
 def _path(search: Search, word: str) -> Test:
     pattern = search.argument(word)
     if pattern.endswith("/") and pattern not in (search.process.args[0], "/"):
-        search.process.warn(
+        search.warn_once(
             f"warning: {word} {pattern} will not match anything because it ends with /."
         )
     matches = compile_glob(pattern, word.startswith("-i"))
@@ -184,7 +184,7 @@ def _newer(search: Search, word: str) -> Test:
     own, other = letters[0], letters[1]
     if other == "t":
         text = search.argument(word)
-        since = parse_date(text, search.process.now)
+        since = parse_date(text, search.progress.began)
         if since is None:
             search.process.die(
                 f"I cannot figure out how to interpret {curly(text)} as a date or time"
@@ -202,7 +202,7 @@ def _permissions(search: Search, word: str) -> Test:
     if of_file is None or of_directory is None or re.match(r"\+[0-7]", text):
         search.process.die(f"invalid mode {curly(text)}")
     if kind == "/" and not of_directory:
-        search.process.warn(
+        search.warn_once(
             f"warning: you have specified a mode pattern {text} (which is equivalent to /000). "
             "The meaning of -perm /000 has now been changed to be consistent with -perm -000; "
             "that is, while it used to match no files, it now matches all files."

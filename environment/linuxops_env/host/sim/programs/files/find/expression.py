@@ -26,6 +26,8 @@ _Token = str | Test
 
 def compile_expression(search: Search) -> Test:
     tokens = _read_tokens(search)[::-1]
+    if search.runs_commands:
+        tokens = [t if isinstance(t, str) else search.once_for_each_file(t) for t in tokens]
     test = _sequence(search, tokens, "", 0) if tokens else _always
     if tokens:
         search.process.die("you have too many ')'")
@@ -84,7 +86,7 @@ def _take_option(search: Search, word: str) -> bool:
         case "-follow":
             search.links = "L"
         case "-daystart":
-            search.origin = process.now // DAY * DAY + DAY
+            search.origin = search.progress.began // DAY * DAY + DAY
         case "-ignore_readdir_race" | "-noignore_readdir_race":
             search.ignore_races = word.startswith("-i")
         case "-files0-from":

@@ -67,7 +67,7 @@ _FIELDS: Final[dict[str, Callable[[Search, Node], object]]] = {
     "g": lambda search, node: search.process.machine.accounts.group_name(node.inode.gid),
     "G": lambda search, node: node.inode.gid,
     "h": lambda search, node: _leading_directories(node),
-    "H": lambda search, node: search.start,
+    "H": lambda search, node: search.progress.start,
     "i": lambda search, node: node.inode.ino,
     "k": lambda search, node: node.inode.blocks * (BLOCK // 1024),
     "l": lambda search, node: node.inode.target if node.inode.is_link else "",
@@ -75,7 +75,7 @@ _FIELDS: Final[dict[str, Callable[[Search, Node], object]]] = {
     "M": lambda search, node: stat.filemode(node.inode.mode),
     "n": lambda search, node: node.inode.nlink,
     "p": lambda search, node: node.path,
-    "P": lambda search, node: node.path[len(search.start) :].removeprefix("/"),
+    "P": lambda search, node: node.path[len(search.progress.start) :].removeprefix("/"),
     "s": lambda search, node: node.inode.size,
     "S": lambda search, node: _sparseness(node.inode),
     "u": lambda search, node: search.process.machine.accounts.user_name(node.inode.uid),
@@ -106,7 +106,7 @@ def _directive(search: Search, piece: re.Match[str]) -> Render:
         return lambda node: "%"
     is_time = letter in _WHOLE_TIMES or len(letter) == 2
     if not is_time and letter not in _FIELDS:
-        process.warn(f"warning: unrecognized format directive `%{letter}'")
+        search.warn_once(f"warning: unrecognized format directive `%{letter}'")
         return lambda node: piece[0]
 
     def render(node: Node) -> str:
@@ -135,7 +135,7 @@ def compile_format(search: Search, template: str) -> Render:
         if text[0] == "\\" and text[1:2] in tuple("01234567abfnrtv\\"):
             text = unescape(text)
         elif text[0] == "\\":
-            search.process.warn(f"warning: unrecognized escape `{text}'")
+            search.warn_once(f"warning: unrecognized escape `{text}'")
         parts.append(_constant(text))
 
     def render(node: Node) -> str:

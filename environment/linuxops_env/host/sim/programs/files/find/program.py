@@ -8,8 +8,10 @@ from typing import Final
 from linuxops_env.host.sim.kernel.files import decode
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
+from linuxops_env.host.sim.kernel.routines import WAIT, Routine, Wait
 from linuxops_env.host.sim.programs.files.find.expression import compile_expression
-from linuxops_env.host.sim.programs.files.find.search import Quit, Search, Test
+from linuxops_env.host.sim.programs.files.find.progress import Progress
+from linuxops_env.host.sim.programs.files.find.search import Quit, Search, Suspended, Test
 from linuxops_env.host.sim.programs.files.messages import curly
 from linuxops_env.host.sim.programs.files.walk import Node, start_node, walk_tree
 
@@ -18,7 +20,24 @@ _STARTS_EXPRESSION: Final = re.compile(r"-.+|[(!]", re.DOTALL)
 
 
 @command("/usr/bin/find")
-def find(process: Process) -> int:
+def find(process: Process) -> int | Routine:
+    progress = Progress(process.now)
+    status = _go_on(process, progress)
+    return _Sleeping(progress) if status is None else status
+
+
+class _Sleeping(Routine):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def resume(self, process: Process) -> int | Wait:
+        is_running = self.progress.child in process.table.live
+        status = None if is_running else _go_on(process, self.progress)
+        return WAIT if status is None else status
+
+
+def _go_on(process: Process, progress: Progress) -> int | None:
+    """The exit status, or None if a command is still running."""
     pending, links, starts = process.args[::-1], "P", []
     while pending and _LEADING_OPTION.fullmatch(pending[-1]):
         option = pending.pop()
@@ -29,13 +48,23 @@ def find(process: Process) -> int:
         links = option[1] if len(option) == 2 else links
     while pending and not _STARTS_EXPRESSION.fullmatch(pending[-1]):
         starts.append(pending.pop())
-    search = Search(process, links, pending[::-1])
+    search = Search(process, links, pending[::-1], progress)
     test = compile_expression(search)
-    with suppress(Quit):
-        for start in _starting_points(search, starts):
-            _search_from(search, start, test, 1 + (len(pending) >> 1))
-    for finish in search.at_end:
-        finish()
+    if progress.starts is None:
+        progress.starts = _starting_points(search, starts)[::-1]
+    unvisited = progress.take_out(process.machine.table)
+    try:
+        with suppress(Quit):
+            while unvisited or progress.starts:
+                unvisited = unvisited or _top_of(search, progress.starts.pop())
+                _walk(search, unvisited, test, 1 + (len(pending) >> 1))
+        unvisited, progress.starts = [], []
+        for finish in search.at_end:
+            finish()
+    except Suspended:
+        progress.status = search.status
+        progress.put_away(unvisited)
+        return None
     return search.status
 
 
@@ -51,8 +80,17 @@ def _starting_points(search: Search, named: list[str]) -> list[str]:
     return names.removesuffix("\0").split("\0") if names else []
 
 
-def _search_from(search: Search, start: str, test: Test, work: int) -> None:
-    files = search.process.files
+def _top_of(search: Search, start: str) -> list[Node]:
+    search.progress.start = start
+    try:
+        return [start_node(search.process.files, start, follow=search.links != "P")]
+    except OSError as error:
+        search.add(curly(start), error)
+        return []
+
+
+def _walk(search: Search, unvisited: list[Node], test: Test, work: int) -> None:
+    files, answers = search.process.files, search.progress.answers
     spend, late = files.table.budget.spend, search.depth_first
 
     def report(node: Node, error: OSError) -> None:
@@ -65,15 +103,9 @@ def _search_from(search: Search, start: str, test: Test, work: int) -> None:
         elif not (search.ignore_races and error.errno == errno.ENOENT):
             search.add(curly(node.path), error)
 
-    try:
-        top = start_node(files, start, follow=search.links != "P")
-    except OSError as error:
-        search.add(curly(start), error)
-        return
-    search.start = start
     for node in walk_tree(
         files,
-        top,
+        unvisited,
         report,
         follow=search.links == "L",
         one_volume=search.one_volume,
@@ -82,4 +114,10 @@ def _search_from(search: Search, start: str, test: Test, work: int) -> None:
     ):
         if node.depth >= search.min_depth and (node.leaving or not (late and node.inode.is_dir)):
             spend(work)
-            test(node)
+            try:
+                test(node)
+            except Suspended:
+                unvisited.append(node)
+                raise
+            answers.clear()
+            search.answered = 0
