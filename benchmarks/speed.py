@@ -17,16 +17,15 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from contextlib import closing
-from linuxops_env.host.backends import Platform
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
+from linuxops_env.host.backends import Platform
 from linuxops_env.host.real import doctor
-from linuxops_env.host.sim.host import SimHost
 from linuxops_env.models import Backend
 from linuxops_env.tasks.catalog import built_in
 

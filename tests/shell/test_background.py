@@ -51,7 +51,7 @@ def test_a_fork_of_a_fork_agrees_with_a_host_that_was_never_forked(host):
         "echo 100 | xargs sleep; echo late",
         r"touch late; find late -exec sleep 100 \; -print",
         r"touch 40 60; find 40 60 -exec sleep {} + ; echo late",
-        "mkdir d; printf '#!/bin/sh\\nsleep 100' > d/a; chmod +x d/a; run-parts --report d; echo late",
+        "printf '#!/bin/sh\\nsleep 100' > a; chmod +x a; run-parts --report .; echo late",
         "systemd-run -q --wait sleep 100; echo late",
         "(sleep 100; echo late) | systemd-run -q --pipe cat",
         "systemd-run -qru x -p Type=oneshot --no-block sleep 100; service x start; echo late",
@@ -94,9 +94,8 @@ def test_a_job_that_waits_in_the_middle_of_a_turn_for_too_long_is_given_up_loudl
 
 
 def test_a_deleted_log_that_a_job_holds_keeps_its_space(sh):
-    sh(
-        "mkdir d; mount -t tmpfs -o size=1m tmpfs d; { seq 50000; sleep 99; } > d/log & sleep 1; rm d/log"
-    )
+    sh("mkdir d; mount -t tmpfs -o size=1m tmpfs d")
+    sh("{ seq 50000; sleep 99; } > d/log & sleep 1; rm d/log")
     used = "df --output=used d | tail -1 | tr -d ' '"
     assert (
         sh(f"{used}; lsof +L1 | grep -c ^sleep.*deleted; pkill sleep; sleep 1; {used}")

@@ -9,7 +9,8 @@ from linuxops_env.host.formats.bash.syntax import ParseError
 # Each script, and each cut off at two thirds of its lines, which leaves about half of them invalid.
 JUDGE = r"""
 mkdir /tmp/scripts; cd /tmp/scripts; n=0
-{ grep -rIlE '^#! ?(/usr)?/bin/(env )?(ba|da)?sh' /etc /usr/{bin,sbin,lib,libexec} /var/lib/dpkg/info
+{ grep -rIlE '^#! ?(/usr)?/bin/(env )?(ba|da)?sh' \
+    /etc /usr/{bin,sbin,lib,libexec} /var/lib/dpkg/info
   find /usr/share/bash-completion /etc/profile /etc/bash.bashrc /usr/lib/git-core/mergetools -type f
 } | while read -r path; do
     n=$((n + 1)); cp "$path" $n; head -n $(($(wc -l < $n) * 2 / 3)) $n > $n.cut

@@ -228,10 +228,9 @@ class MemoryBudget:
         self._freed_count = self._freed_bytes = 0
         await self._runner.settle()
         started = time.monotonic()
-        if not self._has_room():
-            if started > self._next_emptying or not self._table:
-                self._next_emptying = started + CACHE_SECONDS
-                allocator.empty_caches()
+        if not self._has_room() and (started > self._next_emptying or not self._table):
+            self._next_emptying = started + CACHE_SECONDS
+            allocator.empty_caches()
         allocator.collect()
         self._next_collection = started + 30 * (time.monotonic() - started)
         self._memory.read()

@@ -44,11 +44,16 @@ def _fell_off_the_end(comparison: Comparison, path: str, files: dict[str, bytes]
     family = {
         n: text for each, text in files.items() for base, n in [generation(each)] if base == log
     }
-    if not kept.isdecimal() or not live or int(kept) not in family:
+    if not kept.isdecimal() or not live:
         return False
     if int(kept) == 1:
-        # Two forced rotations leave no trace of it, and a rehearsal forces one.
-        return True
+        # Two forced rotations leave no trace of it, and its one copy may be empty.
+        return any(
+            generation(change.path) == (log, 1) and comparison.now.read(change.path) is not None
+            for change in comparison.changes
+        )
+    if int(kept) not in family:
+        return False
     # How often it has been rotated shows in where the live log of the reset is now.
     turns = min((n for n, text in family.items() if text.startswith(live)), default=0)
     return age + turns > int(kept) or comparison.host.now() - comparison.start.time > _ALL_EXPIRED

@@ -162,21 +162,21 @@ class Shell(Routine):
         self._paid_for: frozenset[str] = frozenset()
 
     def copy(self) -> Self:
-        other = self._shallow_copy()
+        other = self._shallow_copy(by_script=False)
         other.frames = [copy.copy(frame) for frame in self.frames]
         other.progress = copy.copy(self.progress) if self.progress else None
         return other
 
-    def _shallow_copy(self) -> Self:
+    def _shallow_copy(self, *, by_script: bool) -> Self:
         other = object.__new__(type(self))
         other.__dict__ = self.__dict__.copy()
-        other.process, other.variables = _NO_PROCESS, self.variables.copy()
+        other.process, other.variables = _NO_PROCESS, self.variables.copy(by_script=by_script)
         return other
 
     def subshell(self, frame: Frame) -> "Shell":
         """What a child of this shell starts as."""
         self.spend(len(self.variables.visible) >> 4)
-        child = self._shallow_copy()
+        child = self._shallow_copy(by_script=True)
         child.frames, child.progress, child.substituted_fds = [frame], None, ()
         child.is_subshell, child.is_leaving, child.loops = True, False, 0
         child.variables.seed = child._unmeasured = child._measured = 0

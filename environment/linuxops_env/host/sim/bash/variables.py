@@ -42,13 +42,14 @@ class Array:
     `end` is one past the highest index.
     """
 
-    __slots__ = ("_is_sorted", "end", "is_associative", "items", "owner")
+    __slots__ = ("_is_sorted", "end", "is_associative", "items", "owner", "paid_at")
 
     def __init__(self, is_associative: bool, values: Iterable[str] = ()) -> None:
         self.is_associative, self._is_sorted = is_associative, True
         self.items: dict[int | str, str] = dict(enumerate(values))
         self.end = len(self.items)
         self.owner: object = None
+        self.paid_at = -1
 
     def copy(self) -> "Array":
         copy = Array(self.is_associative)
@@ -135,12 +136,15 @@ class Variables:
         self.visible = visible
         self.scopes: list[Scope] = [Scope(False)]
         self._token = object()
+        # How often the script has had them shared. A fork of the host must not alter its work.
+        self.sharings = 0
         self._environment: Mapping[str, str] | None = None
         # The state of $RANDOM, which an expansion changes as it would a variable.
         self.seed, self.last_random = 0, -1
 
-    def copy(self) -> "Variables":
+    def copy(self, *, by_script: bool = True) -> "Variables":
         copy = Variables(self.visible.copy())
+        copy.sharings = self.sharings = self.sharings + by_script
         copy.scopes, copy._environment = self.scopes.copy(), self._environment
         copy.seed, copy.last_random, self._token = self.seed, self.last_random, object()
         return copy
@@ -188,11 +192,8 @@ class Variables:
         """The array, or a copy of it, that is safe to change. Store it afterwards."""
         if array.owner is not self._token:
             array = array.copy()
-            array.owner = self._token
+            array.owner, array.paid_at = self._token, self.sharings
         return array
-
-    def is_own(self, array: Array) -> bool:
-        return array.owner is self._token
 
     def push(self, *, is_function: bool) -> None:
         function = len(self.scopes) if is_function else self.function_scope

@@ -190,7 +190,7 @@ def as_array(shell: Shell, held: str | Array | None, is_associative: bool) -> Ar
         if held is not None:
             array.put(array.first_key, held)
         return array
-    if not shell.variables.is_own(held):
+    if held.paid_at != shell.variables.sharings:
         shell.spend(len(held.items) >> 6)
     return shell.variables.own(held)
 

@@ -51,7 +51,7 @@ def _number(process: Process, key: str, text: str, least: int) -> int:
 
 
 class _Xargs(Routine):
-    """`commands` are those that the input so far has filled, and `children` those that are running."""
+    """`commands` are those that the input has filled so far, and `children` those running."""
 
     def __init__(self, process: Process) -> None:
         options = self.options = _XARGS.parse(process)

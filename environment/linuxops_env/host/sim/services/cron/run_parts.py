@@ -12,7 +12,7 @@ _RUN_PARTS = Options("test list v|verbose report reverse exit-on-error a|arg= re
 
 
 class _Parts(Routine):
-    """`outputs` has the pipes that a script prints to, if its name must come before what it says."""
+    """`outputs` has the pipes that a script prints to, if its name must come before its words."""
 
     def __init__(self, options: Parsed, paths: list[str]) -> None:
         self.options, self.pending = options, paths[::-1]
