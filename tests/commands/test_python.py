@@ -301,6 +301,8 @@ from linuxops_env.host.sim.host import SimHost
 from linuxops_env.host.sim.programs.python import workers
 
 signal.alarm(60)
+# A run in the background inherits it as ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 host = SimHost.open()
 
 def works():
@@ -327,6 +329,7 @@ for interrupt in (os.kill, os.killpg):
         while True:
             host.fork().bash("python3 -c 'while True: pass'")
     except KeyboardInterrupt:
+        workers.stop()
         assert not psutil.wait_procs(psutil.Process().children(), timeout=20)[1]
     works()
 print("done")

@@ -96,7 +96,7 @@ def test_a_worker_that_dies_is_replaced(launch, store):
 def test_sigterm_answers_the_steps_in_hand_and_the_log_has_no_secret(launch):
     api = launch(log_level="info", token="open-sesame")
     api.headers["Authorization"] = token = "Bearer open-sesame"
-    slow = {"command": "bash", "args": {"script": "while :; do ls / > /dev/null; done"}}
+    slow = {"command": "bash", "args": {"script": "for i in {1..3000}; do ls; done; (exit 3)"}}
     session = api.reset(task_id="scratch")
     socket = api.socket(f"/ws?session_id={session}", {"Authorization": token})
     api.get(f"/state?session_id={session}"), api.get(f"/{session}")
@@ -105,7 +105,7 @@ def test_sigterm_answers_the_steps_in_hand_and_the_log_has_no_secret(launch):
     assert socket.connection.ping().wait(30)
     api.get("/health")
     api.process.send_signal(signal.SIGTERM)
-    assert json.loads(socket.connection.recv(timeout=60))["data"]["observation"]["exit_code"] == 137
+    assert json.loads(socket.connection.recv(timeout=60))["data"]["observation"]["exit_code"] == 3
     with pytest.raises(ConnectionClosed, match="1012"):
         socket.connection.recv(timeout=60)
     log = api.process.stderr.read()

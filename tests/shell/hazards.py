@@ -163,6 +163,8 @@ def forked_process():
 
 @hazard
 def interrupt():
+    # A run in the background inherits it as ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for script in (
         "while :; do :; done",
         "awk 'BEGIN{while(1){}}'",

@@ -1,5 +1,7 @@
 """Both back ends report a change to any one attribute of a file, and describe it alike."""
 
+import pytest
+
 from linuxops_env.host.backends import Platform
 
 EDITS = {
@@ -32,3 +34,10 @@ def test_each_attribute_counts_on_both(real):
     simulated.close()
     assert expected.keys() == EDITS.keys()
     assert changed(real) == expected
+
+
+def test_a_write_that_the_host_refuses_fails_alike_on_both(real):
+    for host in (Platform("sim").open(), real):
+        host.script("mkdir -p /srv/taken")
+        with pytest.raises(IsADirectoryError, match="/srv/taken"):
+            host.write("/srv/taken", "text")

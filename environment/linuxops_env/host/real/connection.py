@@ -63,9 +63,9 @@ class SupervisorConnection:
             self._requests.flush()
         except (OSError, ValueError) as error:
             raise GuestError("the guest's supervisor has ended") from error
-        return self._reply(timeout)
+        return self._reply(timeout, args[0] if args else None)
 
-    def _reply(self, timeout: float) -> Any:
+    def _reply(self, timeout: float, path: object = None) -> Any:
         poller = select.poll()
         poller.register(self._replies, select.POLLIN)
         if not poller.poll(timeout * 1000):
@@ -78,6 +78,8 @@ class SupervisorConnection:
             raise GuestError(
                 line.decode(errors="replace").strip() or "the supervisor ended"
             ) from None
+        if isinstance(error, int):
+            raise OSError(error, os.strerror(error), path)
         if error is not None:
             raise GuestError(error)
         return result

@@ -70,7 +70,11 @@ class Supervisor:
             raise RuntimeError(f"the guest did not boot: {problem}")
 
 
-def _reply(result: object, error: str | None) -> None:
+# The agent can make these fail, so the grader must learn why, as it does from the simulation.
+_WRITING = ("write", "mkdir", "set_access")
+
+
+def _reply(result: object, error: str | int | None) -> None:
     sys.stdout.write(json.dumps([result, error]) + "\n")
     sys.stdout.flush()
 
@@ -99,7 +103,8 @@ def main() -> None:
                     supervisor if hasattr(supervisor, method) else supervisor.guest, method
                 )(*args)
             except Exception as error:
-                _reply(None, f"{method}: {type(error).__name__}: {error}")
+                number = error.errno if isinstance(error, OSError) and method in _WRITING else None
+                _reply(None, number or f"{method}: {type(error).__name__}: {error}")
             else:
                 _reply(result, None)
     finally:
