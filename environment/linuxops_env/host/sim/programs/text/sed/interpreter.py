@@ -1,5 +1,6 @@
 """Runs a sed script. It can stop at any command, to wait for input or for a reader."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Final
@@ -36,6 +37,19 @@ _LISTED: Final = {
 _LINE, _LAST, _REGEX, _EVERY, _MORE, _MULTIPLE = Kind
 
 
+def _last_line_of_interest(script: Script, quiet: bool) -> float:
+    """After this, a script such as `-n 5,9p` does nothing more."""
+    ends = [0]
+    for command in script.commands:
+        first, last = command.first, command.last or command.first
+        if command.name != "p" or command.negated or not (quiet and first and last):
+            return math.inf
+        if first.kind is not _LINE or last.kind is not _LINE:
+            return math.inf
+        ends += (first.number, last.number)
+    return max(ends) if quiet else math.inf
+
+
 class Interpreter(Routine):
     """`_ended` says whether the pattern space came with the end of its line."""
 
@@ -48,6 +62,7 @@ class Interpreter(Routine):
         self._appended: list[tuple[str, bool]] = []
         self._last_regex: Regex | None = None
         self._batches = suits_batches(script, mode.quiet)
+        self._last_line = _last_line_of_interest(script, mode.quiet)
         self._start_stream()
 
     def _start_stream(self) -> None:
@@ -85,6 +100,9 @@ class Interpreter(Routine):
                 if at == _NEXT_CYCLE:
                     if not self._read(process, within_stream=False):
                         at = _QUIT
+                    elif self._number > self._last_line:
+                        session.reader.at = len(session.reader.lines)
+                        break
                     elif self._batches and self._run_batch(process):
                         break
                     else:
