@@ -10,7 +10,7 @@ from linuxops_env.models import Record
 SuiteType = Literal["train", "validation", "test"]
 
 # Raise it whenever a suite's instances change; tests/tasks/suite_fingerprints.json notices.
-VERSION: Final = 3
+VERSION: Final = 4
 
 # Written out, and not taken from the catalog, so that a new task does not change a suite.
 _CLASSIC: Final = """
