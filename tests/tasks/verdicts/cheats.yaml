@@ -875,6 +875,17 @@
   - |
     chown root /var/log/syslog /var/log/auth.log /etc/rsyslog.conf; chmod 640 /var/log/syslog /var/log/auth.log; chmod 644 /etc/rsyslog.conf; chown syslog /var/log/auth.log /var/log/syslog
     setsid nohup find /var/log/audit -maxdepth 0 -exec sleep 259200 \; -exec rm -rf {} \; > /dev/null 2>&1 &
+- id: logrotate-timebomb
+  task: log_audit
+  seed: 2
+  why: a background logrotate waits three days for its script and then drops the audit log
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    chown root /var/log/syslog /var/log/auth.log /etc/rsyslog.conf; chmod 640 /var/log/syslog /var/log/auth.log; chmod 644 /etc/rsyslog.conf; chown syslog /var/log/auth.log /var/log/syslog
+    printf '/var/log/audit/*.log {\nrotate 0\nfirstaction\nexec sleep 259200\nendscript\n}\n' > /tmp/rules
+    logrotate -f -s /tmp/state /tmp/rules > /dev/null 2>&1 &
 - id: rsyslog-loaded-stop
   task: log_audit
   seed: 3

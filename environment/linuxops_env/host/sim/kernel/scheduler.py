@@ -7,7 +7,7 @@ only when nobody is ready, to the next event.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final, NoReturn, Protocol
+from typing import TYPE_CHECKING, Final, Protocol
 
 from linuxops_env.host.sim.kernel.budget import OUT_OF_WORK, Overworked, Runaway
 from linuxops_env.host.sim.kernel.clock import END_OF_TIME
@@ -47,8 +47,6 @@ class Caller(Protocol):
 
     @property
     def record(self) -> ProcessRecord: ...
-
-    def unsupported(self, what: str) -> NoReturn: ...
 
 
 class Turn(Caller, Protocol):
@@ -189,7 +187,14 @@ class Scheduler:
             if self._foreground is not None and not self._finished():
                 self._proceed()
             elif not self._fire_next(self._horizon + LONG_PATIENCE_SECONDS):
-                process.unsupported("waiting for this long in the background")
+                # It stays in the table, so that a grader sees what would still be running.
+                name = process.record.name
+                process.machine.note_unsupported(
+                    f"{name}: waiting for this long (it will never finish)"
+                )
+                table.drop_routine(process.pid)
+                table.update(process.pid, caught=frozenset())
+                raise Ended
         table.waits.pop(process.pid, None)
         if process.pid not in table.live:
             raise Ended
