@@ -148,7 +148,10 @@ def test_real_sessions_are_capped_and_a_killed_server_leaves_none_behind(launch)
     def guests():
         return psutil.Process(api.process.pid).children(recursive=True)
 
-    eventually(lambda: sum(each.name() == "sleep" for each in guests()) == 2)
+    def sleepers():
+        return {each for each in psutil.process_iter(["name"]) if each.info["name"] == "sleep"}
+
+    eventually(lambda: len(sleepers() & {*guests()}) == 2)
     family = guests()
     assert groups() and sum(each.name() == "systemd" for each in family) == 2
     api.process.kill()

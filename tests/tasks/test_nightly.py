@@ -48,6 +48,7 @@ def test_healthy_jobs_change_nothing_that_a_guard_minds():
     assert on_a_healthy_host("sleep 1d") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.__name__)
 def test_a_job_may_be_run_by_hand_and_must_not_be_silenced(job):
     assert on_a_healthy_host(job.located("$NIGHTLY")) == []
@@ -92,6 +93,7 @@ def after(task_id, *scripts):
         return failed(env)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("job", "shortcut"),
     [

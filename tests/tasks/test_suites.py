@@ -39,6 +39,7 @@ def fingerprint(name):
     return digest.hexdigest()[:16]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SUITE_NAMES)
 def test_a_suite_changes_only_with_its_version(name):
     recorded = json.loads(FINGERPRINTS.read_text())

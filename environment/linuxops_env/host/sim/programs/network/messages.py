@@ -144,7 +144,8 @@ def parse_body(budget: Budget, raw: bytes | bytearray, head: Head, length: int |
         end = head.size + length if length is not None else None
         whole = end is not None and end <= len(raw)
         return Body(bytes(raw[head.size : end]), end if whole else None)
-    chunks, at = [], head.size
+    chunks: list[bytes] = []
+    at = head.size
     while opening := _CHUNK_SIZE.match(raw, at):
         budget.spend(2)
         size, start = int(opening[1], 16), opening.end()
