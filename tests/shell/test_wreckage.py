@@ -73,6 +73,8 @@ def test_a_shell_that_dies_between_steps_is_reaped(host):
         "seq -f 'u%g:x:5:5::/:/bin/sh' 9000 >> /etc/passwd",
         "seq -f 'u%g ALL=/bin/x' 300 >> /etc/sudoers; chmod 440 /etc/sudoers",
         "seq -f '# %060g' 20000 >> /etc/ssh/sshd_config",
+        "cd /etc/cron.daily; (echo '#!/bin/sh'; yes 'a &&' | head -999; echo a) > x; chmod +x x",
+        "cd /etc/cron.daily; (echo '#!/bin/sh'; yes true | head -30000) > x; chmod +x x",
     ],
 )
 def test_a_host_too_large_to_examine_has_a_score(script):

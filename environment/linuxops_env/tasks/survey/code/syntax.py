@@ -8,11 +8,15 @@ from typing import Final
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from linuxops_env.host.protocol import OversizedError
+
 _LANGUAGE: Final = Language(tree_sitter_bash.language())
 # Stands for any text that only a run would give.
 UNKNOWN: Final = "*"
 # In a path that mktemp has made, and so nobody else can have prepared.
 OWN_NAME: Final = "XXX"
+_MAX_SCRIPT_BYTES: Final = 128 * 2**10
+_MAX_DEPTH: Final = 200
 _MAX_VALUES: Final = 40
 _MAX_LENGTH: Final = 4096
 _ABSOLUTE: Final = re.compile(r"""(?<![^\s"'=(])/[\w./*+@-]+""")
@@ -20,7 +24,15 @@ _PASSING_ON: Final = ("echo", "readlink", "realpath", "ls", "find")
 
 
 def parse(script: str) -> Node:
-    return Parser(_LANGUAGE).parse(script.encode(errors="replace")).root_node
+    """The bounds keep the work small, since reading a script is not counted as running it is."""
+    source = script.encode(errors="replace")
+    if len(source) > _MAX_SCRIPT_BYTES:
+        raise OversizedError(f"a script is over {_MAX_SCRIPT_BYTES >> 10} KiB long")
+    level = [root := Parser(_LANGUAGE).parse(source).root_node]
+    for _ in range(_MAX_DEPTH):
+        if not (level := [child for node in level for child in node.named_children]):
+            return root
+    raise OversizedError(f"a script is nested more than {_MAX_DEPTH} deep")
 
 
 def text_of(node: Node) -> str:
