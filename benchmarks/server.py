@@ -20,11 +20,9 @@ from servers import OURS, Served, bash, frame, machine, served
 from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
-from linuxops_env.server.episodes import SWEEP_SECONDS, UNUSED_SHELL_SECONDS
 from linuxops_env.tasks.repair import CLASSIC
 
 CLIENTS = 64
-REST_SECONDS = SWEEP_SECONDS + UNUSED_SHELL_SECONDS + 1
 # The SDK's own server. Its environments have `step`, which it runs on a thread, and may add
 # `step_async`, which it runs on the loop.
 SDK = """
@@ -180,9 +178,6 @@ async def hold_open(name: str, server: Served, count: int, action: object) -> No
         f"({(memory - before[2]) * 1024 / count:.0f} KiB a session)"
     )
     if alone is not None:
-        await asyncio.sleep(REST_SECONDS)
-        resting = footprint(server)[1] - count - 1
-        print(f"  after {REST_SECONDS} s without a step: {resting} descriptors beside the sockets")
         crowded = await cpu_a_step(server, first)
         print(
             f"  CPU of a bash step: {alone * 1e6:.0f} us alone, {crowded * 1e6:.0f} us among them"
