@@ -144,7 +144,7 @@ def parse_body(budget: Budget, raw: bytes | bytearray, head: Head, length: int |
         end = head.size + length if length is not None else None
         whole = end is not None and end <= len(raw)
         return Body(bytes(raw[head.size : end]), end if whole else None)
-    chunks: list[bytes] = []
+    chunks: list[bytes | bytearray] = []
     at = head.size
     while opening := _CHUNK_SIZE.match(raw, at):
         budget.spend(2)
