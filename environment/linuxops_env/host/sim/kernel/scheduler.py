@@ -66,6 +66,14 @@ class _Alarm:
             machine.processes.wake(self.pid)
 
 
+def _give_up_on(machine: "Machine", record: ProcessRecord, reason: str) -> None:
+    """It stays in the table until a signal ends it, so a grader sees what would still run."""
+    machine.note_unsupported(f"{record.name}: {reason} (it will never finish)")
+    if record.pid in machine.processes.live:
+        machine.processes.drop_routine(record.pid)
+        machine.processes.update(record.pid, caught=frozenset())
+
+
 class Scheduler:
     """Processes and jobs are keyed by their machine's index and their number."""
 
@@ -187,13 +195,7 @@ class Scheduler:
             if self._foreground is not None and not self._finished():
                 self._proceed()
             elif not self._fire_next(self._horizon + LONG_PATIENCE_SECONDS):
-                # It stays in the table, so that a grader sees what would still be running.
-                name = process.record.name
-                process.machine.note_unsupported(
-                    f"{name}: waiting for this long (it will never finish)"
-                )
-                table.drop_routine(process.pid)
-                table.update(process.pid, caught=frozenset())
+                _give_up_on(process.machine, process.record, "waiting for this long")
                 raise Ended
         table.waits.pop(process.pid, None)
         if process.pid not in table.live:
@@ -369,10 +371,9 @@ class Scheduler:
         )
         if isinstance(runaway, Overworked) and (is_timed or not in_front) and record.ppid:
             # It is taken to be an endless loop: it stays, busy, until a signal ends it.
-            machine.note_unsupported(f"{record.name}: this much work (it will never finish)")
+            _give_up_on(machine, record, "this much work")
             if pid in table.live:
-                table.drop_routine(pid)
-                table.update(pid, cpu=99.0, caught=frozenset())
+                table.update(pid, cpu=99.0)
         elif in_front:
             raise StepOver(*runaway.args) from None
         else:
