@@ -103,7 +103,10 @@ class RealHost(_Files):
     def elapse(self, seconds: float) -> None:
         start = max(self._elapsed_until, time.time())
         self._elapsed_until = start + seconds
-        fire_due_jobs(self, start, seconds)
+        fire_due_jobs(self, start, seconds, self._run_with_grace)
+
+    def _run_with_grace(self, argv: Sequence[str], grace: float) -> Completed:
+        return _completed(self._supervisor.call("run", list(argv), None, {}, grace))
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:

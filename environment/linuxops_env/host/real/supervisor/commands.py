@@ -49,11 +49,11 @@ class Capture:
             os.close(fd)
 
     def until(
-        self, endings: Sequence[int], watch: FileWatch | None = None
+        self, endings: Sequence[int], watch: FileWatch | None = None, grace: float = 0
     ) -> tuple[bytes, bytes, str | None]:
         """Collect output until a descriptor is readable, or say which limit came first."""
         output = {self._out: bytearray(), self._err: bytearray()}
-        deadline, limit = time.monotonic() + STEP_SECONDS, None
+        deadline, limit = time.monotonic() + STEP_SECONDS + grace, None
         while limit is None:
             watched = [*output, *endings, sys.stdin.fileno(), *([watch.fd] if watch else [])]
             ready = select.select(watched, [], [], max(0, deadline - time.monotonic()))[0]
@@ -86,14 +86,16 @@ def run_once(
     line: Sequence[str],
     env: Mapping[str, str],
     watch: FileWatch | None = None,
+    grace: float = 0,
 ) -> Result:
+    """`grace` is how many seconds it may take beyond those of a step."""
     capture = Capture()
     try:
         process = launcher.popen(
             line, stdin=subprocess.DEVNULL, stdout=capture.stdout, stderr=capture.stderr, env=env
         )
         ended = os.pidfd_open(process.pid)
-        stdout, stderr, limit = capture.until([ended], watch)
+        stdout, stderr, limit = capture.until([ended], watch, grace)
         os.close(ended)
         if limit is not None:
             kill_group(process)

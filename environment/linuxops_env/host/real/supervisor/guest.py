@@ -124,15 +124,19 @@ class Guest:
 
     # Acting
 
-    def _enter(self, argv: Sequence[str], env: Mapping[str, str] = {}) -> commands.Result:
+    def _enter(
+        self, argv: Sequence[str], env: Mapping[str, str] = {}, grace: float = 0
+    ) -> commands.Result:
         line = container.enter_line(self._init, argv)
-        return commands.run_once(self._launcher, line, {**ROOT_ENV, **env}, self._watch)
+        return commands.run_once(self._launcher, line, {**ROOT_ENV, **env}, self._watch, grace)
 
-    def run(self, argv: list[str], cwd: str | None, env: Mapping[str, str]) -> commands.Result:
+    def run(
+        self, argv: list[str], cwd: str | None, env: Mapping[str, str], grace: float = 0
+    ) -> commands.Result:
         if (problem := self._revive()) is not None:
             return 255, "", f"the host does not boot: {problem}\n", False
         in_directory = ["/bin/sh", "-c", 'cd -- "$0" && exec "$@"', cwd or self._directory]
-        return self._enter([*in_directory, *argv], env)
+        return self._enter([*in_directory, *argv], env, grace)
 
     def bash(self, script: str) -> commands.Result:
         if (problem := self._revive()) is not None:
