@@ -22,6 +22,7 @@ from linuxops_env.host.sim.bash.errors import (
     Return,
     ShellError,
 )
+from linuxops_env.host.sim.bash.memory import LARGE_BYTES, allocate
 from linuxops_env.host.sim.bash.records import Call, Function, Job, Progress
 from linuxops_env.host.sim.bash.variables import Variables
 from linuxops_env.host.sim.kernel.budget import MAX_BUFFER_BYTES, Runaway
@@ -33,7 +34,6 @@ from linuxops_env.host.sim.kernel.signals import Exit
 MAX_FRAMES: Final = 30_000
 # What all the shells of a host may hold in variables.
 MAX_HELD_BYTES: Final = 2 * MAX_BUFFER_BYTES
-_UNMEASURED_BYTES: Final = 128 * 1024
 
 _MOST_PAID_FOR: Final = 256
 # Those that the host has, and whether each is UTF-8.
@@ -229,12 +229,16 @@ class Shell(Routine):
         budget = self.process.machine.budget
         budget.spend_bytes(size)
         self._built += size
-        budget.check_size(self._built >> 1)
+        if self._built > LARGE_BYTES:
+            budget.check_size(self._built >> 1)
+            if size > LARGE_BYTES:
+                allocate(self, size)
 
     def keep(self, size: int) -> None:
         """Account for bytes that are being stored, which outlast the step's budget."""
         self._unmeasured += size
-        if self._unmeasured > max(_UNMEASURED_BYTES, self._measured >> 2):
+        if self._unmeasured > max(LARGE_BYTES, self._measured >> 2):
+            allocate(self, size)
             self._measure(size)
 
     def _measure(self, coming: int) -> None:

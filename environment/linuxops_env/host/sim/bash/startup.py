@@ -21,6 +21,7 @@ from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.specials import BASH_VARIABLES, DASH_VARIABLES
 from linuxops_env.host.sim.bash.variables import Variable, Variables
 from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.limits import soft_limit
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.kernel.registry import command
 from linuxops_env.host.sim.kernel.routines import ProgramExit
@@ -203,7 +204,10 @@ def _script_file(shell: Shell, path: str) -> Script:
         process.eprint(f"{path}: {path}: cannot execute binary file")
         raise ProgramExit(126)
     if not shell.dash and process.files.stat(path).is_file:
-        process.adopt(process.open_description(path, "r"), SCRIPT_FD)
+        # Under a low limit, bash keeps its script on the last descriptor that it may have.
+        most = soft_limit(process.record.limits, "nofile")
+        fd = most - 1 if 4 < most <= SCRIPT_FD and most - 1 not in process.record.fds else SCRIPT_FD
+        process.adopt(process.open_description(path, "r"), fd)
     return Script(decode(data.replace(b"\0", b"")), 1, "")
 
 

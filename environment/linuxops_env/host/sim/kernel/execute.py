@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
+from linuxops_env.host.sim.kernel.address_space import note_if_tight
 from linuxops_env.host.sim.kernel.confined import files_of
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode, fail
@@ -46,9 +47,11 @@ class Start(Routine):
         program = programs().get(process.name)
         if program is None:
             process.unsupported("this program")
-        if process.record.limits and not process.can_open_another():
-            why = "libc.so.6: cannot open shared object file: Error 24"
-            process.die(f"error while loading shared libraries: {why}", 127)
+        if process.record.limits:
+            if not process.can_open_another():
+                why = "libc.so.6: cannot open shared object file: Error 24"
+                process.die(f"error while loading shared libraries: {why}", 127)
+            note_if_tight(process)
         if process.args and process.args[0] in ASKING:
             answer_first_argument(process)
         process.allow_starting_over()

@@ -133,7 +133,8 @@ class Spawner:
     def _prepare(self, pid: int, env: Mapping[str, str]) -> Launch:
         machine, unit, command = self._machine, self._unit, self._command
         values, owner = unit.values, self._credentials()
-        cred, umask = ROOT if self._privileged else owner, int(values.get("UMask", "22"), 8) & 0o777
+        cred = Credentials(0, 0) if self._privileged else owner
+        umask = int(values.get("UMask", "22"), 8) & 0o777
         self._open_streams(pid, Files(machine.table, umask=umask))
         self._make_directories(owner)
         view = self._view(owner)
@@ -196,7 +197,9 @@ class Spawner:
         extra = [accounts.gid(name) for name in self._unit.lists.get("SupplementaryGroups", ())]
         if None in extra:
             raise _SetupFailed("GROUP", "Failed to determine supplementary groups", errno.ESRCH)
-        return Credentials(cred.uid, gid, cred.groups | {gid, *(g for g in extra if g is not None)})
+        # systemd looks up the groups only of a named user whose group is not root.
+        groups = cred.groups | {gid} if name and gid else frozenset()
+        return Credentials(cred.uid, gid, groups | {g for g in extra if g is not None})
 
     def _open_streams(self, pid: int, files: Files) -> None:
         table, values = self._machine.processes, self._unit.values

@@ -120,7 +120,7 @@ def _set_limit(shell: Shell, limit: _Limit, text: str, which: set[str]) -> None:
         raise BuiltinError(f"error setting limit ({reason})")
     if reason:
         raise BuiltinError(f"{limit.words}: cannot modify limit: {reason}")
-    if name in ("as", "data", "stack") and 0 <= value < 2**26 and value < most:
+    if name in ("data", "stack") and 0 <= value < 2**26 and value < most:
         process.machine.note_unsupported(f"bash: a limit on {limit.words} (it has no effect here)")
     process.change(limits={**process.record.limits, name: new})
 

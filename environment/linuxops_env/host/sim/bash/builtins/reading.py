@@ -8,6 +8,7 @@ from linuxops_env.host.formats.bash.escapes import tidy
 from linuxops_env.host.formats.bash.scanner import NAME
 from linuxops_env.host.sim.bash.builtins.registry import builtin, number, take_options
 from linuxops_env.host.sim.bash.errors import AssignmentError, BuiltinError
+from linuxops_env.host.sim.bash.memory import LARGE_BYTES, allocate
 from linuxops_env.host.sim.bash.shell import Frame, Shell
 from linuxops_env.host.sim.bash.words import values
 from linuxops_env.host.sim.bash.words.fields import delimiter, separators
@@ -91,6 +92,8 @@ class _Input(Frame):
     def add(self, shell: Shell, data: bytes) -> None:
         shell.process.machine.budget.spend_bytes(len(self.data) + len(data))
         self.data += data
+        if len(self.data) > LARGE_BYTES:
+            allocate(shell, len(self.data), copies=3)
 
 
 class _Read(_Input):

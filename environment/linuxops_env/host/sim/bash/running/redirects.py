@@ -83,11 +83,13 @@ def _apply(shell: Shell, redirect: Redirect) -> Saved:
     if fd > 2 and fd >= soft_limit(shell.process.record.limits, "nofile") >= 0:
         raise RedirectError(f"{fd}: Bad file descriptor")
     if operator.startswith("<<"):
-        return _attach(shell, redirect, fd, _document(shell, redirect))
+        return _attach(
+            shell, redirect, fd, _document(shell, redirect), "file descriptor out of range"
+        )
     target = _target(shell, redirect)
     if operator[-1] != "&":
         opened = _open(shell, target, operator)
-        saved = _attach(shell, redirect, fd, opened)
+        saved = _attach(shell, redirect, fd, opened, target)
         return saved + point(shell, 2, opened) if operator[0] == "&" else saved
     if target == "-":
         return _close(shell, redirect, fd)
@@ -105,7 +107,7 @@ def _apply(shell: Shell, redirect: Redirect) -> Saved:
     if description is None:
         shown = source[1] if shell.dash else redirect.target.raw
         raise RedirectError(f"{shown}: Bad file descriptor")
-    saved = _attach(shell, redirect, fd, description)
+    saved = _attach(shell, redirect, fd, description, target)
     return saved + point(shell, int(source[1]), None) if source[2] else saved
 
 
@@ -130,16 +132,22 @@ def _document(shell: Shell, redirect: Redirect) -> Description:
     return process.table.descriptions.pipe_of(encode(text), process.cred.uid)
 
 
-def _attach(shell: Shell, redirect: Redirect, fd: int, description: Description) -> Saved:
+def _attach(
+    shell: Shell, redirect: Redirect, fd: int, description: Description, target: str
+) -> Saved:
     if not redirect.variable:
         return point(shell, fd, description)
     process = shell.process
     try:
         shell.spend(len(process.record.fds) >> 2)
-        fd = process.adopt(description, process.free_descriptor(10))
+        # A file is opened on the lowest free descriptor, and then moved above it.
+        opened_on = 0 if redirect.operator[-1] == "&" else process.free_descriptor(0)
+        fd = process.adopt(description, process.free_descriptor(max(10, opened_on + 1)))
     except OSError as error:
         process.close(process.adopt(description, -1 + shell.last_hidden_fd))
-        raise RedirectError(f"redirection error: cannot duplicate fd: {error.strerror}") from None
+        problem = f"redirection error: cannot duplicate fd: {error.strerror}"
+        process.eprint(shell.place(line=0) + problem)
+        raise RedirectError(f"{target}: {error.strerror}") from None
     process.change(private=process.record.private - {fd})
     try:
         values.set_named(shell, redirect.variable, str(fd))
