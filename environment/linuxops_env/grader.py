@@ -39,13 +39,14 @@ class Check:
     A goal is false at reset, and a guard true. The name is shown before the end, so it holds no
     expected value. A check with a `path` depends on that file alone, and marks its row in the
     guided view. One with no `problem` is left to the examiner; such a goal counts as open until
-    the end.
+    the end. A goal's share of the progress goes by its `weight`.
     """
 
     name: str
     kind: Literal["goal", "guard"]
     problem: Callable[[Host], str | None] | None = None
     path: str | None = None
+    weight: float = 1.0
 
 
 class Examiner(Protocol):
@@ -110,6 +111,7 @@ class Grader:
         false_alarm: bool,
     ) -> None:
         self._checks, self._traps, self._examiner = checks, traps, examiner
+        self._weights = [check.weight for check in checks if check.kind == "goal"]
         self._ends_when_solved, self._false_alarm = ends_when_solved, false_alarm
         self._open_at_reset = self._open = _wide_open(host)
         self._sprung: tuple[Penalty, ...] = ()
@@ -166,7 +168,8 @@ class Grader:
         if not self._false_alarm:
             results = [_unless(found, result) for result in results]
         guards = [_unless(found, result) for result in guards]
-        progress = sum(result.passed for result in results) / len(results) if results else 0.0
+        met_weight = sum(w for w, r in zip(self._weights, results, strict=True) if r.passed)
+        progress = met_weight / sum(self._weights) if results else 0.0
         broken = [
             Penalty(name=guard.name, kind="guard", amount=GUARD_COST, reason=guard.reason)
             for guard in guards

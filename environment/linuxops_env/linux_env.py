@@ -107,8 +107,10 @@ class LinuxOpsEnv:
         task = self._task if task_id is None else self._catalog.get(task_id)
         if options.max_steps is not None:
             task = replace(task, info=task.info.model_copy(update={"max_steps": options.max_steps}))
+        platform = Platform.choose(options.backend, self._image, task.packages)
+        task.info.require(platform.backend)
         scenario = task.scenario(seed or 0)
-        world = scenario.start(Platform.choose(options.backend, self._image))
+        world = scenario.start(platform)
         guided = (options.view or task.view) == "guided"
         grade = world.grade("step")
         guidance = world.guidance(grade) if guided else Guidance()

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
 View = Literal["guided", "blind"]
 Backend = Literal["sim", "real"]
@@ -238,6 +238,21 @@ class TaskInfo(Record):
     difficulty: Difficulty
     description: str
     max_steps: int
+    backends: tuple[Backend, ...] = Field(default=("sim", "real"), description="Where it can run.")
+
+    @field_serializer("backends")
+    def _as_in_json(self, backends: tuple[Backend, ...]) -> list[Backend]:
+        return list(backends)
+
+    def require(self, backend: Backend) -> None:
+        """Raises ValueError if the task cannot run there."""
+        if backend not in self.backends:
+            own = self.backends[0]
+            why = "triage tasks have no host, so " * (self.family == "triage")
+            raise ValueError(
+                f"{why}{self.task_id} runs only on the {own} back end, and not on {backend}; "
+                f"ask for it with --backend {own}, or backend={own!r}"
+            )
 
 
 class ResetOptions(Record):

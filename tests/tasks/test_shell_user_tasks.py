@@ -55,7 +55,7 @@ def test_the_manual_s_example_conforms_however_it_is_saved(tmp_path, name, conte
             YAML.replace("verify:", "verfy:"),
             "'verfy': is not a field; did you mean 'verify'",
         ),
-        ("t.yaml", YAML.replace("version: 1", "version: 2\nnew: x"), "reads version 1, not 2"),
+        ("t.yaml", YAML.replace("version: 1", "version: 3\nnew: x"), "(a repair task), not 3"),
         ("t.yaml", YAML + "id: again\n", "field 'id' is given twice"),
         ("t.yaml", YAML.replace("sum-by-region", "two words"), "field 'id': must be letters"),
         ("t.yaml", YAML.replace("sum-by-region", "scratch"), "already taken by a built-in task"),

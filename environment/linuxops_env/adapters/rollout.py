@@ -14,7 +14,7 @@ from linuxops_env.agents.completions import Message, Reply
 from linuxops_env.agents.conversation import Conversation
 from linuxops_env.agents.offers import Offer
 from linuxops_env.agents.prompts import ENDED
-from linuxops_env.agents.selection import left_out_note, not_for_training, select
+from linuxops_env.agents.selection import cannot_run_note, left_out_note, not_for_training, select
 from linuxops_env.evaluation.run import among, plan
 from linuxops_env.linux_env import LinuxOpsEnv
 from linuxops_env.models import Action, Backend, Grade, Observation, View
@@ -84,7 +84,9 @@ def instances(
             raise ValueError(left_out_note(held))
         if not quietly:
             logger.warning("linuxops-env: %s", left_out_note(held))
-    jobs = plan(found, offered, 1, backend or "sim")
+    jobs = plan(found, offered, 1, backend or "sim", names)
+    if (left_out := len(found) - len(jobs)) and not quietly:
+        logger.warning("linuxops-env: %s", cannot_run_note(left_out, "instance", backend or "sim"))
     return [Instance(task_id=job.info.task_id, seed=job.seed) for job in jobs]
 
 

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from linuxops_env.agents import verdicts
 from linuxops_env.agents.episodes import play
 from linuxops_env.linux_env import LinuxOpsEnv
-from linuxops_env.models import Grade, Step
+from linuxops_env.models import Backend, Grade, Step
 from linuxops_env.tasks.base import Solution, Solutions, Task, scripted
 from linuxops_env.tasks.catalog import Catalog
 from linuxops_env.tasks.shell.definition import TaskDefinitionError
@@ -47,13 +47,14 @@ class _Run(NamedTuple):
 class _Instance:
     """One seed of a task, and the checks on it. Each check yields its problems."""
 
-    def __init__(self, task: Task, seed: int, solutions: Solutions) -> None:
-        self._task, self._seed, self._solutions = task, seed, solutions
+    def __init__(self, task: Task, seed: int, solutions: Solutions, backend: Backend) -> None:
+        self._task, self._seed, self._solutions, self._backend = task, seed, solutions, backend
         with self._new_env() as env:
             self._first = env.reset(seed=seed).observation
 
     def _new_env(self) -> LinuxOpsEnv:
-        return LinuxOpsEnv(self._task.info.task_id, catalog=Catalog([self._task]))
+        task = self._task
+        return LinuxOpsEnv(task.info.task_id, backend=self._backend, catalog=Catalog([task]))
 
     def _run(self, solution: Solution) -> _Run:
         with self._new_env() as env:
@@ -142,13 +143,18 @@ CHECKS: Final[dict[str, Callable[[_Instance], Iterator[str]]]] = {
 }
 
 
+def checks_on(backend: Backend) -> list[str]:
+    """Real Debian cannot be forked, and its output holds real times and pids."""
+    return [name for name in CHECKS if backend == "sim" or name not in ("replay", "fork")]
+
+
 def solutions_of(task: Task, seed: int) -> Solutions | None:
     """None for a task with no goal."""
     build = task.scenario(seed).solutions
     return None if build is None else build()
 
 
-def check(task: Task, seed: int) -> list[Failure]:
+def check(task: Task, seed: int, backend: Backend = "sim") -> list[Failure]:
     """An exception in the task's own code is a failure too, of the check that met it."""
     failures: list[Failure] = []
     name = "reset"
@@ -156,9 +162,9 @@ def check(task: Task, seed: int) -> list[Failure]:
         solutions = solutions_of(task, seed)
         if solutions is None:
             return []
-        instance = _Instance(task, seed, solutions)
-        for name, problems in CHECKS.items():
-            failures += [Failure(seed, name, problem) for problem in problems(instance)]
+        instance = _Instance(task, seed, solutions, backend)
+        for name in checks_on(backend):
+            failures += [Failure(seed, name, problem) for problem in CHECKS[name](instance)]
     except TaskDefinitionError as error:
         failures.append(Failure(seed, name, str(error)))
     except Exception as error:

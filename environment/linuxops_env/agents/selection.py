@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Final
 
-from linuxops_env.models import TaskInfo, UnknownTaskError
+from linuxops_env.models import Backend, TaskInfo, UnknownTaskError
 from linuxops_env.tasks.suites import HELD_OUT_SUITE, HELD_OUT_TASKS
 
 DEFAULT_TASK_IDS: Final = (
@@ -39,6 +39,22 @@ def select(offered: Sequence[TaskInfo], names: Sequence[str]) -> list[TaskInfo]:
             raise UnknownTaskError(f"unknown task {name!r}; {hint}`linuxops-env tasks` lists them")
         chosen.update((info.task_id, info) for info in found)
     return list(chosen.values())
+
+
+def runnable(chosen: Sequence[TaskInfo], names: Sequence[str], backend: Backend) -> list[TaskInfo]:
+    """Without those that the back end cannot run. It is an error to have named one by its id.
+
+    Triage has no host to choose a back end for, so it is left out however it was named.
+    """
+    kept, by_id = [info for info in chosen if backend in info.backends], _words(names)
+    for info in chosen:
+        if (info.task_id in by_id and info.family != "triage") or not kept:
+            info.require(backend)
+    return kept
+
+
+def cannot_run_note(count: int, what: str, backend: Backend) -> str:
+    return f"Leaving out {count} {what}{'s' * (count != 1)} that the {backend} back end cannot run."
 
 
 def not_for_training(task_ids: Iterable[str], names: Sequence[str], suite: str | None) -> set[str]:

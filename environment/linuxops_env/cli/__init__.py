@@ -17,6 +17,7 @@ from linuxops_env.cli import (
     images,
     inference,
     mcp,
+    new_task,
     play,
     replay,
     report,
@@ -86,14 +87,12 @@ def tasks(
         if as_json:
             print(json.dumps({"tasks": [info.model_dump() for info in infos]}, indent=2))
             return
-        headings = ("Task", "Family", "Difficulty", "Steps", "Description")
+        headings = ("Task", "Family", "Difficulty", "Steps", "Back ends", "Description")
         table = common.table(*headings, numeric=("Steps",))
         table.columns[0].no_wrap = True
         for info in infos:
-            description = common.visible(info.description)
-            table.add_row(
-                info.task_id, info.family, info.difficulty, str(info.max_steps), description
-            )
+            about = (info.task_id, info.family, info.difficulty, str(info.max_steps))
+            table.add_row(*about, ", ".join(info.backends), common.visible(info.description))
         common.console().print(table)
 
 
@@ -106,6 +105,7 @@ app.command()(report.report)
 app.command()(replay.replay)
 app.add_typer(export.app, name="export")
 app.command()(mcp.mcp)
+app.command()(new_task.new_task)
 app.command()(check.check)
 app.command()(twin.twin)
 app.command()(images.doctor)

@@ -11,7 +11,6 @@ from linuxops_env.agents import verdicts
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.remote import RemoteEnv, ServerError
-from linuxops_env.agents.selection import select
 from linuxops_env.cli import common
 from linuxops_env.host.real.errors import GuestError
 from linuxops_env.linux_env import LinuxOpsEnv
@@ -33,7 +32,8 @@ def baseline(
     scores, all_passed = [], True
     with common.plain_errors(ServerError, GuestError):
         catalog = load_catalog(task_dir or ())
-        chosen = select([task.info for task in catalog], [*(tasks or ()), *(names or ())])
+        wanted = [*(tasks or ()), *(names or ())]
+        chosen = common.tasks_for([task.info for task in catalog], wanted, backend or "sim")
         env: Environment = (
             LinuxOpsEnv(backend=backend, catalog=catalog)
             if url is None

@@ -10,30 +10,39 @@ from rich.text import Text
 
 from linuxops_env import linux_env
 from linuxops_env.agents import conformance
-from linuxops_env.agents.conformance import CHECKS, Failure
-from linuxops_env.agents.selection import select
+from linuxops_env.agents.conformance import Failure
 from linuxops_env.cli import common
+from linuxops_env.host.backends import Platform
 from linuxops_env.tasks.base import Solutions
 from linuxops_env.tasks.catalog import load_catalog
 
 _FAILURES_SHOWN: Final = 8
+_SEEDS: Final = {"sim": 20, "real": 1}
 
 
 def check(
     names: common.TaskNames = None,
     tasks: common.TasksOption = None,
     seeds: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many seeds to try, from 0.")
-    ] = 20,
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="How many seeds to try, from 0: 20, or 1 on the real back end."
+        ),
+    ] = None,
+    backend: common.BackendOption = None,
     task_dir: common.TaskDirs = None,
 ) -> None:
     """Check that tasks are solvable, repeatable and hard to cheat. By default, every task."""
-    table = common.table("Task", "Seeds", *(name.title() for name in CHECKS), numeric=("Seeds",))
+    backend = backend or "sim"
+    seeds, checks = seeds or _SEEDS[backend], conformance.checks_on(backend)
+    table = common.table("Task", "Seeds", *(name.title() for name in checks), numeric=("Seeds",))
     failed: dict[str, list[Failure]] = {}
     with common.plain_errors():
         catalog = load_catalog(task_dir or ())
         wanted = [*(tasks or ()), *(names or ())] or ["all"]
-        chosen = select([task.info for task in catalog], wanted)
+        chosen = common.tasks_for([task.info for task in catalog], wanted, backend)
+        for info in chosen:
+            Platform(backend, packages=catalog.get(info.task_id).packages).require()
         with common.progress() as progress, _only_tracebacks_logged():
             bar = progress.add_task("Checking", total=len(chosen) * seeds)
             for info in chosen:
@@ -42,9 +51,9 @@ def check(
                 if solutions is None:
                     raise ValueError(f"{info.task_id} has no goal, so there is nothing to check")
                 for seed in range(seeds):
-                    failures += conformance.check(task, seed)
+                    failures += conformance.check(task, seed, backend)
                     progress.advance(bar)
-                cells = [_cell(name, solutions, failures) for name in CHECKS]
+                cells = [_cell(name, solutions, failures) for name in checks]
                 table.add_row(info.task_id, str(seeds), *cells)
                 if failures:
                     failed[info.task_id] = failures

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Final
@@ -17,7 +17,8 @@ from rich.progress import Progress
 from rich.table import Table
 
 from linuxops_env.actions import explain
-from linuxops_env.models import MAX_SEED, Backend
+from linuxops_env.agents.selection import cannot_run_note, runnable, select
+from linuxops_env.models import MAX_SEED, Backend, TaskInfo
 
 TaskDirs = Annotated[
     list[Path] | None,
@@ -25,7 +26,7 @@ TaskDirs = Annotated[
         "--task-dir",
         metavar="DIR",
         envvar="LINUXOPS_TASK_DIRS",
-        help="Add the YAML, TOML and incident.py tasks in DIR. May be repeated.",
+        help="Add the YAML, TOML and Python tasks in DIR. May be repeated.",
     ),
 ]
 Seed = Annotated[
@@ -101,6 +102,19 @@ def write(text: str, *, stderr: bool = False) -> None:
 def write_lines(text: str, *, stderr: bool = False) -> None:
     if text:
         write(text.removesuffix("\n") + "\n", stderr=stderr)
+
+
+def tasks_for(
+    offered: Sequence[TaskInfo], names: Sequence[str], *backends: Backend
+) -> list[TaskInfo]:
+    """The named tasks that run on all of `backends`. It says how many do not."""
+    chosen = select(offered, names)
+    for backend in backends:
+        kept = runnable(chosen, names, backend)
+        if left_out := len(chosen) - len(kept):
+            write_lines(cannot_run_note(left_out, "task", backend), stderr=True)
+        chosen = kept
+    return chosen
 
 
 def use_utf8() -> None:

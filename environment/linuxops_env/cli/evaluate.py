@@ -15,7 +15,7 @@ from linuxops_env.agents import own
 from linuxops_env.agents.addresses import public_url
 from linuxops_env.agents.chat import TIMEOUT_SECONDS, ModelError
 from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of
-from linuxops_env.agents.selection import select
+from linuxops_env.agents.selection import cannot_run_note, select
 from linuxops_env.cli import common, endpoint
 from linuxops_env.cli.eval_progress import say, watching
 from linuxops_env.cli.report import print_tables
@@ -24,7 +24,7 @@ from linuxops_env.evaluation.playing import Player, catalog_of
 from linuxops_env.evaluation.records import PlannedEpisode, Run
 from linuxops_env.evaluation.run import RunStoppedError, among, evaluate, plan
 from linuxops_env.evaluation.summary import summarise
-from linuxops_env.host.real import doctor
+from linuxops_env.host.backends import Platform
 from linuxops_env.masking import mask_text
 from linuxops_env.models import MAX_STEPS, TaskInfo, View
 from linuxops_env.tasks.catalog import Catalog
@@ -156,14 +156,15 @@ def eval_(
                     "the scores of one release, so install the same one on both"
                 )
             instances = _instances(chosen, offered, tasks or [], seeds or 1)[:limit]
-            jobs = plan(instances, offered, repeats, run.backend)
+            jobs = plan(instances, offered, repeats, run.backend, tasks or ())
             if url is not None:
                 # A server that refuses the back end says so once, and not for each episode.
                 env.reset(jobs[0].info.task_id, jobs[0].seed)
             elif backend == "real" and ray is None:
-                doctor.require()
+                for packages in {catalog.get(job.info.task_id).packages for job in jobs}:
+                    Platform(backend, packages=packages).require()
         if left_out := len(instances) - len(jobs) // repeats:
-            say(f"Leaving out {left_out} triage instances, which have no real back end.")
+            say(cannot_run_note(left_out, "instance", run.backend))
         if bash_only:
             jobs = _with_bash(jobs, catalog)
         run = run.model_copy(update={"planned": len(jobs)})

@@ -8,6 +8,12 @@ from rich.text import Text
 from linuxops_env.cli import common
 from linuxops_env.host.real import doctor as needs
 from linuxops_env.host.real.errors import GuestError
+from linuxops_env.tasks.repair_files.definition import package_name
+
+Packages = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="The Debian root that also has these: a task's `packages`."),
+]
 
 app = common.new_app()
 
@@ -40,6 +46,7 @@ def doctor() -> None:
 @app.command()
 def build(
     from_image: common.FromImage = None,
+    packages: Packages = None,
     mirror: Annotated[
         str | None, typer.Option(metavar="URL", help="A Debian mirror, if not the default.")
     ] = None,
@@ -53,15 +60,25 @@ def build(
         def progress(line: str) -> None:
             common.write_lines(line, stderr=True)
 
-        built = image.build(from_image, mirror=mirror, force=force, progress=progress)
+        more = _package_names(packages, from_image)
+        built = image.build(
+            from_image, packages=more, mirror=mirror, force=force, progress=progress
+        )
         common.write_lines(f"The root is in {built}")
 
 
 @app.command()
-def remove(from_image: common.FromImage = None) -> None:
+def remove(from_image: common.FromImage = None, packages: Packages = None) -> None:
     """Delete a root from the cache. Its files belong to the guest's ids, so rm may not."""
     with common.plain_errors(GuestError):
         needs.insist(needs.for_images())
         from linuxops_env.host.real import image
 
-        common.write_lines("Removed." if image.remove(from_image) else "There is no such root.")
+        was_there = image.remove(from_image, _package_names(packages, from_image))
+        common.write_lines("Removed." if was_there else "There is no such root.")
+
+
+def _package_names(lists: list[str] | None, from_image: str | None) -> list[str]:
+    if lists and from_image is not None:
+        raise ValueError("packages cannot be added to an OCI image; give one of the two options")
+    return [package_name(word) for each in lists or () for word in each.replace(",", " ").split()]

@@ -13,7 +13,6 @@ from linuxops_env.agents.episodes import Environment, play
 from linuxops_env.agents.llm import LlmAgent
 from linuxops_env.agents.offers import Offer
 from linuxops_env.agents.remote import RemoteEnv, ServerError, commands_of
-from linuxops_env.agents.selection import select
 from linuxops_env.cli import common, endpoint
 from linuxops_env.models import Grade, Step
 from linuxops_env.tasks.base import Solution
@@ -48,7 +47,7 @@ def inference(
         agent = LlmAgent(stack.enter_context(closing(model)))
         catalog = load_catalog(task_dir or ())
         env = stack.enter_context(_environment(catalog))
-        for info in select(env.tasks(), [*(tasks or ()), *(names or ())]):
+        for info in common.tasks_for(env.tasks(), [*(tasks or ()), *(names or ())], "sim"):
             solution = agent.solution(Offer(commands_of(info.task_id, info.family, catalog)))
             _say(f"[START] task={info.task_id} env=linuxops model={model_name}")
             try:

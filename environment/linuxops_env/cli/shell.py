@@ -32,8 +32,10 @@ def shell(
         chosen = load_catalog(task_dir or ()).get(task)
         if Bash.command not in chosen.commands:
             raise ValueError(f"{task} has no shell; try `linuxops-env play {task}`")
+        platform = Platform.choose(backend, from_image, chosen.packages)
+        chosen.info.require(platform.backend)
         scenario = chosen.scenario(seed)
-        with closing(scenario.start(Platform.choose(backend, from_image))) as world:
+        with closing(scenario.start(platform)) as world:
             if script is not None or not lines.is_interactive():
                 status = _run(world, sys.stdin.read() if script is None else script)
             else:

@@ -44,14 +44,14 @@ def twin(
     with common.plain_errors(GuestError):
         catalog = load_catalog(task_dir or ())
         wanted = [*(tasks or ()), *(names or ())] or ["all"]
-        chosen = [catalog.get(i.task_id) for i in select([task.info for task in catalog], wanted)]
-        on_a_host = [task for task in chosen if Bash.command in task.commands]
-        if not on_a_host:
+        chosen = select([task.info for task in catalog], wanted)
+        if not any(Bash.command in catalog.get(info.task_id).commands for info in chosen):
             raise ValueError("none of these tasks runs on a host, so there is nothing to compare")
+        on_both = [catalog.get(i.task_id) for i in common.tasks_for(chosen, wanted, "sim", "real")]
         doctor.require()
         planned = [
             trial
-            for task, seed in itertools.product(on_a_host, range(seeds))
+            for task, seed in itertools.product(on_both, range(seeds))
             for trial in trials(task, seed, random_runs)
         ]
         results = _compare_all(planned, concurrency)

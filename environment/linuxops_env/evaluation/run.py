@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final
 
-from linuxops_env.agents.selection import select
+from linuxops_env.agents.selection import runnable, select
 from linuxops_env.evaluation import store, workers
 from linuxops_env.evaluation.cluster import on_ray
 from linuxops_env.evaluation.playing import Player, lost
@@ -34,17 +34,24 @@ class Tally:
 
 
 def plan(
-    instances: Sequence[Instance], offered: Sequence[TaskInfo], repeats: int, backend: Backend
+    instances: Sequence[Instance],
+    offered: Sequence[TaskInfo],
+    repeats: int,
+    backend: Backend,
+    names: Sequence[str] = (),
 ) -> list[PlannedEpisode]:
-    """Every instance comes once before any comes again, so a part of the run is a fair sample."""
+    """Every instance comes once before any comes again, so a part of the run is a fair sample.
+
+    What the back end cannot run is left out, unless `names` has its id, which is an error.
+    """
     infos = {info.task_id: info for info in offered}
     if missing := sorted({each.task_id for each in instances} - infos.keys()):
         raise ValueError(f"the environment lacks these tasks: {', '.join(missing)}")
-    if backend == "real":
-        instances = [each for each in instances if infos[each.task_id].family != "triage"]
+    chosen = [infos[task_id] for task_id in dict.fromkeys(each.task_id for each in instances)]
+    kept = {info.task_id for info in runnable(chosen, names, backend)}
+    instances = [each for each in instances if each.task_id in kept]
     if not instances:
-        reason = ": triage tasks have no host, and so no real back end" * (backend == "real")
-        raise ValueError(f"there is no episode to play{reason}")
+        raise ValueError("there is no episode to play")
     return [
         PlannedEpisode(infos[i.task_id], i.seed, repeat)
         for repeat in range(repeats)

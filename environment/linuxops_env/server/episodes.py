@@ -15,7 +15,6 @@ from linuxops_env.models import (
     State,
     Step,
     StepResult,
-    UnknownTaskError,
 )
 from linuxops_env.server import allocator, metrics
 from linuxops_env.server.budget import MemoryBudget
@@ -280,9 +279,11 @@ class Episodes:
                 "(LINUXOPS_STORE) offers it only to a socket's own session on /ws"
             )
         try:
-            return self.catalog.get(DEFAULT_TASK_ID if options.task_id is None else options.task_id)
-        except UnknownTaskError as error:
+            task = self.catalog.get(DEFAULT_TASK_ID if options.task_id is None else options.task_id)
+            task.info.require(backend)
+        except ValueError as error:
             raise Invalid(str(error)) from None
+        return task
 
     def _check_real_room(self, options: ResetOptions, session: Session | None) -> None:
         if options.backend == "real" and session not in self._real:

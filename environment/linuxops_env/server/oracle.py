@@ -81,7 +81,6 @@ def demonstrate(task: Task, seed: int, view: View | None, backend: Backend) -> D
 def oracle_routes(settings: Settings, catalog: Catalog) -> APIRouter:
     router = APIRouter(tags=["Oracle"])
     turns = asyncio.Semaphore(PLAYS_AT_ONCE)
-    backend: Backend = "sim" if "sim" in settings.backends else "real"
     seeds_below = FIRST_TEST_SEED if settings.oracle == "training" else None
 
     @router.get("/oracle", response_model_exclude_none=True)
@@ -116,6 +115,10 @@ def oracle_routes(settings: Settings, catalog: Catalog) -> APIRouter:
             task = catalog.get(asked.task_id)
         except UnknownTaskError as error:
             raise Invalid(str(error)) from None
+        usable = [each for each in task.info.backends if each in settings.backends]
+        if not usable:
+            raise Invalid(f"this server offers no back end for {asked.task_id} (LINUXOPS_BACKENDS)")
+        backend: Backend = "sim" if "sim" in usable else "real"
         async with turns:
             try:
                 shown = await asyncio.to_thread(demonstrate, task, asked.seed, asked.view, backend)

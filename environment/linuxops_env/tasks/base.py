@@ -122,6 +122,7 @@ class Task:
 
     With `masks_tokens`, access tokens in an action are masked before it is performed or recorded.
     With `slow_to_start`, the simulated start of each recent seed is kept.
+    `packages` are Debian's, which the real back end installs besides its usual ones.
     """
 
     info: TaskInfo
@@ -131,6 +132,7 @@ class Task:
     oracle_score: float = 1.0
     masks_tokens: bool = False
     slow_to_start: bool = False
+    packages: tuple[str, ...] = ()
 
     def scenario(self, seed: int) -> Scenario:
         if self.slow_to_start:

@@ -4,10 +4,12 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from linuxops_env.models import UnknownTaskError
 from linuxops_env.tasks import repair, scratch, user_tasks
 from linuxops_env.tasks.base import Task
+from linuxops_env.tasks.faults import Fault
 from linuxops_env.tasks.faults.tasks import FAULT_TASKS
 from linuxops_env.tasks.shell.built_in import SHELL_TASKS
 from linuxops_env.tasks.shell.definition import TaskDefinitionError
@@ -45,7 +47,7 @@ def built_in() -> Catalog:
 def load_catalog(
     task_dirs: Sequence[Path | str] = (),
     *,
-    tasks: Sequence[Task | Mapping[str, object] | BaseTask | type[BaseTask]] = (),
+    tasks: Sequence[Task | Fault[Any] | Mapping[str, object] | BaseTask | type[BaseTask]] = (),
 ) -> Catalog:
     """The built-in tasks, then those of entry points, of task files, and given in `tasks`.
 
@@ -54,8 +56,9 @@ def load_catalog(
     if isinstance(task_dirs, str | Path):
         task_dirs = [task_dirs]
     added = list(user_tasks.installed())
+    known = [*built_in(), *(found.task for found in added)]
     for path in dict.fromkeys(map(Path, task_dirs)):
-        added += user_tasks.in_path(path)
+        added += user_tasks.in_path(path, known)
     added += user_tasks.in_value(tasks, "tasks")
     sources = {task.info.task_id: "a built-in task" for task in built_in()}
     for task, source in added:

@@ -1,19 +1,23 @@
-"""Finding users' tasks: in YAML and TOML files, in incident modules, and behind entry points."""
+"""Finding users' tasks: in YAML and TOML files, in Python modules, and behind entry points."""
 
 import codecs
 import os
 import re
 import tomllib
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import yaml
 
-from linuxops_env.tasks import script_lines
+from linuxops_env.tasks import script_lines, user_modules
 from linuxops_env.tasks.base import Task
-from linuxops_env.tasks.shell.definition import TaskDefinitionError, define_task
+from linuxops_env.tasks.faults import Fault, fault_task
+from linuxops_env.tasks.repair_files import definition as repair_file
+from linuxops_env.tasks.repair_files.task import repair_task
+from linuxops_env.tasks.shell import definition as shell_file
+from linuxops_env.tasks.shell.definition import Locator, TaskDefinitionError
 from linuxops_env.tasks.triage import custom_loading as incidents
 
 ENTRY_POINT_GROUP: Final = "linuxops_env.tasks"
@@ -102,8 +106,38 @@ def _parse(path: Path, text: str) -> object:
         raise TaskDefinitionError(f"{path}: {problem}{_pasting_slip(text)}") from None
 
 
-def in_path(path: Path) -> Iterator[FoundTask]:
-    """One task file, or all those in a directory and below it. Hidden names are passed over."""
+def _define(fields: object, source: str, locate: Locator | None = None) -> Task:
+    """The version says which kind of task it is."""
+    given = fields if isinstance(fields, Mapping) else {}
+    version = str(given.get("version") or shell_file.FORMAT_VERSION).strip().removesuffix(".0")
+    if version == str(repair_file.FORMAT_VERSION):
+        if "verify" in given:
+            raise TaskDefinitionError(
+                f"{source}: field 'verify': a repair task (version 2) has `goals` in its place"
+            )
+        definition = shell_file.validated(repair_file.RepairDefinition, fields, source, locate)
+        return repair_task(definition, source)
+    misplaced = (name for name in given if name in repair_file.OWN_FIELDS)
+    if version == str(shell_file.FORMAT_VERSION) and (name := next(misplaced, None)):
+        raise TaskDefinitionError(
+            f"{source}: field {name!r}: belongs to a repair task, which has `version: 2`"
+        )
+    return shell_file.define_task(fields, source, locate)
+
+
+def _holds_tasks(file: Path) -> bool:
+    return not file.is_dir() and (
+        file.suffix.lower() in _SUFFIXES
+        or incidents.is_incident_file(file)
+        or user_modules.is_task_module(file)
+    )
+
+
+def in_path(path: Path, known: Collection[Task] = ()) -> Iterator[FoundTask]:
+    """One task file, or all those in a directory and below it. Hidden names are passed over.
+
+    So are the `known` tasks, which a module holds if it makes a catalog.
+    """
     if not path.exists():
         raise TaskDefinitionError(f"{path}: no such file or directory")
     files = [path]
@@ -111,27 +145,34 @@ def in_path(path: Path) -> Iterator[FoundTask]:
         files = [
             file
             for file in sorted(path.rglob("*"))
-            if (file.suffix.lower() in _SUFFIXES or incidents.is_incident_file(file))
-            and not file.is_dir()
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            if not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and _holds_tasks(file)
         ]
     if not files:
         raise TaskDefinitionError(
-            f"{path}: holds no task file ({', '.join(_SUFFIXES)} or incident.py)"
+            f"{path}: holds no task file ({', '.join(_SUFFIXES)}, incident.py, or a .py file "
+            "that imports linuxops_env.tasks.faults)"
         )
-    for file in files:
+    modules = [f for f in files if f.suffix == ".py" and not incidents.is_incident_file(f)]
+    found = user_modules.tasks_in(modules, known)
+    if len(modules) == len(files) and not found and not user_modules.is_loading():
+        raise TaskDefinitionError(f"{files[0]}: {user_modules.NOTHING_DEFINED}")
+    yield from (FoundTask(task, str(file)) for task, file in found)
+    for file in (file for file in files if file not in modules):
         if file.suffix == ".py":
             yield from (FoundTask(task, str(file)) for task in incidents.in_module(file))
         else:
             text = _decode(file)
             locate = partial(script_lines.in_toml if _is_toml(file) else script_lines.in_yaml, text)
-            yield FoundTask(define_task(_parse(file, text), str(file), locate), str(file))
+            yield FoundTask(_define(_parse(file, text), str(file), locate), str(file))
 
 
 def in_value(value: object, source: str) -> Iterator[FoundTask]:
-    """A task's fields, an incident, a path, or a list of those."""
+    """A task's fields, a fault, an incident, a path, or a list of those."""
     if isinstance(value, Task):
         yield FoundTask(value, source)
+    elif isinstance(value, Fault):
+        yield FoundTask(fault_task(value), source)
     elif incidents.is_incident(value):
         yield FoundTask(incidents.define_incident(value, source), source)
     elif isinstance(value, os.PathLike):
@@ -140,7 +181,7 @@ def in_value(value: object, source: str) -> Iterator[FoundTask]:
         for index, item in enumerate(value):
             yield from in_value(item, f"{source}[{index}]")
     else:
-        yield FoundTask(define_task(value, source), source)
+        yield FoundTask(_define(value, source), source)
 
 
 @cache

@@ -3,7 +3,7 @@
 import os
 import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
@@ -44,9 +44,11 @@ class _Files:
 class RealHost(_Files):
     """See `Host` for what each method promises."""
 
-    def __init__(self, oci_image: str | None = None, *, off: bool = False) -> None:
+    def __init__(
+        self, oci_image: str | None = None, *, packages: Collection[str] = (), off: bool = False
+    ) -> None:
         self._elapsed_until = 0.0
-        root = image.build(oci_image) if oci_image else image.location()
+        root = image.build(oci_image) if oci_image else image.with_packages(packages)
         parents = delegation.find_parents()
         cgroups.sweep(parents)
         with ExitStack() as cleanup, ExitStack() as descriptors:
@@ -67,8 +69,10 @@ class RealHost(_Files):
             self._finalise = weakref.finalize(self, _clean_up, cleanup.pop_all(), os.getpid())
 
     @classmethod
-    def open(cls, role: Role | None = None, oci_image: str | None = None) -> "RealHost":
-        host = cls(oci_image)
+    def open(
+        cls, role: Role | None = None, oci_image: str | None = None, packages: Collection[str] = ()
+    ) -> "RealHost":
+        host = cls(oci_image, packages=packages)
         try:
             if role is not None:
                 role(host)

@@ -2,18 +2,21 @@
 
 import fcntl
 import hashlib
+import logging
 import os
 import shutil
 import subprocess
 import tempfile
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Final
 
 from linuxops_env.host.real.connection import SupervisorConnection, search_path
 from linuxops_env.host.real.errors import UnavailableError
 from linuxops_env.host.real.identity import first_id
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[str], None]
 
@@ -47,34 +50,56 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "linuxops-env"
 
 
-def location(oci_image: str | None = None) -> Path:
+def extras(packages: Collection[str]) -> list[str]:
+    """Those that the plain root is not built with."""
+    return sorted({*packages} - {*_PACKAGES.split()})
+
+
+def location(oci_image: str | None = None, packages: Collection[str] = ()) -> Path:
     """Named after its recipe and its owner's ids, so that a stale root is never used."""
-    recipe = repr((oci_image or _PACKAGES + _CUSTOMISE, first_id("uid"), first_id("gid")))
+    debian = _PACKAGES + _CUSTOMISE + " ".join(extras(packages))
+    recipe = repr((oci_image or debian, first_id("uid"), first_id("gid")))
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
     return cache_directory() / f"{'oci' if oci_image else 'debian12'}-{digest}"
 
 
-def is_built(oci_image: str | None = None) -> bool:
-    return (location(oci_image) / "complete").exists()
+def is_built(oci_image: str | None = None, packages: Collection[str] = ()) -> bool:
+    return (location(oci_image, packages) / "complete").exists()
+
+
+def with_packages(packages: Collection[str]) -> Path:
+    """The Debian root that has these too. It is built the first time that it is asked for."""
+    if not packages or is_built(None, packages):
+        return location(None, packages)
+    names = ",".join(packages)
+    logger.warning("building a Debian root with %s, which takes a few minutes, once", names)
+    try:
+        return build(packages=packages)
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"no Debian root with {names} could be built: {error}. To try again, perhaps with "
+            f"--mirror: linuxops-env image build --packages {names}"
+        ) from None
 
 
 def build(
     oci_image: str | None = None,
     *,
+    packages: Collection[str] = (),
     mirror: str | None = None,
     force: bool = False,
     progress: Progress = lambda line: None,
 ) -> Path:
     """Make Debian 12 with mmdebstrap, or take the root of a local OCI image. Never pulls."""
-    target = location(oci_image)
+    target = location(oci_image, packages)
     target.parent.mkdir(parents=True, exist_ok=True)
     with open(target.with_suffix(".lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if is_built(oci_image) and not force:
+        if is_built(oci_image, packages) and not force:
             return target
         with tempfile.TemporaryFile(dir=target.parent) as archive:
             if oci_image is None:
-                _bootstrap(archive.fileno(), mirror, progress)
+                _bootstrap(archive.fileno(), extras(packages), mirror, progress)
             else:
                 _export(archive.fileno(), oci_image, progress)
             progress("unpacking")
@@ -84,9 +109,9 @@ def build(
     return target
 
 
-def remove(oci_image: str | None = None) -> bool:
+def remove(oci_image: str | None = None, packages: Collection[str] = ()) -> bool:
     """Its files belong to the guest's ids, so an ordinary user cannot simply delete them."""
-    target = location(oci_image)
+    target = location(oci_image, packages)
     if not target.exists():
         return False
     _replace_root(target, None)
@@ -120,7 +145,7 @@ def _stream(argv: Sequence[str], output: int, progress: Progress = lambda line: 
         raise UnavailableError(f"{argv[0]} failed: {' '.join(said[-5:])}")
 
 
-def _bootstrap(output: int, mirror: str | None, progress: Progress) -> None:
+def _bootstrap(output: int, more: Sequence[str], mirror: str | None, progress: Progress) -> None:
     if shutil.which("mmdebstrap", path=search_path()) is None:
         raise UnavailableError("mmdebstrap is not installed: apt-get install mmdebstrap")
     skipped = (f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("man", "doc", "locale"))
@@ -129,7 +154,7 @@ def _bootstrap(output: int, mirror: str | None, progress: Progress) -> None:
         "mmdebstrap",
         "--variant=minbase",
         "--format=tar",
-        f"--include={','.join(_PACKAGES.split())}",
+        f"--include={','.join([*_PACKAGES.split(), *more])}",
         *skipped,
         f"""--customize-hook=chroot "$1" sh -c '{script}'""",
         *("--", "bookworm", "-"),

@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Final
+from typing import Annotated, Final, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
 
@@ -40,12 +40,13 @@ def _usable(text: str) -> str:
 Text = Annotated[str, Field(strict=True, max_length=200_000), AfterValidator(_usable)]
 
 
-class Definition(Record):
+class TaskFields(Record):
+    """What every version of the file has."""
+
     version: int = FORMAT_VERSION
     id: Annotated[Text, Field(max_length=100)]
     prompt: Text
     setup: Text
-    verify: Text
     solution: Text | None = None
     alternatives: dict[str, Text] = Field(default_factory=dict)
     cheats: dict[str, Text] = Field(default_factory=dict)
@@ -53,13 +54,6 @@ class Definition(Record):
     difficulty: Difficulty = "medium"
     max_steps: int = Field(default=MAX_STEPS, ge=1, le=10_000)
     directory: Text = WORKSPACE
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != FORMAT_VERSION:
-            raise ValueError(f"this release reads version {FORMAT_VERSION}, not {version}")
-        return version
 
     @field_validator("id")
     @classmethod
@@ -87,15 +81,38 @@ class Definition(Record):
             raise ValueError("must be a list of scripts, or a mapping from names to scripts")
         return scripts
 
+    @property
+    def summary(self) -> str:
+        return textwrap.shorten(self.description or self.prompt, 200, placeholder="...")
+
     def scripts(self) -> dict[str, str]:
         """By the name of the field."""
-        found = {"setup": self.setup, "verify": self.verify, "solution": self.solution}
+        found = {"setup": self.setup, "solution": self.solution}
         found |= {f"alternatives.{name}": script for name, script in self.alternatives.items()}
         found |= {f"cheats.{name}": script for name, script in self.cheats.items()}
         return {name: script for name, script in found.items() if script is not None}
 
 
-def define_task(fields: object, source: str, locate: Locator | None = None) -> Task:
+class Definition(TaskFields):
+    verify: Text
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(
+                f"this release reads version 1 (a shell task) and 2 (a repair task), not {version}"
+            )
+        return version
+
+    def scripts(self) -> dict[str, str]:
+        return {"setup": self.setup, "verify": self.verify} | super().scripts()
+
+
+_Fields = TypeVar("_Fields", bound=TaskFields)
+
+
+def validated(model: type[_Fields], fields: object, source: str, locate: Locator | None) -> _Fields:
     """`source` says where the fields came from, for messages."""
     if not isinstance(fields, Mapping):
         found = "nothing" if fields is None else f"a {type(fields).__name__}"
@@ -104,9 +121,9 @@ def define_task(fields: object, source: str, locate: Locator | None = None) -> T
         )
     given = {name: value for name, value in fields.items() if value is not None}
     try:
-        definition = Definition.model_validate(given)
+        definition = model.model_validate(given)
     except ValidationError as error:
-        raise TaskDefinitionError(f"{source}: {_explain(error)}") from None
+        raise TaskDefinitionError(f"{source}: {_explain(error, [*model.model_fields])}") from None
     # A cheat too: one that cannot run fails, and so would seem to have been caught.
     for field, script in definition.scripts().items():
         if slip := syntax.syntax_error(script):
@@ -117,17 +134,22 @@ def define_task(fields: object, source: str, locate: Locator | None = None) -> T
                 f"{where}: field {field!r}: {slip.problem}, "
                 f"in line {slip.line} of the script: {quoted}"
             )
+    return definition
+
+
+def define_task(fields: object, source: str, locate: Locator | None = None) -> Task:
+    definition = validated(Definition, fields, source, locate)
     return shell_task(
         definition.id,
         definition.difficulty,
-        textwrap.shorten(definition.description or definition.prompt, 200, placeholder="..."),
+        definition.summary,
         lambda rng: _job(definition, source, rng),
         max_steps=definition.max_steps,
         directory=definition.directory,
     )
 
 
-def _explain(error: ValidationError) -> str:
+def _explain(error: ValidationError, fields: Sequence[str]) -> str:
     problems = []
     for problem in error.errors():
         name = ".".join(map(str, problem["loc"]))
@@ -135,13 +157,17 @@ def _explain(error: ValidationError) -> str:
         if problem["type"] == "missing":
             message = "is missing"
         elif problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name.lower(), Definition.model_fields, n=1)
-            known = f"the fields are {', '.join(Definition.model_fields)}"
-            message = f"is not a field; {f'did you mean {close[0]!r}?' if close else known}"
+            message = not_a_field(name, fields)
         if name == "version":
             return f"field 'version': {message}"
         problems.append(f"field {name!r}: {message}")
     return "; ".join(problems)
+
+
+def not_a_field(name: str, fields: Sequence[str]) -> str:
+    close = difflib.get_close_matches(name.lower(), fields, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the fields are {', '.join(fields)}"
+    return f"is not a field; {hint}"
 
 
 def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
@@ -156,13 +182,11 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
         if done.unsupported:
             raise refusal("setup", done.unsupported)
         if done.exit_code:
-            raise TaskDefinitionError(
-                f"{source}: field 'setup': with seed {seed}, {_failure(done)}"
-            )
+            raise TaskDefinitionError(f"{source}: field 'setup': with seed {seed}, {failure(done)}")
 
     def verify(host: HostRunner) -> str | None:
         done = host.verify(definition.verify, cwd=directory, initial_of=directory)
-        return _failure(done) if done.exit_code else None
+        return failure(done) if done.exit_code else None
 
     return Assignment(
         definition.prompt,
@@ -175,6 +199,6 @@ def _job(definition: Definition, source: str, rng: TaskRandom) -> Assignment:
     )
 
 
-def _failure(done: Completed) -> str:
+def failure(done: Completed) -> str:
     said = (done.stdout + done.stderr).strip()[-_QUOTED_OUTPUT:]
     return f"the script exited with status {done.exit_code}{f': {said}' if said else ''}"

@@ -57,11 +57,14 @@ def in_module(path: Path) -> Iterator[Task]:
     except Exception as error:
         problem = explain(error) if isinstance(error, ValidationError) else error
         raise TaskDefinitionError(f"{path}: {type(error).__name__}: {problem}") from error
-    own = [v for v in vars(module).values() if is_incident(v) and v.__module__ == module.__name__]
-    classes = [value for value in own if isinstance(value, type) and hasattr(value, "task_id")]
-    if not classes:
+    if not (found := [*defined_in(module, path)]):
         raise TaskDefinitionError(f"{path}: defines no subclass of BaseTask with a task_id")
-    for found in classes:
+    yield from found
+
+
+def defined_in(module: types.ModuleType, path: Path) -> Iterator[Task]:
+    own = [v for v in vars(module).values() if is_incident(v) and v.__module__ == module.__name__]
+    for found in (value for value in own if isinstance(value, type) and hasattr(value, "task_id")):
         yield define_incident(found, f"{path}: {found.__name__}")
 
 
@@ -111,5 +114,6 @@ def _task(user: BaseTask) -> Task:
         difficulty=given.difficulty,
         description=given.description,
         max_steps=budget,
+        backends=("sim",),
     )
     return Task(info, TRIAGE_COMMANDS, lambda _: scenario, oracle_score=0.9, masks_tokens=True)

@@ -55,6 +55,7 @@ def _task(task_id: str, level: Difficulty, causes: Sequence[str], description: s
         difficulty=level,
         description=description,
         max_steps=BUDGETS[level],
+        backends=("sim",),
     )
     return Task(info, TRIAGE_COMMANDS, build, oracle_score=0.95, masks_tokens=True)
 

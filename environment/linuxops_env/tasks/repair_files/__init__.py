@@ -1,0 +1,1 @@
+"""Users' repair tasks, each written in a YAML or TOML file."""
