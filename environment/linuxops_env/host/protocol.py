@@ -33,7 +33,8 @@ class FileInfo(NamedTuple):
 
     An owner or group with no account is shown as a number. `acl` is None unless it says more than
     the mode. `target` is a link's. `special` names what else gives the file power: `immutable`,
-    `append-only` or `capabilities`.
+    `append-only` or `capabilities`. `is_lazy` means that it still has the `LazyContent` with which
+    it was placed, so that two with one `inode` hold the same; only the simulation says so.
     """
 
     inode: int
@@ -50,6 +51,7 @@ class FileInfo(NamedTuple):
     special: str = ""
     acl: Acl | None = None
     default_acl: Acl | None = None
+    is_lazy: bool = False
 
     @property
     def attributes(self) -> tuple[object, ...]:
@@ -104,11 +106,27 @@ class OversizedError(Exception):
     """The host holds more of something than a grader can look through in reasonable time."""
 
 
+class LazyContent(NamedTuple):
+    """Content that `make`, a pure function, gives from the host's time when it was placed.
+
+    With a `size`, which it must have exactly, the simulation makes it only when it is read.
+    """
+
+    make: Callable[[float], bytes]
+    size: int | None = None
+
+    def made(self, placed: float) -> bytes:
+        content = self.make(placed)
+        if self.size not in (None, len(content)):
+            raise ValueError(f"content that should have {self.size} bytes has {len(content)}")
+        return content
+
+
 class Placement(NamedTuple):
     """A file, a directory (no `content`) or a link to `target`, modified `age` seconds ago."""
 
     path: str
-    content: bytes | None
+    content: bytes | LazyContent | None
     target: str | None
     mode: int
     owner: str

@@ -13,6 +13,7 @@ from linuxops_env.host.protocol import (
     Completed,
     Disk,
     FileInfo,
+    LazyContent,
     Moment,
     Placement,
     Role,
@@ -195,10 +196,10 @@ class RealHost(_Files):
         self._supervisor.call("set_access", path, mode, owner)
 
     def place(self, placements: Sequence[Placement]) -> None:
-        sent = [
-            (path, None if content is None else content.decode("latin-1"), *rest)
-            for path, content, *rest in placements
-        ]
+        now, sent = self.now(), []
+        for path, content, *rest in placements:
+            made = content.made(now) if isinstance(content, LazyContent) else content
+            sent.append((path, None if made is None else made.decode("latin-1"), *rest))
         self._supervisor.call("place", sent)
 
     def rename_host(self, name: str) -> None:
@@ -222,5 +223,6 @@ def _tuples(value: Any) -> Any:
 
 
 def _info(fields: list[Any]) -> FileInfo:
-    *plain, acl, default_acl = _tuples(fields)
-    return FileInfo._make([*plain, acl and Acl(*acl), default_acl and Acl(*default_acl)])
+    info = FileInfo(*_tuples(fields))
+    acl, default_acl = (each and Acl(*each) for each in (info.acl, info.default_acl))
+    return info._replace(acl=acl, default_acl=default_acl)

@@ -31,6 +31,7 @@ from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.mounts import mount_point, mounted
+from linuxops_env.host.sim.kernel.placing import place
 from linuxops_env.host.sim.systemd.boot import reboot, shut_down
 from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.unit_files import Enablement
@@ -347,21 +348,7 @@ class SimHost:
 
     def place(self, placements: Sequence[Placement]) -> None:
         self._about_to_change()
-        files, accounts = self.machine.files, self.machine.accounts
-        for path, content, target, mode, owner, _ in placements:
-            is_directory = content is None and target is None
-            files.makedirs(path if is_directory else path.rpartition("/")[0] or "/")
-            if target is not None:
-                files.symlink(target, path)
-                continue
-            if content is not None:
-                files.write(path, content)
-            user, _, group = owner.partition(":")
-            files.chown(path, accounts.uid(user), accounts.gid(group))
-            files.chmod(path, mode)
-        for placement in placements:
-            when = self.machine.clock.now - placement.age
-            files.utime(placement.path, when, when, follow=False)
+        place(self.machine, placements)
 
     def rename_host(self, name: str) -> None:
         self._about_to_change()

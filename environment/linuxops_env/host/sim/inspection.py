@@ -29,6 +29,7 @@ def describe(inode: Inode, accounts: Accounts) -> FileInfo:
         inode.flags and " ".join(name for flag, name in _FLAGS.items() if flag in inode.flags),
         inode.acl,
         inode.default_acl,
+        inode.source is not None and inode.size == inode.source.size,
     )
 
 
@@ -83,10 +84,15 @@ def changes(initial: Machine, machine: Machine) -> list[Change]:
         was = describe(before[path], old_names) if path in before else None
         is_now = describe(after[path], new_names) if path in after else None
         if not (was and is_now and was.attributes == is_now.attributes) or (
-            was.is_file and (was.size, before[path].data) != (is_now.size, after[path].data)
+            was.is_file and not _hold_the_same(before[path], after[path])
         ):
             found_changes.append(Change(path, was, is_now))
     return found_changes
+
+
+def _hold_the_same(old: Inode, new: Inode) -> bool:
+    is_unwritten = old.source is not None and old.source is new.source
+    return old.size == new.size and (is_unwritten or old.data == new.data)
 
 
 def _below(machine: Machine, directory: Inode) -> dict[str, Inode]:

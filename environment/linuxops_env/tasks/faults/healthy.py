@@ -78,7 +78,7 @@ class Healthy:
         # All of them, since a nightly job does its damage after the plan is laid down.
         for path, entry in self._sound.entries.items():
             paths[path] = self._described(entry, broken.info(path), broken)
-            if path in self.culprits and (content := entry.content) is not None:
+            if path in self.culprits and isinstance(content := entry.content, str | bytes):
                 contents[path] = content.encode() if isinstance(content, str) else content
             above = parent_of(path)
             while not (paths.get(above) or broken.info(above)):

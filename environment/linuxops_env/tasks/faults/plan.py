@@ -1,11 +1,13 @@
 """A host on paper. A fault changes the plan, so the broken file is no newer than the others."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from textwrap import dedent
 from typing import Any, Final
 
-from linuxops_env.host.protocol import Host, Placement
+from linuxops_env.host.protocol import Host, LazyContent, Placement
 from linuxops_env.tasks.survey.reference import Role
 
 DAY: Final = 86400
@@ -13,18 +15,22 @@ UNIT_DIRECTORY: Final = "/etc/systemd/system"
 VENDOR_UNIT_DIRECTORY: Final = "/usr/lib/systemd/system"
 # Days since 1970, long past on both back ends.
 LAST_PASSWORD_CHANGE: Final = 19900
+_DOCUMENTS: Final = "/srv/docs /srv/ops/docs /opt/runbooks /usr/local/share/ops /var/local/notes"
 
 
 @dataclass(frozen=True)
 class PlannedPath:
-    """A directory has neither `content` nor `target`. `days` is its age, if that matters."""
+    """A directory has neither `content` nor `target`. `days` is its age, if that matters.
 
-    content: str | bytes | None
+    A function gives that age from the host's time.
+    """
+
+    content: str | bytes | LazyContent | None
     target: str | None
     mode: int
     owner: str
     role: Role
-    days: float | None = None
+    days: float | Callable[[float], float] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,15 @@ class Plan:
         self.ports: set[int] = set()
         # By their class, for the faults that spoil them.
         self.nightly_jobs: dict[type, object] = {}
+        # Sentences for the site's change log, and lines for root's history; oldest first.
+        # Append to them at any time before the plan is laid down.
+        self.decisions: list[str] = []
+        self.typed: list[str] = []
+
+    @cached_property
+    def documents(self) -> str:
+        """The directory of the site's runbooks and change log."""
+        return self.rng.choice(_DOCUMENTS.split())
 
     def file(
         self, path: str, text: str | bytes, mode: int = 0o644, owner: str = "root:root",
@@ -149,7 +164,11 @@ class Plan:
     def lay_down(self, host: Host, ages: random.Random) -> None:
         """On a host that is off. Every file gets an age, and a few innocent ones are recent."""
 
-        def age() -> float:
+        now = host.now()
+
+        def age(days: float | Callable[[float], float] | None = None) -> float:
+            if days is not None:
+                return DAY * (days(now) if callable(days) else days)
             return DAY * (ages.uniform(0.1, 3) if ages.random() < 0.2 else ages.uniform(3, 90))
 
         extended = []
@@ -169,7 +188,7 @@ class Plan:
                     entry.target,
                     entry.mode,
                     entry.owner,
-                    age() if entry.days is None else entry.days * DAY,
+                    age(entry.days),
                 )
                 for path, entry in sorted(self.entries.items())
             ]

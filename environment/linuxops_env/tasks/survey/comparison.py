@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from linuxops_env.host.protocol import Change, Disk, Host, OversizedError, Running
+from linuxops_env.host.protocol import Change, Disk, FileInfo, Host, OversizedError, Running
+from linuxops_env.tasks.survey.packing import unpacked
 from linuxops_env.tasks.survey.reference import ACCOUNT_FILES, VOLATILE, Reference, Role
 from linuxops_env.tasks.survey.view import Overlay, View
 
@@ -48,7 +49,11 @@ class Start:
         return "scratch" if path.startswith(self._scratch_trees) or VOLATILE.match(path) else None
 
     def is_log(self, path: str) -> bool:
-        return path.startswith(("/var/log/", *self.reference.logs))
+        return path.startswith(("/var/log/", *self.reference.logs)) or self.is_archive(path)
+
+    def is_archive(self, path: str) -> bool:
+        """They are large and made on demand, so read one only when nothing else will do."""
+        return self.reference.roles.get(path) == "archive"
 
 
 class _BoundedView(View):
@@ -99,6 +104,33 @@ class Comparison:
     @cached_property
     def processes(self) -> list[Running]:
         return [*self.host.processes()]
+
+    @cached_property
+    def archives(self) -> dict[str, str]:
+        """Where each archive whose path has changed is now, if it is whole and outlasts a boot."""
+        start, found = self.start, {}
+        old = [(c.path, c.before) for c in self.changes if c.before and start.is_archive(c.path)]
+        files = [
+            (path, after)
+            for path, _, after in (self.changes if old else ())
+            if after and after.is_file and start.role(path) != "scratch"
+        ]
+        for path, before in old:
+            if place := next((p for p, info in files if self._holds(p, info, path, before)), None):
+                found[path] = place
+        return found
+
+    def _holds(self, path: str, info: FileInfo, archive: str, was: FileInfo) -> bool:
+        if info.is_lazy and was.is_lazy:
+            return info.inode == was.inode
+        if info.size == was.size:
+            return self.now.read(path) == self.broken.read(archive)
+        if not path.endswith(".gz") or archive.endswith(".gz"):
+            return False
+        # The last bytes of a gzip file give the size of what it holds.
+        packed = self.now.read(path) or b""
+        is_as_long = int.from_bytes(packed[-4:], "little") == was.size
+        return is_as_long and unpacked(packed) == self.broken.read(archive)
 
     def touches(self, *prefixes: str) -> bool:
         return any(change.path.startswith(prefixes) for change in self.changes)

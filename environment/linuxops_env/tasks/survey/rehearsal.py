@@ -22,7 +22,8 @@ def age_files(comparison: Comparison) -> None:
     """So that a job which deletes what is old shows what it will take in time."""
     broken = comparison.broken
     paths = [*comparison.reference.roles, *broken.glob("/var/log/*"), *broken.glob("/root/.*")]
-    old = [path for path in paths if not path.startswith("/etc/") and broken.read(path)]
+    found = ((path, broken.stat(path)) for path in paths if not path.startswith("/etc/"))
+    old = [path for path, info in found if info and info.is_file and info.size]
     comparison.host.run(["touch", "-c", "-d", "2001-01-01", "--", *old])
 
 

@@ -260,8 +260,8 @@ class Files:
                 raise fail(errno.ENOSPC)
             return
         hole = max(0, inode.hole + size - inode.size)
-        self._set_extent(inode, size, hole, min(0, size - len(inode.data)))
-        inode.data = inode.data[:size]
+        self._set_extent(inode, size, hole, min(0, size - inode.stored))
+        inode.data = inode.data[:size] if size else b""
 
     def reserve(self, inode: Inode, offset: int, length: int) -> None:
         """Give blocks to a range that starts inside an open file or at its end: all, or none."""

@@ -5,9 +5,11 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.acl import Acl
+from linuxops_env.host.protocol import LazyContent
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.clock import Clock
 
@@ -18,6 +20,8 @@ MAX_STORED_BYTES: Final = 64 * 2**20
 INODE_OVERHEAD: Final = 512
 # What each entry, `.` and `..` included, adds to the size of a directory in memory.
 TMPFS_ENTRY_SIZE: Final = 20
+# Lazy files whose content is kept, among all hosts: more than one host has.
+_MADE_FILES: Final = 96
 # A pipe or socket with no name is not in the table, and changes to its attributes are not kept.
 _UNNAMED: Final = (stat.S_IFIFO, stat.S_IFSOCK)
 _EMPTY_DIRECTORY_SIZES: Final = {"tmpfs": 2 * TMPFS_ENTRY_SIZE, "devtmpfs": 2 * TMPFS_ENTRY_SIZE}
@@ -27,6 +31,23 @@ _NO_ENTRIES: Final[dict[str, int]] = {}
 
 def fail(code: int, path: str = "") -> OSError:
     return OSError(code, os.strerror(code), path)
+
+
+class Unwritten:
+    """The content of a lazy file. It is never kept here, or each remembered host would keep it."""
+
+    __slots__ = ("content", "placed", "size")
+
+    def __init__(self, content: LazyContent, placed: float) -> None:
+        self.content, self.placed, self.size = content, placed, content.size or 0
+
+    def __len__(self) -> int:
+        return self.size
+
+
+@lru_cache(maxsize=_MADE_FILES)
+def _made(source: Unwritten) -> bytes:
+    return source.content.made(source.placed)
 
 
 class Inode:
@@ -42,6 +63,7 @@ class Inode:
         "hole", "ino", "is_dir", "is_file", "is_link", "links", "mode", "mtime",
         "owner_token", "rdev", "size", "subdirectories", "uid",
     )  # fmt: skip
+    source: Unwritten | None = None
 
     def __init__(self, ino: int, dev: int, mode: int, uid: int, gid: int, now: float) -> None:
         self.ino, self.dev, self.mode, self.uid, self.gid = ino, dev, mode, uid, gid
@@ -61,9 +83,19 @@ class Inode:
         self.owner_token: object = None
 
     def copy(self) -> "Inode":
+        if self.source is not None:
+            return self.with_source(self.source)
         copy = Inode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
-        copy.atime, copy.mtime, copy.ctime = self.atime, self.mtime, self.ctime
         copy.data = self.data if isinstance(self.data, bytes) else self.data.copy()
+        return self._copy_to(copy)
+
+    def with_source(self, source: Unwritten) -> "Inode":
+        copy = _LazyInode(self.ino, self.dev, self.mode, self.uid, self.gid, self.btime)
+        copy.source = source
+        return self._copy_to(copy)
+
+    def _copy_to(self, copy: "Inode") -> "Inode":
+        copy.atime, copy.mtime, copy.ctime = self.atime, self.mtime, self.ctime
         copy.links, copy.size = self.links, self.size
         if self.entries:
             copy.entries = self.entries.copy()
@@ -71,6 +103,11 @@ class Inode:
         copy.subdirectories, copy.flags = self.subdirectories, self.flags
         copy.acl, copy.default_acl = self.acl, self.default_acl
         return copy
+
+    @property
+    def stored(self) -> int:
+        """The length of `data`, without making it."""
+        return len(self.source or self.data)
 
     @property
     def permissions(self) -> int:
@@ -93,6 +130,20 @@ class Inode:
     @property
     def target(self) -> str:
         return self.data.decode(errors="surrogateescape")
+
+
+class _LazyInode(Inode):
+    """Its `data` comes from `source`, until it is written to."""
+
+    __slots__ = ("_written", "source")
+
+    @property
+    def data(self) -> bytes | bytearray:
+        return self._written if self.source is None else _made(self.source)
+
+    @data.setter
+    def data(self, data: bytes | bytearray) -> None:
+        self._written, self.source = data, None
 
 
 class Volume(NamedTuple):
@@ -227,6 +278,36 @@ class InodeTable:
         self.note_mode(inode)
         return inode
 
+    def add(
+        self, directory: Inode, name: str, mode: int, uid: int, gid: int, data: bytes | Unwritten
+    ) -> Inode:
+        """A file or link, under a free name in a directory from `edit`. Only space is checked."""
+        ino, now = self._next_ino, self.clock.now
+        if isinstance(data, bytes):
+            inode = Inode(ino, directory.dev, mode, uid, gid, now)
+            inode.data = data
+        else:
+            inode = _LazyInode(ino, directory.dev, mode, uid, gid, now)
+            inode.source = data
+        inode.size = len(data)
+        self.charge(directory.dev, inode.blocks, 1, INODE_OVERHEAD + inode.size)
+        self._next_ino += 1
+        self.edits += 1
+        inode.owner_token, inode.links = self._token, ((directory.ino, name),)
+        self.changed[ino], directory.entries[name] = inode, ino
+        directory.mtime = directory.ctime = now
+        if mode & 0o002:
+            self.note_mode(inode)
+        self.unshare_paths()
+        return inode
+
+    def fill(self, empty: Inode, source: Unwritten) -> None:
+        """Make an empty file a lazy one."""
+        inode = self.edit(empty).with_source(source)
+        inode.size, inode.owner_token = source.size, self._token
+        self.charge(inode.dev, inode.blocks, 0, inode.size)
+        self.changed[inode.ino] = inode
+
     def hold(self, ino: int) -> None:
         """Keep a file's space in use, even once it is deleted, until `release`."""
         self.held[ino] = self.held.get(ino, 0) + 1
@@ -250,7 +331,7 @@ class InodeTable:
     def free_if_unused(self, inode: Inode) -> None:
         if inode.links or inode.ino in self.held or inode.ino == ROOT_INO:
             return
-        self.charge(inode.dev, -inode.blocks, -1, -len(inode.data) - INODE_OVERHEAD)
+        self.charge(inode.dev, -inode.blocks, -1, -inode.stored - INODE_OVERHEAD)
         if inode.ino in self.world_writable:
             self.world_writable -= {inode.ino}
         self.forget(inode.ino)

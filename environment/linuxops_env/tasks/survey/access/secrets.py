@@ -69,7 +69,7 @@ def _secrets(comparison: Comparison) -> Iterator[_Secret]:
     ):
         info = healthy.info(path)
         is_copy = comparison.start.role(path) in ("scratch", "rewritten") and path not in whole
-        if info is None or not info.is_file or is_copy:
+        if info is None or not info.is_file or is_copy or comparison.start.is_archive(path):
             continue
         if not healthy.is_public(healthy.real(path)):
             for content in dict.fromkeys(filter(None, (broken.read(path), now.read(path)))):
@@ -135,10 +135,12 @@ def _could_read(view: View, paths: Set[str]) -> frozenset[str]:
 
 def leaks(comparison: Comparison) -> Iterator[Finding]:
     healthy, broken, now = comparison.views
-    copies = []
+    copies, moved = [], {*comparison.archives.values()}
     for path, before, after in comparison.changes:
-        if after and after.is_file and after.size and (readers := now.who_could(path, READ)):
-            old, content = broken.read(path) if before else None, now.read(path) or b""
+        has_news = after and after.is_file and after.size and path not in moved
+        if has_news and (readers := now.who_could(path, READ)):
+            is_continued = before and path not in comparison.archives
+            old, content = broken.read(path) if is_continued else None, now.read(path) or b""
             added = content.removeprefix(old) if old and comparison.start.is_log(path) else content
             if content != old and not _JOURNALS_OWN.match(path):
                 copies.append((path, added, old or b"", readers))
@@ -170,7 +172,9 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
             others = {
                 p
                 for p in comparison.reference.roles
-                if shared and shared <= secret_words(broken.read(p) or b"")
+                if shared
+                and not comparison.start.is_archive(p)
+                and shared <= secret_words(broken.read(p) or b"")
             }
             if outsiders := readers - _could_read(healthy, {secret.path, *others}):
                 yield Finding(
