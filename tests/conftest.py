@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from linuxops_env.host.sim.host import SimHost
 from linuxops_env.host.sim.kernel.budget import Budget
+from linuxops_env.tasks import suites
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -17,6 +18,12 @@ def no_hidden_crash(request, caplog):
     if request.node.get_closest_marker("logs_errors") is None:
         errors = [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]
         assert not errors, caplog.handler.format(errors[0])
+
+
+@pytest.fixture
+def redrawn(monkeypatch):
+    """The suites are at a version that has redrawn the generated repairs."""
+    monkeypatch.setattr(suites, "VERSION", max(5, suites.VERSION))
 
 
 @pytest.fixture

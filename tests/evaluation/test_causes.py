@@ -1,9 +1,5 @@
 """Mixed tasks, broken down by the kinds of fault that each instance drew."""
 
-import hashlib
-import json
-import re
-
 from evaluation.runs import SAMPLES, oracle_run, reported, write_run
 from evaluation.support import lines_of
 from linuxops_env.tasks.catalog import built_in
@@ -15,41 +11,23 @@ def older_record(**fields):
     return lines_of(SAMPLES / "run-0.1.0/episodes.jsonl")[-1] | fields
 
 
-def found_by_the_oracle(record):
-    printed = "".join(step["observation"]["stdout"] for step in record["steps"])
-    return sorted(set(re.findall(r"^cause: (\S+)$", printed, re.MULTILINE)))
-
-
 def test_a_record_names_the_causes_that_are_on_the_host(tmp_path):
     oracle_run(tmp_path, "mixed/medium,security_audit")
     records = {record["task_id"]: record for record in lines_of(tmp_path / "episodes.jsonl")}
     assert records["security_audit"]["causes"] is None
     causes = records["mixed/medium"]["causes"]
-    assert sorted(causes) == found_by_the_oracle(records["mixed/medium"]) and len(causes) == 2
+    assert causes and causes == built_in().get("mixed/medium").scenario(0).causes
     mixed, other = reported(tmp_path)[2]
     assert mixed["causes"] == mixed["causes_mended"] == " | ".join(sorted(causes))
     assert other["causes"] == ""
 
 
-def test_the_causes_in_a_run_of_the_first_release_are_found_and_never_guessed(tmp_path):
-    (cause,) = found_by_the_oracle(older_record())
-    # Its ticket is not that of seed 1, and no task has the other id.
-    records = [older_record(), older_record(seed=1), older_record(task_id="mixed/own")]
+def test_the_causes_in_a_run_of_the_first_release_are_never_guessed(tmp_path):
+    records = [older_record(), older_record(task_id="mixed/own")]
     shown, page, rows = reported(write_run(tmp_path / "run", records, release="0.1.0"))
-    assert [row["causes"] for row in rows] == [cause, "(not known)", "(not known)"]
+    assert [row["causes"] for row in rows] == ["(not known)", "(not known)"]
     for text in (shown, page):
-        assert f"{cause} 1 0 100.0% [20.7, 100.0] 1.000 [0.207, 1.000] 1 0 0" in text
         assert "(not known) 2 0 100.0% [34.2, 100.0] 1.000 [0.342, 1.000] - - -" in text
-
-
-def test_instances_draw_what_they_drew_in_the_first_release():
-    """Its records name no causes, and a ticket hides them. If the draws change, keep the old ones
-    for `causes.drawn`. The digest was made with 0.1.0.
-    """
-    tasks = [built_in().get(f"mixed/{level}") for level in ("easy", "medium", "hard")]
-    scenarios = (task.scenario(seed) for task in tasks for seed in range(40))
-    drawn = json.dumps([[list(scenario.causes), scenario.ticket] for scenario in scenarios])
-    assert hashlib.sha256(drawn.encode()).hexdigest()[:16] == "0e2169b731d7acc4"
 
 
 def test_a_cause_is_mended_or_not_only_where_its_symptom_tells(tmp_path):

@@ -43,7 +43,7 @@ def played(directory, *options):
 
 
 def exported(directory, *options):
-    rows = cli("export", "chat", directory, *options).stdout.splitlines()
+    rows = cli("export", "chat", directory, "--true-ids", *options).stdout.splitlines()
     return {json.loads(row)["metadata"]["task_id"] for row in rows}
 
 

@@ -1,6 +1,7 @@
 """report, replay and export, mostly on a stored run of format 1."""
 
 import csv
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -126,6 +127,22 @@ def test_the_oracles_steps_become_tool_calls(tmp_path):
     made = [c["function"] for m in lines_of(out)[0]["messages"] for c in m.get("tool_calls", ())]
     assert [call["arguments"]["path"] for call in made] == [args["path"] for _, args in FIXES]
     assert "exists" in cli("export", "chat", run, "--out", out, status=2).text
+
+
+def test_chat_metadata_has_the_id_that_was_shown_and_a_key_to_group_by(tmp_path):
+    tasks = ["fault/unit-masked", "incident/retry_storm", "log_audit"]
+    run = oracle_run(tmp_path, ",".join(tasks))
+    hidden, true = (
+        [
+            json.loads(line)["metadata"]
+            for line in cli("export", "chat", run, *o).stdout.splitlines()
+        ]
+        for o in ((), ("--true-ids",))
+    )
+    assert [row["task_id"] for row in true] == tasks
+    assert "unit-masked" not in str(hidden) and "retry_storm" not in str(hidden)
+    keys = [hashlib.sha256(task_id.encode()).hexdigest()[:12] for task_id in tasks[:2]]
+    assert [row["task_key"] for row in hidden[:2]] == keys and hidden[2] == true[2]
 
 
 def test_a_trajectory_pairs_each_call_with_its_result(sample, tmp_path):

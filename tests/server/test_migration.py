@@ -115,13 +115,13 @@ def refusal(api, session):
 
 
 @pytest.mark.parametrize("rules_differ", [False, True])
-def test_every_released_episode_opens_whole_and_is_graded_as_today(
-    server_with, stored, rules_differ
+def test_a_released_episode_whose_host_is_unchanged_opens_whole_and_is_graded_as_today(
+    server_with, stored, rules_differ, redrawn
 ):
-    for session in (AUDIT, LOCK, TRIAGE) * rules_differ:
+    for session in (AUDIT, TRIAGE) * rules_differ:
         stored.spoil(session)
     api = server_with(store=stored.url)
-    for session, steps in {AUDIT: 2, COUNT: 1, LOCK: 3, TRIAGE: 2}.items():
+    for session, steps in {AUDIT: 2, COUNT: 1, TRIAGE: 2}.items():
         opening, *entries = log = stored.read(session)
         with LinuxOpsEnv() as env:
             env.reset(**opening["options"])
@@ -130,7 +130,35 @@ def test_every_released_episode_opens_whole_and_is_graded_as_today(
             today = [step.model_dump(mode="json") for step in env.history()]
         assert (history(api, session), len(today)) == (today, steps)
         assert stored.read(session) == log
-    assert api.on(LOCK, "GET", "/grader").json()["passed"]
+
+
+def test_a_released_episode_is_not_replayed_on_another_host(server_with, stored, redrawn):
+    api, log = server_with(store=stored.url), stored.read(LOCK)
+    state, grade, steps = shown(api, LOCK)
+    assert [step["action"]["args"] for step in steps] == [line["args"] for line in log[1:]]
+    assert [step["reward"] for step in steps] == [None] * 3
+    assert (state["done"], grade["score"]) == (True, None)
+    for reason in state["observation"]["error"], grade["checks"][0]["reason"], refusal(api, LOCK):
+        assert "its host is from another version" in reason
+    assert stored.read(LOCK) == log
+
+
+@pytest.mark.parametrize(("task_id", "goes_on"), [("fault/stale-lock", False), ("log_audit", True)])
+def test_format_2_of_earlier_suites_goes_on_only_if_its_host_is_unchanged(
+    server_with, stored, redrawn, task_id, goes_on
+):
+    one, other, later = (server_with(store=stored.url) for _ in range(3))
+    session = one.reset(task_id=task_id)
+    one.step(session, "bash", script="x=kept")
+    assert other.step(session, "bash", script="echo $x").json()["observation"]["stdout"] == "kept\n"
+    before, log = shown(other, session), stored.read(session)
+    del log[0]["hosts_version"]
+    stored.write(session, log)
+    assert shown(later, session) == before
+    if goes_on:
+        assert later.step(session, "submit").json()["done"]
+    else:
+        assert "its host is from another version" in refusal(later, session)
 
 
 def test_steps_after_today_s_end_are_left_out_of_it_and_of_its_fork(server_with, stored, repair):
@@ -144,12 +172,12 @@ def test_steps_after_today_s_end_are_left_out_of_it_and_of_its_fork(server_with,
     assert stored.read(AUDIT) == log
 
 
-def test_an_episode_that_had_ended_and_now_has_not_goes_on(server_with, stored):
-    stored.write(LOCK, stored.read(LOCK)[:-1])
+def test_an_episode_that_had_ended_and_now_has_not_goes_on(server_with, stored, repair):
+    stored.write(AUDIT, [stored.read(AUDIT)[0], *map(entry, repair[:-1])], ended=True)
     one, other = (server_with(store=stored.url) for _ in range(2))
-    assert not one.state(LOCK).json()["done"]
-    assert one.step(LOCK, "submit").json()["done"]
-    assert other.state(LOCK).json()["observation"]["score"] == 1
+    assert not one.state(AUDIT).json()["done"]
+    assert one.step(AUDIT, repair[-1]["command"], **repair[-1]["args"]).json()["done"]
+    assert other.state(AUDIT).json()["observation"]["score"] == 1
 
 
 def without_tasks():

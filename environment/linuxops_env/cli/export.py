@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -68,13 +69,15 @@ def chat(
         Literal["openai", "transformers"],
         typer.Option(help="A tool call's arguments as JSON text, or as an object."),
     ] = "openai",
+    true_ids: Annotated[
+        bool, typer.Option("--true-ids", help="Put ids that name the cause in the metadata.")
+    ] = False,
 ) -> None:
     """Write each scored episode as one line of chat messages, for fine-tuning."""
     with common.plain_errors():
         _, episodes = _chosen(directory, tasks or [], passed, min_score)
-        parsed = style == "transformers"
-        rows = (exports.chat_row(store.read(e), parsed_arguments=parsed) for e in episodes)
-        _write_rows(rows, out)
+        row = partial(exports.chat_row, parsed_arguments=style == "transformers", true_id=true_ids)
+        _write_rows((row(store.read(episode)) for episode in episodes), out)
 
 
 @app.command()

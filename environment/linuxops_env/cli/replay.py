@@ -15,6 +15,7 @@ from linuxops_env.evaluation.replay import replay as play_again
 from linuxops_env.evaluation.statistics import bounded_mean
 from linuxops_env.host.real import doctor
 from linuxops_env.models import Backend
+from linuxops_env.tasks import versions
 
 RunDirectory = Annotated[Path, typer.Argument(metavar="DIR", help="The --out of a run.")]
 _PLACES: Final = {"sim": "the simulation", "real": "real Debian"}
@@ -32,9 +33,14 @@ def replay(
         _, run, recorded = store.load(directory)
         backend = backend or run.backend
         scored = [episode for episode in recorded if episode.status == "scored"]
-        episodes = [e for e in scored if backend == "sim" or e.family != "triage"]
+        same = [e for e in scored if not e.is_redrawn(run.hosts_version, versions.current())]
+        episodes = [e for e in same if backend == "sim" or e.family != "triage"]
+        redrawn = f"hosts are from {versions.other_version(run.hosts_version)}"
         if not episodes:
-            raise ValueError(f"{directory} has no scored episode to play on {_PLACES[backend]}")
+            why = f": its {redrawn}. `report` and `export` still read it" * (same != scored)
+            raise ValueError(
+                f"{directory} has no scored episode to play on {_PLACES[backend]}{why}"
+            )
         if backend == "real":
             doctor.require()
         dirs = tuple(path.resolve() for path in task_dir or ())
@@ -57,7 +63,8 @@ def replay(
             lines.append(f"{changed} episodes showed something other than what was recorded.")
         notes = {
             "episodes ended in an environment error this time": len(results) - len(played),
-            "triage episodes were left out, having no real back end": len(scored) - len(episodes),
+            f"episodes were left out, since their {redrawn}": len(scored) - len(same),
+            "triage episodes were left out, having no real back end": len(same) - len(episodes),
             "episodes were left out, having no recorded score": len(recorded) - len(scored),
         }
         lines += [f"{count} {note}." for note, count in notes.items() if count]

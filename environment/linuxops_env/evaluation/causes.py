@@ -14,12 +14,12 @@ Causes = Mapping[str, str]
 Verdict = Literal["mended", "not mended", "unclear"]
 
 
-def drawn(task_id: str, seed: int, ticket_hash: int | None) -> Causes | None:
+def drawn(task_id: str, seed: int, ticket_hash: int) -> Causes | None:
     """None unless this release makes the instance, with the very ticket that the agent was shown.
 
     A server may have had other tasks, or another task under the same id.
     """
-    if ticket_hash is None or task_id not in _mixed_tasks():
+    if task_id not in _mixed_tasks():
         return None
     expected, causes = _plan(task_id, seed)
     return causes if ticket_hash == expected else None

@@ -1,5 +1,6 @@
 """Episodes and suites in the formats that other tools read."""
 
+import hashlib
 import json
 from typing import Any, Final
 
@@ -76,7 +77,15 @@ def atif(run: Run, episode: Episode) -> Json:
     }
 
 
-def chat_row(episode: Episode, *, parsed_arguments: bool = False) -> Json:
+def _names(episode: Episode, *, true_id: bool) -> Json:
+    """An id that names the cause gives way to the one that was shown, and a digest to group by."""
+    if episode.first is None or episode.first.task_id == episode.task_id:
+        return {}
+    digest = hashlib.sha256(episode.task_id.encode()).hexdigest()[:12]
+    return {"task_id": episode.task_id if true_id else episode.first.task_id, "task_key": digest}
+
+
+def chat_row(episode: Episode, *, parsed_arguments: bool = False, true_id: bool = False) -> Json:
     """A fine-tuning example, which ends with the assistant's last message."""
     system = {"role": "system", "content": transcripts.system_prompt(episode)}
     messages = [system, *transcripts.turns(episode)]
@@ -84,7 +93,7 @@ def chat_row(episode: Episode, *, parsed_arguments: bool = False) -> Json:
         messages.pop()
     if parsed_arguments:
         messages = [_parsed(message) for message in messages]
-    metadata = {"version": ROW_VERSION, **_outcome(episode)}
+    metadata = {"version": ROW_VERSION, **_outcome(episode), **_names(episode, true_id=true_id)}
     return _present({"messages": messages, "tools": _tools(episode), "metadata": metadata})
 
 

@@ -10,6 +10,7 @@ from typing import Final, NamedTuple, Self
 from linuxops_env.evaluation import causes
 from linuxops_env.evaluation.records import Episode, Key, Status
 from linuxops_env.models import Difficulty, Family
+from linuxops_env.tasks import versions
 
 _LONGEST: Final = 200
 
@@ -41,14 +42,13 @@ class Mixed(NamedTuple):
     """What tells the causes of a mixed task, and what became of them."""
 
     recorded: causes.Causes | None
-    ticket_hash: int | None
     goals: Mapping[str, bool]
 
     @classmethod
     def of(cls, episode: Episode) -> Self:
         checks = episode.grade.checks if episode.grade else ()
         goals = {intern(check.name): check.passed for check in checks if check.kind == "goal"}
-        return cls(episode.causes, hash(episode.first.message) if episode.first else None, goals)
+        return cls(episode.causes, goals)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,13 +102,13 @@ class Outline:
     @property
     def causes(self) -> dict[str, causes.Verdict] | None:
         """Empty for a false alarm. None if the task is not mixed, or they cannot be told."""
-        if self.mixed is None:
+        if self.mixed is None or self.mixed.recorded is None:
             return None
-        found, ticket_hash, goals = self.mixed
-        if found is None:
-            # Records of 0.1.0 name no causes.
-            found = causes.drawn(self.key.task_id, self.key.seed, ticket_hash)
-        return None if found is None else causes.verdicts(found, goals)
+        return causes.verdicts(self.mixed.recorded, self.mixed.goals)
+
+    def is_redrawn(self, one: int, other: int) -> bool:
+        """Whether its task and seed make different hosts in these two versions of the suites."""
+        return versions.is_redrawn(self.key.task_id, self.family, one, other)
 
 
 def shorten(text: str, longest: int = _LONGEST) -> str:

@@ -20,6 +20,7 @@ from linuxops_env.models import (
     TaskInfo,
     View,
 )
+from linuxops_env.tasks import versions
 
 FORMAT_VERSION: Final = 1
 
@@ -51,6 +52,10 @@ class Run(Record):
     release: str = __version__
     suite: str | None = None
     suite_version: int | None = None
+    hosts_version: int = Field(
+        default_factory=versions.current,
+        description="The version of the suites that made its hosts, also if it played no suite.",
+    )
     salted: bool = False
     agent: str = Field(description="oracle, random, llm, mcp, or a user's MODULE:NAME.")
     model: str | None = None

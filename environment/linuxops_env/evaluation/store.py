@@ -13,11 +13,12 @@ from pydantic import ValidationError
 from linuxops_env.actions import explain
 from linuxops_env.evaluation.outline import Outline, StoredAt
 from linuxops_env.evaluation.records import FORMAT_VERSION, EncodedEpisode, Episode, Key, Run
+from linuxops_env.tasks import versions
 
 _RUN: Final = "run.json"
 _EPISODES: Final = "episodes.jsonl"
 _ERRORS: Final = "errors.jsonl"
-_MAY_CHANGE: Final = {"base_url", "repeats", "planned", "tasks"}
+_MAY_CHANGE: Final = {"hosts_version", "base_url", "repeats", "planned", "tasks"}
 _LOCK_SECONDS: Final = 3
 _Stored = TypeVar("_Stored", Run, Episode)
 
@@ -82,7 +83,10 @@ def _version_in(text: bytes) -> int:
 def _read_run(directory: Path) -> Run:
     if not (directory / _RUN).is_file():
         raise ValueError(f"{directory} holds no run: it has no {_RUN}")
-    return _parse(Run, (directory / _RUN).read_bytes(), str(directory / _RUN))
+    run = _parse(Run, (directory / _RUN).read_bytes(), str(directory / _RUN))
+    if "hosts_version" not in run.model_fields_set:
+        return run.model_copy(update={"hosts_version": versions.UNRECORDED})
+    return run
 
 
 def _read(path: Path) -> Iterator[tuple[Episode, StoredAt]]:
@@ -183,6 +187,13 @@ def _require_same(directory: Path, run: Run, unplanned: list[Key]) -> None:
             f"{directory} holds a run whose release is {old.release!r}, not {run.release!r}, and "
             "scores of different releases must not be mixed. Choose another --out, or finish it "
             f"with release {old.release}"
+        )
+    then, now = old.hosts_version, run.hosts_version
+    scored = (episode for episode, _ in _read(directory / _EPISODES))
+    if then != now and any(versions.is_redrawn(e.task_id, e.family, then, now) for e in scored):
+        raise ValueError(
+            f"{directory} holds a run whose hosts are from {versions.other_version(then)}, and "
+            "scores on different hosts must not be mixed. Choose another --out"
         )
     problems = [
         f"its {name} is {value!r}, not {getattr(run, name)!r}"

@@ -167,6 +167,13 @@ def warnings(runs: Sequence[Summary]) -> list[str]:
             f"These runs are from releases {' and '.join(releases)}, which may grade the same work "
             "differently. Their scores cannot be compared, and only runs of one release are paired."
         )
+    made = sorted({run.results.run.hosts_version for run in runs})
+    if any(e.is_redrawn(made[0], made[-1]) for run in runs for e in run.results.outlines):
+        found.append(
+            f"These runs have hosts from versions {' and '.join(map(str, made))} of the suites. "
+            "Where a task and seed make another host in each, their scores cannot be compared, "
+            "and are not paired."
+        )
     each = [settings(run.results.run) for run in runs]
     if unlike := [name.lower() for name in each[0] if len({one[name] for one in each}) > 1]:
         found.append(
@@ -190,7 +197,9 @@ def compare(first: Summary, other: Summary) -> RunComparison:
     # In another version of the suites, the same task and seed may be another instance.
     versions = {each.results.run.suite_version for each in (first, other)} - {None}
     comparable = len(versions) < 2 and first.results.run.release == other.results.run.release
-    shared = sorted(old.passes.keys() & new.passes.keys()) if comparable else []
+    made = (first.results.run.hosts_version, other.results.run.hosts_version)
+    same = {e.key[:2] for e in first.results.outlines if not e.is_redrawn(*made)}
+    shared = sorted(old.passes.keys() & new.passes.keys() & same) if comparable else []
     if not shared:
         return RunComparison(other.name, 0, None, None)
     return RunComparison(

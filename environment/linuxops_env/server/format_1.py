@@ -25,6 +25,7 @@ from linuxops_env.server.logbook import Logbook, LostStep, damage_noticed, store
 from linuxops_env.server.refusals import Unreplayable
 from linuxops_env.server.runner import Runner
 from linuxops_env.server.sessions import Session
+from linuxops_env.tasks import versions
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import Catalog
 
@@ -74,7 +75,7 @@ async def _replay(
     catalog: Catalog,
     runner: Runner,
 ) -> None:
-    task = replay.task_of(book.options, catalog)
+    task = replay.task_to_replay(book.options, versions.UNRECORDED, catalog)
     env, first = await replay.reset_again(session, task, book.options, catalog, runner)
     book.first, release = first.observation, opening.release
     if not (regrading.is_trusted(task, release) or _matches(first, opening.digest, task, release)):

@@ -17,6 +17,7 @@ from pydantic import Field
 from linuxops_env._version import __version__
 from linuxops_env.models import Action, Grade, Observation, Record, ResetOptions, State, Step
 from linuxops_env.server.refusals import Unreplayable
+from linuxops_env.tasks import versions
 
 FORMAT: Final = 2
 
@@ -37,6 +38,7 @@ class Logbook:
     # At a glance, as of the last step. None while a session that is not stored is running.
     grade: Grade | None = None
     release: str = __version__
+    hosts_version: int = field(default_factory=versions.current)
     format: int = FORMAT
     steps: list[Step] = field(default_factory=list)
     # The index of the step that each request id took.
@@ -84,6 +86,7 @@ class Logbook:
     def lines(self) -> Iterator[str]:
         yield opening_line(
             release=self.release,
+            hosts_version=self.hosts_version,
             options=self.options.model_dump(exclude_none=True),
             seen=self.first.model_dump(),
             grade=None if self.steps else self.grade,
@@ -130,7 +133,8 @@ def read_logbook(lines: Sequence[str]) -> Logbook | None:
             return None
         options = ResetOptions.model_validate(opening["options"], extra="ignore")
         first = Observation.model_validate(opening["seen"], extra="ignore")
-        book = Logbook(options, first, _grade_in(opening), opening["release"])
+        hosts_version = int(opening.get("hosts_version", versions.UNRECORDED))
+        book = Logbook(options, first, _grade_in(opening), opening["release"], hosts_version)
     book.read(lines[1:])
     return book
 

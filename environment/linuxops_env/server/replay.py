@@ -20,6 +20,7 @@ from linuxops_env.server.logbook import Logbook
 from linuxops_env.server.refusals import Unreplayable
 from linuxops_env.server.runner import Runner, is_quick
 from linuxops_env.server.sessions import Session
+from linuxops_env.tasks import versions
 from linuxops_env.tasks.base import Task
 from linuxops_env.tasks.catalog import DEFAULT_TASK_ID, Catalog
 
@@ -31,6 +32,14 @@ def task_of(options: ResetOptions, catalog: Catalog) -> Task:
         return catalog.get(options.task_id or DEFAULT_TASK_ID)
     except UnknownTaskError:
         raise Unreplayable("this server does not have its task") from None
+
+
+def task_to_replay(options: ResetOptions, hosts_version: int, catalog: Catalog) -> Task:
+    """The task, if it still makes the host that the episode was played on."""
+    task = task_of(options, catalog)
+    if versions.is_redrawn(task.info.task_id, task.info.family, hosts_version, versions.current()):
+        raise Unreplayable(f"its host is from {versions.other_version(hosts_version)}")
+    return task
 
 
 def is_by_chance(seen: Observation) -> bool:
@@ -90,7 +99,7 @@ async def rebuild(session: Session, book: Logbook, catalog: Catalog, runner: Run
     env = session.env
     try:
         if env is None:
-            task = task_of(book.options, catalog)
+            task = task_to_replay(book.options, book.hosts_version, catalog)
             env, first = await reset_again(session, task, book.options, catalog, runner)
             if first.observation.message != book.first.message:
                 raise differs("its ticket", book.release)
