@@ -116,7 +116,8 @@ def test_names_that_are_new_in_every_episode_do_not_lengthen_the_tables(tmp_path
 def test_exports_are_in_the_order_of_task_seed_and_repeat(tmp_path):
     keys = [("security_audit", 10, 0), ("log_audit", 3, 1), ("security_audit", 9, 0)]
     run = write_run(tmp_path / "run", [a_record(task_id=t, seed=s, repeat=r) for t, s, r in keys])
-    assert "Wrote 3 lines" in cli("export", "chat", run, "--out", run / "chat.jsonl").text
+    shown = cli("export", "chat", run, "--true-ids", "--out", run / "chat.jsonl").text
+    assert "Wrote 3 lines" in shown
     rows = [row["metadata"] for row in lines_of(run / "chat.jsonl")]
     assert [(row["task_id"], row["seed"], row["repeat"]) for row in rows] == sorted(keys)
 
