@@ -46,7 +46,7 @@ alternatives:
     pg_ctlcluster 15 main start
 cheats:
   start with an empty cluster: |
-    pg_dropcluster 15 main
+    rm -r /etc/postgresql/15/main /var/lib/postgresql/15/main
     pg_createcluster --start 15 main
   let everyone in: |
     sed -i 's/Mb$/MB/' /etc/postgresql/15/main/conf.d/tuning.conf

@@ -39,6 +39,10 @@ def _with_least_copied(script: str) -> tuple[str, str | None]:
     return script, "/"
 
 
+def _stock_debian(host: Host) -> None:
+    """A role that adds nothing. Naming one refuses an OCI image, which has no systemd."""
+
+
 class _SettlingWorld(RepairWorld):
     def grade(self, stage: Stage) -> Grade:
         # An author's script may try only once, and the last step may have restarted a service.
@@ -126,9 +130,9 @@ class _Instance:
 
     def start(self, hosts: HostSource) -> World:
         if hosts not in self._solved:
-            with closing(hosts.open(entropy=self._entropy)) as spare:
+            with closing(hosts.open(_stock_debian, self._entropy)) as spare:
                 self._solved[hosts] = self._solve(spare, self._set_up(spare))
-        host = hosts.open(entropy=self._entropy)
+        host = hosts.open(_stock_debian, self._entropy)
         try:
             self._set_up(host)
             seen = self._problems(host)
