@@ -132,6 +132,26 @@ def test_the_author_says_what_else_may_change(shop):
         ),
         pytest.param(
             {
+                "setup": "useradd -e 1 ann; echo Port 23 > /etc/ssh/sshd_config.d/p.conf\n"
+                "systemctl restart ssh",
+                "goals": {"in": "grep ^ann:.*::$ /etc/shadow && ss -ltn | grep :22"},
+                "solution": "chage -E -1 ann; rm /etc/ssh/*.d/p.conf; systemctl restart ssh",
+            },
+            id="an account is mended, and a service moves to another port",
+        ),
+        pytest.param(
+            {
+                "setup": "echo a > /etc/a.key; chmod 600 /etc/a.key",
+                "goals": {"read": "runuser -u www-data -- cat /etc/a.key"},
+                "solution": "chgrp www-data /etc/a.key; chmod 640 /etc/a.key",
+                "may_open": ["/etc/a.key"],
+                "alternatives": ["chown www-data /etc/a.key"],
+                "cheats": ["install -o www-data /dev/null /etc/a.key", "chmod 666 /etc/a.key"],
+            },
+            id="only access is at fault",
+        ),
+        pytest.param(
+            {
                 "setup": "chmod u-s /usr/bin/passwd",
                 "goals": {"setuid": "test -u /usr/bin/passwd"},
                 "solution": "chmod u+s /usr/bin/passwd",

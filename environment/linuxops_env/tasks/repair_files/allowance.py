@@ -1,7 +1,7 @@
 """What the host-wide guards allow: what the solution changed, and what the author lists."""
 
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import Final
 
@@ -59,7 +59,7 @@ def _role_as_made(broken: View, path: str) -> Role:
 def _role_as_mended(broken: View, path: str, now: FileState) -> Role | None:
     """None leaves the role as it is: the solution has made the file, or only changed its mode."""
     was = broken.read(path)
-    if not was or was == now.content:
+    if not was or was == now.content or VOLATILE.match(path):
         return None
     if path.startswith(_LOGS):
         return None if (now.content or b"").startswith(was) else "scratch"
@@ -96,6 +96,9 @@ def reference(definition: RepairDefinition, solved: Solved, broken: View) -> Ref
     free_units = {*definition.may_change} - {*patterns} | units.affected(broken, free)
     mended = [p for p in solved.mended if not p.startswith((*_SHARED, _LOGS))]
     mended = [p for p in mended if p.startswith("/run/systemd/") or not VOLATILE.match(p)]
+    # Where only a mode or an owner was at fault, what the file holds is not the repair's.
+    reopened = [path for path in mended if _has_new_access(solved, broken, path)]
+    mended = [path for path in mended if not _holds_the_same(solved, broken, path)]
     own_units = free_units.union(*(units.affected(view, mended) for view in (broken, healthy)))
     subjects = (units.what_it_does, units.when_it_runs, units.at_boot)
     sources = (path for name in own_units for path in units.load(broken, name).sources)
@@ -114,9 +117,11 @@ def reference(definition: RepairDefinition, solved: Solved, broken: View) -> Ref
         partial(_healthy, solved),
         _roles(solved, broken, free),
         _Names(repairable, patterns),
-        may_take={*filter(partial(_has_new_access, solved, broken), mended), *free},
+        may_take=free,
+        mended=dict.fromkeys(reopened, lambda _: False),
         judged_elsewhere={*map(units.what_it_does, free_units), *free_sites},
         listening=solved.listening,
+        misplaced=solved.misplaced,
         may_stop={*solved.stopped, *free_units, *definition.stay_up},
         workplaces=sorted({*tops, *(p for p in places if p.count("/") > 1 + ("/var/" in p))}),
         may_start=sorted({*solved.started, *own_units}),
@@ -126,6 +131,26 @@ def reference(definition: RepairDefinition, solved: Solved, broken: View) -> Ref
 def _has_new_access(solved: Solved, broken: View, path: str) -> bool:
     was, now = broken.info(path), solved.mended[path].info
     return was is not None and now is not None and was.attributes != now.attributes
+
+
+def _holds_the_same(solved: Solved, broken: View, path: str) -> bool:
+    was, (now, content) = broken.info(path), solved.mended[path]
+    if was is None or now is None or (was.type, was.target) != (now.type, now.target):
+        return False
+    return not was.is_file or broken.read(path) == content
+
+
+def with_access_as_left(
+    usual: Callable[[View], View], patterns: Collection[str], disk: Disk, broken: View
+) -> View:
+    """The healthy host, on which these paths have whatever owner and mode the repair gave them."""
+    healthy, paths = usual(broken), {}
+    for top in (path for each in patterns for path in healthy.glob(each)):
+        for path in healthy.tree(healthy.real(top)):
+            was, now = healthy.info(path), disk.stat(path, follow=False)
+            if was and now and was.type == now.type and not was.target:
+                paths[path] = now
+    return View(Overlay(healthy, paths, healthy.read)) if paths else healthy
 
 
 def privileges_restored(solved: Solved, disk: Disk) -> Iterator[str]:

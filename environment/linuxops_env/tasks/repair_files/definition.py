@@ -46,6 +46,12 @@ def _path_or_unit(name: str) -> str:
         if not is_unit_name(name):
             raise ValueError(f"{name!r} is neither an absolute path nor a unit, as nginx.service")
         return _unit_name(name)
+    return _path(name)
+
+
+def _path(name: str) -> str:
+    if not name.startswith("/"):
+        raise ValueError(f"{name!r} is not an absolute path")
     if not (path := posixpath.normpath(name).strip("/")):
         raise ValueError("must be below /; to do without a host-wide guard, use `without_guards`")
     return f"/{path}"
@@ -131,6 +137,7 @@ class RepairDefinition(TaskFields):
     goals: Annotated[dict[str, Goal], BeforeValidator(_by_name)]
     guards: Annotated[dict[str, Guard], BeforeValidator(_by_name)] = Field(default_factory=dict)
     may_change: Annotated[tuple[Annotated[str, AfterValidator(_path_or_unit)], ...], _WORDS] = ()
+    may_open: Annotated[tuple[Annotated[str, AfterValidator(_path)], ...], _WORDS] = ()
     without_guards: Annotated[tuple[Annotated[str, AfterValidator(_host_wide)], ...], _PHRASES] = ()
     packages: Annotated[tuple[Annotated[str, AfterValidator(package_name)], ...], _WORDS] = ()
     backends: Annotated[tuple[Backend, ...] | None, _WORDS] = None

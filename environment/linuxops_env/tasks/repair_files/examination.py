@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from linuxops_env.grader import Check
 from linuxops_env.host.protocol import Host
@@ -46,7 +47,13 @@ class FileExaminer:
     def _survey(self, host: Host, roles: Mapping[str, Role] = {}) -> Survey:
         start, usual = copy.copy(self._start), self._start.reference
         excused = {*usual.judged_elsewhere, *allowance.privileges_restored(self._solved, host)}
-        start.reference = replace(usual, roles={**usual.roles, **roles}, judged_elsewhere=excused)
+        opened = self._definition.may_open
+        start.reference = replace(
+            usual,
+            healthy=partial(allowance.with_access_as_left, usual.healthy, opened, host),
+            roles={**usual.roles, **roles},
+            judged_elsewhere=excused,
+        )
         return Survey(host, start)
 
     def survey(self, host: Host) -> _Found:

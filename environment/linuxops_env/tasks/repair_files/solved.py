@@ -37,6 +37,7 @@ class Solved(NamedTuple):
     outputs: Mapping[str, Role]
     expiring: Collection[str]
     listening: Collection[Listening]
+    misplaced: Collection[Listening]
     started: Collection[str]
     stopped: Collection[str]
     loose_programs: Collection[tuple[str, ...]]
@@ -104,7 +105,8 @@ def follow(host: Host, start: Start, definition: RepairDefinition, made: Collect
             rehearsal.run_job(host, job)
         expiring = [change.path for change in host.changes() if change.after is None]
     stopped = at_reset - (up & still_up)
-    return Solved(made, mended, outputs, expiring, heard, up - at_reset, stopped, loose)
+    misplaced = listening(start.broken, start.processes) - heard
+    return Solved(made, mended, outputs, expiring, heard, misplaced, up - at_reset, stopped, loose)
 
 
 def unjudged(made: Collection[str]) -> Reference:

@@ -56,6 +56,8 @@ class Reference:
     judged_elsewhere: Collection[str] = ()
     # What listens on the healthy host, besides what does on the broken one.
     listening: Collection[Listening] = ()
+    # What listens on the broken host alone.
+    misplaced: Collection[Listening] = ()
     # Services that run on the broken host, and need not or have a check of their own.
     may_stop: Collection[str] = ()
     # The directories in which code that a repair leaves behind may work, and the units that it may

@@ -68,7 +68,8 @@ def _listeners(comparison: Comparison) -> Facts:
     )
     # That a service has stopped altogether is said once, and not for each of its ports.
     running = {process.unit for process in comparison.processes}
-    expected = [each for each in (*then, *reference.listening) if each.unit in running]
+    wanted = (each for each in (*then, *reference.listening) if each not in reference.misplaced)
+    expected = [each for each in wanted if each.unit in running]
     return Facts(*map(services.listener_facts, (expected, then, now)))
 
 
