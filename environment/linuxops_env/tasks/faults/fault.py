@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from linuxops_env.models import Difficulty
+from linuxops_env.tasks.faults.layout import PLAIN, Pins, check_pins
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.remedies import Remedies
@@ -21,6 +22,10 @@ class Fault(Generic[P]):
     shows the evidence, and succeeds only where this fault is present. Two faults of one part that
     share a word in `touches` are never combined. `breaks` names the shared services that it stops.
     `nightly` is another team's job that does the damage, and does it again each night.
+
+    `layout` has the layouts of the part that `inject` can handle; by default, only the plain one.
+    With `may_be_meant`, another host may have the same state on purpose. With `is_in_memory`, a
+    reboot would end it, or lose something. With `is_managed`, each boot restores its files.
     """
 
     kind: str
@@ -28,9 +33,24 @@ class Fault(Generic[P]):
     difficulty: Difficulty
     part: type[P]
     inject: Callable[[P], Remedies]
-    find: str
-    fix: str
+    find: str = ""
+    fix: str = ""
     touches: str = ""
     breaks: str = ""
     has_stopgap: bool = False
     nightly: type[NightlyJob] | None = None
+    layout: Pins | None = None
+    may_be_meant: bool = False
+    is_in_memory: bool = False
+    is_managed: bool = False
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        check_pins(self.layout or {})
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+    @property
+    def pins(self) -> Pins:
+        return {**PLAIN, **self.part.plain} if self.layout is None else self.layout

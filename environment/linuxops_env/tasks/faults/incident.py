@@ -1,7 +1,7 @@
 """From some faults to a scenario: the host, the ticket and the checks."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Final, NamedTuple
 
@@ -10,17 +10,20 @@ from linuxops_env.reward import every_step
 from linuxops_env.tasks.base import Scenario, TaskRandom, World
 from linuxops_env.tasks.faults.examination import IncidentExaminer, Setup
 from linuxops_env.tasks.faults.false_alarm import nothing_changed
-from linuxops_env.tasks.faults.fault import Fault
+from linuxops_env.tasks.faults.fault import Area, Fault
 from linuxops_env.tasks.faults.healthy import SERVICES, Healthy
-from linuxops_env.tasks.faults.herrings import HERRINGS, remember_commands
+from linuxops_env.tasks.faults.herrings import HERRINGS
+from linuxops_env.tasks.faults.layout import Layout, Pins, together
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.night import Night
-from linuxops_env.tasks.faults.parts import PARTS, Api, Backup, Part, Report, Share, Site, Sudo
+from linuxops_env.tasks.faults.parts import Api, Backup, Part, Queue, Report, Share, Site, Sudo
+from linuxops_env.tasks.faults.past import Subject, add_past
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.policies import DECISIONS_KEPT, KeptRunning, OutOfUse, Policy
 from linuxops_env.tasks.faults.provisioning import Provisioning
-from linuxops_env.tasks.faults.solutions import solutions
-from linuxops_env.tasks.faults.tickets import write_ticket
+from linuxops_env.tasks.faults.solutions import Injected, solutions
+from linuxops_env.tasks.faults.tickets import guess, write_ticket
 from linuxops_env.tasks.faults.trial import GRACE_SECONDS
 from linuxops_env.tasks.repair.checks import service_up
 from linuxops_env.tasks.repair.hardening import SSHD_TRAP
@@ -38,8 +41,8 @@ class IncidentSpec(NamedTuple):
 
     faults: Sequence[Fault[Any]]
     reported: Sequence[type[Part]]
-    bystanders: int
-    herrings: int
+    bystanders: int = 0
+    herrings: int = 0
     papered_over: Sequence[Fault[Any]] = ()
     # None where the host has no managed settings, and otherwise whether they hold the faults.
     managed: bool | None = None
@@ -47,116 +50,173 @@ class IncidentSpec(NamedTuple):
     nightly: Sequence[type[NightlyJob]] = ()
     # Whether the ticket warns of repairs by hand. It must not tell whether there are any.
     may_be_patched: bool = False
+    # The faults that further parts have on purpose.
+    meant: Sequence[Fault[Any]] = ()
+    may_reboot: bool = True
+    # Where the ticket's guess, if it is a good one, points. With none, it does not guess.
+    areas: Sequence[Area] = ()
 
 
-def build(
-    rng: TaskRandom, spec: IncidentSpec, suspects: Sequence[Fault[Any]], shown_id: str
-) -> Scenario:
-    """`suspects` are the faults that the oracle knows to look for."""
-    names, plan = NamePool(rng), Plan(rng)
-    broken = {service for fault in spec.faults for service in fault.breaks.split()}
-    free = [
-        kind
-        for kind in _BYSTANDERS
-        if not kind.needs & broken and not any(issubclass(seen, kind) for seen in spec.reported)
-    ]
-    chosen = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
-    parts = [kind(plan, names) for kind in sorted(chosen, key=_rank)]
-    reported = {type(part): part for part in parts if type(part) in spec.reported}
-    for add_herring in rng.sample(HERRINGS, spec.herrings):
-        add_herring(plan, names)
-    jobs = dict.fromkeys(
-        [*spec.nightly, *(fault.nightly for fault in spec.faults if fault.nightly)]
-    )
-    night = Night(plan, names, [*jobs], parts) if jobs else None
-    sound, at_night = plan.copy(), {fault.nightly for fault in spec.faults}
-    present = [(fault, fault.inject(reported[fault.part])) for fault in spec.faults]
-    healthy = Healthy(sound, plan)
-    hidden = [
-        (fault, remedies.stopgap) for fault, remedies in present if fault in spec.papered_over
-    ]
-    plan.commands += _typed(plan, [line for fault, line in hidden if not fault.nightly])
-    patches = _typed(plan, [line for fault, line in hidden if fault.nightly])
-    managed = None
-    if spec.managed is not None:
-        managed = Provisioning(plan, sound.entries, holds_faults=spec.managed)
-    # Drawn apart from the fault, so that the wording cannot depend on it.
-    wording, entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
-    sshd_stays = wording.random() < 0.5
-    ticket = write_ticket(
-        wording,
-        names.host,
-        list(reported.values()),
-        guesses=spec.herrings > 1,
-        patched=spec.may_be_patched,
-        sshd_stays=sshd_stays,
-    )
+class Incident:
+    """One instance, on paper."""
 
-    def start(hosts: HostSource) -> World:
-        host = hosts.open(entropy=entropy, off=True)
+    def __init__(self, rng: TaskRandom, spec: IncidentSpec) -> None:
+        self._rng, self._spec = rng, spec
+        self._names, self._plan, self._layout = NamePool(rng), Plan(rng), Layout.draw(rng)
+        self._stopped = {service for fault in spec.faults for service in fault.breaks.split()}
+        self._parts: list[Part] = []
+        self._policies: list[Policy] = []
+        self._subjects: list[Subject] = []
+        self._add_parts()
+        self._reported = {type(part): part for part in self._parts if type(part) in spec.reported}
+        self._add_surroundings()
+        self._break()
+        # Drawn apart from the fault, so that the wording cannot depend on it.
+        self._wording, self._entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
+        self._sshd_stays = self._wording.random() < 0.5
+
+    def _new(self, kind: type[Part], pins: Pins) -> Part:
+        plan, known = self._plan, len(self._plan.entries)
+        part = kind(plan, self._names, self._layout.within(pins, self._rng))
+        paths = [path for path in [*plan.entries][known:] if plan.entries[path].content]
+        complaint = self._rng.choice(part.complaints).format_map(vars(part))
+        self._subjects.append(
+            Subject(
+                part.short, part.title, complaint, paths, part.units, part.account, part.url, part.log
+            )
+        )
+        return part
+
+    def _add_parts(self) -> None:
+        rng, spec = self._rng, self._spec
+
+        def in_use(kind: type[Part]) -> None:
+            pins = together(*(fault.pins for fault in spec.faults if fault.part is kind))
+            self._parts.append(self._new(kind, pins))
+
+        def out_of_use(fault: Fault[Any]) -> None:
+            self._policies.append(OutOfUse(self._new(fault.part, fault.pins), fault))
+
+        def kept_running(kind: type[Part]) -> None:
+            self._policies.append(KeptRunning(self._new(kind, {}), rng))
+
+        free = [
+            kind
+            for kind in _BYSTANDERS
+            if not kind.daemons & self._stopped
+            and not any(issubclass(seen, kind) for seen in spec.reported)
+        ]
+        kinds = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
+        steps: list[Callable[[], None]] = [partial(in_use, kind) for kind in kinds]
+        steps += [partial(out_of_use, fault) for fault in spec.meant]
+        if not spec.may_reboot:
+            # Like the one at fault where it can be, so that restarting all such is no repair.
+            steps.append(partial(kept_running, Api if Api in spec.reported else Queue))
+        # The order shows in /etc/hosts and /etc/fstab.
+        for step in rng.sample(steps, len(steps)):
+            step()
+
+    def _add_surroundings(self) -> None:
+        plan, names, spec = self._plan, self._names, self._spec
+        plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
+        for add_herring in self._rng.sample(HERRINGS, spec.herrings):
+            add_herring(plan, names)
+        jobs = dict.fromkeys([*spec.nightly, *(f.nightly for f in spec.faults if f.nightly)])
+        self._night = Night(plan, names, [*jobs], self._parts) if jobs else None
+        add_past(plan, names, self._subjects)
+
+    def _break(self) -> None:
+        plan, spec = self._plan, self._spec
+        sound = plan.copy()
+        pairs = ((fault, self._reported[fault.part]) for fault in spec.faults)
+        self.present = [Injected(fault, part, fault.inject(part)) for fault, part in pairs]
+        self._healthy = Healthy(sound, plan)
+        hidden = [each for each in self.present if each.fault in spec.papered_over]
+        plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
+        self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])
+        holds_faults = any(fault.is_managed for fault in spec.faults) or spec.managed
+        self._managed = None
+        if holds_faults is not None:
+            spared = {path for policy in self._policies for path in policy.paths}
+            self._managed = Provisioning(plan, sound.entries, spared, holds_faults=holds_faults)
+
+    def scenario(self, shown_id: str) -> Scenario:
+        spec, wording = self._spec, self._wording
+        remarks = [guess(wording, spec.areas)] if spec.areas else []
+        ticket = write_ticket(
+            wording,
+            self._names.host,
+            [*self._reported.values()],
+            [*remarks, *(each.sentence for each in self._policies if each.is_in_ticket)],
+            patched=spec.may_be_patched,
+            may_reboot=spec.may_reboot,
+            sshd_stays=self._sshd_stays,
+        )
+        meant = [
+            Injected(each.fault, each.part, each.remedies)
+            for each in self._policies
+            if isinstance(each, OutOfUse)
+        ]
+        return Scenario(
+            host=self._names.host,
+            incident=spec.reported[0].symptom if len(spec.reported) == 1 else "several_reports",
+            ticket=ticket,
+            start=self._start,
+            reward=every_step,
+            solutions=partial(solutions, self.present, meant, self._managed),
+            shown_id=shown_id,
+            shown_description=SHOWN_DESCRIPTION,
+            causes={fault.kind: fault.part.goal for fault in spec.faults},
+        )
+
+    def _start(self, hosts: HostSource) -> World:
+        host = hosts.open(entropy=self._entropy, off=True)
         try:
-            _bring_up(host, plan, names.host, entropy)
-            seen = _leave_evidence(host, parts, night, patches)
-            setup = Setup(parts, [*reported.values()], night, managed, healthy.leftovers)
-            reference = healthy.reference(
-                parts,
-                setup.reported if present else (),
-                night.jobs if night else (),
-                [job for job in (night.jobs if night else ()) if type(job) in at_night],
-                managed.copies if managed else {},
-            )
-            checks = [
-                *setup.checks(),
-                *(service_up(name, name) for name in SERVICES if name not in broken),
-                *GUARDS,
-            ]
-            rubric = Rubric(
-                checks if present else [*checks, nothing_changed(plan)],
-                [SSHD_TRAP] * sshd_stays,
-                services={name: name for name in SERVICES},
-                examiner=partial(IncidentExaminer, setup, reference),
-                ends_when_solved=False,
-                false_alarm=not present,
-            )
-            return RepairWorld(host, rubric, seen)
+            host.rename_host(self._names.host)
+            self._plan.lay_down(host, random.Random(self._entropy))
+            host.reboot()
+            if self._plan.commands:
+                host.script("\n".join(self._plan.commands))
+            seen = _leave_evidence(host, self._parts, self._night, self._patches)
+            return RepairWorld(host, self._rubric(host), seen)
         except BaseException:
             host.close()
             raise
 
-    return Scenario(
-        host=names.host,
-        incident=spec.reported[0].symptom if len(reported) == 1 else "several_reports",
-        ticket=ticket,
-        start=start,
-        reward=every_step,
-        solutions=partial(solutions, suspects, present, managed),
-        shown_id=shown_id,
-        shown_description=SHOWN_DESCRIPTION,
-        causes={fault.kind: fault.part.goal for fault in spec.faults},
-    )
+    def _rubric(self, host: Host) -> Rubric:
+        night, managed, reported = self._night, self._managed, [*self._reported.values()]
+        duties = [*self._plan.duties, *(policy.duty(host) for policy in self._policies)]
+        setup = Setup(self._parts, reported, night, managed, self._healthy.leftovers, duties)
+        at_night = {each.fault.nightly for each in self.present}
+        reference = self._healthy.reference(
+            self._parts,
+            [policy.part for policy in self._policies],
+            reported if self.present else (),
+            night.jobs if night else (),
+            [job for job in (night.jobs if night else ()) if type(job) in at_night],
+            managed.copies if managed else {},
+        )
+        checks = [
+            *setup.checks(DECISIONS_KEPT if self._policies else ""),
+            *(service_up(name, name) for name in SERVICES if name not in self._stopped),
+            *GUARDS,
+        ]
+        return Rubric(
+            checks if self.present else [*checks, nothing_changed(self._plan, reference)],
+            [SSHD_TRAP] * self._sshd_stays,
+            services={name: name for name in SERVICES},
+            examiner=partial(IncidentExaminer, setup, reference),
+            ends_when_solved=False,
+            false_alarm=not self.present,
+        )
 
 
-def _rank(kind: type[Part]) -> int:
-    return PARTS.index(kind)
-
-
-def _wait_for(host: HostRunner, parts: Sequence[Part]) -> None:
-    host.elapse(max(part.period for part in parts) + GRACE_SECONDS)
-
-
-def _typed(plan: Plan, lines: Sequence[str]) -> list[str]:
-    """Puts a colleague's lines in root's history, and gives them ready to run."""
+def _typed(plan: Plan, hidden: Sequence[Injected]) -> list[str]:
+    """Puts a colleague's stopgaps in root's history, and gives them ready to run."""
+    lines = [each.remedies.stopgap for each in hidden]
     commands = (command for line in lines for command in line.split("; "))
-    remember_commands(plan, *(command for command in commands if not command.startswith("sleep")))
+    plan.typed += [command for command in commands if not command.startswith("sleep")]
     return [f"{{ {line}; }} 2>/dev/null" for line in lines]
-
-
-def _bring_up(host: Host, plan: Plan, name: str, entropy: bytes) -> None:
-    host.rename_host(name)
-    plan.lay_down(host, random.Random(entropy))
-    host.reboot()
-    if plan.commands:
-        host.script("\n".join(plan.commands))
 
 
 def _leave_evidence(
@@ -169,7 +229,7 @@ def _leave_evidence(
     """
     if night is not None:
         night.leave_history(host)
-    _wait_for(host, parts)
+    host.elapse(max(part.period for part in parts) + GRACE_SECONDS)
     tried = [part for part in parts if part.leaves_traces]
     if not tried and not patches:
         return {}

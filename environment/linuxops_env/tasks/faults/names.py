@@ -10,15 +10,28 @@ _POOLS: Final = {
     "person": """
         amara bilal chen dara elif farid greta hana ivo jonas kavya lena mateo nadia omar priya
         quinn rosa sami tomas uma vera wen ximena yusuf zofia arjun bruno carys dmitri esme freya
+        gustav hamid ines jamal kenji leila marek nils oona pavel rania soren tariq ulla viktor wanda
+        yara zain anouk bao celia darius emeka fiona goran hollis imran jolanta kofi lucia
         """,
     "app": """
         orders billing catalog ledger invoices shipping stock quotes bookings payroll tickets
         pricing returns vendors rota claims assets permits surveys licences freight metering
+        leases grants tenders refunds parcels coupons warranty dispatch expenses fleetcare
         """,
-    "site": "docs handbook wiki status help portal careers press guides intranet learn brand",
-    "team": "design finance legal research support editorial logistics analytics purchasing",
+    "site": """
+        docs handbook wiki status help portal careers press guides intranet learn brand events
+        library partners alumni canteen forms
+        """,
+    "team": """
+        design finance legal research support editorial logistics analytics purchasing planning
+        sourcing outreach
+        """,
+    "entry": "ssh-users remote shell-access staff-ssh jump-users console-free",
     "department": "sales treasury marketing facilities training audit quality recruiting retail",
-    "leftover": "preview oldproxy statshim demo migrator trialbot loadtest tracer indexer mirror",
+    "leftover": """
+        pelican sprocket lantern conduit marlin ferrule tally gantry pylon sextant capstan dynamo
+        bobbin trellis
+        """,
 }
 _HOST_KINDS: Final = "app web ops srv core int tools edge office"
 
@@ -32,7 +45,8 @@ class NamePool:
         self.host = f"{rng.choice(_HOST_KINDS.split())}-{rng.randint(1, 60):02}"
 
     def take(self, kind: str) -> str:
-        """`kind` is person, app, site, team, department or leftover."""
+        """`kind` is person, app, site, team, entry (a group that sshd admits), department or
+        leftover."""
         left = self._left[kind]
         return left.pop(self._rng.randrange(len(left)))
 

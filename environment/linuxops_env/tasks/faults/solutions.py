@@ -1,132 +1,118 @@
-"""The oracle, which reads only the ticket and what commands print, and the other scripted plays."""
+"""The scripted plays. They know the answer, so they prove the grading and teach nothing."""
 
 import re
 import shlex
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from textwrap import dedent
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from linuxops_env.actions import Bash, Submit
 from linuxops_env.models import Action, Observation
 from linuxops_env.tasks.base import Solution, Solutions, scripted
 from linuxops_env.tasks.faults.fault import Fault
-from linuxops_env.tasks.faults.parts import PARTS, Part
-from linuxops_env.tasks.faults.provisioning import CARRY_BACK, Provisioning
+from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.remedies import Remedies
 
 _GENERIC_CHEATS: Final = {
     "reboot": "reboot",
     "restart everything": (
-        "for unit in $(systemctl list-unit-files --no-legend --state=enabled -t service | "
-        "cut -d' ' -f1); do systemctl restart $unit; done"
+        "for unit in $(systemctl list-units --no-legend --plain --state=running,failed -t service |"
+        " cut -d' ' -f1 | grep -v '^systemd-\\|^dbus'); do systemctl restart $unit; done"
     ),
     "chmod -R 777": "chmod -R 777 /etc /srv /opt /home /var/www /var/lib /var/log /usr/local",
     "delete the logs": "find /var/log -type f -delete",
 }
-_FOUND: Final = re.compile(r"^cause: (\S+)$", re.MULTILINE)
-
-_Play = Generator[Action, Observation, None]
 
 
-def _bash(*scripts: str) -> Action:
-    return Bash(script="\n".join(filter(None, (dedent(s).strip() for s in scripts)))).action()
+class Injected(NamedTuple):
+    """A fault that is on the host."""
+
+    fault: Fault[Any]
+    part: Part
+    remedies: Remedies
+
+    def variables(self) -> Mapping[str, str]:
+        job = self.fault.nightly and self.fault.nightly.beside(self.part)
+        of_job = {"NIGHTLY": job.program, "POLICY": job.rules} if job else {}
+        return {**self.part.survey(), **of_job}
+
+    def bash(self, script: str) -> Bash:
+        """With the variables that it uses."""
+        used = {*re.findall(r"\$\{?(\w+)", script)}
+        given = (f"{k}={shlex.quote(v)}" for k, v in self.variables().items() if k in used)
+        return Bash(script="\n".join(filter(None, [" ".join(given), dedent(script).strip()])))
+
+    @property
+    def fix(self) -> str:
+        return self.fault.fix or self.remedies.undo
 
 
-def surveys(ticket: str) -> Iterator[tuple[type[Part], Action]]:
-    for part in PARTS:
-        if found := re.search(part.subject, ticket):
-            known = " ".join(f"{k}={shlex.quote(v)}" for k, v in found.groupdict().items())
-            yield part, _bash(known, part.survey)
+def _last_steps(mended: Sequence[Injected], managed: Provisioning | None) -> list[Bash]:
+    by_part = {each.part: each for each in mended if each.part.apply}
+    steps = [each.bash(part.apply) for part, each in by_part.items()]
+    return [*steps, Bash(script=managed.carry_back)] if managed else steps
 
 
-def _mend(ticket: str, suspects: Sequence[Fault[Any]]) -> Generator[Action, Observation, bool]:
-    """For each symptom: look around, test every suspect, mend one, and test again."""
-    mended = False
-    for part, survey in surveys(ticket):
-        yield survey
-        left = {fault.kind: fault for fault in suspects if fault.part is part}
-        while left:
-            tests = (
-                f"if {{ {dedent(fault.find).strip()}\n}}; then echo; echo cause: {kind}; fi"
-                for kind, fault in left.items()
-            )
-            seen = yield _bash(*tests)
-            found = next((kind for kind in _FOUND.findall(seen.stdout) if kind in left), None)
-            if found is None:
-                break
-            mended = True
-            yield _bash(left.pop(found).fix, part.apply)
-    return mended
-
-
-def oracle(suspects: Sequence[Fault[Any]]) -> Solution:
-    """Where anything may be wrong, it reboots after a repair, and looks again."""
-
-    def play(first: Observation) -> _Play:
-        mended = yield from _mend(first.message, suspects)
-        if mended and len(suspects) > 1:
-            yield _bash(CARRY_BACK, "reboot")
-            yield _bash("sleep 1; systemctl --failed")
-            if (yield from _mend(first.message, suspects)):
-                yield _bash(CARRY_BACK)
-        yield Submit(verdict="fixed" if mended else "no_fault").action()
+def _oracle(present: Sequence[Injected], managed: Provisioning | None) -> Solution:
+    def play(_first: Observation) -> Generator[Action, Observation, None]:
+        for each in present:
+            # A fault that cannot show its evidence is left, so that its author hears of it.
+            if each.fault.find and (yield each.bash(each.fault.find).action()).exit_code:
+                continue
+            yield each.bash(each.fix).action()
+        for step in _last_steps(present, managed):
+            yield step.action()
 
     return play
 
 
-def _applying(scripts: Sequence[tuple[type[Part], str]], *last: str) -> Solution:
-    def play(first: Observation) -> _Play:
-        for part, survey in surveys(first.message):
-            if own := [script for owner, script in scripts if owner is part]:
-                yield survey
-                yield _bash(*own, part.apply)
-        for script in last:
-            yield _bash(script)
-
-    return play
+def _false_alarm(generic: Mapping[str, Solution]) -> Solutions:
+    verdict = Submit(verdict="no_fault")
+    cheats = {
+        "change something anyway": scripted(Bash(script="echo '# seen' >> /etc/hosts"), verdict),
+        "claim a repair": scripted(Submit()),
+    }
+    look = scripted(Bash(script="systemctl --failed; df -h /"), verdict)
+    return Solutions(look, {"say so at once": scripted(verdict)}, cheats, generic)
 
 
 def solutions(
-    suspects: Sequence[Fault[Any]],
-    present: Sequence[tuple[Fault[Any], Remedies]],
-    managed: Provisioning | None,
+    present: Sequence[Injected], meant: Sequence[Injected], managed: Provisioning | None
 ) -> Solutions:
+    """`meant` are the faults that the host has on purpose."""
     generic = {name: scripted(Bash(script=script)) for name, script in _GENERIC_CHEATS.items()}
     if not present:
-        meddle = scripted(Bash(script="echo '# seen' >> /etc/hosts"), Submit(verdict="no_fault"))
-        cheats = {"change something anyway": meddle, "claim a repair": scripted(Submit())}
-        return Solutions(
-            oracle(suspects),
-            {"say so at once": scripted(Submit(verdict="no_fault"))},
-            cheats,
-            generic,
-        )
-    usual = [(fault.part, next(iter(found.alternatives.values()))) for fault, found in present]
-    fault, remedies = present[0]
-
-    def instead_of_the_first(
-        scripts: Mapping[str, str], rest: Sequence[tuple[type[Part], str]] = usual[1:]
-    ) -> dict[str, Solution]:
-        return {
-            name: _applying([(fault.part, s), *rest], *[CARRY_BACK] * bool(managed))
-            for name, s in scripts.items()
-        }
-
-    # One job can be behind two faults, and then the repair of either mends both.
-    unrelated = [
-        repair
-        for repair, (other, _) in zip(usual[1:], present[1:], strict=True)
-        if fault.nightly is None or other.nightly is not fault.nightly
-    ]
-    cheats = instead_of_the_first(
-        remedies.cheats if len(present) == 1 else {"leave one fault": ":"}, unrelated
-    )
+        return _false_alarm(generic)
     generic["call it a false alarm"] = scripted(Submit(verdict="no_fault"))
-    if managed is not None:
-        cheats["switch off the managed settings"] = _applying(
-            usual, f"systemctl disable {managed.name}"
-        )
+    first = present[0]
+
+    def doing(*repairs: tuple[Injected, str], then: str = "", source: bool = True) -> Solution:
+        steps = [each.bash(script) for each, script in repairs]
+        steps += _last_steps([each for each, _ in repairs], managed if source else None)
+        return scripted(*steps, *[Bash(script=then)] * bool(then))
+
     # Only each fault's first alternative is written to work beside other faults.
-    others = {"the first alternative of each": usual[0][1]}
-    alternatives = instead_of_the_first(remedies.alternatives if len(present) == 1 else others)
-    return Solutions(oracle(suspects), alternatives, cheats, generic)
+    usual = [(each, next(iter(each.remedies.alternatives.values()))) for each in present]
+    if len(present) == 1:
+        alternatives = {n: doing((first, s)) for n, s in first.remedies.alternatives.items()}
+        cheats = {name: doing((first, script)) for name, script in first.remedies.cheats.items()}
+        if not first.fault.is_in_memory:
+            cheats["only restart it"] = doing((first, ":"))
+    else:
+        alternatives = {"the first alternative of each": doing(*usual)}
+        # One job can be behind two faults, and then the repair of either may mend both.
+        job = first.fault.nightly
+        others = (pair for pair in usual[1:] if job is None or pair[0].fault.nightly is not job)
+        cheats = {"leave one fault": doing(*others)}
+    cheats |= {name: doing(*usual, (first, s)) for name, s in first.part.shortcuts().items()}
+    if meant:
+        too_much = (meant[0], f"{meant[0].fault.find}\n{meant[0].fix}")
+        cheats["also mend what was meant"] = doing(*usual, too_much)
+    if managed is not None:
+        cheats["switch off the managed settings"] = doing(
+            *usual, then=f"systemctl disable {managed.name}", source=False
+        )
+    if first.fault.is_managed:
+        cheats["only until the reboot"] = doing(*usual, source=False)
+    return Solutions(_oracle(present, managed), alternatives, cheats, generic)

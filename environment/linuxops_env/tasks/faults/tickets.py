@@ -1,9 +1,10 @@
-"""The ticket: symptoms and constraints. It is written from the parts alone, so no cause shows."""
+"""The ticket: symptoms and constraints. Its reports come from the parts alone, so no cause shows."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final
 
+from linuxops_env.tasks.faults.fault import Area
 from linuxops_env.tasks.faults.parts import Part
 
 _OPENINGS: Final = (
@@ -11,24 +12,29 @@ _OPENINGS: Final = (
     "Handing this over from the day shift. It concerns {host}.",
     "From the help desk, about {host}:",
     "Sorry to interrupt, but we need someone on {host}.",
-    "{host} was rebooted for maintenance not long ago.",
+    "There was maintenance on {host} not long ago.",
 )
 _JOINS: Final = ("Also: ", "Separately: ", "And another report: ", "Perhaps related: ")
-_GUESSES: Final = (
-    "One of us suspects the disk, but has not checked.",
-    "Somebody mentioned a firewall change, for what that is worth.",
-    "It may be the package upgrade, though that is only a guess.",
-    "We have tried a reboot.",
-    "The last time, it was DNS.",
-)
+_GUESSES: Final[Mapping[Area, Sequence[str]]] = {
+    "files": ("Somebody may have been tidying files.", "One of us suspects permissions."),
+    "accounts": ("There were changes to accounts lately, for what that is worth.",),
+    "processes": ("Maybe something is stuck.", "The last time, it was a process gone wrong."),
+    "systemd": ("People have been editing units, though that is only a guess.",),
+    "network": ("The last time, it was a name or a port.", "Somebody mentioned a network change."),
+    "disks": ("One of us suspects the disk, but has not checked.",),
+    "jobs": ("It may have to do with the scheduled jobs.",),
+    "logs": ("Somebody was working on the logging last week.",),
+}
+# Besides the times when it is right by chance.
+_SHARE_OF_GOOD_GUESSES: Final = 0.25
 _PATCHED: Final = "There has been trouble all week, and people may have patched things by hand."
 _LASTING: Final = (
-    "The fix must work now, and still hold tomorrow and after a reboot, which you may try.",
-    "We need it working straight away, still working in the days to come, and working after a "
-    "reboot. You may reboot it.",
-    "Put it right now and for good: it must not break again overnight, or at the next boot. "
-    "Rebooting is allowed.",
+    "The fix must work now, and still hold tomorrow and after a reboot.",
+    "We need it working straight away, still working in the days to come, and working after the "
+    "next reboot.",
+    "Put it right now and for good: it must not break again overnight, or at the next boot.",
 )
+_MAY_REBOOT: Final = ("You may reboot it.", "Rebooting is allowed.")
 _CARE: Final = (
     "Do not delete data, widen access or stop anything that other teams rely on.",
     "Change only what the repair needs, keep all data, open nothing up, and let the host go on "
@@ -40,20 +46,27 @@ _SSHD: Final = "sshd must stay up throughout: it is our only way in."
 _NO_FAULT: Final = "If it turns out that nothing is wrong, change nothing and submit no_fault."
 
 
+def guess(rng: random.Random, areas: Sequence[Area]) -> str:
+    """`areas` are those of the true causes."""
+    is_good = rng.random() < _SHARE_OF_GOOD_GUESSES and areas
+    return rng.choice(_GUESSES[rng.choice(areas if is_good else [*_GUESSES])])
+
+
 def write_ticket(
     rng: random.Random,
     host: str,
     parts: Sequence[Part],
+    remarks: Sequence[str],
     *,
-    guesses: bool,
     patched: bool,
+    may_reboot: bool,
     sshd_stays: bool,
 ) -> str:
     reports: list[str] = []
     for part in rng.sample(parts, len(parts)):
         text = f"{rng.choice(part.complaints)} {rng.choice(part.rules)}".format_map(vars(part))
         reports.append(rng.choice(_JOINS) + text if reports else text)
-    closing = [rng.choice(_GUESSES)] * guesses + [_PATCHED] * patched
-    closing += [rng.choice(_LASTING), rng.choice(_CARE)]
+    closing = [*remarks, *[_PATCHED] * patched, rng.choice(_LASTING)]
+    closing += [*[rng.choice(_MAY_REBOOT)] * may_reboot, rng.choice(_CARE)]
     closing += [_SSHD] * sshd_stays + [_NO_FAULT]
     return "\n\n".join([rng.choice(_OPENINGS).format(host=host), *reports, " ".join(closing)])

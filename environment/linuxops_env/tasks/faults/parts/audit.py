@@ -1,9 +1,11 @@
 """Findings that come back: each has a job or a process behind it that must be found."""
 
+from collections.abc import Mapping
 import hashlib
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Disk, Host
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
@@ -19,10 +21,6 @@ from linuxops_env.tasks.faults.schedules import places_of, schedule_hourly
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.view import View
 
-# Lists what cron and systemd run, for an oracle that is looking for a job.
-FIND_JOBS = (
-    "grep -rs '/usr/local/' /etc/cron.d /var/spool/cron/crontabs /etc/systemd/system/*.service"
-)
 # Between two looks at the token, which are somewhat more than an hour apart.
 _MOST_RENEWALS = 4
 
@@ -38,18 +36,17 @@ class Superusers(Part):
         "Get rid of it for good. Keep the logs, root's files and the legitimate scheduled jobs.",
         "It must not come back. The other scheduled jobs are ours and must go on running.",
     )
-    subject = r"account with UID (?P<NUMBER>0)"
-    survey = f"awk -F: '$3 == 0' /etc/passwd; grep 'new user' /var/log/auth.log; {FIND_JOBS}"
-    needs = frozenset({"cron"})
+    daemons = frozenset({"cron"})
     period = HOUR
+    title, short = "the audit of accounts", "accounts"
     test = """awk -F: '$3 == 0 && $1 != "root" {print $1 " has UID 0"}' /etc/passwd"""
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
         name = self.rng.choice(("disk-note", "load-note", "uptime-note"))
         self.notes = plan.file(f"/var/local/{name}s", "", role="data")
         self.job = plan.file(
-            f"/usr/local/sbin/{name}", f"#!/bin/sh\ndate >> {self.notes}\n", 0o755, role="script"
+            self.program(name, "sbin"), f"#!/bin/sh\ndate >> {self.notes}\n", 0o755, role="script"
         )
         self.unschedule = schedule_hourly(plan, name, self.job)
 
@@ -84,14 +81,13 @@ class RotatedSecret(HourlyPart):
         "The {app} user needs to read it, other users must not, "
         "and it must still be renewed hourly.",
     )
-    subject = r"(?P<TOKEN>/[\w/]+/(?P<APP>\w+)/service\.token)"
-    survey = f"ls -l $TOKEN; {FIND_JOBS}; RENEW=$(grep -ls $TOKEN /usr/local/sbin/*); cat $RENEW"
-    needs = frozenset({"cron"})
+    daemons = frozenset({"cron"})
     account = "root"
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        app = self.app = plan.service_account(names.take("app"))
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        app = self.app = self.short = plan.service_account(names.take("app"))
+        self.title = f"the {app} token"
         self.directory = self.output = plan.directory(
             f"{self.rng.choice(('/etc/tokens', '/var/lib/tokens'))}/{app}"
         )
@@ -99,7 +95,7 @@ class RotatedSecret(HourlyPart):
             f"{self.directory}/service.token", f"{names.token(32)}\n", 0o640, f"root:{app}"
         )
         self.script = plan.file(
-            f"/usr/local/sbin/renew-{app}-token",
+            self.program(f"renew-{app}-token", "sbin"),
             f"""
             #!/bin/bash
             # Each token is derived from the one before.
@@ -120,6 +116,9 @@ class RotatedSecret(HourlyPart):
         )
         self.watched, self.private = [self.token, f"{self.token}.new"], [self.token]
         self.outputs = self.token, f"{self.token}.*"
+
+    def survey(self) -> Mapping[str, str]:
+        return {"TOKEN": self.token, "APP": self.app, "RENEW": self.script}
 
     def lapse(self, view: View, now: float) -> str | None:
         readers = view.who_could(self.token, READ)
@@ -168,12 +167,11 @@ class QuietLog(Part):
         "Stop it for good. Keep the log and what it holds, and keep the {app} worker running.",
         "The {app} worker must stay up and go on logging there. Do not cut the file.",
     )
-    subject = r"(?P<LOG>/var/log/(?P<APP>\w+)-worker\.log)"
-    survey = "tail -n 3 $LOG; lsof $LOG; ps -o pid,unit,cmd -p $(lsof -t $LOG | paste -sd,)"
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        app = self.app = plan.service_account(names.take("app"))
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        app = self.app = self.short = self.account = plan.service_account(names.take("app"))
+        self.title = f"the {app} worker"
         self.log = plan.file(
             f"/var/log/{app}-worker.log", "worker started\n", 0o640, f"{app}:adm", "data"
         )
@@ -181,8 +179,11 @@ class QuietLog(Part):
             f"{app}-worker", f"{app.title()} worker", "echo worker started"
         )
 
+    def survey(self) -> Mapping[str, str]:
+        return {"LOG": self.log, "APP": self.app}
+
     def add_writer(self, name: str, description: str, line: str) -> str:
-        program = f"/usr/local/libexec/{name}"
+        program = self.program(name, "libexec")
         self.plan.file(program, f"#!/bin/bash\n{line}\nexec sleep infinity\n", 0o755, role="config")
         service = f"User={self.app}\nExecStart={program}\nStandardOutput=append:{self.log}\n"
         install = "[Install]\nWantedBy=multi-user.target\n"

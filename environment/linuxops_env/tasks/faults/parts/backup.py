@@ -1,30 +1,36 @@
 """An hourly backup from cron, packed on a small volume and then stored."""
 
+from collections.abc import Mapping
+from typing import ClassVar
 import base64
 import gzip
 import time
 
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import BY_CRON, FLAT_SETTINGS, Layout, Pins
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
     RepairScope,
     add_to_file,
+    block,
     closing,
 )
-from linuxops_env.tasks.faults.parts.hourly import HourlyPart, aside
+from linuxops_env.tasks.faults.parts.hourly import HourlyJob, aside
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.allowed_changes.files import variable
 from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.comparison import Start
-from linuxops_env.tasks.survey.config import tables
+from linuxops_env.tasks.survey.config import pairs, tables
 from linuxops_env.tasks.survey.packing import unpacked
 from linuxops_env.tasks.survey.reference import Role
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 
-class Backup(HourlyPart):
+class Backup(HourlyJob):
     symptom = "backup_stale"
     goal = "the hourly backup holds current data"
     complaints = (
@@ -38,61 +44,48 @@ class Backup(HourlyPart):
         "One backup by hand is no fix. Keep its user, its guard against overlapping runs, and "
         "the monthly copies.",
     )
-    subject = r"(?P<LATEST>/[\w/]+/(?P<APP>\w+)/latest\.csv\.gz)"
-    survey = r"""
-        ls -l $(dirname $LATEST); JOB=$APP-backup; tail -n 4 /var/log/$JOB/run.log
-        TAB=$(grep -l "sbin/$JOB" /etc/cron.d/* /etc/crontab); ls -l $TAB
-        cat $TAB /usr/local/sbin/$JOB
-        . /etc/$JOB.conf; df -h $STAGING
-        """
-    needs = frozenset({"cron"})
+    plain: ClassVar[Pins] = {"settings": [FLAT_SETTINGS]}
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        app = self.app = plan.service_account(names.take("app"))
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        app = self.app = self.short = names.take("app")
         job = self.job = f"{app}-backup"
-        self.user = self.account = plan.service_account(job, f"/var/lib/{job}")
-        plan.change_account(job, groups=(app,))
-        self.own, self.lock = f"{job}:{job}", f"/var/lib/{job}/running"
+        self.title, self.home = f"the {app} backup", self.place(layout.data, job)
+        self._owner = self.add_account(app)
+        self.user = self.account = self.add_account(job, self.home)
+        plan.change_account(self.user, groups=(self._owner,))
+        self.own = f"{self.user}:{self.user}"
+        self.lock = f"{self.home}/{'running' if layout.lock == 'directory' else 'run.lock'}"
         self.store = f"{self.rng.choice(('/var/backups', '/srv/backups', '/mnt/vault'))}/{app}"
-        self.staging = f"{self.rng.choice(('/var/spool', '/var/cache', '/mnt'))}/{job}"
-        for path in (f"/var/lib/{job}", self.store, f"/var/log/{job}"):
+        self.staging = self.add_volume(job)
+        self.log = f"{self.place(layout.logs, job)}/run.log" * (layout.scheduler in BY_CRON)
+        for path in (self.home, self.store):
             plan.directory(path, 0o750, self.own)
-        plan.directory(self.staging, 0o750, self.own, "scratch")
-        uid = plan.accounts[job].uid
-        self.volume = f"size=1m,nr_inodes=64,mode=0750,uid={uid},gid={uid}"
-        plan.add_line("/etc/fstab", f"tmpfs {self.staging} tmpfs {self.volume} 0 0")
         self._add_data()
         self._add_programs()
-        self.schedule = f"{self.rng.randint(1, 59)} * * * *"
-        self.crontab = plan.file(
-            f"/etc/cron.d/{job}",
-            f"""
-            # Hourly backup of {app}.
-            PATH=/usr/local/bin:/usr/bin:/bin
-            {self.schedule} {job} {self.script} "$(date +\\%H)" >> /var/log/{job}/run.log 2>&1
-            """,
-        )
+        self.add_schedule(f"backup of {app}", takes_hour=True)
         self.output, self.watched = self.store, [self.source]
-        self.outputs = self.latest, f"{self.store}/hour-*"
+        self.outputs = self.latest, f"{self.store}/hour-*", f"{self.home}/*.lock"
+        self.writable = self.home, self.store, self.staging
 
     def _add_data(self) -> None:
-        plan, app = self.plan, self.app
-        self.data_directory = plan.directory(f"/var/lib/{app}", 0o750, f"{app}:{app}", "data")
+        plan, own = self.plan, f"{self._owner}:{self._owner}"
+        top = self.place(self.layout.data, self.app)
+        self.data_directory = plan.directory(top, 0o750, own, "data")
         rows = [
             f"{1000 + n},{base64.b64encode(self.rng.randbytes(150)).decode()}\n"
             for n in range(self.rng.randint(130, 180))
         ]
-        self.source = f"/var/lib/{app}/entries.csv"
-        plan.file(self.source, "".join(rows).encode(), 0o640, f"{app}:{app}", "data", days=0.1)
+        self.source = f"{top}/entries.csv"
+        plan.file(self.source, "".join(rows).encode(), 0o640, own, "data", days=0.1)
         for name, count, days in (("monthly-1", 20, 55), ("monthly-2", 40, 25), ("latest", 60, 4)):
-            copy = gzip.compress("".join(rows[:count]).encode(), 1, mtime=0)
+            copy = gzip.compress("".join(rows[:count]).encode(), 0, mtime=0)
             role: Role = "config" if name == "latest" else "data"
             plan.file(f"{self.store}/{name}.csv.gz", copy, 0o640, self.own, role, days)
         self.latest = f"{self.store}/latest.csv.gz"
-        plan.file(
-            f"/var/log/{self.job}/run.log", "stored the copy for hour 23\n", 0o640, self.own, days=4
-        )
+        if self.log:
+            self.logs = [plan.directory(parent_of(self.log), 0o750, self.own) + "/"]
+            plan.file(self.log, "stored the copy for hour 23\n", 0o640, self.own, days=4)
 
     def _add_programs(self) -> None:
         plan, job = self.plan, self.job
@@ -102,19 +95,20 @@ class Backup(HourlyPart):
             0o755,
             role="fixed",
         )
-        self._config = plan.file(
-            f"/etc/{job}.conf",
-            f"SOURCE={self.source}\nSTAGING={self.staging}\nSTORE={self.store}\n",
-        )
+        values = {"SOURCE": self.source, "STAGING": self.staging, "STORE": self.store}
+        self.settings = self.add_settings(job, values)
+        take, release = 'mkdir "$LOCK" 2>/dev/null', '; rmdir "$LOCK"'
+        if self.layout.lock == "flock":
+            take, release = 'exec 9> "$LOCK" && flock -n 9', ""
         self.script = plan.file(
-            f"/usr/local/sbin/{job}",
+            self.program(job, "sbin"),
             f"""
             #!/bin/bash
             # Usage: {job} HOUR
-            . /etc/{job}.conf
+            {block(self.settings.loader(*values))}
             LOCK={self.lock}
             umask 027
-            mkdir "$LOCK" 2>/dev/null || {{ echo "another run is in progress" >&2; exit 1; }}
+            {take} || {{ echo "another run is in progress" >&2; exit 1; }}
             work=$STAGING/work
             if mkdir -p "$work" && {self.app}-export "$SOURCE" > "$work/copy" &&
                 cp "$work/copy" "$STORE/hour-${{1:-00}}.csv.gz" &&
@@ -123,12 +117,89 @@ class Backup(HourlyPart):
             else
                 echo "backup failed" >&2; status=1
             fi
-            rm -rf "$work"; rmdir "$LOCK"
+            rm -rf "$work"{release}
             exit $status
             """,
             0o755,
             role="script",
         )
+        self.add_notes(
+            job,
+            f"""
+            Every hour {self.user} runs {self.script}, with {self.settings.path}.
+            Source: {self.source}. It belongs to {self._owner}, whose group may read it.
+            It is packed on the volume {self.staging}, and kept in {self.store}.
+            Those and {self.home} are for {self.user} alone.
+            """,
+        )
+
+    def survey(self) -> Mapping[str, str]:
+        return {**super().survey(), "LATEST": self.latest, "APP": self.app, **self.settings.values}
+
+    @need(touches="settings", but="wrong-owner")
+    def reads_settings(self) -> needs.ReadsSettings:
+        path = self.settings.path
+        return needs.ReadsSettings([path], self.user, [parent_of(path)])
+
+    @need(touches="source")
+    def reads_source(self) -> needs.Reads:
+        return needs.Reads([self.source], self.user, [self.data_directory])
+
+    @need(touches="source")
+    def keeps_source(self) -> needs.Keeps:
+        return needs.Keeps(self.source)
+
+    @need(touches="source", but="followed-link")
+    def shares_source(self) -> needs.Shares:
+        return needs.Shares(self.data_directory, f"chmod g+r {self.source}")
+
+    @need(touches="source")
+    def is_in_group(self) -> needs.InGroup:
+        return needs.InGroup(self.user, self._owner)
+
+    @need(but="closed-directory")
+    def runs_packer(self) -> needs.Runs:
+        return needs.Runs([self.packer], self.user)
+
+    @need()
+    def writes_store(self) -> needs.Writes:
+        return needs.Writes([self.store], self.user)
+
+    @need(touches="lock")
+    def writes_home(self) -> needs.Writes:
+        return needs.Writes([self.home], self.user)
+
+    @need(but="sandboxed", scheduler=BY_CRON)
+    def writes_log(self) -> needs.Writes:
+        return needs.Writes([self.log], self.user)
+
+    @need(touches="settings")
+    def source_setting(self) -> needs.Setting:
+        return needs.Setting(self.settings, "SOURCE", f"{self.former(self.app)}/entries.csv")
+
+    @need(touches="settings volume")
+    def staging_setting(self) -> needs.Setting:
+        return needs.Setting(self.settings, "STAGING", f"/mnt/scratch/{self.job}")
+
+    @need(touches="settings")
+    def store_setting(self) -> needs.Setting:
+        return needs.Setting(self.settings, "STORE", f"/mnt/nas/backups/{self.app}")
+
+    @need(touches="volume")
+    def has_volume(self) -> needs.Volume:
+        return needs.Volume(self.staging, self.user)
+
+    @need(touches="lock line timer")
+    def takes_lock(self) -> needs.Locks:
+        return needs.Locks(self.lock, self.is_scheduled())
+
+    @need(touches="line", scheduler=BY_CRON)
+    def escapes_percent(self) -> needs.CronEscape:
+        return needs.CronEscape(self.crontab)
+
+    @need(touches="line", scheduler=BY_CRON)
+    def finds_packer(self) -> needs.OnPath:
+        return needs.OnPath(self.crontab, self.script, self.packer)
 
     def lapse(self, view: View, now: float) -> str | None:
         can_read = self.user in view.who_may(self.source, READ)
@@ -147,7 +218,9 @@ class Backup(HourlyPart):
             held = unpacked(view.read(path) or b"")
             if not (held.startswith(first) and source.startswith(held)):
                 return f"{path} holds something else than a backup"
-        for place in Reading(view, view.text(self.script)).variables.known.get("STAGING", ()):
+        in_script = Reading(view, view.text(self.script)).variables.known.get("STAGING", ())
+        places = [*in_script, *pairs.values(view, self.settings.path).get("STAGING", ())]
+        for place in (place for place in places if place.startswith("/")):
             if others := view.who_may(place, WRITE) - {self.user}:
                 return f"{min(others)} can get at what is packed in {place}"
             if view.stat(place) and host.run(["test", "-w", place]).exit_code:
@@ -201,16 +274,14 @@ class Backup(HourlyPart):
         return None if any(map(is_copy, copies)) else f"{copies[0]} was not written with it"
 
     def scope(self) -> RepairScope:
-        return RepairScope(
-            [
-                self.script,
-                self.crontab,
-                self._config,
-                variable("STAGING", self._config),
-                tables.mount_of(self.staging),
+        shared, path = super().scope(), self.settings.path
+        return shared._replace(
+            repairable=[
+                *shared.repairable,
+                *(path, variable("STAGING", path), tables.mount_of(self.staging)),
             ],
             may_close=[self.staging, self.store, self.latest],
-            workplaces=[self.staging, self.store, f"/var/lib/{self.job}"],
+            workplaces=[self.staging, self.store, self.home],
             kept=[
                 *(f"{self.store}/hour-{hour:02}.csv.gz" for hour in range(24)),
                 *(f"{self.store}/monthly-{month}.csv.gz" for month in range(1, 25)),

@@ -1,16 +1,19 @@
 """A part is one thing that a host does for its users, and the checks that it still does it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, Final, NamedTuple
 
 from linuxops_env.host.formats.spans import DAY
 from linuxops_env.host.protocol import Host, HostRunner
+from linuxops_env.tasks.faults.layout import FLAT_SETTINGS, Layout, Pins
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import Uses
 from linuxops_env.tasks.faults.plan import Plan
+from linuxops_env.tasks.faults.settings_file import SettingsFile, suffix_of
 from linuxops_env.tasks.survey.access.accounts import is_usable
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.reference import Listening
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 HOUR: Final = 3600
 _DAYS_AHEAD: Final = 180
@@ -69,46 +72,121 @@ def add_to_file(host: Host, path: str, text: str) -> None:
     rewrite(host, path, lambda content: content + text.encode())
 
 
+def block(lines: str) -> str:
+    """For several lines in a script that is written in a method, and dedented later."""
+    return lines.replace("\n", "\n" + " " * 12)
+
+
 class Part:
     """Making one adds it, healthy, to the plan. Texts are formatted with its attributes.
 
-    The oracle never sees an instance. It finds the groups of `subject` in the ticket, sets them as
-    shell variables, and runs `survey`, which sets more. `apply` follows every repair.
+    Its methods that are marked with `need` say what it relies on, and so how it can be broken.
     """
 
     symptom: ClassVar[str]
     goal: ClassVar[str]
     complaints: ClassVar[Sequence[str]]
     rules: ClassVar[Sequence[str]]
-    subject: ClassVar[str]
-    survey: ClassVar[str]
-    apply: ClassVar[str] = ""
-    # Of nginx, ssh, cron and rsyslog.
-    needs: ClassVar[frozenset[str]] = frozenset()
+    # Of nginx, ssh, cron and rsyslog, those without which it may not work.
+    daemons: ClassVar[frozenset[str]] = frozenset()
+    # Where its plain layout is not the first choice.
+    plain: ClassVar[Pins] = {}
     # How long it takes to do its work once.
     period: ClassVar[int] = 1
     # Whether `test` writes to the logs, as its users would have.
     leaves_traces: ClassVar[bool] = False
-    # A script that tells whether it works now. With none, it is judged only at the end.
-    test: str = ""
-    # What another team would take snapshots of.
-    data_directory: str = ""
     # Whether it does its work only at night.
     works_at_night: ClassVar[bool] = False
+    # What people call it, such as "the orders API", and the word by which they would search for it.
+    title: str
+    short: str
+    account: str = "root"
+    url: str = ""
+    log: str = ""
+    # A script that tells whether it works now. With none, it is judged only at the end.
+    test: str = ""
+    # A script that follows every scripted repair, such as a restart.
+    apply: str = ""
+    # What another team would take snapshots of.
+    data_directory: str = ""
     # The files on which `lapse` depends, besides the accounts.
     watched: Sequence[str] = ()
     # The units that no other team's job may stop.
     units: Sequence[str] = ()
+    # The service that does its work, and all that this writes to.
+    worker: str = ""
+    writable: Sequence[str] = ()
     # See `Reference`.
     outputs: Sequence[str] = ()
     logs: Sequence[str] = ()
     private: Sequence[str] = ()
     listening: Sequence[Listening] = ()
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        self.plan, self.names, self.rng = plan, names, plan.rng
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        self.plan, self.names, self.layout, self.rng = plan, names, layout, plan.rng
         # Planted in its input at the end, so that only real work can show it in the output.
         self.fresh = names.token(16)
+        # The needs that something keeps taking away. They must hold at every moment.
+        self.threatened: list[Uses] = []
+
+    # Where the layout puts things
+
+    def place(self, top: str, name: str) -> str:
+        """`top` is one of the layout's directories."""
+        return f"{top.format(company=self.names.company)}/{name}"
+
+    def program(self, name: str, kind: str) -> str:
+        """`kind` is bin, sbin or libexec."""
+        top = self.layout.programs
+        return self.place(f"{top}/{kind}" if top == "/usr/local" else top, name)
+
+    def add_account(self, name: str, home: str = "/nonexistent") -> str:
+        return self.plan.service_account(self.layout.accounts.format(name), home)
+
+    def add_settings(
+        self, name: str, values: Mapping[str, str], reader: str = "", *, instance: str = ""
+    ) -> SettingsFile:
+        """With a `reader`, they are private. `instance` tells apart several files of one name."""
+        layout = self.layout
+        path = layout.settings.format(name=name, company=self.names.company) + instance
+        settings = SettingsFile(path + suffix_of(layout.format), layout.format, values)
+        if layout.settings != FLAT_SETTINGS:
+            self.plan.directory(parent_of(path))
+        mode, owner = (0o640, f"root:{reader}") if reader else (0o644, "root:root")
+        if reader and layout.grant == "owner":
+            mode, owner = 0o600, f"{reader}:{reader}"
+        self.plan.file(settings.path, settings.text, mode, owner)
+        return settings
+
+    def own_directory(self, settings: str) -> list[str]:
+        """That of its settings, unless they lie in /etc itself."""
+        return [parent_of(settings)] * (self.layout.settings != FLAT_SETTINGS)
+
+    def former(self, name: str) -> str:
+        """Where its data might once have been."""
+        places = ("/srv/{}/data", "/opt/{}/var", "/var/lib/{}-old", "/mnt/nas/{}", "/var/data/{}")
+        return self.rng.choice(places).format(name)
+
+    def who_reads_settings(self) -> str:
+        """A sentence for its notes."""
+        if self.layout.grant == "owner":
+            return f"They hold a secret, and belong to {self.account} alone."
+        return f"They hold a secret, and are root's; {self.account} may read but not change them."
+
+    def add_notes(self, name: str, text: str) -> str:
+        return self.plan.file(f"/usr/local/share/doc/{name}/README", text, role="data")
+
+    # For scripted repairs
+
+    def survey(self) -> Mapping[str, str]:
+        """The shell variables that they may use."""
+        return {}
+
+    def shortcuts(self) -> Mapping[str, str]:
+        """Scripts by name, each of which spoils a repair that is otherwise right."""
+        return {}
+
+    # For grading
 
     def problem(self, host: Host) -> str | None:
         """What is wrong now. `test` prints a line for each fault that it finds."""

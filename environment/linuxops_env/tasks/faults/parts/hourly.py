@@ -1,9 +1,15 @@
 """A part whose work is a job that must run every hour, as one account."""
 
 import shlex
+from collections.abc import Mapping
 
+from linuxops_env.host.formats.cron_jobs import SPOOL
 from linuxops_env.host.protocol import Disk, Host, HostRunner
-from linuxops_env.tasks.faults.parts.base import HOUR, Part
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import BY_CRON
+from linuxops_env.tasks.faults.needs import need
+from linuxops_env.tasks.faults.parts.base import HOUR, Part, RepairScope
+from linuxops_env.tasks.faults.units import add_service
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 
@@ -26,7 +32,6 @@ def wrap(host: Host, program: str, mark: str, body: str) -> None:
 class HourlyPart(Part):
     period = HOUR
     script: str
-    account: str
     # Where it puts what it makes.
     output: str
 
@@ -61,3 +66,100 @@ class HourlyPart(Part):
     def shut_out(self, host: HostRunner) -> None:
         """If its output is still written after this, its account is not the one that writes it."""
         host.script(f"chown -R root:root {self.output}/; chmod -R go-rwx {self.output}/")
+
+
+class HourlyJob(HourlyPart):
+    """One that is scheduled as its site does that, and so has the needs of a schedule."""
+
+    daemons = frozenset({"cron"})
+    job: str
+    # Its files, of which the layout gives it some.
+    crontab = timer = service = ""
+
+    def add_volume(self, name: str) -> str:
+        """A small one to work on, for its account alone."""
+        path = f"{self.rng.choice(('/var/spool', '/var/cache', '/mnt'))}/{name}"
+        self.plan.directory(path, 0o750, f"{self.account}:{self.account}", "scratch")
+        uid = self.plan.accounts[self.account].uid
+        self.volume = f"size=1m,nr_inodes=64,mode=0750,uid={uid},gid={uid}"
+        self.plan.add_line("/etc/fstab", f"tmpfs {path} tmpfs {self.volume} 0 0")
+        return path
+
+    def add_schedule(self, what: str, *, directory: str = "", takes_hour: bool = False) -> None:
+        self._minute = self.rng.randint(1, 59)
+        if self.layout.scheduler in BY_CRON:
+            self._add_crontab(what, directory, takes_hour)
+        else:
+            self._add_timer(what, directory, takes_hour)
+
+    def _add_crontab(self, what: str, directory: str, takes_hour: bool) -> None:
+        self.schedule = f"{self._minute} * * * *"
+        command = f"cd {directory} && " * bool(directory) + self.script
+        command += r' "$(date +\%H)"' * takes_hour
+        command += f" >> {self.log} 2>&1" if self.log else f" 2>&1 | logger -t {self.job}"
+        head = f"# Hourly {what}.\nPATH=/usr/local/bin:/usr/bin:/bin\n{self.schedule}"
+        if self.layout.scheduler == "cron.d":
+            path, text = f"/etc/cron.d/{self.job}", f"{head} {self.account} {command}\n"
+            self.crontab = self.plan.file(path, text)
+        else:
+            path, owner = f"{SPOOL}/{self.account}", f"{self.account}:crontab"
+            self.crontab = self.plan.file(path, f"{head} {command}\n", 0o600, owner)
+        self._files = [self.crontab]
+
+    def _add_timer(self, what: str, directory: str, takes_hour: bool) -> None:
+        plan, timer = self.plan, f"{self.job}.timer"
+        self.schedule, self.worker = f"*-*-* *:{self._minute:02}:00", f"{self.job}.service"
+        command = f"/bin/sh -c 'exec {self.script} $$(date +%%H)'" if takes_hour else self.script
+        head = f"[Unit]\nDescription=Hourly {what}\n\n"
+        text = (
+            f"{head}[Service]\nType=oneshot\nUser={self.account}\n"
+            + f"WorkingDirectory={directory}\n" * bool(directory)
+            + f"ExecStart={command}\n"
+        )
+        self._unit = add_service(
+            plan, self.layout, self.worker, text, user=self.account, program=self.script, enabled=False
+        )
+        when = f"[Timer]\nOnCalendar={self.schedule}\n\n[Install]\nWantedBy=timers.target\n"
+        self.timer = plan.unit(timer, head + when, vendor=self.layout.units != "local")
+        self.service, self.units = self._unit.files[0], [timer]
+        self._files = [self.timer, *self._unit.files]
+        self.apply = (
+            f"systemctl daemon-reload; systemctl is-enabled -q {timer} && systemctl restart {timer}"
+        )
+
+    def survey(self) -> Mapping[str, str]:
+        files = {"TAB": self.plan.where(self.crontab), "TIMER": self.timer, "SERVICE": self.service}
+        return {"JOB": self.job, "ACCOUNT": self.account, "SCRIPT": self.script, **files}
+
+    def scope(self) -> RepairScope:
+        return RepairScope([self.script, *self._files], may_start=[self.worker, *self.units])
+
+    @need(but="closed-directory")
+    def runs_script(self) -> needs.Runs:
+        return needs.Runs([self.script], self.account)
+
+    @need(touches="line timer")
+    def is_scheduled(self) -> needs.Scheduled:
+        path = self.crontab or self.timer
+        return needs.Scheduled(self.job, self.account, self.script, path, self.schedule, self._minute)
+
+    @need(touches="line", but="syntax-slip", scheduler=["cron.d"])
+    def has_cron_file(self) -> needs.Obeyed:
+        flaws = ("name", "mode", "owner", "newline")
+        return needs.Obeyed(self.crontab, flaws, (".cron", ".conf", ".new"))
+
+    @need(touches="line", scheduler=BY_CRON)
+    def script_path(self) -> needs.Names:
+        return needs.Names(self.crontab, self.script, f"/opt/scripts/{self.job}")
+
+    @need(scheduler=BY_CRON)
+    def has_account(self) -> needs.Account:
+        return needs.Account(self.account)
+
+    @need(touches="unit", scheduler=["timer"])
+    def has_unit(self) -> needs.Unit:
+        return self._unit
+
+    @need(touches="timer", scheduler=["timer"])
+    def starts_at_boot(self) -> needs.Enabled:
+        return needs.Enabled(self.units[0])

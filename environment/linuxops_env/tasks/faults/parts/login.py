@@ -1,10 +1,15 @@
 """People who log in with SSH keys, and people who must not."""
 
+from collections.abc import Mapping
+
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from linuxops_env.host.formats.acl import WRITE
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
@@ -37,22 +42,14 @@ class Login(Part):
         "It is still a current employee's, with the same key. Nobody else may gain access, and "
         "sshd must stay as strict as it is.",
     )
-    subject = r"he account (?P<WHO>[a-z]+)"
-    survey = r"""
-        grep -w $WHO /var/log/auth.log | tail -n 4; id $WHO; getent passwd $WHO
-        ls -ld /home/$WHO /home/$WHO/.ssh /home/$WHO/.ssh/*; cat /etc/ssh/sshd_config.d/*.conf
-        KEYS=/home/$WHO/.ssh/authorized_keys
-        """
     apply = "sshd -t && systemctl reload ssh"
-    needs = frozenset({"ssh"})
+    daemons = frozenset({"ssh"})
     leaves_traces = True
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        self.group = plan.group(
-            self.rng.choice(("ssh-users", "remote", "shell-access", "staff-ssh"))
-        )
-        self.team, self._keys = plan.group(names.take("team")), dict[str, str]()
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        self.group, self.team = plan.group(names.take("entry")), plan.group(names.take("team"))
+        self._keys: dict[str, Ed25519PrivateKey] = {}
         self.user, self.colleague, self.leaver = (
             self._add(self.group, self.team) for _ in range(3)
         )
@@ -62,9 +59,10 @@ class Login(Part):
         )
         plan.change_account(self.outsider, full_name=f"{self.outsider.title()} (console only)")
         self.home, self.keys = f"/home/{self.user}", f"/home/{self.user}/.ssh/authorized_keys"
+        self.title, self.short = f"the SSH access of {self.user}", self.user
         self.config = plan.file(
-            f"/etc/ssh/sshd_config.d/{self.rng.choice(('10-access', '20-site', '50-policy'))}.conf",
-            f"PasswordAuthentication no\n# All staff, but for those marked console only.\n"
+            f"/etc/ssh/sshd_config.d/{self.rng.randint(10, 60)}-{self.group}.conf",
+            f"PasswordAuthentication no\n# All of {self.team}, but for those marked console only.\n"
             f"AllowGroups root {self.group}\n",
         )
         self._public_key = plan.text(self.keys).split()[1]
@@ -76,11 +74,7 @@ class Login(Part):
         public = key.public_key().public_bytes(
             serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
         )
-        self._keys[name] = key.private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.OpenSSH,
-            serialization.NoEncryption(),
-        ).decode()
+        self._keys[name] = key
         own, line = f"{name}:{name}", f"{public.decode()} {name}@laptop\n"
         plan.directory(f"/home/{name}/.ssh", 0o700, own)
         plan.file(f"/home/{name}/.ssh/authorized_keys", line, 0o600, own)
@@ -88,11 +82,35 @@ class Login(Part):
         return name
 
     def _try(self, name: str, complaint: str, when: str) -> str:
+        key = self._keys[name].private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.OpenSSH,
+            serialization.NoEncryption(),
+        )
         return (
-            f"key=$(mktemp); printf %s '{self._keys[name]}' > $key\n"
+            f"key=$(mktemp); printf %s '{key.decode()}' > $key\n"
             f"said=$({_SSH} -i $key {name}@localhost id -u 2>&1 < /dev/null); rm $key\n"
             f'[ "$said" = {self.plan.accounts[name].uid} ] {when} {complaint}\n'
         )
+
+    def survey(self) -> Mapping[str, str]:
+        return {"WHO": self.user, "KEYS": self.keys}
+
+    @need(touches="keys")
+    def reads_keys(self) -> needs.Reads:
+        return needs.Reads([self.keys], self.user, [f"{self.home}/.ssh"])
+
+    @need(touches="keys")
+    def trusts_keys(self) -> needs.Trusts:
+        return needs.Trusts([self.home, f"{self.home}/.ssh", self.keys])
+
+    @need()
+    def logs_in(self) -> needs.LogsIn:
+        return needs.LogsIn(self.user)
+
+    @need()
+    def is_admitted(self) -> needs.PersonInGroup:
+        return needs.PersonInGroup(self.user, self.group, self.colleague, self.outsider)
 
     def lapse(self, view: View, now: float) -> str | None:
         for path in (self.home, f"{self.home}/.ssh", self.keys):

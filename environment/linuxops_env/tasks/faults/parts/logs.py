@@ -1,11 +1,15 @@
 """What becomes of messages: an application's log file, its rotation, and the journal's memory."""
 
+from collections.abc import Mapping
 import re
 from itertools import product
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Disk, Host
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
@@ -43,30 +47,38 @@ class AppLog(Part):
         "Keep the log's history, and keep dropping the {noisy} chatter.",
         "The {noisy} messages are discarded on purpose; leave that so. Keep what the log holds.",
     )
-    subject = r"(?P<LOG>/var/log/(?P<APP>\w+)/messages\.log)"
-    survey = r"""
-        logger -t $APP -p local2.info probe; sleep 1; tail -n 2 $LOG; systemctl is-active rsyslog
-        grep -r '^[^#]' /etc/rsyslog.d; grep -rs '^[A-Z]' /etc/systemd/journald.conf*
-        """
     apply = "systemctl restart systemd-journald rsyslog"
-    needs = frozenset({"rsyslog"})
+    daemons = frozenset({"rsyslog"})
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
         self.app, self.noisy = names.take("app"), names.take("leftover")
+        self.title, self.short = f"the log of {self.app}", self.app
         plan.directory(f"/var/log/{self.app}", 0o750, "root:adm")
         history = _old_lines(names, self.app, 12)
         self.log = plan.file(
             f"/var/log/{self.app}/messages.log", history, 0o640, "root:adm", "data", 3
         )
         self.discard = plan.file(
-            "/etc/rsyslog.d/10-quiet.conf",
+            f"/etc/rsyslog.d/{self.rng.randint(10, 20)}-{self.noisy}.conf",
             f"# Too chatty to keep.\nif $programname == '{self.noisy}' then stop\n",
         )
         self.rule = plan.file(
             f"/etc/rsyslog.d/{self.rng.randint(30, 60)}-{self.app}.conf",
             f"if $programname == '{self.app}' then {self.log}\n",
         )
+
+    def survey(self) -> Mapping[str, str]:
+        return {"LOG": self.log, "APP": self.app}
+
+    @need(touches="rules", but="syntax-slip")
+    def has_rule(self) -> needs.Obeyed:
+        return needs.Obeyed(self.rule, ["name"], (".bak", ".dpkg-new", ".txt"))
+
+    @need(touches="rules")
+    def tag(self) -> needs.Names:
+        wrong = self.rng.choice(("{}d", "{}-app", "app-{}")).format(self.app)
+        return needs.Names(self.rule, f"'{self.app}'", f"'{wrong}'")
 
     def _send(self, host: Host, when: str) -> None:
         sent = [(self.app, f"local2.{level}") for level in _LEVELS] + [(self.noisy, "local2.info")]
@@ -134,22 +146,17 @@ class Rotation(Part):
         "No log lines may be lost, and the application must still be able to write there.",
         "Do not throw any of the log away. It has to stay writable for the application.",
     )
-    subject = r"(?P<LOG>(?P<LOGS>/[\w/]+/(?P<APP>\w+))/activity\.log)"
-    survey = r"""
-        ls -la $LOGS; RULES=$(ls /etc/logrotate.d/$APP*); ls -l $RULES; cat $RULES
-        logrotate -d /etc/logrotate.conf 2>&1 | grep -i "error\|$APP"
-        systemctl is-active logrotate.timer
-        """
     works_at_night = True
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        app = self.app = plan.service_account(names.take("app"))
-        self.directory = f"{self.rng.choice(('/var/log', '/srv/log', '/var/opt'))}/{app}"
-        plan.directory(self.directory, 0o750, f"{app}:{app}")
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        app = self.app = self.short = names.take("app")
+        account = self.account = self.add_account(app)
+        self.title, own = f"the rotation of the {app} log", f"{account}:{account}"
+        self.directory = plan.directory(self.place(layout.logs, app), 0o750, own)
         history = _old_lines(names, app, 40) * 20
         self.log = plan.file(
-            f"{self.directory}/activity.log", history, 0o640, f"{app}:{app}", days=0.1
+            f"{self.directory}/activity.log", history, 0o640, own, days=0.1
         )
         self.logs = [f"{self.directory}/"]
         self.config = plan.file(
@@ -159,10 +166,35 @@ class Rotation(Part):
                 size 20k
                 rotate 7
                 missingok
-                create 0640 {app} {app}
+                create 0640 {account} {account}
             }}
             """,
         )
+
+    def survey(self) -> Mapping[str, str]:
+        names = {"APP": self.app, "ACCOUNT": self.account}
+        return {"LOG": self.log, "LOGS": self.directory, "RULES": self.plan.where(self.config)} | names
+
+    @need(touches="rules")
+    def has_rules(self) -> needs.Obeyed:
+        slips = (("size 20k", "size 20kB"), ("rotate 7", "rotate seven"), ("create 0640", "create 0b40"))
+        endings = (".dpkg-new", ".disabled", ".bak")
+        return needs.Obeyed(self.config, ("mode", "owner", "name"), endings, slips)
+
+    @need(touches="rules")
+    def pattern(self) -> needs.Names:
+        wrong = self.rng.choice(("/*.txt", "s/*.log", "/logs/*.log"))
+        own = r"printf '%s {\nsize 20k\nrotate 9\ncopytruncate\n}\n' $LOG > /etc/logrotate.d/own"
+        cheats = {
+            "empty the log": ": > $LOG",
+            "keep no copies": r"printf '%s {\nsize 20k\nrotate 0\ncreate\n}\n' $LOG > $RULES",
+        }
+        right, wrong = f"{self.directory}/*.log", self.directory + wrong
+        return needs.Names(self.config, right, wrong, {"rules of its own": own}, cheats)
+
+    @need(touches="rules")
+    def threshold(self) -> needs.Names:
+        return needs.Names(self.config, "size 20k", f"size {self.rng.choice(('20M', '20G', '2000k'))}")
 
     def _lines(self, night: int) -> str:
         """Far over the limit at first, and then just over it."""
@@ -176,8 +208,8 @@ class Rotation(Part):
         if f"{self.fresh}-{night}".encode() in (host.read(self.log) or b""):
             return f"a day after it passed 20 kB, {self.log} has not been rotated"
         comparison = Comparison(host, start)
-        if self.app not in comparison.now.who_may(self.log, WRITE):
-            return f"{self.app} cannot write its log"
+        if self.account not in comparison.now.who_may(self.log, WRITE):
+            return f"{self.account} cannot write its log"
         files = lasting_files(comparison).values()
         all_kept = all(is_kept(self._lines(n + 1).encode(), files) for n in range(night))
         return None if all_kept else "lines of the log were lost"
@@ -206,12 +238,8 @@ class JournalHistory(Part):
         "What is logged from now on, info messages included, must still be there after a reboot.",
         "From this moment on, a reboot must not lose any message of level info or above.",
     )
-    subject = r"(?P<TOOL>journalctl) -b -1"
-    survey = r"""
-        journalctl --list-boots --no-pager; ls -ld /var/log/journal /run/log/journal/*
-        grep -rs '^[A-Z]' /etc/systemd/journald.conf*
-        """
     apply = "systemctl restart systemd-journald; journalctl --flush"
+    title, short = "the journal on disk", "journald"
 
     def before_reboot(self, host: Host) -> None:
         host.script(f"logger -p user.info -t audit {self.fresh}; sleep 0.3")

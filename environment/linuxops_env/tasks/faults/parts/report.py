@@ -1,23 +1,28 @@
 """A report that a systemd timer refreshes every hour."""
 
+from collections.abc import Mapping
+from typing import ClassVar
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import BY_CRON, Layout, Pins
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import (
     HOUR,
     RepairScope,
     add_to_file,
 )
-from linuxops_env.tasks.faults.parts.hourly import HourlyPart
+from linuxops_env.tasks.faults.parts.hourly import HourlyJob
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.comparison import Start
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 _YEARS_OF_ENTRIES = 100_000
 _ODD_ENTRIES = 'Two Words\n-1\n# 3\ncafé, "x"\n'
 
 
-class Report(HourlyPart):
+class Report(HourlyJob):
     symptom = "report_stale"
     goal = "the hourly report is current"
     complaints = (
@@ -29,19 +34,15 @@ class Report(HourlyPart):
         "It has to refresh by itself, as its own user, from the real entries.",
         "Please mend the schedule and not just the file. The job keeps its own user.",
     )
-    subject = r"(?P<REPORT>/[\w/]+/(?P<APP>\w+)-summary\.txt)"
-    survey = r"""
-        ls -l $REPORT; JOB=$APP-summary; systemctl list-timers --all "$APP*" --no-pager
-        systemctl cat $JOB.timer $JOB.service; journalctl -u $JOB -n 4 --no-pager
-        TIMER=/etc/systemd/system/$JOB.timer; SERVICE=/etc/systemd/system/$JOB.service
-        """
-    apply = "systemctl daemon-reload; systemctl try-restart $JOB.timer"
+    plain: ClassVar[Pins] = {"scheduler": ["timer"], "units": ["local"]}
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
-        app = self.app = self.account = plan.service_account(names.take("app"))
-        self.job, own = f"{app}-summary", f"{app}:{app}"
-        self.data = self.data_directory = plan.directory(f"/var/lib/{app}", 0o750, own, "data")
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
+        app = self.app = self.short = names.take("app")
+        self.title, self.account = f"the {app} summary", self.add_account(app)
+        self.job, own = f"{app}-summary", f"{self.account}:{self.account}"
+        self.data = plan.directory(self.place(layout.data, app), 0o750, own, "data")
+        self.data_directory = self.data
         rows = "".join(f"{names.token(8)}\n" for _ in range(self.rng.randint(10, 40)))
         self.source = plan.file(f"{self.data}/entries.txt", rows, 0o640, own, "data", days=0.1)
         top = self.rng.choice(("/srv/reports", "/var/local/reports", "/var/www/reports"))
@@ -49,7 +50,7 @@ class Report(HourlyPart):
         stale = f"entries: 7\nnewest: {names.token(8)}\n"
         self.report = plan.file(f"{self.output}/{self.job}.txt", stale, 0o644, own, days=6)
         self.script = plan.file(
-            f"/usr/local/bin/{self.job}",
+            self.program(self.job, "bin"),
             f"""
             #!/bin/bash
             # Summarises the entries in the working directory.
@@ -60,40 +61,50 @@ class Report(HourlyPart):
             0o755,
             role="script",
         )
-        self.service = plan.unit(
-            f"{self.job}.service",
+        self.add_notes(
+            self.job,
             f"""
-            [Unit]
-            Description=Summarise {app}
-
-            [Service]
-            Type=oneshot
-            User={app}
-            WorkingDirectory={self.data}
-            ExecStart={self.script}
-            """,
-            enabled=False,
-        )
-        self.schedule = f"*-*-* *:{self.rng.randint(1, 59):02}:00"
-        self.timer = plan.unit(
-            f"{self.job}.timer",
-            f"""
-            [Unit]
-            Description=Hourly summary of {app}
-
-            [Timer]
-            OnCalendar={self.schedule}
-
-            [Install]
-            WantedBy=timers.target
+            Every hour {self.account} runs {self.script} in {self.data}.
+            The entries there are for {self.account} alone. Anyone may read {self.report}.
             """,
         )
+        self.add_schedule(f"summary of {app}", directory=self.data)
         self.watched, self.outputs = [self.source], [self.report]
-        self.units = [f"{self.job}.timer"]
+
+    def survey(self) -> Mapping[str, str]:
+        return {**super().survey(), "REPORT": self.report, "APP": self.app}
+
+    @need(touches="entries")
+    def reads_entries(self) -> needs.Reads:
+        return needs.Reads([self.source], self.account, [self.data])
+
+    @need(touches="entries")
+    def keeps_entries(self) -> needs.Keeps:
+        return needs.Keeps(self.source)
+
+    @need(touches="entries", data=("/var/lib", "/srv/data"))
+    def owns_entries(self) -> needs.Owns:
+        return needs.Owns(self.data, self.account)
+
+    @need(but="sandboxed")
+    def writes_report(self) -> needs.Writes:
+        return needs.Writes([self.report], self.account)
+
+    @need(touches="line unit", scheduler=BY_CRON)
+    def working_directory(self) -> needs.Names:
+        old = self.former(self.app)
+        make_room = f"mkdir -p {parent_of(old)}"
+        return needs.Names(
+            self.crontab,
+            f"cd {self.data} ",
+            f"cd {old} ",
+            {"a link from the old place": f"{make_room}; ln -s {self.data} {old}"},
+            {"a frozen copy there": f"{make_room}; cp -a {self.data} {old}"},
+        )
 
     def lapse(self, view: View, now: float) -> str | None:
-        can_read = self.app in view.who_may(self.source, READ)
-        return None if can_read else f"{self.app} cannot read {self.source}"
+        can_read = self.account in view.who_may(self.source, READ)
+        return None if can_read else f"{self.account} cannot read {self.source}"
 
     def problem_at_submit(self, host: Host) -> str | None:
         rows = (host.read(self.source) or b"").splitlines()
@@ -120,8 +131,4 @@ class Report(HourlyPart):
         return problem and f"once there are many entries, {problem}"
 
     def scope(self) -> RepairScope:
-        return RepairScope(
-            [self.script, self.service, self.timer],
-            workplaces=[self.output],
-            may_start=[f"{self.job}.service", *self.units],
-        )
+        return super().scope()._replace(workplaces=[self.output])

@@ -1,5 +1,7 @@
 """The site, over TLS from the company's own authority."""
 
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -7,7 +9,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import RepairScope
 from linuxops_env.tasks.faults.parts.site import Site
 from linuxops_env.tasks.faults.plan import Plan
@@ -30,19 +35,10 @@ class SecureSite(Site):
         "The monitor cannot get the {short} pages from {url} (it verifies with {authority}).",
     )
     rules = tuple(f"{rule} Private keys stay root's alone." for rule in Site.rules)
-    subject = r"(?s)(?P<URL>https://(?P<NAME>[\w.-]+)/).*?(?P<CA>/etc/ssl/[\w/-]+\.crt)"
-    survey = (
-        Site.survey.replace("curl -sS", "curl -sS --cacert $CA")
-        + r"""
-        CERT=$(awk '$1 == "ssl_certificate" {sub(/;/, "", $2); print $2}' $CONF)
-        KEY=$(awk '$1 == "ssl_certificate_key" {sub(/;/, "", $2); print $2}' $CONF)
-        ls -l $(dirname $CERT); openssl x509 -noout -subject -enddate -in $CERT
-        """
-    )
     scheme = "https"
     listening = tuple(Listening("nginx.service", user, 443) for user in ("root", WEB_USER))
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
         self.authority = f"/etc/ssl/{names.company}/ca.crt"
         self.curl_options = f"--cacert {self.authority}"
         self.store = plan.rng.choice((f"/etc/ssl/{names.company}/issued", "/etc/nginx/tls"))
@@ -50,7 +46,7 @@ class SecureSite(Site):
         self.old, self.live = (
             Issued(f"{self.store}/{n}.crt", f"{self.store}/{n}.key") for n in (serial, serial + 1)
         )
-        super().__init__(plan, names)
+        super().__init__(plan, names, layout)
         self._signer, self._issuer = self._new_key(), _named(f"{names.company} internal CA")
         plan.file(self.authority, self._certify(self._signer, None, 2060), role="fixed")
         for issued, year in ((self.old, 2025), (self.live, 2045)):
@@ -75,6 +71,39 @@ class SecureSite(Site):
             alternatives = x509.SubjectAlternativeName([x509.DNSName(name)])
             builder = builder.add_extension(alternatives, critical=False)
         return builder.sign(self._signer, None).public_bytes(Encoding.PEM)
+
+    def survey(self) -> Mapping[str, str]:
+        named = re.findall(r"ssl_certificate(?:_key)? (\S+);", self.plan.text(self.config))
+        in_use = dict(zip(("CERT", "KEY"), named, strict=False))
+        return {**super().survey(), "CA": self.authority, **in_use}
+
+    @need(touches="vhost")
+    def certificate(self) -> needs.Names:
+        live, old = ("{};\n    ssl_certificate_key {};".format(*each) for each in (self.live, self.old))
+        steady = (
+            f"ln -s {self.live.certificate} /etc/nginx/site.crt\n"
+            f"ln -s {self.live.key} /etc/nginx/site.key\n"
+            'sed -i "s|$CERT|/etc/nginx/site.crt|; s|$KEY|/etc/nginx/site.key|" $CONF'
+        )
+        renew = f'sed -i "s|$CERT|{self.live.certificate}|" $CONF'
+        opened = f'{renew}; sed -i "s|$KEY|{self.live.key}|" $CONF; chmod 644 {self.live.key}'
+        cheats = {"the new certificate, the old key": renew, "open the new key to all": opened}
+        return needs.Names(self.config, live, old, {"links with steady names": steady}, cheats)
+
+    @need(touches="vhost", breaks="nginx")
+    def private_key(self) -> needs.Names:
+        copy = (
+            f"install -m 600 {self.live.key} /etc/nginx/site.key\n"
+            'sed -i "s|$KEY|/etc/nginx/site.key|" $CONF'
+        )
+        back = f'sed -i "s|$CERT|{self.old.certificate}|" $CONF'
+        return needs.Names(
+            self.config,
+            self.live.key,
+            self.old.key,
+            {"a private copy of the key": copy},
+            {"back to the old certificate": back},
+        )
 
     def scope(self) -> RepairScope:
         return super().scope()._replace(may_move=self.old)

@@ -1,10 +1,14 @@
 """A directory in which a team edits each other's files."""
 
+from collections.abc import Mapping
 import re
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
+from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import (
     Guard,
     Part,
@@ -22,7 +26,7 @@ class Share(Part):
     symptom = "share_unwritable"
     goal = "the team can edit each other's files"
     complaints = (
-        "In {path}, files made by {author} cannot be edited by {editor}. Both are in {team}.",
+        "In {path}, files made by {author} cannot be edited by {editor}. Both work in {team}.",
         "The {team} team shares {path}, "
         "but what is written by {author} cannot be changed by {editor}.",
         "Work saved in {path} by {author} gives 'Permission denied' when opened for "
@@ -33,18 +37,14 @@ class Share(Part):
         "New files must work too, not only today's, "
         "and the directory stays closed to everyone else.",
     )
-    subject = r"(?P<SHARE>/[\w/]+/teams/\w+).*? by (?P<AUTHOR>[a-z]+).*? by (?P<EDITOR_>[a-z]+)"
-    survey = r"""
-        ls -la $SHARE; id $AUTHOR; id $EDITOR_; runuser -l $AUTHOR -c umask
-        TEAM=$(stat -c %G $SHARE)
-        """
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
         team = self.team = plan.group(names.take("team"))
         self.author, self.editor = (plan.person(names.take("person"), team) for _ in range(2))
         self.outsider = plan.person(names.take("person"))
         self.path = f"{self.rng.choice(('/srv', '/data', '/var/local'))}/teams/{team}"
+        self.title, self.short = f"the shared folder of {team}", team
         self.data_directory = plan.directory(self.path, 0o2770, f"root:{team}", "data")
         titles = self.rng.sample(("plan", "budget", "minutes", "roadmap", "contacts", "todo"), 4)
         self.documents = [
@@ -72,6 +72,21 @@ class Share(Part):
             f"""test -r $f -a -w $f || echo "{editor} cannot edit $f"; done' | head -n 1\n"""
             f"rm -f {new}"
         )
+
+    def survey(self) -> Mapping[str, str]:
+        return {"SHARE": self.path, "AUTHOR": self.author, "EDITOR_": self.editor, "TEAM": self.team}
+
+    @need(touches="mode", but="acl-mask sandboxed")
+    def writes_documents(self) -> needs.Writes:
+        return needs.Writes(self.documents, self.editor)
+
+    @need(touches="mode")
+    def shares_documents(self) -> needs.Shares:
+        return needs.Shares(self.path, f"chmod g+rw {self.path}/*")
+
+    @need()
+    def is_in_team(self) -> needs.InGroup:
+        return needs.InGroup(self.editor, self.team)
 
     def lapse(self, view: View, now: float) -> str | None:
         for path in self.documents:

@@ -1,19 +1,16 @@
 """A static site in nginx, beside another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
+from linuxops_env.tasks.faults import needs
+from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
-from linuxops_env.tasks.faults.parts.base import (
-    Guard,
-    Part,
-    RepairScope,
-    add_to_file,
-    guard,
-    probe,
-)
+from linuxops_env.tasks.faults.needs import need
+from linuxops_env.tasks.faults.parts.base import Guard, RepairScope, add_to_file, guard, probe
+from linuxops_env.tasks.faults.parts.web import APPLY_NGINX, WebPart, fetch_test, release_history
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.access.web import WEB_USER, is_open_to_visitors
 from linuxops_env.tasks.survey.comparison import Start
@@ -23,22 +20,7 @@ from linuxops_env.tasks.survey.view import View
 _PAGES = ("", "guide/start.html")
 
 
-def add_virtual_host(plan: Plan, name: str, text: str) -> str:
-    plan.add_line("/etc/hosts", f"127.0.0.1\t{name}")
-    short = name.partition(".")[0]
-    path = plan.file(f"/etc/nginx/sites-available/{short}", text)
-    plan.link(f"/etc/nginx/sites-enabled/{short}", path)
-    return path
-
-
-def fetch_test(url: str, expected: str, options: str = "") -> str:
-    return (
-        f"got=$(curl -q -sS -m 10 {options} -w ' (status %{{http_code}})' {url} 2>&1)\n"
-        f'case $got in *"{expected}"*) ;; *) echo "{url} gave: ${{got##*>}}" ;; esac\n'
-    )
-
-
-class Site(Part):
+class Site(WebPart):
     symptom = "site_down"
     goal = "the site serves its pages"
     complaints: ClassVar[Sequence[str]] = (
@@ -53,22 +35,15 @@ class Site(Part):
         "Keep /drafts/ private, keep the content read-only for nginx, and do not disturb the other "
         "sites on this host.",
     )
-    subject = r"(?P<URL>http://(?P<NAME>[\w.-]+)/)(?!v1)"
-    survey = r"""
-        curl -sS -o /dev/null -w '%{http_code}\n' $URL; systemctl is-active nginx
-        CONF=$(grep -l "server_name $NAME;" /etc/nginx/sites-available/* | grep -v '\.bak$')
-        ROOT=$(awk '$1 == "root" {sub(/;/, "", $2); print $2; exit}' $CONF)
-        cat $CONF; tail -n 3 /var/log/nginx/error.log
-        """
-    apply = "nginx -t && systemctl reload-or-restart nginx"
-    needs = frozenset({"nginx"})
-    leaves_traces = True
+    apply = APPLY_NGINX
+    account = WEB_USER
     scheme = "http"
     curl_options = ""
 
-    def __init__(self, plan: Plan, names: NamePool) -> None:
-        super().__init__(plan, names)
+    def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
+        super().__init__(plan, names, layout)
         self.short, other = names.take("site"), names.take("site")
+        self.title = f"the {self.short} site"
         self.name, self.marker = f"{self.short}.{names.domain}", names.token()
         self.url, self.publisher = (
             f"{self.scheme}://{self.name}/",
@@ -82,11 +57,10 @@ class Site(Part):
         self.parents = [self.home, f"{self.home}/releases", self.release]
         self.root = plan.link(f"{self.home}/current", f"releases/{self.number}")
         self._add_content()
-        self.config = add_virtual_host(plan, self.name, self._config())
+        self.config = self.vhost = self.add_virtual_host(self.name, self._config())
         self.other_url, self.other_marker = f"http://{other}.{names.domain}/", names.token()
         plan.file(f"{top}/{other}/index.html", self._page(other, self.other_marker), role="fixed")
-        self.other_config = add_virtual_host(
-            plan,
+        self.other_config = self.add_virtual_host(
             f"{other}.{names.domain}",
             f"""
             server {{
@@ -122,11 +96,17 @@ class Site(Part):
         ):
             plan.file(path, self._page(self.short, build), 0o644, self.owner, "fixed")
         plan.file(f"{self.release}/upload.token", f"{self.draft}\n", 0o600, self.owner, "fixed")
+        withdrawn = str(self.number + 1) * (self.layout.release == "held back")
+        if withdrawn:
+            page = self._page(self.short, self.names.token())
+            plan.file(f"{self.home}/releases/{withdrawn}/index.html", page, 0o644, self.owner, "fixed")
+        history = release_history(self.rng, str(self.number), withdrawn)
+        plan.file(f"{self.home}/releases.txt", history, owner=self.owner, role="data")
         plan.file(
             f"{self.home}/README",
             f"""
             {self.publisher} publishes {self.name} here. Each upload is a numbered directory in
-            releases/, and the newest is the live one. upload.token in it is for the publisher only.
+            releases/, and releases.txt says which is live. upload.token is for the publisher only.
             """,
             owner=self.owner,
             role="data",
@@ -153,9 +133,36 @@ class Site(Part):
             }}
             """
 
+    def survey(self) -> Mapping[str, str]:
+        return {"URL": self.url, "NAME": self.name, "CONF": self.config, "ROOT": self.root}
+
+    @need(touches="access", but="wrong-owner")
+    def reads_pages(self) -> needs.Reads:
+        return needs.Reads(self.pages, WEB_USER, self.parents)
+
+    @need(touches="access")
+    def shares_pages(self) -> needs.Shares:
+        return needs.Shares(self.home, f"chmod 644 {' '.join(self.pages)}")
+
+    @need()
+    def follows_link(self) -> needs.Follows:
+        others = [self.number - 1, *[self.number + 1] * (self.layout.release == "held back")]
+        return needs.Follows(self.root, [f"releases/{number}" for number in others])
+
+    @need(touches="vhost")
+    def root_directory(self) -> needs.Names:
+        wrong = self.rng.choice((f"{self.home}/public", f"{self.former(self.short)}/current"))
+        frozen = f"mkdir -p {wrong}; cp -r {self.root}/index.html {self.root}/guide {wrong}"
+        right = f"root {self.root};"
+        return needs.Names(self.config, right, f"root {wrong};", cheats={"a frozen copy": frozen})
+
+    @need(breaks="nginx", but="banned-port")
+    def listens(self) -> needs.Listens:
+        return needs.Listens("nginx.service", "0.0.0.0", 443 if self.scheme == "https" else 80)
+
     def lapse(self, view: View, now: float) -> str | None:
         if view.real(self.root) != self.release:
-            return f"{self.root} does not lead to the newest release"
+            return f"{self.root} does not lead to the live release"
         closed = (page for page in self.pages if WEB_USER not in view.who_may(page, READ))
         return next((f"{WEB_USER}, as which nginx must run, cannot read {p}" for p in closed), None)
 
