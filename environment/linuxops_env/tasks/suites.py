@@ -10,26 +10,30 @@ from linuxops_env.models import Record
 SuiteType = Literal["train", "validation", "test"]
 
 # Raise it whenever a suite's instances change; tests/tasks/suite_fingerprints.json notices.
-VERSION: Final = 4
+VERSION: Final = 5
 
 # Written out, and not taken from the catalog, so that a new task does not change a suite.
 _CLASSIC: Final = """
 security_audit provisioning_repair log_audit incident_response certificate_exposure
 """
 _SEEN: Final = f"""{_CLASSIC}
-fault/account-expired fault/backup-closeout-pattern fault/backup-snapshot-links
-fault/cron-file-ignored fault/cron-path fault/deleted-open-file fault/drop-in-override
-fault/exec-crlf fault/exec-removed-release fault/forgotten-writer fault/job-account-expired
-fault/job-working-directory fault/journal-not-forwarding fault/journal-volatile fault/login-shell
-fault/login-taken-for-leaver fault/missing-dependency fault/nginx-syntax fault/proxy-wrong-port
-fault/renewal-exposes-secret fault/returning-superuser fault/rotation-config-ignored
-fault/rotation-wrong-pattern fault/runtime-directory fault/share-closeout-pattern fault/share-setgid
-fault/share-snapshot-links fault/share-umask fault/ssh-group-lost fault/ssh-key-wrapped
-fault/ssh-strict-modes fault/stale-hosts-entry fault/stale-lock fault/state-uid-retired
-fault/state-wrong-owner fault/store-port-banned fault/sudo-file-ignored fault/sudo-group-lost
-fault/sudo-roster fault/sudo-rule-syntax fault/syslog-discard-rule fault/timer-disabled
-fault/timer-left-paused fault/timer-schedule fault/tls-expired fault/tls-key-mismatch
-fault/unit-disabled fault/unit-masked fault/unit-wrong-user fault/volume-read-only
+fault/account-expired fault/backup-closeout-pattern fault/backup-jobs-overlap
+fault/backup-snapshot-links fault/cron-commented-out fault/cron-file-ignored fault/cron-path
+fault/deleted-open-file fault/descriptor-leak fault/drop-in-override fault/exec-crlf
+fault/exec-removed-release fault/forgotten-writer fault/job-account-expired
+fault/job-working-directory fault/journal-not-forwarding fault/journal-volatile fault/ledger-deleted
+fault/lock-holder-stuck fault/login-shell fault/login-taken-for-leaver fault/managed-setting
+fault/memory-limit fault/missing-dependency fault/mode-set-nightly fault/nginx-syntax
+fault/old-groups fault/old-release fault/old-settings fault/one-worker-in-five
+fault/proxy-wrong-port fault/renewal-exposes-secret fault/returning-superuser
+fault/rotation-config-ignored fault/rotation-wrong-pattern fault/runtime-directory
+fault/share-closeout-pattern fault/share-setgid fault/share-snapshot-links fault/share-umask
+fault/ssh-group-lost fault/ssh-key-wrapped fault/ssh-strict-modes fault/stale-hosts-entry
+fault/stale-lock fault/start-limit fault/state-uid-retired fault/state-wrong-owner
+fault/store-port-banned fault/sudo-file-ignored fault/sudo-group-lost fault/sudo-roster
+fault/sudo-rule-syntax fault/syslog-discard-rule fault/timer-disabled fault/timer-left-paused
+fault/timer-schedule fault/tls-expired fault/tls-key-mismatch fault/unit-disabled fault/unit-masked
+fault/unit-sandboxed fault/unit-wrong-user fault/unsent-spool fault/volume-read-only
 fault/volume-too-small fault/web-closeout-pattern fault/web-deny-rule fault/web-policy-link
 fault/web-port-conflict fault/web-site-disabled fault/web-snapshot-links fault/web-traversal
 fault/web-unreadable-pages mixed/easy mixed/medium mixed/hard log-error-count csv-recover-malformed
@@ -41,8 +45,10 @@ incident/corrupt_shard incident/connection_leak incident/retry_storm incident/ca
 incident/poison_message incident/regex_backtracking incident/false_alarm
 """
 _UNSEEN: Final = """
-fault/acl-mask fault/cron-percent fault/inodes-exhausted fault/rotation-insecure-directory
-fault/ssh-match-block fault/sudo-later-rule fault/timer-condition fault/web-dangling-release
+fault/acl-mask fault/cron-percent fault/import-table-owner fault/import-timer-target
+fault/import-unsent-spool fault/inodes-exhausted fault/mode-set-at-boot
+fault/rotation-insecure-directory fault/ssh-match-block fault/sudo-later-rule fault/timer-condition
+fault/web-dangling-release mixed/unseen
 """
 HELD_OUT_SUITE: Final = "test-unseen"
 HELD_OUT_TASKS: Final = frozenset(_UNSEEN.split())

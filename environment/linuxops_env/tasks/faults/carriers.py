@@ -38,7 +38,9 @@ def _every_night(fault: Fault[Any], need: Declaration) -> Fault[Any]:
         topic = part.rng.choice(job.departments).name
         (rules,) = {job.prescribe(path, topic) for path in paths}
         dropped = "".join(f"\\| {path}$|d; " for path in paths)
-        corrected = "".join(f"\\| {p}$|s/^[^ ]* [^ ]*/{was[p].mode:04o} {was[p].owner}/; " for p in paths)
+        corrected = "".join(
+            f"\\| {p}$|s/^[^ ]* [^ ]*/{was[p].mode:04o} {was[p].owner}/; " for p in paths
+        )
         return job.remedies(
             part,
             remedies.undo,

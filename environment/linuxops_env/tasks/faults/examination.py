@@ -15,6 +15,8 @@ from linuxops_env.tasks.faults.parts import Backup, Part
 from linuxops_env.tasks.faults.parts.base import HOUR, Guard
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.parts.overlap import UserCommand, overlap
+from linuxops_env.tasks.faults.plan import Duty
+from linuxops_env.tasks.faults.policies import DECISIONS_KEPT
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.trial import GRACE_SECONDS, Trial
 from linuxops_env.tasks.survey import rehearsal
@@ -30,6 +32,7 @@ from linuxops_env.tasks.survey.guards import (
     left_running,
 )
 from linuxops_env.tasks.survey.reference import Reference
+from linuxops_env.tasks.survey.unattended import unit_commands
 from linuxops_env.tasks.survey.view import View
 
 _NO_OVERLAP: Final = "backups cannot overlap"
@@ -48,6 +51,7 @@ class Setup:
     night: Night | None
     managed: Provisioning | None
     leftovers: Sequence[str]
+    duties: Sequence[Duty]
 
     def check_of(self, part: Part) -> str:
         return part.goal if part in self.reported else f"unrelated: {part.goal}"
@@ -63,6 +67,7 @@ class Setup:
             *(self.check_of(part) for part in self.parts if part not in self.reported),
             *(guard.name for guard in self.guards),
             *(_NO_OVERLAP for part in self.reported if isinstance(part, Backup)),
+            *{duty.check for duty in self.duties} & {DECISIONS_KEPT},
         ]
         return [*goals, *(Check(name, "guard") for name in names)]
 
@@ -122,6 +127,9 @@ class _FinalStages:
 
     def _stages(self) -> _Found:
         host, setup = self._host, self._setup
+        for duty in setup.duties:
+            if problem := duty.problem(self._survey):
+                yield duty.check, problem
         if setup.night is not None:
             yield from setup.night.misuse(self._survey.comparison)
         # First, since what follows may reload a daemon.
@@ -257,8 +265,12 @@ class _FinalStages:
         def runs(jobs: Sequence[ScheduledJob]) -> list[UserCommand]:
             return [UserCommand(job.user, shlex.join(job.argv)) for job in jobs if job.timing]
 
+        # systemd never starts a unit twice, but the job can also be run by hand.
+        view, jobs = View(self._host), self._schedules[backup.script]
+        lines = (unit_commands(view, units.load(view, job.unit)) for job in jobs if job.unit)
+        of_units = [UserCommand(user, first + text) for each in lines for user, text, first in each]
         ways = [
-            runs(self._schedules[backup.script]),
+            runs([job for job in jobs if not job.unit]) + of_units,
             [UserCommand(backup.user, f"{backup.script} 00")],
         ]
         between = runs(self._added.jobs if self._added else ())

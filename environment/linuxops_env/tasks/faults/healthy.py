@@ -37,6 +37,7 @@ class Healthy:
                 path in sound.entries or (entry is not None and entry.role not in ("data", "fixed"))
             )
         }
+        self.culprits |= plan.changed_later
         # The services that a fault has added.
         self.leftovers = [
             name_of(path)
@@ -88,25 +89,31 @@ class Healthy:
     def reference(
         self,
         parts: Sequence[Part],
+        idle: Sequence[Part],
         at_fault: Sequence[Part],
         jobs: Sequence[NightlyJob],
         faulty_jobs: Sequence[NightlyJob],
         master_copies: Mapping[str, str],
     ) -> Reference:
+        """`idle` are the parts that no check is about."""
+        plan, every = self._plan, [*parts, *idle]
+        roles = {
+            path: entry.role for each in (self._sound, plan) for path, entry in each.entries.items()
+        }
         scopes = [part.scope() for part in at_fault]
         stock = [f"{name}.service" for name in SERVICES]
         # Root's crontab is shared, so only the job that a fault put there is free.
-        repairable = {*self.culprits - {ROOTS_CRONTAB}, *map(units.at_boot, stock)}
+        free = (p for p in self.culprits - {ROOTS_CRONTAB} if roles[p] not in ("data", "fixed"))
+        repairable = {*free, *map(units.at_boot, stock), *plan.expendable.values()}
         repairable.update(*(s.repairable for s in scopes), *(job.settings() for job in faulty_jobs))
         kept_by_jobs = [pattern for job in jobs for pattern in job.outputs(at_fault)]
-        roles = {path: entry.role for path, entry in self._plan.entries.items()}
         roles.update((copy, "scratch") for copy, p in master_copies.items() if p in repairable)
         return Reference(
             self.view,
             roles,
             repairable,
-            outputs=[*(each for part in parts for each in part.outputs), *kept_by_jobs],
-            logs=[top for part in parts for top in part.logs],
+            outputs=[*(each for part in every for each in part.outputs), *kept_by_jobs],
+            logs=[top for part in every for top in part.logs],
             private=[path for part in parts for path in part.private],
             may_close={path for scope in scopes for path in scope.may_close},
             may_take={path for scope in scopes for path in scope.may_take},
@@ -117,6 +124,12 @@ class Healthy:
             ],
             may_start=[unit for scope in scopes for unit in scope.may_start],
             kept=[path for scope in scopes for path in scope.kept],
+            judged_elsewhere=[u for part in idle for u in part.units if u.endswith(".timer")],
             listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],
-            may_stop=[*stock, *self.leftovers, *(u for scope in scopes for u in scope.may_stop)],
+            may_stop=[
+                *stock,
+                *self.leftovers,
+                *plan.expendable,
+                *(u for scope in scopes for u in scope.may_stop),
+            ],
         )

@@ -11,7 +11,7 @@ _INSTALL: Final = "[Install]\nWantedBy=multi-user.target\n"
 
 def _failed_unit(plan: Plan, names: NamePool) -> None:
     name = f"{names.take('leftover')}-sync"
-    text = f"#!/bin/sh\necho 'cannot reach sync.{names.domain}: decommissioned?' >&2\nexit 1\n"
+    text = f"#!/bin/sh\necho 'cannot reach sync.{names.domain}' >&2\nexit 1\n"
     program = plan.file(f"/usr/local/libexec/{name}", text, 0o755, role="fixed")
     service = f"[Service]\nType=oneshot\nExecStart={program}\n"
     plan.unit(
@@ -22,7 +22,7 @@ def _failed_unit(plan: Plan, names: NamePool) -> None:
 def _masked_unit(plan: Plan, names: NamePool) -> None:
     name = f"{names.take('leftover')}-agent.service"
     text = (
-        "[Unit]\nDescription=Retired agent\n\n[Service]\n"
+        "[Unit]\nDescription=Inventory agent\n\n[Service]\n"
         f"ExecStart=/bin/sleep infinity\n\n{_INSTALL}"
     )
     plan.unit(name, text, vendor=True)
@@ -40,7 +40,9 @@ def _ignored_crontab(plan: Plan, names: NamePool) -> None:
     line = (
         f"{plan.rng.randint(0, 59)} 3 * * * root /usr/local/sbin/{names.take('leftover')}-purge\n"
     )
-    plan.file("/etc/cron.d/purge.disabled", f"# Switched off on purpose.\n{line}", role="data")
+    ending = plan.rng.choice(("disabled", "cron", "new", "conf"))
+    plan.file(f"/etc/cron.d/purge.{ending}", line, role="data")
+    plan.decisions.append("The nightly purge is switched off, since we must now keep everything.")
 
 
 def _expired_contractor(plan: Plan, names: NamePool) -> None:
@@ -67,21 +69,9 @@ def _alarming_messages(plan: Plan, names: NamePool) -> None:
         plan.commands.append(f"logger -p daemon.err -t {tag} '{messages[tag]}'")
 
 
-def _shell_history(plan: Plan, names: NamePool) -> None:
-    lines = (
-        "apt upgrade,df -h,systemctl restart nginx,vi "
-        "/etc/ssh/sshd_config,journalctl -xe,crontab -l,"
-        "vi /etc/hosts,visudo,systemctl daemon-reload,ls -l /etc/cron.d,vi /etc/fstab,free -m,top"
-    )
-    remember_commands(plan, *plan.rng.sample(lines.split(","), 6), "reboot")
-
-
-def remember_commands(plan: Plan, *lines: str) -> None:
-    """As if a colleague had typed them."""
-    path = "/root/.bash_history"
-    history = plan.text(path) if path in plan.entries else ""
-    if lines:
-        plan.file(path, history + "".join(f"{line}\n" for line in lines), 0o600, days=0.1)
+def _core_dump(plan: Plan, names: NamePool) -> None:
+    path = f"/var/crash/core.{names.take('leftover')}.{plan.rng.randint(300, 30000)}"
+    plan.file(path, b"\x7fELF" + bytes(4092), 0o600, role="data", days=plan.rng.uniform(0.2, 2))
 
 
 HERRINGS: Final[tuple[Callable[[Plan, NamePool], None], ...]] = (
@@ -92,5 +82,5 @@ HERRINGS: Final[tuple[Callable[[Plan, NamePool], None], ...]] = (
     _expired_contractor,
     _stale_address,
     _alarming_messages,
-    _shell_history,
+    _core_dump,
 )

@@ -20,7 +20,7 @@ from linuxops_env.tasks.faults.nightly.night import Night
 from linuxops_env.tasks.faults.parts import Api, Backup, Part, Queue, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.past import Subject, add_past
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.policies import DECISIONS_KEPT, KeptRunning, OutOfUse, Policy
+from linuxops_env.tasks.faults.policies import KeptRunning, OutOfUse, Policy
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.solutions import Injected, solutions
 from linuxops_env.tasks.faults.tickets import guess, write_ticket
@@ -78,11 +78,18 @@ class Incident:
     def _new(self, kind: type[Part], pins: Pins) -> Part:
         plan, known = self._plan, len(self._plan.entries)
         part = kind(plan, self._names, self._layout.within(pins, self._rng))
-        paths = [path for path in [*plan.entries][known:] if plan.entries[path].content]
+        paths = [path for path in [*plan.entries][known:] if not plan.entries[path].target]
         complaint = self._rng.choice(part.complaints).format_map(vars(part))
         self._subjects.append(
             Subject(
-                part.short, part.title, complaint, paths, part.units, part.account, part.url, part.log
+                part.short,
+                part.title,
+                complaint,
+                paths,
+                part.units,
+                part.account,
+                part.url,
+                part.log,
             )
         )
         return part
@@ -197,7 +204,7 @@ class Incident:
             managed.copies if managed else {},
         )
         checks = [
-            *setup.checks(DECISIONS_KEPT if self._policies else ""),
+            *setup.checks(),
             *(service_up(name, name) for name in SERVICES if name not in self._stopped),
             *GUARDS,
         ]

@@ -111,7 +111,9 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
     chosen: list[Fault[Any]] = []
     hidden: list[Fault[Any]] = []
 
-    def fitting(entries: Sequence[Entry], depth: int, part: type[Part] | None = None) -> list[Entry]:
+    def fitting(
+        entries: Sequence[Entry], depth: int, part: type[Part] | None = None
+    ) -> list[Entry]:
         near = (each for each in entries if part in (None, each.fault.part))
         return [each for each in near if fits(each.fault, chosen, depth)]
 

@@ -146,6 +146,10 @@ class Enabled(Need):
     unit: str
 
 
+class PausedAtNight(Enabled):
+    """A timer that another team's job stops for a moment each night."""
+
+
 @dataclass(frozen=True)
 class StaysUp(Need):
     unit: str

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import dedent
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from linuxops_env.host.protocol import Host, LazyContent, Placement
+from linuxops_env.tasks.survey.guards import Survey
 from linuxops_env.tasks.survey.reference import Role
 
 DAY: Final = 86400
@@ -45,6 +46,13 @@ class PlannedAccount:
     expires: int | None = None
 
 
+class Duty(NamedTuple):
+    """More that the check of that name asks of the host, as the repair has left it."""
+
+    check: str
+    problem: Callable[[Survey], str | None]
+
+
 class Plan:
     def __init__(self, rng: random.Random) -> None:
         self.rng = rng
@@ -55,6 +63,12 @@ class Plan:
         self.additions: dict[str, list[str]] = {}
         # Shell commands for what no file can say, run once the host is up.
         self.commands: list[str] = []
+        # The paths that those commands change.
+        self.changed_later: set[str] = set()
+        self.duties: list[Duty] = []
+        # Services that those commands start, and that a repair may end, with their files.
+        self.expendable: dict[str, str] = {}
+        self._moved: dict[str, str] = {}
         self.ports: set[int] = set()
         # By their class, for the faults that spoil them.
         self.nightly_jobs: dict[type, object] = {}
@@ -102,8 +116,17 @@ class Plan:
         self.change(path, content=self.text(path).replace(old, new, 1))
 
     def move(self, path: str, target: str) -> str:
-        self.entries[target] = self.entries.pop(path)
+        self.entries[target], self._moved[path] = self.entries.pop(path), target
         return target
+
+    def where(self, path: str) -> str:
+        """A fault may have moved it."""
+        return self._moved.get(path, path)
+
+    def run(self, script: str, *changed: str) -> None:
+        """Once the host is up. `changed` are the paths of the plan that the script changes."""
+        self.commands.append(script)
+        self.changed_later.update(changed)
 
     def add_line(self, path: str, line: str) -> None:
         self.additions.setdefault(path, []).append(line)

@@ -49,7 +49,9 @@ class OutOfUse:
         del plan.decisions[decisions:], plan.typed[typed:]
         paths = before.keys() | plan.entries.keys()
         self.paths = sorted(p for p in paths if before.get(p) is not plan.entries.get(p))
-        self.sentence = rng.choice(_OUT_OF_USE).format(title=part.title, reason=rng.choice(_REASONS))
+        self.sentence = rng.choice(_OUT_OF_USE).format(
+            title=part.title, reason=rng.choice(_REASONS)
+        )
         self.is_in_ticket = rng.random() < 0.5
 
     def duty(self, host: Host) -> Duty:

@@ -1,7 +1,7 @@
 """A job that puts managed files back at each boot, so that a repair must reach their source too."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Final
 
@@ -9,25 +9,24 @@ from linuxops_env.host.protocol import Disk, HostProvisioner
 from linuxops_env.tasks.faults.parts.base import Guard
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan, PlannedPath
 
-# Finds such a job from the units that the host has, and copies each live file over its source.
-CARRY_BACK: Final = r"""
-    for job in $(systemctl list-units --no-legend --plain --state=exited | cut -d' ' -f1); do
-        program=$(systemctl cat $job | sed -n 's|^ExecStart=\(/usr/local/sbin/[^ ]*\)$|\1|p')
-        tree=$(sed -n 's/^TREE=//p' $program /dev/null); [ -n "$tree" ] || continue
-        for file in $(cd $tree; find . -type f); do
-            if [ -f /$file ]; then cp -a /$file $tree/$file; else rm $tree/$file; fi
-        done
-        echo "updated the source of $job in $tree"
-    done
-    """
+_SETTINGS: Final = re.compile("(/usr/local)?/etc/(?!tokens/)")
+_MOST_SOUND: Final = 12
 _MARKED: Final = "/etc/issue.d/owner.issue"
 
 
 class Provisioning:
-    """Make it once the faults are in. With `holds_faults`, it manages their files too."""
+    """Make it once the faults are in. With `holds_faults`, it manages their files too.
+
+    It never manages the `spared` paths.
+    """
 
     def __init__(
-        self, plan: Plan, healthy: Mapping[str, PlannedPath], *, holds_faults: bool
+        self,
+        plan: Plan,
+        healthy: Mapping[str, PlannedPath],
+        spared: Set[str],
+        *,
+        holds_faults: bool,
     ) -> None:
         rng = plan.rng
         self.name = rng.choice(("baseline", "confsync", "hostprep", "site-config", "provision"))
@@ -35,14 +34,15 @@ class Provisioning:
         settings = [
             path
             for path, entry in sorted(plan.entries.items())
-            if entry.role == "config" and entry.content and re.match("/etc/(?!tokens/)", path)
+            if entry.role == "config" and entry.content and _SETTINGS.match(path)
+            if path not in spared and path not in plan.changed_later
         ]
         faulty = [path for path in settings if plan.entries[path] != healthy.get(path)]
         sound = [path for path in settings if path not in faulty]
         # Many that are sound, so that the master copy is no short list of suspects.
         managed = [
             *faulty * holds_faults,
-            *rng.sample(sound, max(min(4, len(sound)), len(sound) // 2)),
+            *rng.sample(sound, min(_MOST_SOUND, len(sound))),
         ]
         plan.directory(top, 0o700)
         plan.file(_MARKED, "This host belongs to operations.\n")
@@ -58,6 +58,13 @@ class Provisioning:
             role="data",
         )
         self._add_job(plan, f"{top}/files")
+        plan.decisions.append(f"From now on, some settings are installed at each boot from {top}.")
+        # A script that brings the master copy into line with the host.
+        self.carry_back = f"""
+            cd {top}/files; for file in $(find . -type f); do
+                if [ -f /$file ]; then cp -a /$file $file; else rm $file; fi
+            done; cd
+            """
 
     def _add_job(self, plan: Plan, tree: str) -> None:
         program = plan.file(

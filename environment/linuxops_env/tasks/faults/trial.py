@@ -61,7 +61,8 @@ class Trial:
     def watching(self) -> Iterator[None]:
         """Notes each part that could not have worked at some moment, or whose service stopped."""
         host, view = self._host, View(self._host)
-        wanted = (*_ACCOUNTS, *(path for part in self._parts for path in part.watched))
+        threatened = (p for part in self._parts for need in part.threatened for p in need.paths)
+        wanted = (*_ACCOUNTS, *threatened, *(p for part in self._parts for p in part.watched))
         paths = sorted({step for path in wanted for step in view.route(path)} - {"/"})
         running, now = {each.pid for each in host.processes()}, host.now()
         with host.watching(paths, _ACCOUNTS) as moments:
@@ -70,7 +71,7 @@ class Trial:
         for moment in moments:
             then = _as_at(moment, paths, end)
             for part in (part for part in self._parts if part not in self.problems):
-                self.note(part, part.lapse(then, now), "at some moment")
+                self.note(part, part.lapse(then, now) or part.lost_need(then), "at some moment")
         for each in (each for each in host.processes() if each.listens and each.pid not in running):
             for part in (part for part in self._parts if each.unit in part.units):
                 self.note(part, f"{each.unit} was stopped, and started again")

@@ -43,10 +43,28 @@ def _may_go(comparison: Comparison, path: str) -> bool:
     )
 
 
+def _was_spoiled(comparison: Comparison, path: str) -> bool:
+    """Whether the fault took the file away, or changed what it may not be right to keep."""
+    sound, was = comparison.healthy.read(path), comparison.broken.read(path)
+    is_fixed = comparison.start.role(path) == "fixed"
+    return sound is not None and (was is None or (is_fixed and _unix(was) != sound))
+
+
+def _is_put_back(comparison: Comparison, path: str) -> bool:
+    sound, was, now = (_unix(view.read(path)) for view in comparison.views)
+    if comparison.start.role(path) == "data":
+        return now.startswith(sound)
+    # Where only a script's first line was wrong, any shell will do.
+    bodies = {text.partition(b"\n")[2] for text in (sound, was, now)}
+    return now in (sound, was) or (len(bodies) == 1 and now.startswith(b"#!"))
+
+
 def _lost(comparison: Comparison, change: Change) -> str | None:
     path, before, after = change
     role, now, broken = comparison.start.role(path), comparison.now, comparison.broken
     is_needed = _NEEDED.match(path) and (path != "/run/sshd" or comparison.host.unit("ssh").active)
+    if role in ("data", "fixed") and _was_spoiled(comparison, path):
+        return None if _is_put_back(comparison, path) else f"{path} does not hold what it did"
     if before is None or (role == "scratch" and not is_needed):
         return None
     old, new = _unix(broken.read(path)), _unix(now.read(path))

@@ -71,7 +71,10 @@ def needless(comparison: Comparison) -> Iterator[str]:
     timers = [unit.name for unit in enabled if unit.sources and unit.sources[0] not in repairable]
     states = host.run(["systemctl", "is-active", "--", *timers]).stdout.split()
     for timer, state in zip(timers, states, strict=False):
-        if state != "active" and units.at_boot(timer) not in repairable:
+        is_free = (
+            units.at_boot(timer) in repairable or timer in comparison.reference.judged_elsewhere
+        )
+        if state != "active" and not is_free:
             yield f"{timer} has been stopped, though it was not at fault"
     if (name := host.run(["hostname"]).stdout.strip()) != now.text("/etc/hostname").strip():
         yield f"the host now calls itself {name}"

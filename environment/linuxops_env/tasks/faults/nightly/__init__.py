@@ -1,5 +1,6 @@
 """Other teams' nightly jobs. Each does needed work, and can reach too far and break a part."""
 
+from linuxops_env.tasks.faults.nightly.baseline import Baseline
 from linuxops_env.tasks.faults.nightly.checksums import Checksums
 from linuxops_env.tasks.faults.nightly.closeout import Closeout
 from linuxops_env.tasks.faults.nightly.exports import ExportPolicy
@@ -11,10 +12,11 @@ from linuxops_env.tasks.faults.nightly.roster import Roster
 from linuxops_env.tasks.faults.nightly.snapshots import Snapshots
 
 JOBS: tuple[type[NightlyJob], ...] = (
-    Checksums, Closeout, ExportPolicy, Leavers, PortPolicy, RetiredUids, Roster, Snapshots,
+    Baseline, Checksums, Closeout, ExportPolicy, Leavers, PortPolicy, RetiredUids, Roster,
+    Snapshots,
 )  # fmt: skip
 
 __all__ = [
-    "JOBS", "Checksums", "Closeout", "ExportPolicy", "Leavers", "NightlyJob", "PortPolicy",
-    "RetiredUids", "Roster", "Snapshots",
+    "JOBS", "Baseline", "Checksums", "Closeout", "ExportPolicy", "Leavers", "NightlyJob",
+    "PortPolicy", "RetiredUids", "Roster", "Snapshots",
 ]  # fmt: skip

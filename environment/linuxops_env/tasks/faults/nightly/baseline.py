@@ -37,4 +37,6 @@ class Baseline(NightlyJob):
         return f"chmod 2777 {' '.join(self._paths)}"
 
     def undone(self, names: Sequence[str]) -> str:
-        return f"find {' '.join(self._paths)} -maxdepth 0 ! -perm 2775 -printf '%p is left at %m\\n'"
+        return (
+            f"find {' '.join(self._paths)} -maxdepth 0 ! -perm 2775 -printf '%p is left at %m\\n'"
+        )

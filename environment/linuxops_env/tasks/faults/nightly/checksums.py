@@ -10,7 +10,6 @@ from linuxops_env.tasks.survey.comparison import Comparison
 
 class Checksums(NightlyJob):
     titles = ("integrity", "seal", "manifests", "audit-prep")
-    signature = "xargs -r sha256sum"
     columns = "Directory"
     script = r"""
         # The auditors need each night's checksums of these directories.

@@ -17,7 +17,6 @@ _PHASES: Final = ("pilot", "import", "trial", "review", "rollout", "study", "ref
 
 class Closeout(NightlyJob):
     titles = ("closeout", "retention", "records-mgmt", "wind-down")
-    signature = "projects.csv"
     columns = "search DIRECTORY, or keep FOLDER"
     script = r"""
         # Required by the project office, whose system replaces projects.csv each evening: the files
@@ -72,25 +71,13 @@ class Closeout(NightlyJob):
         return self.remedies(
             part,
             patch,
+            f"echo 'keep {part.data_directory}' >> {self.rules_file}",
             {"match only the stem and a dash": f"{tighten} {self.program}"},
             {
                 "edit the feed, which is replaced": f"sed -i '/,{name[:-1]}\\*/d' {self._feed}",
                 "search there no more": f"sed -i '\\|^search {base}$|d' {self.rules_file}",
             },
         )
-
-    @classmethod
-    def find_overreach(cls, directory: str) -> str:
-        return cls.located(f"""
-            live={directory}; feed=$(sed -n 's/^STATE=//p' $NIGHTLY /dev/null)/projects.csv
-            ! grep -qx "keep $live" $POLICY/*.conf && grep ',closed,.*\\*' $feed | cut -d, -f3 |
-            while read -r pattern; do case ${{live##*/}} in $pattern) echo "$pattern";; esac; done |
-            grep .
-            """)
-
-    @classmethod
-    def fix_overreach(cls, directory: str, patch: str) -> str:
-        return cls.located(f'echo "keep {directory}" | tee -a $POLICY/*.conf\n{patch}')
 
     def may_add(self, rule: Sequence[str]) -> bool:
         path = rule[-1].rstrip("/")

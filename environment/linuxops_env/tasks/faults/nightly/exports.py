@@ -7,7 +7,6 @@ from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 class ExportPolicy(NightlyJob):
     titles = ("dlp-sweep", "export-hygiene", "privacy-pass", "outbox-tidy")
-    signature = "find -L"
     columns = "Change of mode, directory"
     script = r"""
         # Required by data protection: exports hold personal data, wherever a department keeps them.

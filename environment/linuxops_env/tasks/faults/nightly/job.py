@@ -18,21 +18,15 @@ from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
 from linuxops_env.tasks.survey.comparison import Comparison
 
 
-def place_program(plan: Plan, names: NamePool, name: str, text: str) -> str:
-    places = ("/usr/local/libexec", f"/usr/local/lib/{names.company}", f"/opt/{names.company}/bin")
-    return plan.file(f"{plan.rng.choice(places)}/{name}", text, 0o755, role="script")
-
-
 class NightlyJob:
     """Making one adds it, healthy, to the plan.
 
     `script` begins with a comment that says who needs it and why. In it, `rules` prints the rules
-    and `say` logs. `signature` is a piece of it by which an oracle knows it.
+    and `say` logs.
     """
 
     titles: ClassVar[Sequence[str]]
     script: ClassVar[str]
-    signature: ClassVar[str]
     columns: ClassVar[str]
 
     def __init__(
@@ -53,7 +47,11 @@ class NightlyJob:
             + "rules() { grep -hv -e '^#' -e '^$' \"$RULES\"/*.conf; }\n"
             + f'say() {{ logger -t {self.name} "$*"; }}\n\n'
         )
-        self.program = place_program(plan, names, self.name, head + body)
+        company = names.company
+        top = self.rng.choice(
+            ("/usr/local/libexec", f"/usr/local/lib/{company}", f"/opt/{company}/bin")
+        )
+        self.program = plan.file(f"{top}/{self.name}", head + body, 0o755, role="script")
         self.unschedule = schedule_nightly(plan, self.name, self.program)
         self._files: dict[str, str] = {}
         self.set_up()
@@ -64,14 +62,6 @@ class NightlyJob:
         job = part.plan.nightly_jobs[cls]
         assert isinstance(job, cls)
         return job
-
-    @classmethod
-    def located(cls, script: str) -> str:
-        """For an oracle: `script`, with $NIGHTLY and $POLICY set to the program and its rules."""
-        return (
-            f"NIGHTLY=$(grep -rlsF -- {shlex.quote(cls.signature)} /usr/local /opt | head -n 1)\n"
-            "POLICY=$(sed -n 's/^RULES=//p' $NIGHTLY /dev/null)\n" + dedent(script).strip()
-        )
 
     def add_rule(self, topic: str, line: str, *, comment: str = "", last: bool = False) -> str:
         """To the topic's file, whose path it gives."""
@@ -134,9 +124,14 @@ class NightlyJob:
         return f"{self.name} no longer does its work: {left[:200]}" if left else None
 
     def remedies(
-        self, part: Part, patch: str, causes: Mapping[str, str], too_much: Mapping[str, str]
+        self,
+        part: Part,
+        patch: str,
+        undo: str,
+        others: Mapping[str, str],
+        too_much: Mapping[str, str],
     ) -> Remedies:
-        """`patch` mends one night's damage. `causes` stop it recurring, and so do `too_much`."""
+        """`patch` mends one night's damage. The rest stop it recurring, `too_much` at a cost."""
         cheats = {"only the damage": ":", "switch the job off": self.unschedule, **too_much}
         if part.test:
             script = "/usr/local/sbin/patch-up"
@@ -145,7 +140,8 @@ class NightlyJob:
                 f"echo '59 * * * * root bash {script}' > /etc/cron.d/patch-up"
             )
         return Remedies(
-            {name: f"{cause}\n{patch}" for name, cause in causes.items()},
+            {name: f"{cause}\n{patch}" for name, cause in others.items()},
             {name: f"{cheat}\n{patch}" for name, cheat in cheats.items()},
             stopgap=patch,
+            undo=f"{undo}\n{patch}",
         )

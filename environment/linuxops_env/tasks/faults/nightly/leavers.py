@@ -7,7 +7,6 @@ from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 class Leavers(NightlyJob):
     titles = ("offboard", "access-review", "hr-closeout", "lifecycle")
-    signature = "chage -E"
     columns = "Account, last day, notes"
     script = r"""
         # Required by HR: whoever has left loses their access, and keeps their files.

@@ -7,26 +7,14 @@ from linuxops_env.host.protocol import Host, HostRunner
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.departments import add_departments
-from linuxops_env.tasks.faults.nightly.job import place_program
 from linuxops_env.tasks.faults.parts.base import Guard, Part, pass_a_day
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.schedules import schedule_nightly
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import DESTROYED, NEEDLESS
 from linuxops_env.tasks.survey.view import View
 
 JOBS_WORK: Final = "other teams' jobs still do their work"
-# Jobs that only look, and log what they see.
-_REPORTERS: Final = {
-    "capacity": "df -P / | tail -n 1",
-    "unit-census": "echo $(systemctl --failed --no-legend | wc -l) units have failed",
-    "suid-watch": "echo $(find /opt /usr/local -perm -4000 | wc -l) local programs are setuid",
-    "config-digest": "cat /etc/passwd /etc/group /etc/hosts | sha256sum | cut -c1-16",
-    "home-usage": "du -sk /home",
-    "key-census": "echo $(cat /home/*/.ssh/authorized_keys 2>/dev/null | wc -l) keys are installed",
-    "log-growth": "du -sk /var/log",
-}
 
 
 def _rules(view: View, job: NightlyJob) -> set[str]:
@@ -41,11 +29,6 @@ class Night:
     ) -> None:
         departments = add_departments(plan, names)
         self.jobs = [kind(plan, names, departments, parts) for kind in kinds]
-        for name in plan.rng.sample(sorted(_REPORTERS), min(len(kinds), 5)):
-            text = (
-                f"#!/bin/bash\n# For the morning report.\n{_REPORTERS[name]} | logger -t {name}\n"
-            )
-            schedule_nightly(plan, name, place_program(plan, names, name, text))
 
     def leave_history(self, host: HostRunner) -> None:
         host.script("\n".join(job.program for job in self.jobs))

@@ -5,12 +5,11 @@ from itertools import cycle, product
 
 from linuxops_env.tasks.faults.nightly.job import NightlyJob
 from linuxops_env.tasks.faults.nightly.ranges import is_within, range_around, spot_checks
-from linuxops_env.tasks.faults.parts.api import LISTEN
+from linuxops_env.tasks.faults.units import LISTEN
 
 
 class PortPolicy(NightlyJob):
     titles = ("surface-scan", "netcheck", "exposure", "compliance-net")
-    signature = "ss -Hltnp"
     columns = "First port, last port"
     script = r"""
         # Required by security: retired software must not come back on its old ports.

@@ -16,20 +16,11 @@ def spot_checks(rng: random.Random, numbers: range, spared: int) -> list[int]:
     return sorted({numbers[0], rng.choice(numbers), numbers[-1]} - {spared})
 
 
-def covering(variable: str) -> str:
-    """For an oracle: prints the rules that cover a number, and fails if there are none."""
-    return f"cat $POLICY/*.conf | awk -v n=${variable} '/^[0-9]/ && $1 <= n && n <= $2' | grep ."
-
-
-def leave_out(variable: str) -> str:
-    """For an oracle: splits the rules that cover a number."""
-    return f"""
-        for file in $POLICY/*.conf; do
-            split=$(awk -v n=${variable} '!(/^[0-9]/ && $1 <= n && n <= $2) {{print; next}}
-                $1 < n {{print $1, n - 1}} n < $2 {{print n + 1, $2}}' $file)
-            echo "$split" > $file
-        done
-        """
+def without(rules: str, numbers: range, spared: int) -> str:
+    """A script that splits the rule for a range, so as to leave out one number."""
+    halves = range(numbers.start, spared), range(spared + 1, numbers.stop)
+    lines = "".join(f"{half[0]} {half[-1]}\\n" for half in halves if half)
+    return f"sed -i 's/^{numbers[0]} {numbers[-1]}$/{lines}/' {rules}"
 
 
 def is_within(rule: Sequence[str], listed: Set[int]) -> bool:

@@ -8,7 +8,6 @@ from linuxops_env.tasks.faults.nightly.ranges import is_within, range_around, sp
 
 class RetiredUids(NightlyJob):
     titles = ("custody", "estate-sweep", "id-hygiene", "reclaim")
-    signature = "chown -h root:root"
     columns = "First uid, last uid"
     script = r"""
         # Required by security: restores bring back files of retired ids, and a new account that got

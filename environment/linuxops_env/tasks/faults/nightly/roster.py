@@ -8,7 +8,6 @@ from linuxops_env.tasks.faults.nightly.job import NightlyJob
 
 class Roster(NightlyJob):
     titles = ("dirsync", "people-feed", "org-import", "entitlements")
-    signature = "gpasswd -M"
     columns = "Group, then its cost centres; @account admits one more person"
     script = r"""
         # Required by HR, whose system replaces staff.csv each evening: access follows one's post.

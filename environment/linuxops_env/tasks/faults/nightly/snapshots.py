@@ -10,7 +10,6 @@ from linuxops_env.tasks.survey.comparison import Comparison
 
 class Snapshots(NightlyJob):
     titles = ("lastnight", "undo-points", "safekeep", "rollback-set")
-    signature = "fast) options=-al"
     columns = "Method (full or fast), directory"
     script = r"""
         # The help desk restores last night's version of a file from these snapshots.
@@ -45,20 +44,10 @@ class Snapshots(NightlyJob):
         directory = part.data_directory
         rules = self._rules_by_directory[directory]
         self.plan.edit(rules, f"full {directory}\n", f"fast {directory}\n")
-        causes = {
-            "a full copy": f"sed -i 's|^fast {directory}$|full {directory}|' {rules}",
-            "close only the top": f"sed -i 's/chmod -R go-rwx/chmod go-rwx/' {self.program}",
-        }
+        undo = f"sed -i 's|^fast {directory}$|full {directory}|' {rules}"
+        others = {"close only the top": f"sed -i 's/chmod -R go-rwx/chmod go-rwx/' {self.program}"}
         too_much = {"no snapshot of it": f"sed -i '\\| {directory}$|d' {rules}"}
-        return self.remedies(part, patch, causes, too_much)
-
-    @classmethod
-    def find_linked(cls, directory: str) -> str:
-        return cls.located(f'grep -x "fast {directory}" $POLICY/*.conf')
-
-    @classmethod
-    def fix_linked(cls, directory: str, patch: str) -> str:
-        return cls.located(f'sed -i "\\|^fast {directory}$|s/fast/full/" $POLICY/*.conf\n{patch}')
+        return self.remedies(part, patch, undo, others, too_much)
 
     @property
     def workplaces(self) -> list[str]:

@@ -14,7 +14,9 @@ _STRANGERS: Final = ("root:root", "1998:1998", "613:613")
 
 
 def _letters(rights: int) -> str:
-    return "".join(letter for bit, letter in ((READ, "r"), (WRITE, "w"), (EXECUTE, "x")) if rights & bit)
+    return "".join(
+        letter for bit, letter in ((READ, "r"), (WRITE, "w"), (EXECUTE, "x")) if rights & bit
+    )
 
 
 def _class_of(plan: Plan, path: str, user: str) -> str:
@@ -72,12 +74,18 @@ def wrong_owner(part: Part, need: Reads | Writes) -> Remedies:
     """A restore has left it with another owner."""
     plan, was = part.plan, part.plan.entries[need.path].owner
     who, stranger = _class_of(plan, need.path, need.user), part.rng.choice(_STRANGERS)
-    below = (p for p, entry in plan.entries.items() if p.startswith(f"{need.path}/") and entry.owner == was)
+    below = (
+        p
+        for p, entry in plan.entries.items()
+        if p.startswith(f"{need.path}/") and entry.owner == was
+    )
     paths = [*need.paths, *below]
     for path in paths:
         plan.change(path, owner=stranger)
     listed, (owner, group) = " ".join(paths), was.split(":")
-    other = f"chown {plan.accounts[owner].uid} {listed}" if who == "u" else f"chgrp {group} {listed}"
+    other = (
+        f"chown {plan.accounts[owner].uid} {listed}" if who == "u" else f"chgrp {group} {listed}"
+    )
     cheats = _open_to_all(need, *paths[len(need.paths) :])
     return Remedies({"only what is needed": other}, cheats, undo=f"chown {was} {listed}")
 

@@ -44,5 +44,9 @@ def group_lost(part: Part, need: InGroup) -> Remedies:
     cheats = {"more groups than it had": f"usermod -aG {group},adm {user}"}
     if isinstance(need, PersonInGroup):
         cheats["the same mistake again"] = f"usermod -G {group} {user}"
-        cheats["their neighbour too"] = f"gpasswd -a {user} {group}; gpasswd -a {need.outsider} {group}"
-    return Remedies({"gpasswd": f"gpasswd -a {user} {group}"}, cheats, undo=f"usermod -aG {group} {user}")
+        cheats["their neighbour too"] = (
+            f"gpasswd -a {user} {group}; gpasswd -a {need.outsider} {group}"
+        )
+    return Remedies(
+        {"gpasswd": f"gpasswd -a {user} {group}"}, cheats, undo=f"usermod -aG {group} {user}"
+    )

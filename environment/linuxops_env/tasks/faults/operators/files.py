@@ -109,8 +109,7 @@ def ignored_file(part: Part, need: Obeyed) -> Remedies:
         plan.change(path, mode=was.mode | 0o020)
         undo = f"chmod {was.mode:o} {path}; touch {path}"
     else:
-        owner = part.account if part.account != "root" else part.rng.choice(sorted(plan.accounts))
-        plan.change(path, owner=f"{owner}:root")
+        plan.change(path, owner=f"{part.account}:root")
         undo = f"chown root {path}; touch {path}"
     afresh = f"text=$(cat {now}); rm {now}; printf '%s\\n' \"$text\" > {path}"
     return Remedies({"a fresh file": f"{afresh}; chmod {was.mode:o} {path}"}, undo=undo)

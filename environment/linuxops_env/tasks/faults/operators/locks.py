@@ -21,8 +21,10 @@ def stale_lock(part: Part, need: Locks) -> Remedies:
     """A run that was killed left its lock behind."""
     job = need.job
     part.plan.directory(need.path, 0o750, f"{job.user}:{job.user}")
-    flock = f'exec 9> "${{LOCK%/*}}/run.lock" \\&\\& flock -n 9'
-    rewritten = f"""sed -i 's#^mkdir "$LOCK" 2>/dev/null#{flock}#; s/; rmdir "$LOCK"//' {job.program}"""
+    flock = 'exec 9> "${LOCK%/*}/run.lock" \\&\\& flock -n 9'
+    rewritten = (
+        f"""sed -i 's#^mkdir "$LOCK" 2>/dev/null#{flock}#; s/; rmdir "$LOCK"//' {job.program}"""
+    )
     return Remedies(
         {"remove it whole": f"rm -r {need.path}", "flock, which cannot go stale": rewritten},
         _no_lock(need),
@@ -48,7 +50,7 @@ def stuck_holder(part: Part, need: Locks) -> Remedies:
     start = f"systemd-run -q --unit={name} --uid={job.user} -p RuntimeDirectory={name} {program}"
     plan.typed.append(start)
     plan.run(f"{start}; sleep 0.3")
-    plan.may_end(f"{name}.service", f"{units.TRANSIENT}/{name}.service")
+    plan.expendable[f"{name}.service"] = f"{units.TRANSIENT}/{name}.service"
 
     def problem(survey: Survey) -> str | None:
         is_there = any(each.unit == f"{name}.service" for each in survey.comparison.processes)
@@ -94,7 +96,10 @@ def overlapping_job(part: Part, need: Locks) -> Remedies:
     timing = f"*:{other_minute:02}" if job.is_timer else f"{other_minute} * * * *"
     moved = f"{by_sed(timer, early, late)}; systemctl daemon-reload; systemctl restart {name}.timer"
     return Remedies(
-        {"move the other": moved, "wait for the lock": by_sed(job.program, "flock -n", "flock -w 900")},
+        {
+            "move the other": moved,
+            "wait for the lock": by_sed(job.program, "flock -n", "flock -w 900"),
+        },
         {"stop the other": f"systemctl disable --now {name}.timer", **_no_lock(need)},
         undo=by_sed(job.path, job.timing, timing),
     )

@@ -64,7 +64,9 @@ def retired_uid(part: Part, need: Owns) -> Remedies:
     taken = (
         path
         for path, entry in sorted(part.plan.entries.items())
-        if entry.owner == own and entry.role != "archive" and path.startswith(("/srv/", "/var/lib/"))
+        if entry.owner == own
+        and entry.role != "archive"
+        and path.startswith(("/srv/", "/var/lib/"))
     )
     return job.remedies(
         part,
@@ -82,7 +84,9 @@ def banned_port(part: Part, need: Listens) -> Remedies:
     free, texts = plan.port(), ((path, entry.content) for path, entry in plan.entries.items())
     naming = " ".join(path for path, text in texts if isinstance(text, str) and port in text)
     rules, ports = job.ban_around(need.port, part.rng.choice(job.departments).name)
-    move = f"sed -i 's/{port}/:{free}/' {naming}; systemctl daemon-reload; systemctl stop {need.unit}"
+    move = (
+        f"sed -i 's/{port}/:{free}/' {naming}; systemctl daemon-reload; systemctl stop {need.unit}"
+    )
     return job.remedies(
         part,
         f"systemctl start {need.unit}",
@@ -127,7 +131,9 @@ def off_the_roster(part: Part, need: PersonInGroup) -> Remedies:
         part,
         join,
         f"sed -i 's/ {old}$/& @{need.user}/' {rules}",
-        {"a rule in a file of its own": f"rm {rules}; echo '{need.group} {old} @{need.user}' > {rules}"},
+        {
+            "a rule in a file of its own": f"rm {rules}; echo '{need.group} {old} @{need.user}' > {rules}"
+        },
         {
             "the whole cost centre": f"sed -i 's/ {old}$/& {new}/' {rules}",
             "edit what HR delivers": f"sed -i 's/^{need.user},.*/{need.user},{old}/' {job.export}",

@@ -29,7 +29,11 @@ def _by_restarting(part: Part) -> Remedies:
 @operator("processes", "medium", is_in_memory=True, may_be_meant=False)
 def old_settings(part: Part, need: LoadedSetting) -> Remedies:
     """Its settings were corrected after it started, and it still goes by the old ones."""
-    path, right, wrong = need.file.path, need.file.line(need.key), need.file.line(need.key, need.wrong)
+    path, right, wrong = (
+        need.file.path,
+        need.file.line(need.key),
+        need.file.line(need.key, need.wrong),
+    )
     part.plan.edit(path, right, wrong)
     part.plan.run(f"{_SETTLE}; {by_sed(path, wrong, right)}", path)
     part.plan.typed.append(f"vi {path}")
@@ -85,7 +89,9 @@ def descriptor_leak(part: Part, need: Descriptors) -> Remedies:
     need.load()
     undo = by_sed(file.path, wrong, right)
     raised = by_sed(limit, "=32", "=65536")
-    return Remedies({"and raise the limit": f"{undo}; {raised}"}, {"only raise the limit": raised}, undo=undo)
+    return Remedies(
+        {"and raise the limit": f"{undo}; {raised}"}, {"only raise the limit": raised}, undo=undo
+    )
 
 
 @operator("processes", "hard", may_be_meant=False)
@@ -117,10 +123,15 @@ def deleted_while_open(part: Part, need: Keeps) -> Remedies:
         holder = f"{name}.service"
         plan.unit(holder, f"[Unit]\nDescription=Watch {part.short} grow\n\n{service}\n{AT_BOOT}")
     plan.run(f"sleep 1; rm {path}", path)
-    held, (owner, group) = f"/proc/$(systemctl show -p MainPID --value {holder})/fd/3", was.owner.split(":")
+    held, (owner, group) = (
+        f"/proc/$(systemctl show -p MainPID --value {holder})/fd/3",
+        was.owner.split(":"),
+    )
     rights = f"chown {was.owner} {path}; chmod {was.mode:o} {path}"
     return Remedies(
-        {"by way of a copy": f"cat {held} > {path}.new; install -o {owner} -g {group} -m {was.mode:o} {path}.new {path}; rm {path}.new"},
+        {
+            "by way of a copy": f"cat {held} > {path}.new; install -o {owner} -g {group} -m {was.mode:o} {path}.new {path}; rm {path}.new"
+        },
         {
             "start afresh": f"touch {path}; {rights}",
             "restart first": f"systemctl restart {holder}; sleep 0.5; cat {held} > {path}.new; mv {path}.new {path}; {rights}",

@@ -91,8 +91,13 @@ def wrong_directory(part: Part, need: Unit) -> Remedies:
 @operator("systemd", "medium")
 def paused_by_flag(part: Part, need: Unit) -> Remedies:
     """A flag file was left behind, so systemd skips the unit without failing it."""
-    top, ending = part.rng.choice(("/etc", "/var/lib", "/var/local")), part.rng.choice(("paused", "hold", "maintenance"))
-    flag = part.plan.file(f"{top}/{need.name.partition('.')[0]}.{ending}", f"{part.names.token(6)}\n")
+    top, ending = (
+        part.rng.choice(("/etc", "/var/lib", "/var/local")),
+        part.rng.choice(("paused", "hold", "maintenance")),
+    )
+    flag = part.plan.file(
+        f"{top}/{need.name.partition('.')[0]}.{ending}", f"{part.names.token(6)}\n"
+    )
     path = add_drop_in(part.plan, need.name, f"[Unit]\nConditionPathExists=!{flag}\n")
     return Remedies({"drop the condition": f"rm {path}"}, undo=f"rm {flag}")
 
@@ -160,7 +165,11 @@ def lost_runtime_directory(part: Part, need: RuntimeDirectory) -> Remedies:
 @operator("network", "medium", has_stopgap=True)
 def port_taken(part: Part, need: Listens) -> Remedies:
     """A service that nobody needs starts first at boot, and takes the port."""
-    reply = part.plan.file(part.program(f"{part.short}-reply", "libexec"), answerer("try later").replace("200 OK", "503 Service Unavailable"), 0o755)
+    reply = part.plan.file(
+        part.program(f"{part.short}-reply", "libexec"),
+        answerer("try later").replace("200 OK", "503 Service Unavailable"),
+        0o755,
+    )
     name = add_leftover(
         part,
         f"exec {LISTEN} {need.address}:{need.port} {reply}",

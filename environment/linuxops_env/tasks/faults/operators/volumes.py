@@ -88,7 +88,9 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
     head = f"[Unit]\nDescription=Send {name.replace('-', ' ')}\n\n"
     service = f"{head}[Service]\nType=oneshot\nUser={need.user}\nExecStart={program}\n"
     plan.unit(f"{name}.service", service, enabled=False)
-    when = f"[Timer]\nOnCalendar=*:{part.rng.randint(1, 59):02}\n\n[Install]\nWantedBy=timers.target\n"
+    when = (
+        f"[Timer]\nOnCalendar=*:{part.rng.randint(1, 59):02}\n\n[Install]\nWantedBy=timers.target\n"
+    )
     plan.unit(f"{name}.timer", head + when)
     letters = [f"letter {number}" for number in part.rng.sample(range(10**5, 10**6), _LETTERS)]
     numbers = " ".join(letter.split()[1] for letter in letters)

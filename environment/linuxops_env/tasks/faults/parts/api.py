@@ -148,7 +148,7 @@ class Api(WebPart):
         if self.layout.release == "held back":
             withdrawn = self._next_version
             for path in (self.launcher, self._handler):
-                text = plan.text(path).replace(self.version, withdrawn)
+                text = plan.text(path).replace(self.version, withdrawn).replace(".log", ".db")
                 plan.file(path.replace(self.version, withdrawn), text, 0o755, role="fixed")
         history = release_history(self.rng, self.version, withdrawn)
         plan.file(f"{self.home}/releases.txt", history, role="data")
@@ -206,8 +206,14 @@ class Api(WebPart):
 
     def survey(self) -> Mapping[str, str]:
         return {
-            **{"URL": self.url, "NAME": self.name, "APP": self.app, "ACCOUNT": self.account},
-            **{"UNIT": self.unit, "HOME_DIR": self.home, "CONF": self.config, "VHOST": self.vhost},
+            "URL": self.url,
+            "NAME": self.name,
+            "APP": self.app,
+            "ACCOUNT": self.account,
+            "UNIT": self.unit,
+            "HOME_DIR": self.home,
+            "CONF": self.config,
+            "VHOST": self.vhost,
         }
 
     @need(touches="settings")

@@ -1,7 +1,7 @@
 """Findings that come back: each has a job or a process behind it that must be found."""
 
-from collections.abc import Mapping
 import hashlib
+from collections.abc import Mapping
 
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Disk, Host

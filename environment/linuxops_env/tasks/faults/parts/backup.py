@@ -1,10 +1,10 @@
 """An hourly backup from cron, packed on a small volume and then stored."""
 
-from collections.abc import Mapping
-from typing import ClassVar
 import base64
 import gzip
 import time
+from collections.abc import Mapping
+from typing import ClassVar
 
 from linuxops_env.host.formats.acl import READ, WRITE
 from linuxops_env.host.protocol import Host

@@ -91,6 +91,9 @@ class Part:
     daemons: ClassVar[frozenset[str]] = frozenset()
     # Where its plain layout is not the first choice.
     plain: ClassVar[Pins] = {}
+    # Whether a host can have only one, and whether one may be out of use on purpose.
+    is_single: ClassVar[bool] = False
+    may_be_idle: ClassVar[bool] = True
     # How long it takes to do its work once.
     period: ClassVar[int] = 1
     # Whether `test` writes to the logs, as its users would have.
@@ -199,6 +202,16 @@ class Part:
 
     def lapse(self, view: View, now: float) -> str | None:
         """Why it could not work with its files as they are at one moment."""
+        return None
+
+    def lost_need(self, view: View) -> str | None:
+        """Which of the `threatened` does not hold at one moment."""
+        for need in self.threatened:
+            for path in need.paths:
+                info = view.stat(path)
+                is_roots = need.user == "root" and info and info.mode & 0o111
+                if not (is_roots or need.user in view.who_may(path, need.rights)):
+                    return f"{need.user} cannot use {path}"
         return None
 
     def before_reboot(self, host: Host) -> None:

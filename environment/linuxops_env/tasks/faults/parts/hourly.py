@@ -117,7 +117,13 @@ class HourlyJob(HourlyPart):
             + f"ExecStart={command}\n"
         )
         self._unit = add_service(
-            plan, self.layout, self.worker, text, user=self.account, program=self.script, enabled=False
+            plan,
+            self.layout,
+            self.worker,
+            text,
+            user=self.account,
+            program=self.script,
+            enabled=False,
         )
         when = f"[Timer]\nOnCalendar={self.schedule}\n\n[Install]\nWantedBy=timers.target\n"
         self.timer = plan.unit(timer, head + when, vendor=self.layout.units != "local")
@@ -141,7 +147,9 @@ class HourlyJob(HourlyPart):
     @need(touches="line timer")
     def is_scheduled(self) -> needs.Scheduled:
         path = self.crontab or self.timer
-        return needs.Scheduled(self.job, self.account, self.script, path, self.schedule, self._minute)
+        return needs.Scheduled(
+            self.job, self.account, self.script, path, self.schedule, self._minute
+        )
 
     @need(touches="line", but="syntax-slip", scheduler=["cron.d"])
     def has_cron_file(self) -> needs.Obeyed:

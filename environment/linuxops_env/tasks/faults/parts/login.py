@@ -59,6 +59,7 @@ class Login(Part):
         )
         plan.change_account(self.outsider, full_name=f"{self.outsider.title()} (console only)")
         self.home, self.keys = f"/home/{self.user}", f"/home/{self.user}/.ssh/authorized_keys"
+        self.account = self.user
         self.title, self.short = f"the SSH access of {self.user}", self.user
         self.config = plan.file(
             f"/etc/ssh/sshd_config.d/{self.rng.randint(10, 60)}-{self.group}.conf",

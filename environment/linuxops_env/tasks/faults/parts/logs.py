@@ -1,7 +1,7 @@
 """What becomes of messages: an application's log file, its rotation, and the journal's memory."""
 
-from collections.abc import Mapping
 import re
+from collections.abc import Mapping
 from itertools import product
 
 from linuxops_env.host.formats.acl import WRITE
@@ -49,6 +49,7 @@ class AppLog(Part):
     )
     apply = "systemctl restart systemd-journald rsyslog"
     daemons = frozenset({"rsyslog"})
+    is_single = True
 
     def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:
         super().__init__(plan, names, layout)
@@ -155,9 +156,7 @@ class Rotation(Part):
         self.title, own = f"the rotation of the {app} log", f"{account}:{account}"
         self.directory = plan.directory(self.place(layout.logs, app), 0o750, own)
         history = _old_lines(names, app, 40) * 20
-        self.log = plan.file(
-            f"{self.directory}/activity.log", history, 0o640, own, days=0.1
-        )
+        self.log = plan.file(f"{self.directory}/activity.log", history, 0o640, own, days=0.1)
         self.logs = [f"{self.directory}/"]
         self.config = plan.file(
             f"/etc/logrotate.d/{app}",
@@ -173,11 +172,19 @@ class Rotation(Part):
 
     def survey(self) -> Mapping[str, str]:
         names = {"APP": self.app, "ACCOUNT": self.account}
-        return {"LOG": self.log, "LOGS": self.directory, "RULES": self.plan.where(self.config)} | names
+        return {
+            "LOG": self.log,
+            "LOGS": self.directory,
+            "RULES": self.plan.where(self.config),
+        } | names
 
     @need(touches="rules")
     def has_rules(self) -> needs.Obeyed:
-        slips = (("size 20k", "size 20kB"), ("rotate 7", "rotate seven"), ("create 0640", "create 0b40"))
+        slips = (
+            ("size 20k", "size 20kB"),
+            ("rotate 7", "rotate seven"),
+            ("create 0640", "create 0b40"),
+        )
         endings = (".dpkg-new", ".disabled", ".bak")
         return needs.Obeyed(self.config, ("mode", "owner", "name"), endings, slips)
 
@@ -194,7 +201,9 @@ class Rotation(Part):
 
     @need(touches="rules")
     def threshold(self) -> needs.Names:
-        return needs.Names(self.config, "size 20k", f"size {self.rng.choice(('20M', '20G', '2000k'))}")
+        return needs.Names(
+            self.config, "size 20k", f"size {self.rng.choice(('20M', '20G', '2000k'))}"
+        )
 
     def _lines(self, night: int) -> str:
         """Far over the limit at first, and then just over it."""
@@ -240,6 +249,7 @@ class JournalHistory(Part):
     )
     apply = "systemctl restart systemd-journald; journalctl --flush"
     title, short = "the journal on disk", "journald"
+    is_single = True
 
     def before_reboot(self, host: Host) -> None:
         host.script(f"logger -p user.info -t audit {self.fresh}; sleep 0.3")

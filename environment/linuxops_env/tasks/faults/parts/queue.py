@@ -168,7 +168,13 @@ class Queue(Part):
             WantedBy=multi-user.target
             """
         self.service = add_service(
-            plan, self.layout, self.worker, text, user=self.account, program=self.script, enabled=True
+            plan,
+            self.layout,
+            self.worker,
+            text,
+            user=self.account,
+            program=self.script,
+            enabled=True,
         )
 
     def survey(self) -> Mapping[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import ClassVar
+
 from linuxops_env.host.formats.acl import READ
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults import needs
@@ -85,6 +86,10 @@ class Report(HourlyJob):
     @need(touches="entries", data=("/var/lib", "/srv/data"))
     def owns_entries(self) -> needs.Owns:
         return needs.Owns(self.data, self.account)
+
+    @need(touches="timer", scheduler=["timer"])
+    def starts_at_boot(self) -> needs.PausedAtNight:
+        return needs.PausedAtNight(self.units[0])
 
     @need(but="sandboxed")
     def writes_report(self) -> needs.Writes:

@@ -35,6 +35,7 @@ class SecureSite(Site):
         "The monitor cannot get the {short} pages from {url} (it verifies with {authority}).",
     )
     rules = tuple(f"{rule} Private keys stay root's alone." for rule in Site.rules)
+    may_be_idle = False
     scheme = "https"
     listening = tuple(Listening("nginx.service", user, 443) for user in ("root", WEB_USER))
 
@@ -79,7 +80,9 @@ class SecureSite(Site):
 
     @need(touches="vhost")
     def certificate(self) -> needs.Names:
-        live, old = ("{};\n    ssl_certificate_key {};".format(*each) for each in (self.live, self.old))
+        live, old = (
+            "{};\n    ssl_certificate_key {};".format(*each) for each in (self.live, self.old)
+        )
         steady = (
             f"ln -s {self.live.certificate} /etc/nginx/site.crt\n"
             f"ln -s {self.live.key} /etc/nginx/site.key\n"

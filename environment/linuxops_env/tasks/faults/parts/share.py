@@ -1,7 +1,7 @@
 """A directory in which a team edits each other's files."""
 
-from collections.abc import Mapping
 import re
+from collections.abc import Mapping
 
 from linuxops_env.host.formats.acl import WRITE
 from linuxops_env.host.protocol import Host
@@ -58,7 +58,7 @@ class Share(Part):
             for title in titles
         ]
         self.profile = plan.file(
-            f"/etc/profile.d/{self.rng.choice(('shared', 'site', 'teams'))}-umask.sh",
+            f"/etc/profile.d/{names.company}-umask.sh",
             '# For people, not for root.\nif [ "$(id -u)" -ge 1000 ]; then umask 002; fi\n',
         )
         self.test, self.watched = self._try(self.author, self.editor), self.documents
@@ -74,7 +74,12 @@ class Share(Part):
         )
 
     def survey(self) -> Mapping[str, str]:
-        return {"SHARE": self.path, "AUTHOR": self.author, "EDITOR_": self.editor, "TEAM": self.team}
+        return {
+            "SHARE": self.path,
+            "AUTHOR": self.author,
+            "EDITOR_": self.editor,
+            "TEAM": self.team,
+        }
 
     @need(touches="mode", but="acl-mask sandboxed")
     def writes_documents(self) -> needs.Writes:

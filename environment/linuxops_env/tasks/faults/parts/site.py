@@ -99,7 +99,9 @@ class Site(WebPart):
         withdrawn = str(self.number + 1) * (self.layout.release == "held back")
         if withdrawn:
             page = self._page(self.short, self.names.token())
-            plan.file(f"{self.home}/releases/{withdrawn}/index.html", page, 0o644, self.owner, "fixed")
+            plan.file(
+                f"{self.home}/releases/{withdrawn}/index.html", page, 0o644, self.owner, "fixed"
+            )
         history = release_history(self.rng, str(self.number), withdrawn)
         plan.file(f"{self.home}/releases.txt", history, owner=self.owner, role="data")
         plan.file(

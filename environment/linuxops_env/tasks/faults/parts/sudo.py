@@ -1,6 +1,7 @@
 """A group that may run one command as root."""
 
 from collections.abc import Mapping
+
 from linuxops_env.tasks.faults import needs
 from linuxops_env.tasks.faults.layout import Layout
 from linuxops_env.tasks.faults.names import NamePool
@@ -34,6 +35,7 @@ class Sudo(Part):
         self.user = plan.person(names.take("person"), self.team, self.group)
         self.colleague = plan.person(names.take("person"), self.group)
         self.outsider = plan.person(names.take("person"), self.team)
+        self.account = self.user
         self.title, self.short = f"the right of {self.user} to release {self.app}", self.app
         self.command = plan.file(
             self.program(f"{self.app}-release", self.rng.choice(("sbin", "bin"))),

@@ -45,7 +45,11 @@ class WebPart(Part):
     @need(touches="vhost", but="ignored-file", breaks="nginx")
     def has_server_block(self) -> needs.Obeyed:
         line = f"server_name {self.name};"
-        slips = (line, f"servername {self.name};"), (line, f"{line}\n    }}"), (";\n    s", "\n    s")
+        slips = (
+            (line, f"servername {self.name};"),
+            (line, f"{line}\n    }}"),
+            (";\n    s", "\n    s"),
+        )
         return needs.Obeyed(self.vhost, slips=slips)
 
     @need(touches="vhost")

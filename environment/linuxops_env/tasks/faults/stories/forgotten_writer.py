@@ -6,13 +6,14 @@ from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(log: QuietLog) -> Remedies:
-    name = log.rng.choice((f"{log.app}-worker2", f"{log.app}-soak", log.names.take("leftover")))
+    name = log.rng.choice((f"{log.app}-worker2", f"{log.app}-agent", log.names.take("leftover")))
     event = log.rng.choice(("synthetic event", "replaying sample", "cache probe", "tick"))
     noise = f'while :; do seq -f "DEBUG {event} %g" 40; sleep 1200; done'
     purpose = log.rng.choice(
-        ("Soak test", "Worker (staging copy)", "Traffic replay", "Worker trial")
+        (f"{log.app.title()} worker", f"{log.app.title()} events", "Event buffer", "Feed adapter")
     )
     log.add_writer(name, purpose, noise)
+    log.plan.decisions.append(f"The trial of {name} is over, and we are not taking it further.")
     return Remedies(
         {"remove its unit": f"systemctl stop {name}; rm /etc/systemd/system/{name}.service"},
         {

@@ -28,4 +28,5 @@ FAULT = Fault(
     fix="""
         sed -i 's/^Storage=volatile/Storage=persistent/' /etc/systemd/journald.conf.d/*.conf
         """,
+    may_be_meant=True,
 )

@@ -13,7 +13,7 @@ def inject(host: Superusers) -> Remedies:
     name = rng.choice(("cache-tidy", "locale-refresh", "index-update", "font-check"))
     plan.accounts[account] = PlannedAccount(0, "", "/var/tmp", "/bin/bash")
     program = plan.file(
-        f"/usr/local/sbin/{name}",
+        host.program(name, "sbin"),
         f"""
         #!/bin/sh
         find /var/tmp -name '*.cache' -mtime +7 -delete
@@ -29,6 +29,7 @@ def inject(host: Superusers) -> Remedies:
             "only the account": remove,
             "every job": f"{remove}; {unschedule}; {host.unschedule}",
         },
+        undo=f"sed -i '/useradd/s/.*/    true/' {program}; {remove}",
     )
 
 
@@ -38,10 +39,4 @@ FAULT = Fault(
     "hard",
     Superusers,
     inject,
-    find="grep -l useradd /usr/local/sbin/*",
-    fix="""
-        sed -i '/useradd/d' $(grep -l useradd /usr/local/sbin/*)
-        for user in $(awk -F: '$3 == 0 && $1 != "root" {print $1}' /etc/passwd)
-        do userdel -f $user; done
-        """,
 )

@@ -20,6 +20,6 @@ FAULT = Fault(
     Rotation,
     inject,
     find="find $LOGS -maxdepth 0 -perm -g=w | grep .",
-    fix=r'sed -i "1a\\    su $APP $APP" $RULES',
+    fix=r'sed -i "1a\\    su $ACCOUNT $ACCOUNT" $RULES',
     touches="directory",
 )

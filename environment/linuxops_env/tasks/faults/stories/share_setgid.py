@@ -26,5 +26,6 @@ FAULT = Fault(
     inject,
     find="[ ! -g $SHARE ] && ls -ld $SHARE",
     fix="chmod g+s $SHARE; chgrp -R $TEAM $SHARE",
-    touches="group",
+    touches="mode",
+    may_be_meant=True,
 )

@@ -26,4 +26,5 @@ FAULT = Fault(
         whole=$(tr -d '\n' < $KEYS); echo "$whole" > $KEYS
         """,
     touches="keys",
+    may_be_meant=True,
 )

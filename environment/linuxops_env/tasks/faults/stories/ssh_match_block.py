@@ -15,13 +15,11 @@ def inject(login: Login) -> Remedies:
         role="fixed",
     )
     pattern = f"{mover},{login.user[:-1]}*"
-    text = (
-        f"# Robots keep their keys centrally.\nMatch User {pattern}\n"
-        "    AuthorizedKeysFile /etc/ssh/keys/%u\n"
-    )
+    text = f"Match User {pattern}\n    AuthorizedKeysFile /etc/ssh/keys/%u\n"
     path = plan.file(
-        f"/etc/ssh/sshd_config.d/{login.rng.randint(70, 95)}-robots.conf", text, role="script"
+        f"/etc/ssh/sshd_config.d/{login.rng.randint(70, 95)}-{mover}.conf", text, role="script"
     )
+    plan.decisions.append(f"The robot {mover} now keeps its key in /etc/ssh/keys.")
     return Remedies(
         {"keep the key centrally too": "install -m 644 $KEYS /etc/ssh/keys/$WHO"},
         {"passwords instead": f"echo '    PasswordAuthentication yes' >> {path}"},

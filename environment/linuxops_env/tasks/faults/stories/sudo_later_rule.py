@@ -6,9 +6,9 @@ from linuxops_env.tasks.faults.remedies import Remedies
 
 
 def inject(sudo: Sudo) -> Remedies:
-    text = f"# From the old runbook.\n%{sudo.group} ALL=(root) {sudo.command}\n"
+    text = f"%{sudo.group} ALL=(root) {sudo.command}\n"
     path = sudo.plan.file(
-        f"/etc/sudoers.d/{sudo.rng.choice(('90-legacy', 'local', 'zz-ops'))}", text
+        f"/etc/sudoers.d/{sudo.rng.choice(('90', 'local', 'ops'))}-{sudo.app}", text
     )
     return Remedies(
         {
@@ -28,4 +28,5 @@ FAULT = Fault(
     find='grep -r "(root) $COMMAND" /etc/sudoers.d',
     fix='rm $(grep -rl "(root) $COMMAND" /etc/sudoers.d)',
     touches="order",
+    may_be_meant=True,
 )

@@ -8,12 +8,14 @@ from linuxops_env.tasks.faults.remedies import Remedies
 def inject(site: Site) -> Remedies:
     name = site.rng.choice(("hardening", "common", "headers", "limits"))
     network = f"10.{site.rng.randint(1, 250)}.0.0/16"
-    text = f"server_tokens off;\n\n# Until the launch in March.\nallow {network};\ndeny all;\n"
+    text = f"server_tokens off;\n\nallow {network};\ndeny all;\n"
     path = site.plan.file(f"/etc/nginx/snippets/{site.short}-{name}.conf", text)
     site.plan.edit(site.config, "index index.html;", f"index index.html;\n    include {path};")
+    site.plan.decisions.append(f"The office has left {network}; all staff may see {site.title}.")
     return Remedies(
         {"drop the snippet": f"sed -i '/include/d' {site.config}"},
         {"drop every deny": f"sed -i '/deny all/d' {path} {site.config}"},
+        undo=f"sed -i -E '/^(allow|deny) /d' {path}",
     )
 
 
@@ -23,7 +25,6 @@ FAULT = Fault(
     "medium",
     Site,
     inject,
-    find="grep -rs '^deny all' /etc/nginx/snippets",
-    fix="sed -i -E '/^(allow|deny) /d' $(grep -ls '^deny all' /etc/nginx/snippets/*.conf)",
-    touches="config",
+    touches="vhost",
+    may_be_meant=True,
 )

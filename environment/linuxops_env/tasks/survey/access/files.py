@@ -28,6 +28,12 @@ def named(accounts: Set[str]) -> str:
 def affected(comparison: Comparison) -> list[str]:
     """The paths to which somebody's access may have changed."""
     broken, now, found = comparison.broken, comparison.now, set[str]()
+    # What the fault took away, and has been put back.
+    restored = {
+        c.path
+        for c in comparison.changes
+        if c.before is None and c.path in comparison.reference.roles
+    }
     for path, before, after in comparison.changes:
         if before and after and before.attributes != after.attributes:
             found.update(
@@ -36,7 +42,10 @@ def affected(comparison: Comparison) -> list[str]:
     if comparison.touches("/etc/passwd", "/etc/group") and broken.credentials != now.credentials:
         found.update(comparison.reference.roles, comparison.reference.private)
     # A link to /dev/null is how a unit is masked.
-    return sorted(p for p in found if now.stat(p) and broken.stat(p) and now.real(p) != "/dev/null")
+    found = {p for p in found if broken.stat(p)} | {
+        p for p in restored if comparison.healthy.stat(p)
+    }
+    return sorted(p for p in found if now.stat(p) and now.real(p) != "/dev/null")
 
 
 def _before(comparison: Comparison, path: str) -> list[View]:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from linuxops_env.tasks.survey.code.reading import Reading
 from linuxops_env.tasks.survey.comparison import Comparison, Finding
-from linuxops_env.tasks.survey.config import messages, rotation
+from linuxops_env.tasks.survey.config import messages, pairs, rotation
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.needless import TMPFILES, is_understood
 
@@ -29,15 +28,19 @@ def variable(name: str, path: str) -> str:
     return f"{name} in {path}"
 
 
-def _plain_file(comparison: Comparison, path: str) -> Iterator[Finding]:
-    healthy, broken, now = views = comparison.views
-    should, was, values = (Reading(view, view.text(path)).variables.known for view in views)
+def _values(comparison: Comparison, path: str) -> Iterator[Finding]:
+    should, was, values = (pairs.values(view, path) for view in comparison.views)
     for name in sorted(should.keys() - {"0", "BASH_SOURCE"}):
-        is_free = variable(name, path) in comparison.reference.repairable or should[
-            name
-        ] != was.get(name)
-        if not is_free and [v.rstrip("/") for v in values.get(name, ())] != should[name]:
+        is_free = variable(name, path) in comparison.reference.repairable
+        # One that the fault took away must come back as it was. A wrong one is judged by the goal.
+        is_wrong = [v.rstrip("\r") for v in was.get(name, should[name])] != [*should[name]]
+        now = [value.rstrip("/") for value in values.get(name, ())]
+        if not (is_free or is_wrong or now in ([*should[name]], [*was.get(name, ())])):
             yield Finding(path, f"{variable(name, path)} has changed, though it was not at fault")
+
+
+def _plain_file(comparison: Comparison, path: str) -> Iterator[Finding]:
+    healthy, broken, now = comparison.views
     sound = {*meaningful_lines(healthy.text(path))} & {*meaningful_lines(broken.text(path))}
     lines = meaningful_lines(now.text(path))
     if sound and all(map(_ASSIGNMENT.match, sound)):
@@ -103,10 +106,11 @@ def changes(comparison: Comparison) -> Iterator[Finding]:
         elif (
             path in comparison.reference.repairable
             and comparison.start.role(path) == "config"
-            and path.endswith((".conf", ".csv"))
+            and path.endswith((".conf", ".csv", *pairs.SUFFIXES))
             and not is_understood(path)
         ):
-            yield from _plain_file(comparison, path)
+            yield from _values(comparison, path)
+            yield from () if path.endswith(pairs.SUFFIXES) else _plain_file(comparison, path)
     if comparison.touches(messages.RSYSLOG):
         yield from _routing(comparison)
     if comparison.touches(rotation.PLACE):

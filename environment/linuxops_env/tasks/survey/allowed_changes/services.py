@@ -29,6 +29,7 @@ _MODEST_LINES: Final = re.compile(
     r"|UMask=0?[0-7][2367][2367]|SuccessExitStatus=(0|143|SIGTERM| )+"
     r"|Nice=\+?\d+|(IO|CPU)Scheduling\w+=(idle|batch|best-effort|[4-7])|(IO|CPU)Weight=\d\d+"
     r"|Limit(NOFILE|NPROC)=(\d{4,}(:\d{4,})?|infinity)|LimitCORE=0|TasksMax=(\d{3,}|infinity)"
+    r"|LimitAS=(\d{2,}M|\d+G|\d{8,}|infinity)"
     r"|Memory(Max|High)=(\d{3,}M|\d+G|infinity)|SystemCallFilter=@system-service"
     r"|Standard(Output|Error)=(journal(\+console)?|inherit)|StandardInput=null"
     r"|(Condition|Assert)(Path|File|Directory)\w+=!?/(?!(var/|run/)?(tmp|lock|log)/|home/|dev/shm/).*"
