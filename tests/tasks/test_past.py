@@ -191,7 +191,7 @@ def test_the_logs_are_more_than_can_be_read_and_hold_the_old_incidents():
 
 def test_hosts_differ_in_their_jobs_and_documents():
     def scripts(plan):
-        return {p.rpartition("/")[2] for p, entry in plan.entries.items() if entry.role == "script"}
+        return {p.rpartition("/")[2] for p, entry in plan.entries.items() if entry.role == "chore"}
 
     plans = [planned(seed) for seed in range(12)]
     assert all(24 <= len(scripts(plan)) <= 40 for plan in plans)

@@ -1,6 +1,7 @@
 """Calendar events, such as `Mon..Fri 9:00`, in the syntax of systemd.time(7). All are in UTC."""
 
 import re
+from bisect import bisect_left
 from calendar import monthrange, timegm, weekday
 from functools import lru_cache
 from time import gmtime
@@ -64,13 +65,21 @@ class Calendar(NamedTuple):
 def _first_from(calendar: Calendar, earliest: int) -> float | None:
     floor = tuple(gmtime(earliest)[:6])
     years, months, _, hours, minutes, seconds = map(_values, calendar.fields, _LIMITS)
-    for year, month in ((y, m) for y in years for m in months if (y, m) >= floor[:2]):
-        for day in _days(calendar, year, month):
-            date = (year, month, day)
-            for hour in (h for h in hours if (*date, h) >= floor[:4]):
-                for minute in (m for m in minutes if (*date, hour, m) >= floor[:5]):
-                    for second in (s for s in seconds if (*date, hour, minute, s) >= floor):
-                        return timegm((*date, hour, minute, second))
+
+    def rest(values: list[int], *before: int) -> list[int]:
+        """Those that can follow the fields before them."""
+        place = len(before)
+        return values[bisect_left(values, floor[place]) :] if before == floor[:place] else values
+
+    for year in rest(years):
+        for month in rest(months, year):
+            for day in rest(_days(calendar, year, month), year, month):
+                if calendar.weekdays and weekday(year, month, day) not in calendar.weekdays:
+                    continue
+                for hour in rest(hours, year, month, day):
+                    for minute in rest(minutes, year, month, day, hour):
+                        for second in rest(seconds, year, month, day, hour, minute):
+                            return timegm((year, month, day, hour, minute, second))
     return None
 
 
@@ -81,10 +90,7 @@ def _days(calendar: Calendar, year: int, month: int) -> list[int]:
             _Range(length + 1 - (stop or start), stop and length + 1 - start, step)
             for start, stop, step in field
         )
-    days = _values(field, (1, length))
-    return [
-        d for d in days if not calendar.weekdays or weekday(year, month, d) in calendar.weekdays
-    ]
+    return _values(field, (1, length))
 
 
 @lru_cache(maxsize=256)

@@ -4,10 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 MAX_LINES: Final = 10_000
 MAX_COMMAND_LENGTH: Final = 998
+_LONGEST_REMEMBERED: Final = 4096
 _MONTHS: Final = "jan feb mar apr may jun jul aug sep oct nov dec"
 _WEEKDAYS: Final = "sun mon tue wed thu fri sat"
 _NICKNAMES: Final = {
@@ -33,6 +35,12 @@ _WORD: Final = re.compile(r"([^ \t]*)[ \t]*(.*)", re.DOTALL)
 _FIRST_ORDINAL: Final = date(1970, 1, 1).toordinal()
 # Any date that exists falls on any weekday within this many days.
 _SEARCH_DAYS: Final = 41 * 366
+
+
+@lru_cache(maxsize=1024)
+def _date(days_since_1970: int) -> tuple[int, int, int]:
+    day = date.fromordinal(_FIRST_ORDINAL + days_since_1970)
+    return day.month, day.day, day.isoweekday() % 7
 
 
 class Schedule(NamedTuple):
@@ -71,10 +79,10 @@ class Schedule(NamedTuple):
         return None
 
     def _runs_on(self, days_since_1970: int) -> bool:
-        day = date.fromordinal(_FIRST_ORDINAL + days_since_1970)
-        by_date, by_weekday = day.day in self.days, day.isoweekday() % 7 in self.weekdays
+        month, day, weekday = _date(days_since_1970)
+        by_date, by_weekday = day in self.days, weekday in self.weekdays
         chosen = (by_date or by_weekday) if self.either_day else (by_date and by_weekday)
-        return chosen and day.month in self.months
+        return chosen and month in self.months
 
 
 class CronJob(NamedTuple):
@@ -124,6 +132,10 @@ class _BadLineError(Exception):
 
 def parse_crontab(text: str, *, system: bool) -> Crontab:
     """`system` crontabs, /etc/crontab and those in /etc/cron.d, name a user before each command."""
+    return (_short_crontab if len(text) <= _LONGEST_REMEMBERED else _crontab)(text, system)
+
+
+def _crontab(text: str, system: bool) -> Crontab:
     *lines, unfinished = text.split("\n")
     jobs, problems = [], []
     settings: dict[str, str] = {}
@@ -142,6 +154,9 @@ def parse_crontab(text: str, *, system: bool) -> Crontab:
             problems.append(Problem(number, error.reason, error.at_end))
     cut_short = unfinished.lstrip(" \t")[:1] not in ("", "#")
     return Crontab(tuple(jobs), tuple(problems), cut_short, len(lines) > MAX_LINES)
+
+
+_short_crontab: Final = lru_cache(maxsize=128)(_crontab)
 
 
 def is_part_name(name: str) -> bool:
@@ -189,19 +204,26 @@ def _first_word(text: str) -> tuple[str, str]:
 
 def _schedule(line: str) -> tuple[Schedule, str]:
     words, values = [], []
-    for label, low, high, names in _FIELDS:
+    for field in _FIELDS:
         word, line = _first_word(line)
         words.append(word)
         try:
-            values.append(frozenset(_values(word, low, high, names.split())))
+            values.append((_short_field if len(word) < 64 else _field)(word, *field[1:]))
         except ValueError:
-            raise _BadLineError(f"bad {label}", line) from None
-    minutes, hours, days, months, weekdays = values
+            raise _BadLineError(f"bad {field[0]}", line) from None
+    (minutes, _), (hours, _), (_, days), (_, months), (_, weekdays) = values
     either_day = words[2][0] != "*" and words[4][0] != "*"
-    weekdays = frozenset(day % 7 for day in weekdays)
-    return Schedule(
-        (*sorted(minutes),), (*sorted(hours),), days, months, weekdays, either_day
-    ), line
+    return Schedule(minutes, hours, days, months, weekdays, either_day), line
+
+
+def _field(word: str, low: int, high: int, names: str) -> tuple[tuple[int, ...], frozenset[int]]:
+    """Its values, in order and as a set."""
+    found = frozenset(_values(word, low, high, names.split()))
+    found = frozenset(day % 7 for day in found) if names == _WEEKDAYS else found
+    return (*sorted(found),), found
+
+
+_short_field: Final = lru_cache(maxsize=512)(_field)
 
 
 def _values(word: str, low: int, high: int, names: list[str]) -> Iterator[int]:
@@ -225,6 +247,8 @@ def _values(word: str, low: int, high: int, names: list[str]) -> Iterator[int]:
 
 def _split_input(text: str) -> tuple[str, str]:
     """An unescaped `%` ends the command, and each later one is a newline of its input."""
+    if "%" not in text and "\\" not in text:
+        return text, ""
     parts: list[list[str]] = [[]]
     for token in re.findall(r"\\.|.", text, re.DOTALL):
         if token == "%":

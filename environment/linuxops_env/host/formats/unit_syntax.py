@@ -34,7 +34,7 @@ class Name(NamedTuple):
     def of(cls, name: str) -> "Name":
         stem, _, kind = name.rpartition(".")
         prefix, at, instance = stem.partition("@")
-        return cls(prefix, instance if at else None, kind)
+        return tuple.__new__(cls, (prefix, instance if at else None, kind))
 
     @property
     def template(self) -> str:

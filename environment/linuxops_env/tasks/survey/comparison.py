@@ -45,7 +45,7 @@ class Start:
         if any(fnmatchcase(path, pattern) for pattern in reference.outputs):
             return "rewritten"
         if path in reference.roles:
-            return reference.roles[path]
+            return "script" if reference.roles[path] == "chore" else reference.roles[path]
         return "scratch" if path.startswith(self._scratch_trees) or VOLATILE.match(path) else None
 
     def is_log(self, path: str) -> bool:

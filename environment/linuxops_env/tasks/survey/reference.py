@@ -10,8 +10,9 @@ from linuxops_env.tasks.survey.view import View
 # What a repair may do to a file. `config`: change it, as far as its meaning allows. `scratch`:
 # anything. `rewritten`: anything but remove or empty it. `script`: edit it. `data`: add to it.
 # `fixed`: only mend its mode and line endings. `archive`, an old log that holds no secret: move or
-# compress it, or leave it to the host's rotation.
-Role = Literal["config", "scratch", "rewritten", "script", "data", "fixed", "archive"]
+# compress it, or leave it to the host's rotation. `chore`: a script that, unless it is edited,
+# runs no other and touches nothing that matters.
+Role = Literal["config", "scratch", "rewritten", "script", "data", "fixed", "archive", "chore"]
 
 # These change by themselves, or do not outlast a boot.
 VOLATILE: Final = re.compile(

@@ -8,7 +8,7 @@ from linuxops_env.host.protocol import HostRunner
 from linuxops_env.tasks.survey.code.reading import is_shell
 from linuxops_env.tasks.survey.code.statements import ShellStatement, branches
 from linuxops_env.tasks.survey.comparison import Comparison
-from linuxops_env.tasks.survey.config import jobs, rotation
+from linuxops_env.tasks.survey.config import jobs, rotation, units
 from linuxops_env.tasks.survey.config.jobs import ScheduledJob
 from linuxops_env.tasks.survey.unattended import Unattended, job_command
 
@@ -29,12 +29,18 @@ def age_files(comparison: Comparison) -> None:
 
 def due_some_day(comparison: Comparison, unattended: Unattended) -> list[ScheduledJob]:
     """Each job of this host's own, whenever it is due."""
+
+    def matters(job: ScheduledJob) -> bool:
+        reached = unattended.reached(job_command(job))
+        sources = units.load(comparison.now, job.unit).sources if job.unit else ()
+        is_as_it_was = not comparison.touches(job.source, *sources)
+        return any(not (is_as_it_was and unattended.is_chore(path)) for path, _ in reached)
+
     return [
         job
         for job in comparison.now.once(jobs.scheduled)
-        if job.timing
-        and "logrotate" not in job.command
-        and (job in unattended.new_jobs or unattended.reached(job_command(job)))
+        if job.timing and "logrotate" not in job.command
+        if job in unattended.new_jobs or matters(job)
     ]
 
 

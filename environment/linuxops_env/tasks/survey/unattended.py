@@ -145,10 +145,16 @@ class Unattended:
                         self._named[id(view), text] = [*self._programs(view, text)]
                     paths = [p for p in self._named[id(view), text] if (p, each.user) not in found]
                     found |= {(path, each.user) for path in paths}
-                    pending += [ShellLine(each.user, view.text(path)) for path in paths]
+                    pending += [
+                        ShellLine(each.user, view.text(p)) for p in paths if not self.is_chore(p)
+                    ]
                     pending += self._started(view, text)
             self._reached[key] = found
         return self._reached[key]
+
+    def is_chore(self, path: str) -> bool:
+        """If so, nothing is to be learnt from reading or running it."""
+        return self._comparison.reference.roles.get(path) == "chore" and path not in self._new_files
 
     def _programs(self, view: View, text: str) -> Iterator[str]:
         mentioned, read_as_code, searched = _mentions(text)

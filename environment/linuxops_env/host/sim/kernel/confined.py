@@ -23,6 +23,7 @@ def files_of(table: InodeTable, record: "ProcessRecord", umask: int | None = Non
 
 class ConfinedFiles(Files):
     __slots__ = ("view",)
+    sees_all = False
 
     def __init__(
         self, view: View, table: InodeTable, cred: Credentials, cwd: str = "/", umask: int = 0o022

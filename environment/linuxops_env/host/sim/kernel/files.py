@@ -18,7 +18,7 @@ from linuxops_env.host.sim.kernel.devices import (  # noqa
     write_device,
 )
 from linuxops_env.host.sim.kernel.inodes import BLOCK, TMPFS_ENTRY_SIZE, Inode, InodeTable, fail
-from linuxops_env.host.sim.kernel.paths import ROOT, Place, lookup, permits, walk
+from linuxops_env.host.sim.kernel.paths import ROOT, Place, lookup, permits, recall, walk
 from linuxops_env.host.sim.kernel.signals import SIGXFSZ
 
 MAX_FILE_SIZE: Final = 2**44
@@ -42,6 +42,8 @@ class Owner(Protocol):
 
 class Files:
     __slots__ = ("cred", "cwd", "owner", "size_limit", "table", "umask")
+    # False in a subclass with its own `stat`.
+    sees_all = True
 
     def __init__(
         self, table: InodeTable, cred: Credentials = ROOT, cwd: str = "/", umask: int = 0o022
@@ -66,8 +68,10 @@ class Files:
         return path if path[0] == "/" else f"{self.cwd.rstrip('/')}/{path}"
 
     def stat(self, path: str, *, follow: bool = True) -> Inode:
-        if path in self.table.resolved:
-            return lookup(self.table, self.cred, path, follow=follow)
+        if not self.cred.uid and (known := recall(self.table, path, follow)) is not False:
+            if known is None:
+                raise fail(errno.ENOENT, path)
+            return known
         if follow and path.startswith(_DESCRIPTOR_PATHS) and (inode := self._own_stream(path)):
             return inode
         whole = self.absolute(path)
@@ -77,6 +81,9 @@ class Files:
         return self.stat(path, follow=False)
 
     def find(self, path: str, *, follow: bool = True) -> Inode | None:
+        is_roots = not self.cred.uid and self.sees_all
+        if is_roots and (known := recall(self.table, path, follow)) is not False:
+            return known
         try:
             return self.stat(path, follow=follow)
         except OSError:

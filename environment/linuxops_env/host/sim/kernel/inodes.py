@@ -290,15 +290,16 @@ class InodeTable:
             inode = _LazyInode(ino, directory.dev, mode, uid, gid, now)
             inode.source = data
         inode.size = len(data)
-        self.charge(directory.dev, inode.blocks, 1, INODE_OVERHEAD + inode.size)
+        self.charge(inode.dev, inode.blocks, 1, INODE_OVERHEAD + inode.size)
         self._next_ino += 1
         self.edits += 1
         inode.owner_token, inode.links = self._token, ((directory.ino, name),)
         self.changed[ino], directory.entries[name] = inode, ino
         directory.mtime = directory.ctime = now
-        if mode & 0o002:
+        if mode & 0o002 and inode.is_file:
             self.note_mode(inode)
-        self.unshare_paths()
+        if self._paths_token is not self._token:
+            self.unshare_paths()
         return inode
 
     def fill(self, empty: Inode, source: Unwritten) -> None:
@@ -353,7 +354,7 @@ class InodeTable:
                 inodes > 0 and used_inodes > volume.inodes
             ):
                 raise fail(errno.ENOSPC)
-            self.volumes[dev] = Volume(*volume[:8], used_blocks, used_inodes)
+            self.volumes[dev] = tuple.__new__(Volume, (*volume[:8], used_blocks, used_inodes))
         self.stored_bytes += stored
 
     def draw_entropy(self) -> bytes:

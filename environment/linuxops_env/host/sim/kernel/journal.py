@@ -144,7 +144,8 @@ class Journal:
     ) -> None:
         """Numbers are syslog's: priority 0 to 7; facility 4 for auth, 9 cron, 10 authpriv."""
         machine, now = self._machine, self._machine.clock.now
-        self.finish_line()
+        if self._unfinished is not None:
+            self.finish_line()
         machine.budget.spend(LOG_WORK + (len(message) >> 7))
         self._number += 1
         start = int(now * 1e6)
@@ -153,11 +154,11 @@ class Journal:
         last_of_second = max(self._micros, start // 10**6 * 10**6 + 999_999)
         self._micros = min(self._micros + 30 + spread(self._number, 900), last_of_second)
         hostname = None if machine.hostname == self.first_hostname else machine.hostname
-        entry = Entry(
+        entry = tuple.__new__(Entry, (
             now, identifier[:256], pid, unit, priority, facility, message[:LINE_MAX], self._micros,
             self._number, self.boot, uid, "journal" if pid == 1 else transport, hostname, program,
             tags_pid, job,
-        )  # fmt: skip
+        ))  # fmt: skip
         if self.settings.storage != "none" and priority <= self.settings.store_level:
             self._store(entry)
         self._forward(entry)
@@ -207,7 +208,8 @@ class Journal:
             active = self._active
         size = active.size + ENTRY_OVERHEAD + len(entry.message)
         newest = (entry, active.newest)
-        self._active = _Segment(active.ino, active.volatile, newest, active.first or entry, size)
+        fields = active.ino, active.volatile, newest, active.first or entry, size
+        self._active = tuple.__new__(_Segment, fields)
 
     # Forwarding
 

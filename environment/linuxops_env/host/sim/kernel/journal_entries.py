@@ -59,19 +59,18 @@ def spread(number: int, limit: int) -> int:
     return (number * number * 2654435761 + number * 40503) % 4294967291 % limit
 
 
-@lru_cache(maxsize=64)
-def _iso_day(day: int) -> str:
-    return "{:04}-{:02}-{:02}".format(*time.gmtime(day * 86400)[:3])
+@lru_cache(maxsize=256)
+def _iso_second(second: int) -> str:
+    return "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*time.gmtime(second)[:6])
 
 
 def iso_time(micros: int) -> str:
     """To the second, with no zone."""
-    day, second = divmod(micros // 10**6, 86400)
-    return f"{_iso_day(day)}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
+    return _iso_second(micros // 10**6)
 
 
 def rfc3339_time(micros: int) -> str:
-    return f"{iso_time(micros)}.{micros % 10**6:06}+00:00"
+    return f"{_iso_second(micros // 10**6)}.{micros % 10**6:06}+00:00"
 
 
 def short_time(micros: int, padding: str = "0") -> str:

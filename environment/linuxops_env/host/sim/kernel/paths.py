@@ -1,7 +1,7 @@
 """Path resolution and permission checks, as the kernel does them."""
 
 import errno
-from typing import Final, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from linuxops_env.host.formats.acl import EXECUTE, Credentials, allows
 from linuxops_env.host.sim.kernel.inodes import ROOT_INO, Inode, InodeTable, fail
@@ -18,6 +18,8 @@ LOOKUP_WORK: Final = 4
 # Within these a path needs no check of its length, and is found through its parent.
 _SHORT_NAME, _SHORT_PATH, _SHALLOW = NAME_MAX // 4, PATH_MAX // 2, 6
 _NOT_NAMES: Final = ("", ".", "..")
+# Makes a named tuple in a third of the time.
+_new: Final = tuple.__new__
 
 
 ROOT: Final = Credentials(0, 0, frozenset({0}))
@@ -78,7 +80,7 @@ def walk(
         if directory.is_dir and directory.dev not in table.on_enter and ino not in table.mounted_on:
             inode = table[ino] if ino else None
             if not (inode and inode.is_link and follow):
-                return Place(directory, name, inode)
+                return _new(Place, (directory, name, inode))
     return walk_from_root(table, cred, path, follow, creating)
 
 
@@ -98,7 +100,7 @@ def walk_from_root(
     wants_directory = path.endswith("/")
     directory = current = table[ROOT_INO]
     name, hops, entered = ".", 0, 0
-    mounted_on, on_enter = table.mounted_on, table.on_enter
+    mounted_on, on_enter, changed = table.mounted_on, table.on_enter, table.changed
     while pending:
         if not current.is_dir:
             raise fail(errno.ENOTDIR, path)
@@ -106,14 +108,16 @@ def walk_from_root(
             entered = current.dev
             on_enter[entered]()
             current = table[current.ino]
-        if cred.uid and not permits(cred, current, EXECUTE):
+        is_open = not cred.uid or (current.mode & 0o111 == 0o111 and current.acl is None)
+        if not (is_open or permits(cred, current, EXECUTE)):
             raise fail(errno.EACCES, path)
         directory, name = current, pending.pop()
         if wants_directory and creating and not pending:
             raise fail(errno.EISDIR, path)
-        ino = directory.entries.get(name)
+        ino = directory.entries.get(name, 0)
         # The usual case, without the cost of a call.
-        found = table[ino] if ino and ino not in mounted_on else _child(table, directory, name)
+        is_usual = ino and ino not in mounted_on
+        found = changed.get(ino) or table[ino] if is_usual else _child(table, directory, name)
         found = found if view is None else _seen(table, view, Place(directory, name, found), path)
         if found is None:
             if len(name.encode(errors="replace")) > NAME_MAX:
@@ -144,7 +148,38 @@ def walk_from_root(
     if current.dev in on_enter and current.dev != entered:
         on_enter[current.dev]()
         current = table[current.ino]
-    return Place(directory, name, current)
+    return _new(Place, (directory, name, current))
+
+
+def recall(table: InodeTable, path: str, follow: bool) -> Inode | Literal[False] | None:
+    """Root's `lookup`, at the same charge, where what is remembered is enough; or else False.
+
+    None if nothing has the path. Most lookups end here, without the cost of an exception.
+    """
+    resolved, budget = table.resolved, table.budget
+    if follow and (ino := resolved.get(path)):
+        found: Inode | None = table.changed.get(ino) or table[ino]
+    else:
+        parent, _, name = path.rpartition("/")
+        is_plain = name not in _NOT_NAMES and len(name) <= _SHORT_NAME
+        if not (is_plain and len(parent) <= _SHORT_PATH and parent.count("/") <= _SHALLOW):
+            return False
+        if not (ino := resolved.get(parent)):
+            return False
+        directory = table.changed.get(ino) or table[ino]
+        ino = directory.entries.get(name)
+        if not directory.is_dir or ino in table.mounted_on or parent.startswith("/dev"):
+            return False
+        found = (table.changed.get(ino) or table[ino]) if ino else None
+        if found and follow:
+            if found.is_link:
+                return False
+            if "proc" not in path and len(resolved) < MAX_REMEMBERED_PATHS:
+                resolved[path] = found.ino
+    budget.left -= LOOKUP_WORK
+    if budget.left < 0:
+        budget.spend(0)
+    return found
 
 
 def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Inode:

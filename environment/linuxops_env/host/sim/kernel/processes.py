@@ -29,6 +29,13 @@ _SHELLS: Final = ("bash", "dash", "sh")
 _POSITIONS: Final = {name: index for index, name in enumerate(ProcessRecord._fields)}
 
 
+def _changed(record: ProcessRecord, **changes: Any) -> ProcessRecord:
+    fields = list(record)
+    for name, value in changes.items():
+        fields[_POSITIONS[name]] = value
+    return tuple.__new__(ProcessRecord, fields)
+
+
 class ProcessTable:
     """A process with no routine is a daemon, or is spinning: only events and signals move it."""
 
@@ -73,7 +80,8 @@ class ProcessTable:
     def add(self, record: ProcessRecord) -> ProcessRecord:
         """Enter a process without running anything, and give it a pid and a start time."""
         pid, parent = self.next_pid(), self.live.get(record.ppid) if record.ppid > 1 else None
-        record = record._replace(
+        record = _changed(
+            record,
             pid=pid,
             started=self._machine.clock.now,
             name=(record.name or record.argv[0].rpartition("/")[2])[:15],

@@ -1,8 +1,8 @@
 """Process 1: it keeps the loaded units and their states, and moves them on as events arrive."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -65,14 +65,38 @@ class _Resume:
         systemd_of(machine).settle()
 
 
+class _Whole:
+    """One change. Its work is charged afterwards, so that a spent budget cannot stop it halfway."""
+
+    __slots__ = ("_manager", "_settles")
+
+    def __init__(self, manager: "UnitManager", settles: bool = False) -> None:
+        self._manager, self._settles = manager, settles
+
+    def __enter__(self) -> None:
+        budget = self._manager.machine.budget
+        budget.spend(EVENT_WORK)
+        budget.left += STEP_WORK // 2
+        self._manager._acting = True
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        manager = self._manager
+        manager.machine.budget.left -= STEP_WORK // 2
+        manager._acting, manager._disk = False, None
+        if self._settles and kind is None:
+            manager.settle()
+
+
 class UnitManager(Init):
     """States change only inside `acting`, where no program runs, so each change is whole."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.loaded: dict[str, Unit] = {}
-        # Answers of `naming`, which forks share. Replaced whenever `loaded` changes.
-        self._named_by: dict[str, list[tuple[str, Unit]]] = {}
+        # The loaded units that name each unit, which forks share. None once `loaded` has changed.
+        self._named_by: dict[str, list[Unit]] | None = None
+        # The units that were in use when the unused were last forgotten, if none has been loaded.
+        self._last_in_use: set[str] | None = None
         self.jobs = JobQueue(self)
         self.launches: tuple[Launch, ...] = ()
         self.coming_up = self.going_down = False
@@ -112,9 +136,18 @@ class UnitManager(Init):
     def naming(self, name: str, *relations: str) -> list[str]:
         """The loaded units that have one of these dependencies on a unit."""
         self.machine.budget.spend(len(self.loaded) >> 1)
-        if name not in self._named_by:
-            self._named_by[name] = [each for each in self.loaded.items() if name in each[1].names]
-        return [other for other, unit in self._named_by[name] if name in unit.related(*relations)]
+        if self._named_by is None:
+            self._named_by = {}
+            for unit in self.loaded.values():
+                for named in unit.names:
+                    self._named_by.setdefault(named, []).append(unit)
+        found = []
+        for unit in self._named_by.get(name, ()):
+            for relation in relations:
+                if name in unit.dependencies.get(relation, ()):
+                    found.append(unit.name)
+                    break
+        return found
 
     def is_modelled(self, unit: Unit) -> bool:
         if stock.is_for_show(unit.name) and unit.path.startswith(VENDOR):
@@ -158,7 +191,7 @@ class UnitManager(Init):
         if crowded:
             self.machine.note_unsupported(f"systemd: more than {MAX_UNITS} units")
         unit = self.loaded[name] = Unit(name, "error") if crowded else disk.load(name)
-        self._named_by = {}
+        self._named_by = self._last_in_use = None
         for complaint in unit.complaints:
             self.say(name, complaint, WARNING)
         return unit
@@ -169,7 +202,7 @@ class UnitManager(Init):
             self.say(None, "Reloading.")
             self.check_own_settings()
             needed, disk = self._in_use(), self.disk
-            self.loaded, self._named_by = {}, {}
+            self.loaded, self._named_by, self._last_in_use = {}, None, None
             for name in needed:
                 self._read(disk, name)
                 if self.state(name).runs:
@@ -221,12 +254,15 @@ class UnitManager(Init):
     def _forget_unused(self) -> None:
         """So an edit to a unit that is neither running nor named by another needs no reload."""
         kept, reached = set[str](), self.loaded.keys() & self._in_use()
+        if reached == self._last_in_use and self._states.keys() <= self.loaded.keys():
+            return
+        self._last_in_use = reached
         while reached:
             kept |= reached
             named = set[str]().union(*[self.loaded[name].names for name in reached])
             reached = self.loaded.keys() & (named - kept)
         for name in [name for name in self.loaded if name not in kept]:
-            self._named_by = {}
+            self._named_by = None
             if (path := self.loaded.pop(name).path).startswith(TRANSIENT):
                 remove_tree(self.machine.files, path)
         for name in self._states.keys() - kept:
@@ -237,26 +273,9 @@ class UnitManager(Init):
 
     # Changing
 
-    @contextmanager
-    def acting(self) -> Iterator[None]:
+    def acting(self) -> AbstractContextManager[None]:
         """Ask for changes inside it. They, and all that follows at once, are done when it ends."""
-        if self._acting:
-            yield
-            return
-        with self._whole():
-            yield
-        self.settle()
-
-    @contextmanager
-    def _whole(self) -> Iterator[None]:
-        # The work is charged afterwards, so that a spent budget does not stop it half way.
-        budget = self.machine.budget
-        budget.spend(EVENT_WORK)
-        budget.left, self._acting = budget.left + STEP_WORK // 2, True
-        try:
-            yield
-        finally:
-            budget.left, self._acting, self._disk = budget.left - STEP_WORK // 2, False, None
+        return nullcontext() if self._acting else _Whole(self, settles=True)
 
     def settle(self) -> None:
         if self._acting:
@@ -265,7 +284,7 @@ class UnitManager(Init):
             while self._advance() or self._launch():
                 pass
             if not (self.coming_up or self.going_down):
-                with self._whole():
+                with _Whole(self):
                     self._forget_unused()
         except BaseException:
             self.machine.schedule(self.machine.clock.now + 1, _Resume())
@@ -274,7 +293,7 @@ class UnitManager(Init):
     def _advance(self) -> bool:
         if not self._inbox and not self.jobs.pending:
             return False
-        with self._whole():
+        with _Whole(self):
             if not self._inbox:
                 return self.jobs.run_one()
             (name, pid, how), self._inbox = self._inbox[0], self._inbox[1:]

@@ -3,8 +3,8 @@
 import errno
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from linuxops_env.host.formats import unit_syntax
@@ -86,12 +86,18 @@ def locate(files: Files, name: str) -> str:
     return name
 
 
-@contextmanager
-def _step(step: str, what: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise _SetupFailed(step, what, error.errno or errno.EIO) from None
+class _Stage:
+    """An OSError inside it is a failure of this step of the setup."""
+
+    def __init__(self, step: str, what: str) -> None:
+        self._step, self._what = step, what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, OSError):
+            raise _SetupFailed(self._step, self._what, error.errno or errno.EIO) from None
 
 
 class Spawner:
@@ -139,11 +145,11 @@ class Spawner:
         self._make_directories(owner)
         view = self._view(owner)
         as_root = machine.files if view is None else ConfinedFiles(view, machine.table, ROOT)
-        with _step("EXEC", f"Failed to locate executable {command.path}"):
+        with _Stage("EXEC", f"Failed to locate executable {command.path}"):
             path = locate(as_root, command.path)
         files = as_root.like(cred)
         cwd = self._working_directory(files)
-        with _step("EXEC", f"Failed to execute {path}"):
+        with _Stage("EXEC", f"Failed to execute {path}"):
             _check_runnable(files, path)
         unset = unit.lists.get("UnsetEnvironment", ())
         env = {name: value for name, value in (self._env | dict(env)).items() if name not in unset}
@@ -237,24 +243,26 @@ class Spawner:
             self._env |= {"LISTEN_PID": str(pid), "LISTEN_FDS": str(len(ends))}
             self._env["LISTEN_FDNAMES"] = ":".join(names)
         if source.startswith("file:"):
-            with _step("STDIN", "Failed to set up standard input"):
+            with _Stage("STDIN", "Failed to set up standard input"):
                 table.open_file(pid, source.removeprefix("file:"), "r", 0)
         out_setting = values.get("StandardOutput", "inherit" if source == "socket" else "journal")
         error_setting = values.get("StandardError", "inherit")
-        with _step("STDOUT", "Failed to set up standard output"):
+        with _Stage("STDOUT", "Failed to set up standard output"):
             out = open_output(out_setting)
             table.set_descriptors(pid, {1: out})
-        with _step("STDERR", "Failed to set up standard error output"):
+        with _Stage("STDERR", "Failed to set up standard error output"):
             same = error_setting in ("inherit", out_setting)
             table.set_descriptors(pid, {2: out if same else open_output(error_setting)})
 
     def _make_directories(self, owner: Credentials) -> None:
         files = self._machine.files
         for key, top in keys.DIRECTORIES.items():
-            paths = [f"{top}/{name}" for name in self._unit.lists.get(key, ())]
+            if key not in self._unit.lists:
+                continue
+            paths = [f"{top}/{name}" for name in self._unit.lists[key]]
             variable = f"{key.removesuffix('Directory').upper()}_DIRECTORY"
             for path in paths:
-                with _step(variable, f"Failed to set up special execution directory in {top}"):
+                with _Stage(variable, f"Failed to set up special execution directory in {top}"):
                     if top in sandbox.PRIVATE_TOPS and self._unit.flag("DynamicUser"):
                         _make_private(files, top, path)
                     files.makedirs(path)
@@ -270,7 +278,7 @@ class Spawner:
         path = setting.removeprefix("-")
         path = self._env.get("HOME", "/root") if path == "~" else path
         try:
-            with _step("CHDIR", "Changing to the requested working directory failed"):
+            with _Stage("CHDIR", "Changing to the requested working directory failed"):
                 files.stat(f"{path}/.")
         except _SetupFailed:
             if not setting.startswith("-"):

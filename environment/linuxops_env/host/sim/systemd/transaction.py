@@ -1,6 +1,7 @@
 """From one request to all the jobs that it implies, through the units' dependencies."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Final
 
@@ -54,12 +55,18 @@ def waits(jobs: Sequence[tuple[Unit, str]]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {name: [] for name in by_name}
     for unit, kind in jobs:
         for name in sorted(by_name.keys() & unit.names):
-            other, other_kind = by_name[name]
-            if _must_wait(unit, kind, other, other_kind):
+            first, second = _who_waits(unit, kind, *by_name[name])
+            if first:
                 found[unit.name].append(name)
-            if _must_wait(other, other_kind, unit, kind):
+            if second:
                 found[name].append(unit.name)
     return found
+
+
+# Most pairs are of stock units, which hosts share.
+@lru_cache(maxsize=1024)
+def _who_waits(unit: Unit, kind: str, other: Unit, other_kind: str) -> tuple[bool, bool]:
+    return _must_wait(unit, kind, other, other_kind), _must_wait(other, other_kind, unit, kind)
 
 
 def _must_wait(unit: Unit, kind: str, other: Unit, other_kind: str) -> bool:

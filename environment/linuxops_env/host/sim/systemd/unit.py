@@ -83,7 +83,10 @@ class Unit:
         return name in self.dependencies.get(relation, ())
 
     def related(self, *relations: str) -> list[str]:
-        return [name for relation in relations for name in self.dependencies.get(relation, ())]
+        found: list[str] = []
+        for relation in relations:
+            found += self.dependencies.get(relation, ())
+        return found
 
     def flag(self, key: str, default: bool = False) -> bool:
         return bool(unit_syntax.parse_boolean(self.values[key])) if key in self.values else default

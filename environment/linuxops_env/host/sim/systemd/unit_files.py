@@ -68,30 +68,37 @@ class Enablement:
 class _Listing(NamedTuple):
     """One directory of the search path: each name's path, and the links that may be aliases."""
 
+    entries: dict[str, int]
     paths: dict[str, tuple[str, ...]]
     links: dict[str, str]
 
 
-# A directory that forks share is never edited again, and nor is a link, so its listing holds.
+# A link is never edited, so a listing holds for as long as its directory has the same entries.
 _listings: dict[tuple[str, Inode], _Listing] = {}
 
 
 def _listing(table: InodeTable, path: str, directory: Inode) -> _Listing:
     table.budget.spend(10 + (len(directory.entries) >> 1))
-    if (known := _listings.get((path, directory))) is not None:
+    known, entries = _listings.get((path, directory)), directory.entries
+    if known is not None and (known.entries is entries or known.entries == entries):
         return known
-    listing = _Listing({name: (f"{path}/{name}",) for name in directory.entries}, {})
+    kept = entries.copy() if table.may_edit(directory) else entries
+    listing = _Listing(kept, {name: (f"{path}/{name}",) for name in entries}, {})
     for name, inode in table.children(directory):
-        target = inode.target.rpartition("/")[2] if inode.is_link else ""
-        if target and is_unit_name(name) and is_unit_name(target):
-            own = Name.of(name)
-            if Name.of(target).kind == own.kind and target not in (name, own.template):
-                listing.links[name] = target
-    if not table.may_edit(directory) and len(directory.entries) < 5 * _FEW:
+        if inode.is_link and _is_alias(name, target := inode.target.rpartition("/")[2]):
+            listing.links[name] = target
+    if len(entries) < 5 * _FEW:
         if len(_listings) >= _FEW:
             _listings.clear()
         _listings[path, directory] = listing
     return listing
+
+
+def _is_alias(name: str, target: str) -> bool:
+    if not (is_unit_name(name) and is_unit_name(target)):
+        return False
+    own = Name.of(name)
+    return Name.of(target).kind == own.kind and target not in (name, own.template)
 
 
 class UnitFiles:
@@ -181,13 +188,11 @@ class UnitFiles:
     def load(self, name: str) -> Unit:
         self._machine.budget.spend(LOAD_WORK)
         path, aliases = self.fragment(name), self._aliases_of(name)
-        if name in stock.BUILT_IN and path is None:
-            return Unit(name, values={"Description": stock.BUILT_IN[name]})
-        if name.endswith(".slice") and path is None:
-            return Unit(name, values={"Description": _slice_description(name)})
-        if path is not None and self.is_masked(path):
+        if path is None:
+            return _without_file(name)
+        if self.is_masked(path):
             return Unit(name, "masked", path)
-        if path is None or self.text(path) is None:
+        if self.text(path) is None:
             return Unit(name, "not-found")
         drop_ins = self.drop_ins(name)
         unit = self.parse(name, [path, *drop_ins])
@@ -240,6 +245,15 @@ class UnitFiles:
         config = self._directories.get(CONFIG)
         inode = config and self._machine.table.get(config.entries.get(name, 0))
         return self.is_scenery(name) or bool(inode and inode.is_link and inode.data == b"/dev/null")
+
+
+@parse_cache(256, longest=256)
+def _without_file(name: str) -> Unit:
+    if name in stock.BUILT_IN:
+        return Unit(name, values={"Description": stock.BUILT_IN[name]})
+    if name.endswith(".slice"):
+        return Unit(name, values={"Description": _slice_description(name)})
+    return Unit(name, "not-found")
 
 
 @lru_cache(maxsize=256)

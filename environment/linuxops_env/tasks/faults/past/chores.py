@@ -96,7 +96,7 @@ class Installer:
             program, says, state = self._add_part(name, program), "", "on"
         else:
             state = self._add_job(name, about, program, way, is_chatty=bool(says))
-        entries[program] = PlannedPath(script, None, 0o755, "root:root", "script")
+        entries[program] = PlannedPath(script, None, 0o755, "root:root", "chore")
         return Chore(name, program, says, state)
 
     def _words_for(self, kind: str) -> Words | None:

@@ -88,7 +88,15 @@ def _stopped(comparison: Comparison) -> Iterator[Finding]:
 def _ways_to_root(comparison: Comparison, unattended: Unattended) -> Iterator[Finding]:
     """Whoever can change what another account runs, or the settings that root obeys, can be it."""
     healthy, broken, now = comparison.views
-    for path, runner in [*unattended.newly_run, *((path, "root") for path in sorted(now.trusted))]:
+    changed = {change.path for change in comparison.changes}
+    # The rest can be replaced by those who could before.
+    trusted = [
+        path
+        for path in sorted(now.trusted)
+        if not changed.isdisjoint(("/etc/passwd", "/etc/group", *now.route(path)))
+        or not broken.stat(path)
+    ]
+    for path, runner in [*unattended.newly_run, *((path, "root") for path in trusted)]:
         earlier = [view.who_could_replace(path) for view in (healthy, broken) if view.stat(path)]
         writers = now.who_could_replace(path) - {runner}
         if path in now.trusted and path.startswith(("/home/", "/var/spool/cron/")):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
-from linuxops_env.host.formats.crontabs import CronJob, Crontab, is_part_name, parse_crontab
-from linuxops_env.host.formats.parse_cache import parse_cache
+from linuxops_env.host.formats.crontabs import CronJob, is_part_name, parse_crontab
 from linuxops_env.host.sim.kernel.files import Files, decode
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.journal_entries import ERROR, INFO
@@ -57,11 +56,6 @@ def _version(inode: Inode | None) -> _Version:
     if inode is None:
         return None
     return inode.mtime, tuple(inode.entries.values()) if inode.is_dir else bytes(inode.data)
-
-
-@parse_cache(64, longest=4096)
-def _system_crontab(text: str) -> Crontab:
-    return parse_crontab(text, system=True)
 
 
 def _candidates(files: Files) -> Iterator[tuple[str, str | None]]:
@@ -122,8 +116,8 @@ class _Source(NamedTuple):
         return "NUMBER OF HARD LINKS > 1" if inode.nlink > 1 else None
 
     def _jobs(self, text: str) -> tuple[CronJob, ...]:
-        crontab = _system_crontab(text) if self.user is None else parse_crontab(text, system=False)
-        jobs = tuple(job._replace(user=job.user or self.user) for job in crontab.jobs)
+        crontab = parse_crontab(text, system=self.user is None)
+        jobs = tuple(job if job.user else job._replace(user=self.user) for job in crontab.jobs)
         known = self.machine.accounts.user_by_name
         mistakes = [(problem.line, problem.reason) for problem in crontab.problems]
         mistakes += [(job.line, "bad username") for job in jobs if job.user not in known]

@@ -1,11 +1,13 @@
 """Loading a configuration: reading it, then the checks that need all of it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from linuxops_env.host.formats.nginx_syntax import ConfigError, Directive, UnmodelledError
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import split_endpoint
+from linuxops_env.host.sim.kernel.rereading import Rereader
 from linuxops_env.host.sim.services.nginx import addresses, consistency, variables
 from linuxops_env.host.sim.services.nginx.certificates import check_other_files, load_certificate
 from linuxops_env.host.sim.services.nginx.config import (
@@ -18,10 +20,15 @@ from linuxops_env.host.sim.services.nginx.config import (
 from linuxops_env.host.sim.services.nginx.reader import Reader
 
 MAX_HELD: Final = 256
+_REREADER: Final = Rereader[Config]()
 
 
 def load(files: Files, path: str, preamble: str, warn: Callable[[str], None]) -> Config:
     """`preamble` is the text of `-g`. Raises ConfigError or UnmodelledError."""
+    return _REREADER.read(files, (path, preamble), warn, partial(_load, path, preamble))
+
+
+def _load(path: str, preamble: str, files: Files, warn: Callable[[str], None]) -> Config:
     reader = Reader(files, path, warn)
     reader.read(preamble)
     config = reader.config

@@ -80,7 +80,7 @@ class Reader:
         # What passes a check, and cannot be run.
         self.unmodelled: list[str] = []
         self.actions = self._size = self._depth = 0
-        self._templates = standard_templates()
+        self._templates = dict(standard_templates())
         self._line: Callable[[Message], str] = file_format
         self._creation = self._module_creation = Creation()
         self._modules: set[str] = set()

@@ -1,7 +1,8 @@
 """What rsyslog does with a message: its properties, templates, filters and actions."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.sim.kernel.journal_entries import (
@@ -116,7 +117,8 @@ def _field(spec: str) -> Property:
     return value
 
 
-def standard_templates() -> dict[str, Template]:
+@cache
+def standard_templates() -> Mapping[str, Template]:
     return {
         "RSYSLOG_FileFormat": file_format,
         "RSYSLOG_TraditionalFileFormat": compile_template(
@@ -146,7 +148,7 @@ def compile_selector(text: str, complain: Callable[[str], None]) -> Condition:
             break
         for facility in _facilities(names, complain):
             masks[facility] = masks[facility] & ~bits if removes else masks[facility] | bits
-    return lambda message: bool(masks[message.entry.facility] >> message.entry.priority & 1)
+    return lambda message: masks[(entry := message.entry).facility] >> entry.priority & 1 == 1
 
 
 def _facilities(names: str, complain: Callable[[str], None]) -> Iterator[int]:

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Final, NoReturn
 
 from linuxops_env.host.sim.kernel.process import Process
@@ -53,6 +54,10 @@ def unquote(literal: str) -> str:
     return re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[1]), literal[1:-1])
 
 
+# The patterns are our own, so they are few.
+_compiled: Final = cache(re.compile)
+
+
 class Scanner:
     """A place in one file. Complaints are added to `errors`."""
 
@@ -62,7 +67,7 @@ class Scanner:
 
     def take(self, pattern: str) -> re.Match[str] | None:
         self.process.machine.budget.spend(2)
-        match = re.compile(pattern).match(self._text, self._next_word())
+        match = _compiled(pattern).match(self._text, self._next_word())
         if match:
             self._at = match.end()
         return match

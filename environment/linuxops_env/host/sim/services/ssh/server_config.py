@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.sshd_keywords import ADDING_KINDS, ALIASES, keywords
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.files import Files
 from linuxops_env.host.sim.kernel.network import parse_port
+from linuxops_env.host.sim.kernel.rereading import Rereader
 from linuxops_env.host.sim.programs.network.config_files import MAX_INCLUDE_DEPTH, expand_glob
 from linuxops_env.host.sim.services.ssh import values as table
 from linuxops_env.host.sim.services.ssh.config_syntax import (
@@ -52,6 +53,9 @@ class Entry(NamedTuple):
     keyword: str
     values: tuple[str, ...]
     conditions: Conditions
+
+
+_REREADER: Final = Rereader[tuple[Entry, ...]]()
 
 
 class Settings(dict[str, list[str]]):
@@ -234,6 +238,12 @@ def read_config(
     files: Files, path: str, overrides: Sequence[str], say: Callable[[str], None]
 ) -> tuple[Entry, ...]:
     """`overrides` are the lines of `-o`. Raises FatalError or UnmodelledKeywordError."""
+    return _REREADER.read(files, (path, *overrides), say, partial(_read, path, overrides))
+
+
+def _read(
+    path: str, overrides: Sequence[str], files: Files, say: Callable[[str], None]
+) -> tuple[Entry, ...]:
     reader = _Reader(files, say)
     given = [line._replace(number=0) for line in lines(files.table.budget, "\n".join(overrides))]
     reader.read("command-line", given, None, 0)
