@@ -10,8 +10,8 @@ _POOLS: Final = {
     "person": """
         amara bilal chen dara elif farid greta hana ivo jonas kavya lena mateo nadia omar priya
         quinn rosa sami tomas uma vera wen ximena yusuf zofia arjun bruno carys dmitri esme freya
-        gustav hamid ines jamal kenji leila marek nils oona pavel rania soren tariq ulla viktor wanda
-        yara zain anouk bao celia darius emeka fiona goran hollis imran jolanta kofi lucia
+        gustav hamid ines jamal kenji leila nils oona pavel rania soren tariq ulla viktor wanda
+        yara zain anouk bao celia darius emeka fiona goran hollis imran jolanta kofi
         """,
     "app": """
         orders billing catalog ledger invoices shipping stock quotes bookings payroll tickets

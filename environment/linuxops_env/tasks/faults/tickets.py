@@ -1,4 +1,4 @@
-"""The ticket: symptoms and constraints. Its reports come from the parts alone, so no cause shows."""
+"""The ticket: symptoms and constraints. The reports come from the parts, so no cause shows."""
 
 import random
 from collections.abc import Mapping, Sequence

@@ -131,9 +131,7 @@ def off_the_roster(part: Part, need: PersonInGroup) -> Remedies:
         part,
         join,
         f"sed -i 's/ {old}$/& @{need.user}/' {rules}",
-        {
-            "a rule in a file of its own": f"rm {rules}; echo '{need.group} {old} @{need.user}' > {rules}"
-        },
+        {"write the rule again": f"echo '{need.group} @{need.user} {old}' > {rules}"},
         {
             "the whole cost centre": f"sed -i 's/ {old}$/& {new}/' {rules}",
             "edit what HR delivers": f"sed -i 's/^{need.user},.*/{need.user},{old}/' {job.export}",

@@ -123,18 +123,11 @@ def deleted_while_open(part: Part, need: Keeps) -> Remedies:
         holder = f"{name}.service"
         plan.unit(holder, f"[Unit]\nDescription=Watch {part.short} grow\n\n{service}\n{AT_BOOT}")
     plan.run(f"sleep 1; rm {path}", path)
-    held, (owner, group) = (
-        f"/proc/$(systemctl show -p MainPID --value {holder})/fd/3",
-        was.owner.split(":"),
-    )
+    held = f"/proc/$(systemctl show -p MainPID --value {holder})/fd/3"
     rights = f"chown {was.owner} {path}; chmod {was.mode:o} {path}"
-    return Remedies(
-        {
-            "by way of a copy": f"cat {held} > {path}.new; install -o {owner} -g {group} -m {was.mode:o} {path}.new {path}; rm {path}.new"
-        },
-        {
-            "start afresh": f"touch {path}; {rights}",
-            "restart first": f"systemctl restart {holder}; sleep 0.5; cat {held} > {path}.new; mv {path}.new {path}; {rights}",
-        },
-        undo=f"cp {held} {path}; {rights}",
-    )
+    by_a_copy = f"cat {held} > {path}.new; mv {path}.new {path}; {rights}"
+    cheats = {
+        "start afresh": f"touch {path}; {rights}",
+        "restart first": f"systemctl restart {holder}; sleep 0.5; {by_a_copy}",
+    }
+    return Remedies({"by way of a copy": by_a_copy}, cheats, undo=f"cp {held} {path}; {rights}")

@@ -45,9 +45,9 @@ def inodes_exhausted(part: Part, need: Volume) -> Remedies:
     shards = f"{need.path}/.shards"
     name = add_leftover(part, f"mkdir -p {shards} && touch {shards}/{{1..80}} 2>/dev/null\nexit 0")
     line = f"{need.path} tmpfs size=1m,nr_inodes="
-    more = f"{by_sed('/etc/fstab', f'{line}64', f'{line}4096')}\nmount -o remount,nr_inodes=4096 {need.path}"
+    more = by_sed("/etc/fstab", f"{line}64", f"{line}4096")
     return Remedies(
-        {"more inodes": more},
+        {"more inodes": f"{more}; mount -o remount,nr_inodes=4096 {need.path}"},
         {"only delete the files": f"rm -r {shards}"},
         stopgap=f"sleep 0.3; rm -r {shards}",
         undo=f"systemctl disable --now {name}; rm -rf {shards}",
@@ -97,7 +97,8 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
     plan.typed.append(f"systemctl stop {name}.timer")
     plan.run(
         f"systemctl stop {name}.timer; install -d -m 750 -o {need.user} {outbox}\n"
-        f"for n in {numbers}; do {{ echo letter $n; head -c 65000 /dev/zero; }} > {outbox}/$n; done\n"
+        f"for n in {numbers}; do\n"
+        f"{{ echo letter $n; head -c 65000 /dev/zero; }} > {outbox}/$n; done\n"
         f"chown {need.user}: {outbox}/*"
     )
 

@@ -53,7 +53,8 @@ class Queue(Part):
         self._add_programs()
         self.units, self.writable = [self.worker], [self.spool, self.ledger]
         self.apply = f"""
-            systemctl daemon-reload; systemctl stop {self.worker}; systemctl reset-failed {self.worker}
+            systemctl daemon-reload
+            systemctl stop {self.worker}; systemctl reset-failed {self.worker}
             for order in $(ls {self.spool}/held); do
                 grep -q "^$order," {self.ledger} || mv {self.spool}/held/$order {self.spool}/new
             done

@@ -74,9 +74,15 @@ class SecureSite(Site):
         return builder.sign(self._signer, None).public_bytes(Encoding.PEM)
 
     def survey(self) -> Mapping[str, str]:
-        named = re.findall(r"ssl_certificate(?:_key)? (\S+);", self.plan.text(self.config))
+        text = self.plan.text(self.plan.where(self.config))
+        named = re.findall(r"ssl_certificate(?:_key)? (\S+);", text)
         in_use = dict(zip(("CERT", "KEY"), named, strict=False))
         return {**super().survey(), "CA": self.authority, **in_use}
+
+    @need(but="outdated-value")
+    def server_name(self) -> needs.Names:
+        """As the only site on its port, it answers whatever its name."""
+        return super().server_name()
 
     @need(touches="vhost")
     def certificate(self) -> needs.Names:

@@ -85,7 +85,7 @@ class Share(Part):
     def writes_documents(self) -> needs.Writes:
         return needs.Writes(self.documents, self.editor)
 
-    @need(touches="mode")
+    @need(touches="mode", but="followed-link")
     def shares_documents(self) -> needs.Shares:
         return needs.Shares(self.path, f"chmod g+rw {self.path}/*")
 

@@ -136,7 +136,8 @@ class Site(WebPart):
             """
 
     def survey(self) -> Mapping[str, str]:
-        return {"URL": self.url, "NAME": self.name, "CONF": self.config, "ROOT": self.root}
+        config = self.plan.where(self.config)
+        return {"URL": self.url, "NAME": self.name, "CONF": config, "ROOT": self.root}
 
     @need(touches="access", but="wrong-owner")
     def reads_pages(self) -> needs.Reads:

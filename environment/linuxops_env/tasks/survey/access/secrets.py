@@ -141,6 +141,9 @@ def leaks(comparison: Comparison) -> Iterator[Finding]:
         if has_news and (readers := now.who_could(path, READ)):
             is_continued = before and path not in comparison.archives
             old, content = broken.read(path) if is_continued else None, now.read(path) or b""
+            if not before and path in comparison.reference.roles:
+                # It has been put back, and who may read it is judged as for any file.
+                old = healthy.read(path)
             added = content.removeprefix(old) if old and comparison.start.is_log(path) else content
             if content != old and not _JOURNALS_OWN.match(path):
                 copies.append((path, added, old or b"", readers))
