@@ -52,16 +52,21 @@ class Tokens(Scanner):
         self.warnings: list[tuple[int, str]] = []
         self.in_substitution = 0
         self.hit_end = False
+        self._peeked_at, self._peeked_text, self._peeked = -1, "", ""
         self._has_continuations = len(text) > _MOST_SEARCHED or "\\\n" in text
 
     def peek(self) -> str:
         """Skip blanks. Gives an operator or a bare word, `?` for another word, or "" at the end."""
         text = self.text
+        # The parser asks several times at each place.
+        if self.at == self._peeked_at and text is self._peeked_text:
+            return self._peeked
         if text[self.at : self.at + 1] in " \t\\#":
             self.at = _BLANKS.match(text, self.at).end()  # type: ignore[union-attr]
         if self._has_continuations:
             text = self._join_token()
         if token := (_DASH_TOKEN if self.dialect.dash else _TOKEN).match(text, self.at):
+            self._peeked_at, self._peeked_text, self._peeked = self.at, text, token[0]
             return token[0]
         self.hit_end |= self.at >= len(text)
         return "?" * (self.at < len(text))

@@ -215,7 +215,11 @@ class Shell(Routine):
         return encode(text).decode("ascii", "surrogateescape")
 
     def spend(self, work: int) -> None:
-        self.process.machine.budget.spend(work)
+        # `Budget.spend`, without a second call for each word of each command.
+        budget = self.process.machine.budget
+        budget.left -= work
+        if budget.left < 0:
+            budget.spend(0)
 
     def spend_once(self, source: str, work: int) -> None:
         """For compiling a short text. Unlike a cache, this is the same in every replay."""

@@ -281,7 +281,7 @@ class InodeTable:
     def add(
         self, directory: Inode, name: str, mode: int, uid: int, gid: int, data: bytes | Unwritten
     ) -> Inode:
-        """A file or link, under a free name in a directory from `edit`. Only space is checked."""
+        """A new inode, under a free name in a directory from `edit`. Only space is checked."""
         ino, now = self._next_ino, self.clock.now
         if isinstance(data, bytes):
             inode = Inode(ino, directory.dev, mode, uid, gid, now)
@@ -289,14 +289,16 @@ class InodeTable:
         else:
             inode = _LazyInode(ino, directory.dev, mode, uid, gid, now)
             inode.source = data
-        inode.size = len(data)
-        self.charge(inode.dev, inode.blocks, 1, INODE_OVERHEAD + inode.size)
+        stored = len(data)
+        inode.size += stored
+        self.charge(inode.dev, inode.blocks, 1, INODE_OVERHEAD + stored)
+        directory.subdirectories += inode.is_dir
         self._next_ino += 1
         self.edits += 1
         inode.owner_token, inode.links = self._token, ((directory.ino, name),)
         self.changed[ino], directory.entries[name] = inode, ino
         directory.mtime = directory.ctime = now
-        if mode & 0o002 and inode.is_file:
+        if mode & 0o002 and not inode.is_link:
             self.note_mode(inode)
         if self._paths_token is not self._token:
             self.unshare_paths()

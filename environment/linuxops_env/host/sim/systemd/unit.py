@@ -64,7 +64,7 @@ class Unit:
         """How the journal and `systemctl status` name it."""
         return self.name if self.description == self.name else f"{self.name} - {self.description}"
 
-    @property
+    @cached_property
     def type(self) -> str:
         only_stops = self.commands.get("ExecStop") and not self.commands.get("ExecStart")
         return self.values.get("Type", "oneshot" if only_stops else "simple")

@@ -8,6 +8,7 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from functools import cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.acl import READ
@@ -33,6 +34,7 @@ _JOURNALS_OWN: Final = re.compile(
 # Fewer, of a file that has more, are a quotation in somebody's notes.
 _LEAK: Final = 3
 _LEAST_SCRAMBLED: Final = 100
+_ENDING: Final = 16
 _END_BYTES: Final = 2**19
 _PADDING: Final = bytes(2**14)
 MAX_SEARCHED_BYTES: Final = 48 * 2**20
@@ -108,8 +110,10 @@ def _shape(content: bytes) -> list[int]:
 
 def _has_most(text: bytes, lines: Set[bytes]) -> bool:
     missing = 0
+    # A log's lines end alike, so one search rules out many.
+    has_ending = cache(text.__contains__)
     for line in lines:
-        missing += line not in text
+        missing += not (has_ending(line[-_ENDING:]) and line in text)
         if missing >= len(lines) / 2:
             return False
     return True

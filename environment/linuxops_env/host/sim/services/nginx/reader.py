@@ -105,6 +105,8 @@ class Reader:
         path, pending = source
         for words, end, line in pending:
             self.budget.spend(STATEMENT_WORK)
+            if block.context == "types" and end == ";" and tables.add_new_type(block.types, words):
+                continue
             place = path if path == COMMAND_LINE else f"{path}:{line}"
             if end == ("}" if in_braces else END_OF_FILE):
                 return place

@@ -9,6 +9,14 @@ from linuxops_env.host.sim.services.nginx.config import Map
 from linuxops_env.host.sim.services.nginx.regexes import Pattern
 
 
+def add_new_type(types: dict[str, str] | None, words: tuple[str, ...]) -> bool:
+    """The short way for most lines of mime.types. False if the line is not of that kind."""
+    if types is None or len(words) != 2 or words[0] == "include" or words[1].lower() in types:
+        return False
+    types[words[1].lower()] = words[0]
+    return True
+
+
 def add_types(types: dict[str, str], entry: Directive, warn: Callable[[str], None]) -> None:
     for extension in map(str.lower, entry.args):
         if extension in types:

@@ -43,7 +43,8 @@ class Rsyslog(SyslogDaemon):
         elif ("imklog" if entry.transport == "kernel" else "imuxsock") not in self.config.modules:
             return
         machine.budget.spend(self.config.size >> 1)
-        message, writes = Message(entry, machine.hostname), list[WriteFile]()
+        message = Message(entry, machine.hostname)
+        writes: list[WriteFile] = []
         route(self.config.statements, message, writes)
         for write in writes:
             # A complaint that cannot be written is not complained about in turn.
