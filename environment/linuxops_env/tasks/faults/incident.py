@@ -75,7 +75,7 @@ class Incident:
         self._wording, self._entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
         self._sshd_stays = self._wording.random() < 0.5
 
-    def _new(self, kind: type[Part], pins: Pins) -> Part:
+    def _new(self, kind: type[Part], pins: Pins, *, is_in_use: bool = True) -> Part:
         plan, known = self._plan, len(self._plan.entries)
         part = kind(plan, self._names, self._layout.within(pins, self._rng))
         paths = [path for path in [*plan.entries][known:] if not plan.entries[path].target]
@@ -90,6 +90,7 @@ class Incident:
                 part.account,
                 part.url,
                 part.log,
+                is_in_use,
             )
         )
         return part
@@ -102,7 +103,8 @@ class Incident:
             self._parts.append(self._new(kind, pins))
 
         def out_of_use(fault: Fault[Any]) -> None:
-            self._policies.append(OutOfUse(self._new(fault.part, fault.pins), fault))
+            part = self._new(fault.part, fault.pins, is_in_use=False)
+            self._policies.append(OutOfUse(part, fault))
 
         def kept_running(kind: type[Part]) -> None:
             self._policies.append(KeptRunning(self._new(kind, {}), rng))
