@@ -104,6 +104,8 @@ class HourlyJob(HourlyPart):
         else:
             path, owner = f"{SPOOL}/{self.account}", f"{self.account}:crontab"
             self.crontab = self.plan.file(path, f"{head} {command}\n", 0o600, owner)
+            # cron looks at these files again only once their directory has changed.
+            self.apply = f"touch {SPOOL}"
         self._files = [self.crontab]
 
     def _add_timer(self, what: str, directory: str, takes_hour: bool) -> None:

@@ -35,7 +35,9 @@ def affected(comparison: Comparison) -> list[str]:
         if c.before is None and c.path in comparison.reference.roles
     }
     for path, before, after in comparison.changes:
-        if before and after and before.attributes != after.attributes:
+        # A job's copy of a link gives nobody anything.
+        is_copy = after and after.target and comparison.start.role(path) in ("scratch", "rewritten")
+        if before and after and before.attributes != after.attributes and not is_copy:
             found.update(
                 [path] if VOLATILE.match(path) else now.tree(path, follow=bool(after.target))
             )
