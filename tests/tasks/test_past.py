@@ -194,7 +194,7 @@ def test_hosts_differ_in_their_jobs_and_documents():
         return {p.rpartition("/")[2] for p, entry in plan.entries.items() if entry.role == "chore"}
 
     plans = [planned(seed) for seed in range(12)]
-    assert all(24 <= len(scripts(plan)) <= 40 for plan in plans)
+    assert all(24 <= len(scripts(plan)) <= 32 for plan in plans)
     assert all(len(scripts(plans[0]) & scripts(plan)) < 20 for plan in plans[1:])
     assert len({plan.documents for plan in plans}) > 2
 

@@ -12,9 +12,9 @@ from linuxops_env.tasks.faults.plan import (
 )
 from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
 
-FEWEST, MOST = 24, 40
+_FEWEST, _MOST = 24, 32
 # Each of these is loaded or started at every boot, and a graded episode has several.
-_MOST_TIMERS: Final = 3
+_MOST_TIMERS: Final = 2
 _MOST_AT_BOOT: Final = 1
 _WAYS: Final = (
     *["own table"] * 3,
@@ -57,7 +57,7 @@ class Chore(NamedTuple):
 
 def add_chores(plan: Plan, office: Office) -> list[Chore]:
     installer, rng = Installer(plan, office), office.rng
-    wanted, left, chores = between(rng, FEWEST, MOST), [*sections("chores")], list[Chore]()
+    wanted, left, chores = between(rng, _FEWEST, _MOST), [*sections("chores")], list[Chore]()
     while left and len(chores) < wanted:
         section = left.pop(int(rng.random() * len(left)))
         if chore := installer.add(section, pick(rng, _WAYS)):
@@ -74,7 +74,7 @@ class Installer:
         self._cache = pick(rng, ("/var/cache", f"/var/cache/{company}", "/var/cache/ops"))
         self._tables = [f"/etc/cron.d/{name}" for name in rng.sample(_TABLES, 2)]
         self._words = dict(office.words)
-        self._timers = self._at_boot = 0
+        self._timers, self._at_boot = 0, between(rng, 0, _MOST_AT_BOOT)
 
     def add(self, section: Section, way: str) -> Chore | None:
         """None if the host has nothing for it to be about, or its name is taken."""
