@@ -35,7 +35,9 @@ def load(name: str, directory: Path) -> Agent:
     """`name` is MODULE:NAME or FILE.py:NAME. Both are looked for from `directory`."""
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
-        raise ValueError(f"--agent must be llm, oracle, random or MODULE:NAME, but is {name!r}")
+        raise ValueError(
+            f"--agent must be llm, solver, oracle, random or MODULE:NAME, but is {name!r}"
+        )
     file = directory / module if module.endswith(".py") else None
     if file is not None:
         directory, module = file.parent, file.stem

@@ -43,7 +43,7 @@ OnlyTasks = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N instances.")]
 Concurrency = Annotated[int | None, typer.Option(min=1, metavar="N", help="Episodes at once.")]
-_SCRIPTED: Final = ("oracle", "random")
+_SCRIPTED: Final = ("oracle", "solver", "random")
 
 
 def _of_model(text: str, metavar: str, **limits: Any) -> Any:
@@ -58,7 +58,7 @@ def eval_(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the records go.")],
     suite: Annotated[str | None, typer.Option(metavar="NAME", help=SUITE_HELP)] = None,
     agent: Annotated[
-        str, typer.Option(metavar="WHO", help="llm, oracle, random, or your own as MODULE:NAME.")
+        str, typer.Option(metavar="WHO", help="llm, solver, oracle, random, or your own as MODULE:NAME.")
     ] = "llm",
     salt: Salt = None,
     tasks: OnlyTasks = None,

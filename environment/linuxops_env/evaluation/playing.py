@@ -23,6 +23,7 @@ from linuxops_env.agents.offers import Offer
 from linuxops_env.agents.own_episode import EpisodeLog
 from linuxops_env.agents.random_play import random_solution
 from linuxops_env.agents.remote import RemoteEnv, commands_of
+from linuxops_env.agents.solver import Solver
 from linuxops_env.evaluation import said, transcripts
 from linuxops_env.evaluation.causes import drawn
 from linuxops_env.evaluation.records import EncodedEpisode, Episode, PlannedEpisode, Run
@@ -118,6 +119,8 @@ class Player:
         finally:
             if isinstance(solution, Attempt):
                 fields |= said.by_model(solution, steps)
+            elif isinstance(solution, Solver) and "first" in fields:
+                fields |= said.by_solver(solution, offer, fields["first"], steps)
 
     def _let_play(
         self,
@@ -137,6 +140,8 @@ class Player:
     def _solution(self, job: PlannedEpisode, offer: Offer) -> Solution:
         if self.run.agent == "oracle":
             return partial(_oracle, catalog_of(self.task_dirs), job)
+        if self.run.agent == "solver":
+            return Solver()
         if self.run.agent == "llm":
             with _making_agent:
                 return _llm_agent(self).solution(offer)

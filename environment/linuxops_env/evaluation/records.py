@@ -57,7 +57,7 @@ class Run(Record):
         description="The version of the suites that made its hosts, also if it played no suite.",
     )
     salted: bool = False
-    agent: str = Field(description="oracle, random, llm, mcp, or a user's MODULE:NAME.")
+    agent: str = Field(description="solver, oracle, random, llm, mcp, or a user's MODULE:NAME.")
     model: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     context_tokens: int | None = None
@@ -119,7 +119,7 @@ class Episode(Record):
     )
     first: Observation | None = None
     steps: tuple[Step, ...] = ()
-    messages: tuple[Message, ...] = Field(default=(), description="Empty unless a model played.")
+    messages: tuple[Message, ...] = Field(default=(), description="Empty if nothing was said.")
     with_tools: bool = True
     tools_refused: str | None = Field(default=None, description="Why it was played in text.")
     offered: tuple[str, ...] = Field(default=(), description="Empty if all commands were.")

@@ -1,15 +1,19 @@
-"""The fields of a record that tell what a model or a user's agent said."""
+"""The fields of a record that tell what a model, the solver or a user's agent said."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
+from linuxops_env.agents import prompts
 from linuxops_env.agents.completions import Message, text_of
 from linuxops_env.agents.llm import Attempt
+from linuxops_env.agents.offers import Offer
 from linuxops_env.agents.own_episode import EpisodeLog
+from linuxops_env.agents.solver import Solver
 from linuxops_env.evaluation.records import ModelReply
+from linuxops_env.evaluation.transcripts import scripted_turns
 from linuxops_env.masking import WARNING, mask_value
-from linuxops_env.models import Step
+from linuxops_env.models import Observation, Step
 
 
 def by_model(attempt: Attempt, steps: Sequence[Step]) -> dict[str, Any]:
@@ -31,6 +35,13 @@ def by_model(attempt: Attempt, steps: Sequence[Step]) -> dict[str, Any]:
         "tools_refused": attempt.tools_refused,
         "gave_up": attempt.gave_up,
     }
+
+
+def by_solver(
+    solver: Solver, offer: Offer, first: Observation, steps: Sequence[Step]
+) -> dict[str, Any]:
+    system = {"role": "system", "content": prompts.system_prompt(offer.commands, with_tools=True)}
+    return {"messages": [system, *scripted_turns(first, steps, solver.remarks)]}
 
 
 def by_own_agent(log: EpisodeLog) -> dict[str, Any]:

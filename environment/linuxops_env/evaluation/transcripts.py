@@ -1,6 +1,6 @@
 """An episode as a chat, whoever played it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from linuxops_env.actions import CommandSet
@@ -9,6 +9,7 @@ from linuxops_env.agents.completions import Message
 from linuxops_env.agents.conversation import tool_call
 from linuxops_env.agents.remote import commands_of
 from linuxops_env.evaluation.records import Episode, ModelReply
+from linuxops_env.models import Observation, Step
 from linuxops_env.tasks.catalog import built_in
 
 
@@ -33,12 +34,20 @@ def turns(episode: Episode) -> list[Message]:
             _with_reasoning(m, next(replies, ModelReply())) if m["role"] == "assistant" else m
             for m in episode.messages[1:]
         ]
-    made: list[Message] = [{"role": "user", "content": prompts.briefing(episode.first)}]
-    for number, step in enumerate(episode.steps, 1):
+    return scripted_turns(episode.first, episode.steps)
+
+
+def scripted_turns(
+    first: Observation, steps: Sequence[Step], remarks: Sequence[str] = ()
+) -> list[Message]:
+    """Each step as a tool call, beside what was said before it, if anything was."""
+    made: list[Message] = [{"role": "user", "content": prompts.briefing(first)}]
+    said = iter(remarks)
+    for number, step in enumerate(steps, 1):
         # Nine letters and digits, which is all that Mistral's chat templates accept.
         call = tool_call(f"call{number:05}", step.action.command, step.action.args)
         answer = prompts.feedback(step.observation)
-        made.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        made.append({"role": "assistant", "content": next(said, None), "tool_calls": [call]})
         made.append({"role": "tool", "tool_call_id": call["id"], "content": answer})
     return made
 

@@ -1,0 +1,1 @@
+"""Needs that many chains share. Each check mends what it finds wanting."""

@@ -1,0 +1,1 @@
+"""What would undo a repair: at night, or at the next boot."""

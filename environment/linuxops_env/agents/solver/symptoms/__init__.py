@@ -1,0 +1,1 @@
+"""From each sort of report down its chain of needs."""
