@@ -58,7 +58,7 @@ def eval_(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the records go.")],
     suite: Annotated[str | None, typer.Option(metavar="NAME", help=SUITE_HELP)] = None,
     agent: Annotated[
-        str, typer.Option(metavar="WHO", help="llm, solver, oracle, random, or your own as MODULE:NAME.")
+        str, typer.Option(metavar="WHO", help="llm, solver, oracle, random, or MODULE:NAME.")
     ] = "llm",
     salt: Salt = None,
     tasks: OnlyTasks = None,

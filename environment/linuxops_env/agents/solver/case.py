@@ -83,6 +83,8 @@ class Case:
         self.programs: dict[str, str] = {}
         # What the reported things rely on. A path is there under its real name.
         self.relied: dict[str, Use] = {}
+        # Data and pages that others than their owner need, with the directories above them.
+        self.shared: set[str] = set()
         self.names: set[str] = set()
         self.ports: set[int] = set()
         self.timers: set[str] = set()
@@ -145,6 +147,6 @@ class Case:
         return f"id {account}" * (account not in self.identities)
 
     def search_documents(self, word: str) -> str:
-        """The runbooks are left out, since they are often out of date."""
-        search = f"grep -rhwF --exclude-dir=runbooks {shlex.quote(word)} {self.documents}"
+        """Not the runbooks below them, which are often out of date."""
+        search = f"grep -shwF {shlex.quote(word)} {self.documents}/*"
         return search if self.documents else ""

@@ -35,6 +35,9 @@ def _followed(case: Case, chain: Work[None]) -> Work[bool]:
     except NoLeadError as error:
         case.conclude(str(error))
         return False
+    except (LookupError, ValueError):
+        case.conclude("That output is not in a form that I can follow.")
+        return False
     return True
 
 

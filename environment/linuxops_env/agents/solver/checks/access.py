@@ -43,6 +43,8 @@ def settle(case: Case, said: str, uses: Sequence[Use], notes: Notes) -> Work[boo
     for use in uses:
         trail = trails.get(use.path, Trail([], use.path))
         case.relied |= {node.path: use for node in trail.nodes}
+        if use.kind in ("data", "page") and trail.nodes and trail.nodes[-1].owner != account:
+            case.shared.update(node.path for node in trail.nodes)
         is_new_file = use.creates == "afresh" and trail.absent == use.path
         if trail.absent and not is_new_file and (yield from _bring_back(case, use, trail)):
             return True

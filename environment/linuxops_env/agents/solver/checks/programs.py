@@ -33,7 +33,7 @@ def read_whole(case: Case, why: str, use: Use, notes: Notes) -> Work[str]:
             )
             text = outputs.files(said).get(path, "")
         if "\r\n" in text:
-            why = "Its lines end in carriage returns, which spoil each line's last word. They must go."
+            why = "Its lines end in carriage returns, which spoil them. I will remove those."
             yield from case.edit(why, path, r"s/\r$//")
         return text.replace("\r\n", "\n")
     raise NoLeadError(f"I cannot get {path} back.")

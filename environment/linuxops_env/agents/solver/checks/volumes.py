@@ -27,7 +27,7 @@ def check_volume(case: Case, path: str) -> Work[None]:
         why = "fstab mounts it read-only. I will correct that line, and remount it."
         yield from _remount(case, why, line, [each for each in options if each != "ro"], "rw")
     elif 0 < (size := int(first(r"\bsize=(\d+)k", line) or 0)) < _LEAST_KILOBYTES:
-        why = f"fstab gives it just {size} kB, too little to work in. I will raise that, now and at boot."
+        why = f"fstab gives it just {size} kB, too little to work in. I will raise that for good."
         grown = [re.sub(r"^size=.*", "size=1m", each) for each in options]
         yield from _remount(case, why, line, grown, "size=1m")
     shares = re.findall(rf"(?m)(\d+)% {re.escape(path)}$", said)
@@ -58,12 +58,12 @@ def _remount(case: Case, why: str, line: str, options: list[str], change: str) -
 def _drain(case: Case, sender: neighbours.Neighbour, path: str) -> Work[None]:
     timer = f"{sender.name}.timer"
     said = yield from case.run(
-        f"What fills it is waiting for {sender.name}, and must not be deleted. Why has that not run?",
+        f"What fills it waits for {sender.name}, and must not be deleted. Why has that not run?",
         f"systemctl status --no-pager {timer}",
     )
     if "Active: active" not in said:
         yield from case.mend(
-            "Its timer is stopped. I will start that, and run the job once to work off the backlog.",
+            "Its timer is stopped. I will start that, and run the job once to clear the backlog.",
             f"systemctl start {timer} {sender.name}.service",
             f"df -k {path}",
         )

@@ -27,7 +27,7 @@ def review(case: Case) -> Work[None]:
         if effect is None or not directory or not effect.concerns(case):
             continue
         said = yield from case.run(
-            f"{program} {effect.does}, by the rules in {directory}. Do they reach what was reported?",
+            f"{program} {effect.does}, by the rules in {directory}. Do they reach too far?",
             f"grep -r . {directory}",
         )
         found = re.findall(r"(?m)^(/\S+\.conf):([^#\n].*)", said)
@@ -38,7 +38,7 @@ def review(case: Case) -> Work[None]:
 
 def _nightly_programs(case: Case) -> Work[list[str]]:
     reason = (
-        "What I mended did not change by itself, and may be changed again."
+        "Whatever did this may do it again, if it was a job."
         if case.may_recur
         else "A repair by hand may be hiding damage that is done again each night."
     )

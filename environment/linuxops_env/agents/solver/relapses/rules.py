@@ -1,4 +1,4 @@
-"""Whether a nightly job's rules reach what was reported. A repair narrows them, and keeps the job."""
+"""Whether a nightly job's rules reach what was reported. A repair only narrows them."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -32,11 +32,6 @@ class Job(NamedTuple):
         return first(rf"^{variable}=(\S+)", self.text) + f"/{name}"
 
 
-def _shared(case: Case) -> list[str]:
-    """The data and pages that are relied on, with the directories above them."""
-    return [path for path, use in case.relied.items() if use.kind in ("data", "page")]
-
-
 def _prescribed_modes(case: Case, job: Job) -> Work[None]:
     ours = {
         rule.words[-1]: rule
@@ -59,8 +54,8 @@ def _prescribed_modes(case: Case, job: Job) -> Work[None]:
 
 def _sealed_folders(case: Case, job: Job) -> Work[None]:
     bases = {rule.words[-1]: rule for rule in job.rules if rule.words[0] == "search"}
-    kept = [rule.words[-1] for rule in job.rules if rule.words[0] == "keep"]
-    folders = [path for path in _shared(case) if dirname(path) in bases and path not in kept]
+    kept = {rule.words[-1] for rule in job.rules if rule.words[0] == "keep"}
+    folders = [path for path in sorted(case.shared - kept) if dirname(path) in bases]
     if not folders:
         return
     why = f"It searches {dirname(folders[0])} for the folders that its feed lists as closed."
@@ -70,8 +65,8 @@ def _sealed_folders(case: Case, job: Job) -> Work[None]:
         if pattern := next(fitting, ""):
             file = bases[dirname(folder)].file
             yield from case.mend(
-                f"The pattern {pattern} of a closed project fits {folder} too. The feed is replaced "
-                "each evening, so I will use the job's own rule for exceptions.",
+                f"The pattern {pattern} of a closed project fits {folder} too. The feed is "
+                "replaced each evening, so I will use the job's own rule for exceptions.",
                 f"echo 'keep {folder}' >> {file}",
                 changed=[file],
             )
@@ -80,10 +75,10 @@ def _sealed_folders(case: Case, job: Job) -> Work[None]:
 def _hard_links(case: Case, job: Job) -> Work[None]:
     linking = first(r"(\w+)\).*-al\b", job.text)
     for rule in job.rules:
-        if rule.words[0] == linking and rule.words[-1] in _shared(case):
+        if rule.words[0] == linking and rule.words[-1] in case.shared:
             yield from case.replace(
-                f"The '{linking}' snapshot of {rule.words[-1]} is made of hard links, so closing it "
-                "closes the live files. A full copy keeps the snapshot and spares them.",
+                f"The '{linking}' snapshot of {rule.words[-1]} is made of hard links, so closing "
+                "it closes the live files. A full copy keeps the snapshot and spares them.",
                 rule.file,
                 rule.line,
                 f"full {rule.words[-1]}",
@@ -97,7 +92,7 @@ def _followed_links(case: Case, job: Job) -> Work[None]:
         return
     said = yield from case.run("Where do those links end?", f"realpath -m {words(links)}")
     for link, target in zip(links, said.split(), strict=False):
-        if target in _shared(case):
+        if target in case.shared:
             why = f"{link} leads the job into {target}, which is no export. I will remove the link."
             yield from case.mend(why, f"rm {link}", gone=[link])
 
@@ -108,8 +103,8 @@ def _spare_numbers(case: Case, job: Job, numbers: Mapping[int, str]) -> Work[Non
         for number in (number for number in numbers if low <= number <= high):
             halves = (low, number - 1), (number + 1, high)
             yield from case.replace(
-                f"The range {low} to {high} takes in {numbers[number]}. I will split it around that "
-                "one number, so that the rest stays covered.",
+                f"The range {low} to {high} takes in {numbers[number]}. I will split it around "
+                "that one number, so that the rest stays covered.",
                 rule.file,
                 rule.line,
                 "\n".join(f"{start} {end}" for start, end in halves if start <= end),
@@ -132,8 +127,8 @@ def _leavers(case: Case, job: Job) -> Work[None]:
         named = [rule for rule in job.rules if re.search(rf"\b{user}\b", rule.line)]
         if search and named and all(rule.words[0] != user for rule in named):
             yield from case.replace(
-                f"{user} has not left, but the job finds that name inside '{named[0].line}'. I will "
-                "make it match the first column only.",
+                f"{user} has not left, but the job finds that name inside '{named[0].line}'. "
+                "I will make it match the first column only.",
                 job.program,
                 search,
                 re.sub(r'-qw -- "(.*)"', r'-q -- "^\1 "', search),
@@ -180,19 +175,20 @@ class Effect(NamedTuple):
     check: Callable[[Case, Job], Work[None]]
 
 
-def _pages(case: Case) -> bool:
-    return any(use.kind == "page" or use.rights == "w" for use in case.relied.values())
-
-
 # The first that fits a job counts.
 EFFECTS: Final = (
     Effect(r"\bchage\b", "expires accounts", lambda case: case.logins, _leavers),
     Effect(r"\bgpasswd\b", "sets groups' members", lambda case: case.memberships, _rosters),
     Effect(r"(?s)systemctl stop.*\bss -", "stops listeners", lambda c: c.ports, _banned_ports),
     Effect(r"systemctl stop", "stops timers", lambda case: case.timers, _paused_timers),
-    Effect(r"(?s)-uid.*chown", "takes files from their owners", _shared, _retired_uids),
-    Effect(r"(?s)-al\b.*chmod", "makes snapshots and closes them", _shared, _hard_links),
-    Effect(r"find -L.*chmod", "closes files", _pages, _followed_links),
-    Effect(r"find .*chmod", "seals folders", _shared, _sealed_folders),
+    Effect(r"(?s)-uid.*chown", "takes files from their owners", lambda c: c.relied, _retired_uids),
+    Effect(
+        r"(?s)-al\b.*chmod",
+        "makes snapshots and closes them",
+        lambda case: case.shared,
+        _hard_links,
+    ),
+    Effect(r"find -L.*chmod", "closes files", lambda case: case.shared, _followed_links),
+    Effect(r"find .*chmod", "seals folders", lambda case: case.shared, _sealed_folders),
     Effect(r"chown.*chmod", "sets modes and owners", lambda c: c.relied, _prescribed_modes),
 )

@@ -159,7 +159,9 @@ def _check_dialled(case: Case, caller: Service, url: str) -> Work[bool]:
         )
     if service.port and (service.unit.state != "active" or case.is_patched):
         yield from check_ports(case, [service.port])
-    case.may_recur |= service.unit.state == "inactive" and is_pulled_in and not service.is_mended
+    if service.unit.state == "inactive" and is_pulled_in and not service.is_mended:
+        case.conclude("It has not failed, so something may have stopped it.")
+        case.may_recur = True
     yield from running.bring_up(case, service)
     if is_misdialled := bool(service.port and service.port != port):
         why = (

@@ -54,7 +54,7 @@ def _admit(case: Case, user: str, allowed: list[str]) -> Work[None]:
 
 def _narrow_match(case: Case, user: str, place: str) -> Work[None]:
     said = yield from case.run(
-        f"For {user}, sshd looks for keys in {place}, and not in the home directory. What sets that?",
+        f"sshd looks for the keys of {user} in {place}, and not at home. What sets that?",
         f"grep -r -A 1 '^Match User' {_CONFIG}",
         f"ls -l {place.replace('%u', '*')}",
     )

@@ -19,6 +19,7 @@ def unwritable(case: Case, path: str, author: str, editor: str) -> Work[None]:
     if (top := nodes.pop(path, None)) is None or not {author, editor} <= {*case.identities}:
         raise NoLeadError("The directory or the people that the ticket names are not on this host.")
     case.relied |= {each: Use(each, editor, "w") for each in (path, *nodes)}
+    case.shared.add(path)
     for user in (u for u in (author, editor) if top.group not in case.identities[u].groups):
         yield from join_group(case, user, top.group, f"The directory is shared through {top.group}")
     if top.bits[5] not in "sS":
