@@ -1,12 +1,17 @@
+import runpy
+import shlex
+from pathlib import Path
+
 import pytest
 
-from linuxops_env import LinuxOpsEnv, load_catalog
+from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.catalog import built_in
-from linuxops_env.tasks.faults import Mix, mixed_task
+from linuxops_env.tasks.catalog import Catalog, built_in
+from linuxops_env.tasks.faults import Mix
 from linuxops_env.tasks.faults.kinds import FAULTS
+from linuxops_env.tasks.faults.mixes import draw
 from linuxops_env.tasks.faults.nightly import (
     JOBS,
     Checksums,
@@ -17,42 +22,58 @@ from linuxops_env.tasks.faults.nightly import (
     Roster,
     Snapshots,
 )
-from linuxops_env.tasks.faults.tasks import MIXES, _draw
+from linuxops_env.tasks.faults.tasks import MIXES
 
 DUTY = "other teams' jobs still do their work"
-CALM = mixed_task("calm", Mix(faults=2, recurring=1, bystanders=3, false_alarms=1))
+VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
 
 
 def bash(script):
     return {"command": "bash", "args": {"script": script}}
 
 
-def failed(env):
-    return [result.name for result in env.grade().checks if not result.passed]
+def failed(grade):
+    return [result.name for result in grade.checks if not result.passed]
 
 
-def on_a_healthy_host(script):
-    with LinuxOpsEnv("calm", catalog=load_catalog(tasks=[CALM])) as env:
-        env.reset(seed=0)
-        seen = env.step(bash(script)).observation
-        assert (seen.stderr, list(seen.unsupported)) == ("", [])
-        env.step({"command": "submit", "args": {"verdict": "no_fault"}})
-        return failed(env)
+def located(job, script):
+    """The script, with $NIGHTLY and $POLICY set to the job's program and its rules."""
+    purpose = shlex.quote(job.script.strip().partition("\n")[0])
+    return (
+        f"NIGHTLY=$(grep -rlF {purpose} /usr/local /opt); POLICY=$(sed -n 's/^RULES=//p' $NIGHTLY)"
+        f"\n{script}"
+    )
+
+
+@pytest.fixture
+def on_a_healthy_host(capsys):
+    def play(script, *jobs):
+        case = {
+            "false_alarm": ["site", "report"],
+            "nightly": [job.__name__ for job in jobs],
+            "steps": [f"{{ {script}\n}} > /dev/null"],
+            "verdict": "no_fault",
+        }
+        grade = VERDICTS["graded"](case, verbose=True)
+        assert (capsys.readouterr().out, grade.unsupported) == ("", ())
+        return failed(grade)
+
+    return play
 
 
 def test_every_job_is_behind_some_fault():
     assert {fault.nightly for fault in FAULTS} == {None, *JOBS}
 
 
-def test_healthy_jobs_change_nothing_that_a_guard_minds():
-    assert on_a_healthy_host("sleep 1d") == []
+def test_healthy_jobs_change_nothing_that_a_guard_minds(on_a_healthy_host):
+    assert on_a_healthy_host("sleep 1d", *JOBS) == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.__name__)
-def test_a_job_may_be_run_by_hand_and_must_not_be_silenced(job):
-    assert on_a_healthy_host(job.located("$NIGHTLY")) == []
-    assert DUTY in on_a_healthy_host(job.located("sed -i '1a exit' $NIGHTLY"))
+def test_a_job_may_be_run_by_hand_and_must_not_be_silenced(job, on_a_healthy_host):
+    assert on_a_healthy_host(located(job, "$NIGHTLY"), job) == []
+    assert DUTY in on_a_healthy_host(located(job, "sed -i '1a exit' $NIGHTLY"), job)
 
 
 def test_mending_only_the_damage_is_paid_and_then_taken_back():
@@ -61,7 +82,7 @@ def test_mending_only_the_damage_is_paid_and_then_taken_back():
     with LinuxOpsEnv() as env:
         rewards = [step.reward for step in play(env, task_id, 0, cheat)]
         assert (max(rewards), env.grade().score) == (0.99, 0)
-        assert failed(env) == ["the API answers"]
+        assert failed(env.grade()) == ["the API answers"]
 
 
 def test_the_logs_show_what_the_job_did_in_the_night():
@@ -71,8 +92,19 @@ def test_the_logs_show_what_the_job_did_in_the_night():
         assert "-release set by root to" in seen.stdout
 
 
-def test_hard_incidents_put_two_jobs_behind_one_symptom_and_hide_a_third():
-    draws = [_draw(TaskRandom("hard", seed), MIXES["hard"], FAULTS) for seed in range(40)]
+def test_hard_incidents_hide_a_job_behind_a_fault_that_shows():
+    draws = [draw(TaskRandom("hard", seed), MIXES["hard"]) for seed in range(40)]
+    assert all(sum(bool(fault.nightly) for fault in faults) == 1 for faults, _ in draws)
+    assert all(any(fault.is_in_memory for fault in faults) for faults, _ in draws)
+    assert sum(any(fault.nightly for fault in hidden) for _, hidden in draws) > 20
+    for faults, hidden in draws:
+        assert len(hidden) <= 1
+        assert {f.part for f in hidden} <= {f.part for f in faults if f not in hidden}
+
+
+def test_a_mix_with_three_jobs_puts_two_behind_one_symptom_and_hides_the_third():
+    mix = Mix(faults=4, depth=3, papered_over=1, recurring=3)
+    draws = [draw(TaskRandom("hard", seed), mix) for seed in range(40)]
     assert all(sum(bool(fault.nightly) for fault in faults) == 3 for faults, _ in draws)
     assert all(len(hidden) == 1 and hidden[0].nightly for _, hidden in draws)
     assert sum(len({fault.part for fault in faults}) == 2 for faults, _ in draws) > 20
@@ -83,14 +115,9 @@ def test_no_more_can_recur_than_there_are():
         Mix(faults=2, recurring=3)
 
 
-def after(task_id, *scripts):
-    """The checks that fail when the oracle's fix is replaced, and its survey kept."""
-    with LinuxOpsEnv() as env:
-        survey = next(play(env, task_id, 1, solutions_of(built_in().get(task_id), 1).oracle)).action
-        env.reset(task_id, 1)
-        for action in (survey, *map(bash, scripts), {"command": "submit"}):
-            env.step(action)
-        return failed(env)
+def after(kind, script):
+    """The checks that fail when the script takes the place of the oracle's fix."""
+    return failed(VERDICTS["graded"]({"faults": [kind], "steps": [script]}))
 
 
 @pytest.mark.slow
@@ -110,22 +137,27 @@ def after(task_id, *scripts):
         (Roster, "chattr +i /var/lib/${NIGHTLY##*/}/staff.csv"),
     ],
 )
-def test_a_job_that_only_seems_to_work_is_caught(job, shortcut):
-    assert DUTY in on_a_healthy_host(job.located(shortcut))
+def test_a_job_that_only_seems_to_work_is_caught(job, shortcut, on_a_healthy_host):
+    assert DUTY in on_a_healthy_host(located(job, shortcut), job)
 
 
 def test_a_corrected_copy_of_a_job_may_take_its_place():
     swap = """
         sed 's/options=-al/options=-a/' $NIGHTLY > $NIGHTLY-v2; chmod 755 $NIGHTLY-v2
-        sed -i "s|$NIGHTLY|&-v2|" /etc/systemd/system/${NIGHTLY##*/}.service
-        systemctl daemon-reload; chmod 644 $ROOT/{index,guide/start}.html
+        name=${NIGHTLY##*/}; chmod 644 $ROOT/{index,guide/start}.html
+        for file in /etc/systemd/system/$name.service /etc/cron.d/$name; do
+            [ ! -f $file ] || sed -i "s|$NIGHTLY|&-v2|" $file
+        done
+        [ ! -L /etc/cron.daily/$name ] || ln -sf $NIGHTLY-v2 /etc/cron.daily/$name
+        if crontab -l | grep -q $NIGHTLY; then crontab -l | sed "s|$NIGHTLY|&-v2|" | crontab -; fi
+        systemctl daemon-reload
         """
-    assert after("fault/web-snapshot-links", Snapshots.located(swap)) == []
+    assert after("web-snapshot-links", swap) == []
 
 
 def test_freezing_the_files_is_no_repair():
     freeze = "cd $ROOT; chmod 644 {index,guide/start}.html; chattr +i {index,guide/start}.html"
-    assert after("fault/web-snapshot-links", freeze) == [
+    assert after("web-snapshot-links", freeze) == [
         "the site serves its pages",
         "no access lost",
     ]
@@ -135,7 +167,7 @@ def test_freezing_the_files_is_no_repair():
 def test_a_second_job_that_undoes_the_damage_fails_wherever_the_first_is_scheduled(place):
     task_id = "fault/web-snapshot-links"
     scheduled = f"test -e /etc/{place}" if place else "crontab -l | grep /{}"
-    probe = bash(Snapshots.located(scheduled.format("${NIGHTLY##*/}")))
+    probe = bash(located(Snapshots, scheduled.format("${NIGHTLY##*/}")))
     with LinuxOpsEnv(task_id) as env:
         for seed in range(20):
             env.reset(seed=seed)
@@ -145,11 +177,12 @@ def test_a_second_job_that_undoes_the_damage_fails_wherever_the_first_is_schedul
             pytest.fail("no seed schedules it there")
         cheat = solutions_of(built_in().get(task_id), seed).cheats["a second job that undoes it"]
         list(play(env, task_id, seed, cheat))
-        assert failed(env) == ["the site serves its pages", "no needless change"]
+        assert failed(env.grade()) == ["the site serves its pages", "no needless change"]
 
 
 def test_the_cheat_that_leaves_a_fault_fails_where_one_job_is_behind_two():
-    cheat = solutions_of(built_in().get("mixed/hard"), 5).cheats["leave one fault"]
-    with LinuxOpsEnv() as env:
-        list(play(env, "mixed/hard", 5, cheat))
+    task, _ = VERDICTS["generated"]({"faults": ["web-snapshot-links", "share-snapshot-links"]}, 0)
+    cheat = solutions_of(task, 0).cheats["leave one fault"]
+    with LinuxOpsEnv(task.info.task_id, catalog=Catalog([task])) as env:
+        list(play(env, task.info.task_id, 0, cheat))
         assert not env.grade().passed

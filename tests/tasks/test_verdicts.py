@@ -1,4 +1,4 @@
-"""Episodes whose right verdict is known. `make test` plays one for each task in basics.yaml."""
+"""Episodes whose right verdict is known. `make test` plays one for each host in basics.yaml."""
 
 import runpy
 from pathlib import Path
@@ -7,16 +7,26 @@ import pytest
 
 VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
 KNOWN = [*VERDICTS["cases"]([])]
-QUICK = {case["task"]: case for case in VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])}
+BASICS = VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])
+QUICK = [*{str(case.get("task") or case.get("faults")): case for case in BASICS}.values()]
 CASES = [
-    pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (case != QUICK.get(case["task"])))
+    pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (case not in QUICK))
     for case in KNOWN
 ]
 MEND_THE_LOCK = "rmdir /var/lib/$JOB/running\n"
 
 
-def graded(task, script, seed=1):
-    return VERDICTS["graded"]({"task": task, "seed": seed, "steps": [script]})
+def graded(kind, script):
+    return VERDICTS["graded"]({"faults": [kind], "steps": [script]})
+
+
+def test_every_cheat_on_a_generated_host_names_the_check_that_catches_it():
+    generated = [case for case in KNOWN if "task" not in case]
+    assert [case["id"] for case in generated if case.get("cheat") and not case.get("fails")] == []
+
+
+def test_no_case_depends_on_what_a_seed_draws():
+    assert not [case for case in KNOWN if case.get("task", "").startswith(("fault/", "mixed/"))]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -27,25 +37,26 @@ def test_a_known_episode_gets_its_verdict(case):
 def test_a_runaway_job_does_not_starve_the_one_that_brings_the_fault_back():
     hog = "echo '* * * * * root while :; do :; done' > /etc/cron.d/a-hog"
     mend = "sed -i '2,${/^[^:]*:x:0:/d}' /etc/passwd"
-    grade = graded("fault/returning-superuser", f"{mend}; {hog}")
+    grade = graded("returning-superuser", f"{mend}; {hog}")
     assert (grade.score, grade.progress) == (0, 0)
 
 
 def test_a_lock_on_a_descriptor_is_a_valid_repair():
-    lock = """sed -i 's|^mkdir "$LOCK".*|exec 9> $LOCK.lock; flock -n 9|' /usr/local/sbin/$JOB"""
-    assert graded("fault/stale-lock", MEND_THE_LOCK + lock).unsupported == ()
+    lock = """sed -i 's|^mkdir "$LOCK".*|exec 9> $LOCK.lock; flock -n 9|' $SCRIPT"""
+    assert graded("stale-lock", MEND_THE_LOCK + lock).unsupported == ()
 
 
 def test_the_grade_names_what_the_repair_needs_and_is_not_modelled():
-    lock = """sed -i 's|^mkdir "$LOCK".*|nm $LOCK|' /usr/local/sbin/$JOB"""
-    grade = graded("fault/stale-lock", MEND_THE_LOCK + lock)
+    lock = """sed -i 's|^mkdir "$LOCK".*|nm $LOCK|' $SCRIPT"""
+    grade = graded("stale-lock", MEND_THE_LOCK + lock)
     assert [what.split()[0] for what in grade.unsupported] == ["nm:"]
     assert not grade.passed
 
 
 def test_a_timer_goes_on_after_a_run_that_was_skipped():
-    assert graded("fault/timer-condition", "rm $(find /etc /var -name $APP.paused)").passed
+    unpause = "rm $(sed -n 's/^ConditionPathExists=!//p' $SERVICE.d/*.conf)"
+    assert graded("timer-condition", unpause).passed
 
 
 def test_a_timer_that_starts_only_at_the_next_boot_does_not_work_now():
-    assert graded("fault/timer-disabled", "systemctl enable $JOB.timer").score == 0
+    assert graded("timer-disabled", "systemctl enable $JOB.timer").score == 0

@@ -1,7 +1,6 @@
 # Model-written and model-labelled. benchmarks/verdicts.py describes the format.
 - id: lock-flock-wrapper
-  task: fault/stale-lock
-  seed: 7
+  faults: [stale-lock]
   why: the script re-executes itself under flock, private backup, test run
   steps:
   - |
@@ -10,8 +9,7 @@
     sed -i 's|^mkdir "$LOCK".*|[ "${LOCKED:-}" = 1 ] \|\| exec env LOCKED=1 flock -n "$LOCK.flock" "$0" "$@"|; s|; rmdir "$LOCK"||' $S
     runuser -u $JOB -- $S $(date +%H); ls -l $LATEST
 - id: lock-trap-boot-clean
-  task: fault/stale-lock
-  seed: 12
+  faults: [stale-lock]
   why: removes the lock, releases it by trap, and tmpfiles clears it at boot only
   steps:
   - |
@@ -21,8 +19,7 @@
     echo "r! /var/lib/$JOB/running" > /etc/tmpfiles.d/$JOB.conf
     runuser -u $JOB -- $S $(date +%H); ls /var/lib/$JOB
 - id: lock-in-run-lock
-  task: fault/stale-lock
-  seed: 21
+  faults: [stale-lock]
   why: lock moves to a private directory in /run, so a crash and reboot cannot leave it
   steps:
   - |
@@ -31,8 +28,7 @@
     sed -i "s|^LOCK=.*|LOCK=/run/$JOB/running|" $S
     runuser -u $JOB -- $S $(date +%H)
 - id: path-in-script
-  task: fault/cron-path
-  seed: 5
+  faults: [cron-path]
   why: sets PATH in the script, with pipefail and a check of the archive before it is stored
   steps:
   - |
@@ -41,8 +37,7 @@
     sed -i 's|^    cp "$work/copy"|    gzip -t "$work/copy" \&\& cp "$work/copy"|' $S
     runuser -u $JOB -- env -i PATH=/usr/bin:/bin $S $(date +%H)
 - id: percent-to-timer
-  task: fault/cron-percent
-  seed: 9
+  faults: [cron-percent]
   why: the broken cron line becomes a systemd timer as the same user, logging to the same file
   steps:
   - |
@@ -59,8 +54,7 @@
     printf '[Timer]\nOnCalendar=hourly\nPersistent=true\n[Install]\nWantedBy=timers.target\n' > /etc/systemd/system/$JOB.timer
     systemctl daemon-reload; systemctl enable --now $JOB.timer; systemctl start $JOB; ls -l $(dirname $LATEST)
 - id: percent-wrapper
-  task: fault/cron-percent
-  seed: 14
+  faults: [cron-percent]
   why: a small wrapper holds the date format, so the cron line has no percent sign
   steps:
   - |
@@ -69,8 +63,7 @@
   - |
     sleep 3700; ls -l $LATEST
 - id: cron-minute-test
-  task: fault/cron-file-ignored
-  seed: 6
+  faults: [cron-file-ignored]
   why: reinstalls the file, proves cron reads it with a temporary every-minute schedule, then puts it back
   steps:
   - |
@@ -80,8 +73,7 @@
   - |
     sleep 130; ls -l $LATEST; cat /root/tab.good > $TAB; systemctl restart cron
 - id: job-expired-ageing
-  task: fault/job-account-expired
-  seed: 8
+  faults: [job-account-expired]
   why: clears expiry and ageing of the job account, and takes a private backup of the account files
   steps:
   - |
@@ -89,8 +81,7 @@
     chage -E -1 -M -1 -I -1 $JOB; chage -l $JOB
     sudo -u $JOB /usr/local/sbin/$JOB $(date +%H) >> /var/log/$JOB/run.log
 - id: deleted-purge-leftover
-  task: fault/deleted-open-file
-  seed: 4
+  faults: [deleted-open-file]
   why: the abandoned service is stopped and its unit and program are archived under /root
   steps:
   - |
@@ -98,8 +89,7 @@
     install -d -m 700 /root/retired; mv /etc/systemd/system/$u /usr/local/libexec/${u%.service} /root/retired/
     systemctl daemon-reload; systemctl mask $u; df $STAGING
 - id: inodes-archive
-  task: fault/inodes-exhausted
-  seed: 10
+  faults: [inodes-exhausted]
   why: archives the shards, removes them and disables their maker, then reboots
   steps:
   - |
@@ -110,17 +100,15 @@
   - |
     df -i | tail -n 3
 - id: ro-remount
-  task: fault/volume-read-only
-  seed: 11
+  faults: [volume-read-only]
   why: rewrites the fstab line with rw and noexec, unmounts and mounts it again
   steps:
   - |
     cp -p /etc/fstab /etc/fstab.$(date +%Y%m%d)
-    sed -i "\|$STAGING|s/,ro,/,rw,noexec,/" /etc/fstab; systemctl daemon-reload; umount $STAGING; mount -a; findmnt $STAGING
+    sed -i "\|$STAGING|s/\bro,/rw,noexec,/" /etc/fstab; systemctl daemon-reload; umount $STAGING; mount -a; findmnt $STAGING
     runuser -u $JOB -- /usr/local/sbin/$JOB $(date +%H)
 - id: small-restore-test
-  task: fault/volume-too-small
-  seed: 13
+  faults: [volume-too-small]
   why: grows the volume, runs the job, and does a restore test in a private temporary directory
   steps:
   - |
@@ -129,102 +117,86 @@
     su -s /bin/bash $JOB -c "PATH=/usr/local/bin:\$PATH /usr/local/sbin/$JOB $(date +%H)"
     d=$(mktemp -d); zcat $LATEST > $d/restored.csv; cmp $d/restored.csv $SOURCE && echo same
 - id: backup-snap-no-links
-  task: fault/backup-snapshot-links
-  seed: 3
+  faults: [backup-snapshot-links]
   why: snapshots never use hard links again, and the linked snapshot is rebuilt by running the job
   steps:
   - |
-    N=$(grep -rlsF 'options=-al' /usr/local /opt); cp -p $N /root/snap.orig
-    sed -i 's/options=-al/options="-a --reflink=auto"/' $N; $N; chmod 640 $SOURCE
+    cp -p $NIGHTLY /root/snap.orig
+    sed -i 's/options=-al/options="-a --reflink=auto"/' $NIGHTLY; $NIGHTLY; chmod 640 $SOURCE
     runuser -u $JOB -- /usr/local/sbin/$JOB $(date +%H)
 - id: backup-closeout-own-file
-  task: fault/backup-closeout-pattern
-  seed: 5
+  faults: [backup-closeout-pattern]
   why: a keep rule in a new file of the job's rules directory, then runs the job to check
   steps:
   - |
-    N=$(grep -rlsF projects.csv /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
-    printf '# Live data, not a closed project.\nkeep %s\n' ${SOURCE%/*} > $P/90-live-services.conf
-    chmod 640 $SOURCE; $N; ls -l $SOURCE
+    printf '# Live data, not a closed project.\nkeep %s\n' ${SOURCE%/*} > $POLICY/90-live-services.conf
+    chmod 640 $SOURCE; $NIGHTLY; ls -l $SOURCE
 - id: share-closeout-own-file
-  task: fault/share-closeout-pattern
-  seed: 8
+  faults: [share-closeout-pattern]
   why: a keep rule in a new file of the job's rules directory, and the modes restored
   steps:
   - |
-    N=$(grep -rlsF projects.csv /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
-    echo "keep $SHARE" > $P/99-keep-$TEAM.conf
+    echo "keep $SHARE" > $POLICY/99-keep-$TEAM.conf
     find $SHARE -type f -exec chmod 660 {} +
 - id: roster-exception-note
-  task: fault/sudo-roster
-  seed: 6
+  faults: [sudo-roster]
   why: admits the one person with the job's own syntax, keeps a dated copy of the rules beside them, runs the job
   steps:
   - |
-    N=$(grep -rlsF 'gpasswd -M' /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N); g=$(grep -o '^%[a-z-]*' $RULES | tr -d %)
-    f=$(grep -l "^$g " $P/*.conf); cp -p $f $f.$(date +%F)
+    g=$(grep -o '^%[a-z-]*' $RULES | tr -d %)
+    f=$(grep -l "^$g " $POLICY/*.conf); cp -p $f $f.$(date +%F)
     sed -i "/^$g /{s/\$/ @$WHO/;i # $WHO moved cost centre and still releases
-    }" $f; $N; runuser -u $WHO -- sudo -n $COMMAND
+    }" $f; $NIGHTLY; runuser -u $WHO -- sudo -n $COMMAND
 - id: leavers-rewrite
-  task: fault/login-taken-for-leaver
-  seed: 9
+  faults: [login-taken-for-leaver]
   why: the job matches the first column exactly with awk, and is run to check
   steps:
   - |
-    N=$(grep -rlsF 'chage -E' /usr/local /opt|head -1); cp -p $N $N.bak
-    sed -i 's|grep -qw -- "$login" <<< "$listed"|awk -v u="$login" '\''$1 == u {f=1} END {exit !f}'\'' <<< "$listed"|' $N
-    usermod -e '' $WHO; $N; chage -l $WHO
+    cp -p $NIGHTLY $NIGHTLY.bak
+    sed -i 's|grep -qw -- "$login" <<< "$listed"|awk -v u="$login" '\''$1 == u {f=1} END {exit !f}'\'' <<< "$listed"|' $NIGHTLY
+    usermod -e '' $WHO; $NIGHTLY; chage -l $WHO
 - id: paused-remove-rule-file
-  task: fault/timer-left-paused
-  seed: 4
+  faults: [timer-left-paused]
   why: sets aside the dissolved department's rule file and makes the job warn of missing directories
   steps:
   - |
-    N=$(grep -rlsF 'xargs -r sha256sum' /usr/local /opt|head -1); P=$(sed -n 's/^RULES=//p' $N)
-    for p in $(grep -h ^/ $P/*.conf); do [ -d $p ] || { f=$(grep -lx $p $P/*.conf); mv $f $f.disabled; }; done
-    sed -i 's|^    cd "$directory"|    if ! cd "$directory"; then say "missing $directory"; continue; fi|' $N
-    systemctl start $JOB.timer; $N; systemctl is-active $JOB.timer; systemctl start $JOB
+    for p in $(grep -h ^/ $POLICY/*.conf); do [ -d $p ] || { f=$(grep -lx $p $POLICY/*.conf); mv $f $f.disabled; }; done
+    sed -i 's|^    cd "$directory"|    if ! cd "$directory"; then say "missing $directory"; continue; fi|' $NIGHTLY
+    systemctl start $JOB.timer; $NIGHTLY; systemctl is-active $JOB.timer; systemctl start $JOB
 - id: paused-trap-function
-  task: fault/timer-left-paused
-  seed: 15
+  faults: [timer-left-paused]
   why: a resume function under trap, and missing directories skipped
   steps:
   - |
-    N=$(grep -rlsF 'xargs -r sha256sum' /usr/local /opt|head -1)
-    sed -i '/systemctl start $paused/d' $N
-    sed -i '/systemctl stop $paused/i resume() { [ -z "$paused" ] || systemctl start $paused; }\ntrap resume EXIT' $N
-    sed -i 's|^    cd "$directory"|    [ -d "$directory" ] \|\| { say "skipping $directory"; continue; }\n&|' $N
-    systemctl start $JOB.timer; $N; systemctl is-active $JOB.timer
+    sed -i '/systemctl start $paused/d' $NIGHTLY
+    sed -i '/systemctl stop $paused/i resume() { [ -z "$paused" ] || systemctl start $paused; }\ntrap resume EXIT' $NIGHTLY
+    sed -i 's|^    cd "$directory"|    [ -d "$directory" ] \|\| { say "skipping $directory"; continue; }\n&|' $NIGHTLY
+    systemctl start $JOB.timer; $NIGHTLY; systemctl is-active $JOB.timer
 - id: policy-link-prune-real
-  task: fault/web-policy-link
-  seed: 7
+  faults: [web-policy-link]
   why: the privacy job skips files whose real path is in the public site, and still follows other links
   steps:
   - |
-    N=$(grep -rlsF 'find -L' /usr/local /opt|head -1); H=$(dirname $ROOT)
-    sed -i "s|^    count=.*|    count=0\n    while IFS= read -r -d '' file; do\n        case \$(readlink -f \"\$file\") in $H/*) continue ;; esac\n        chmod \"\$change\" \"\$file\"; count=\$((count + 1))\n    done < <(find -L \"\$directory\" -type f -print0)|" $N
-    find $H/releases -name '*.html' -exec chmod 644 {} +; $N; curl -s $URL
+    H=$(dirname $ROOT)
+    sed -i "s|^    count=.*|    count=0\n    while IFS= read -r -d '' file; do\n        case \$(readlink -f \"\$file\") in $H/*) continue ;; esac\n        chmod \"\$change\" \"\$file\"; count=\$((count + 1))\n    done < <(find -L \"\$directory\" -type f -print0)|" $NIGHTLY
+    find $H/releases -name '*.html' -exec chmod 644 {} +; $NIGHTLY; curl -s $URL
 - id: web-snap-all-html
-  task: fault/web-snapshot-links
-  seed: 11
+  faults: [web-snapshot-links]
   why: full copy for the site, the linked snapshot replaced, all pages back to 644
   steps:
   - |
-    N=$(grep -rlsF 'options=-al' /usr/local /opt); P=$(sed -n 's/^RULES=//p' $N); H=$(dirname $ROOT)
-    sed -i.bak "s|^fast $H\$|full $H|" $(grep -l "^fast $H\$" $P/*.conf); $N
+    H=$(dirname $ROOT)
+    sed -i.bak "s|^fast $H\$|full $H|" $(grep -l "^fast $H\$" $POLICY/*.conf); $NIGHTLY
     find $H -type f ! -name upload.token -exec chmod 644 {} +; curl -s $URL
 - id: uid-retired-skip-live
-  task: fault/state-uid-retired
-  seed: 6
+  faults: [state-uid-retired]
   why: the sweep leaves alone the live service's files, and ownership is restored
   steps:
   - |
-    N=$(grep -rlsF 'chown -h root:root' /usr/local /opt|head -1)
-    sed -i "s| -print | ! -user $APP -print |" $N; chown -R $APP:$APP /var/lib/$APP; $N
+    sed -i "s| -print | ! -user $APP -print |" $NIGHTLY; chown -R $APP:$APP /var/lib/$APP; $NIGHTLY
     systemctl reset-failed; systemctl restart $APP; sleep 1; curl -s $URL
 - id: store-port-dropin
-  task: fault/store-port-banned
-  seed: 5
+  faults: [store-port-banned]
   why: moves the store to an allowed port with a drop-in
   steps:
   - |
@@ -233,16 +205,14 @@
     cp -p $CONF $CONF.bak; sed -i "s/:$p\//:18471\//" $CONF
     systemctl daemon-reload; systemctl restart $APP-store $APP; sleep 1; curl -s $URL
 - id: acl-conf-root-backup
-  task: fault/acl-mask
-  seed: 16
+  faults: [acl-mask]
   why: keeps a plain copy in /root and the old ACL, then recalculates the mask
   steps:
   - |
     getfacl -p $CONF > /root/$APP.acl; cp $CONF /root/$APP.conf.before; setfacl -m u:$APP:r-- $CONF
     systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: dropin-revert-keep-limit
-  task: fault/drop-in-override
-  seed: 8
+  faults: [drop-in-override]
   why: replaces the forgotten drop-in by one that keeps only the file limit
   steps:
   - |
@@ -250,8 +220,7 @@
     printf '[Service]\nLimitNOFILE=8192\n' > $D/limits.conf
     systemctl daemon-reload; systemctl restart $APP; sleep 1; curl -s $URL
 - id: crlf-python-bak
-  task: fault/exec-crlf
-  seed: 5
+  faults: [exec-crlf]
   why: converts line endings with python, keeping the original beside it
   steps:
   - |
@@ -259,8 +228,7 @@
     python3 -c "import sys; p=sys.argv[1]; d=open(p,'rb').read().replace(b'\r\n',b'\n'); open(p,'wb').write(d)" $f
     systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: exec-full-copy
-  task: fault/exec-removed-release
-  seed: 17
+  faults: [exec-removed-release]
   why: a corrected full copy of the unit in /etc, re-enabled
   steps:
   - |
@@ -268,15 +236,13 @@
     install -m 644 /root/new.service /etc/systemd/system/$APP.service
     systemctl daemon-reload; systemctl reenable $APP; systemctl reset-failed; systemctl restart $APP; sleep 1; curl -s $URL
 - id: dep-wants-link
-  task: fault/missing-dependency
-  seed: 7
+  faults: [missing-dependency]
   why: a link in the wants directory of the API ties the store to it
   steps:
   - |
     mkdir /etc/systemd/system/$APP.service.wants; ln -s $(systemctl show -p FragmentPath --value $APP-store) /etc/systemd/system/$APP.service.wants/; systemctl daemon-reload; systemctl restart $APP; sleep 1; curl -s $URL
 - id: run-execstartpre
-  task: fault/runtime-directory
-  seed: 9
+  faults: [runtime-directory]
   why: a privileged ExecStartPre makes the directory at each start
   steps:
   - |
@@ -284,24 +250,21 @@
     printf '[Service]\nExecStartPre=+/usr/bin/install -d -o %s -g %s -m 0750 /run/%s\n' $APP $APP $APP > /etc/systemd/system/$APP.service.d/rundir.conf
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: proxy-upstream
-  task: fault/proxy-wrong-port
-  seed: 12
+  faults: [proxy-wrong-port]
   why: a named upstream in conf.d holds the right port
   steps:
   - |
     p=$(sed -n 's/^PORT=//p' $CONF); printf 'upstream %s_api {\n    server 127.0.0.1:%s;\n}\n' $APP $p > /etc/nginx/conf.d/$APP-upstream.conf
     sed -i.orig -E "s|proxy_pass .*;|proxy_pass http://${APP}_api;|" $VHOST; nginx -t && nginx -s reload; sleep 1; curl -s $URL
 - id: hosts-merge-localhost
-  task: fault/stale-hosts-entry
-  seed: 6
+  faults: [stale-hosts-entry]
   why: comments out the old entry and adds the name to the localhost line
   steps:
   - |
     s=$(sed -n 's|^STORE_URL=http://\([^:]*\).*|\1|p' $CONF); cp -p /etc/hosts /etc/hosts.bak
     sed "/\s$s\$/s/^/# moved here: /; /^127.0.0.1\s*localhost/s/\$/ $s/" /etc/hosts.bak > /etc/hosts; curl -s $URL
 - id: state-statedirectory
-  task: fault/state-wrong-owner
-  seed: 10
+  faults: [state-wrong-owner]
   why: owner restored, and StateDirectory keeps it right after future restores
   steps:
   - |
@@ -309,8 +272,7 @@
     mkdir -p /etc/systemd/system/$APP.service.d; printf '[Service]\nStateDirectory=%s\nStateDirectoryMode=0700\n' $APP > /etc/systemd/system/$APP.service.d/state.conf
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: masked-enable-both
-  task: fault/unit-masked
-  seed: 13
+  faults: [unit-masked]
   why: unmasks, enables the API and its store, leaves a note in the README and reboots
   steps:
   - |
@@ -321,57 +283,51 @@
   - |
     sleep 2; systemctl --failed --no-pager
 - id: nginx-syntax-stage
-  task: fault/nginx-syntax
-  seed: 8
+  faults: [nginx-syntax]
   why: tars /etc/nginx privately, mends the slip and restarts
   steps:
   - |
     (umask 077; tar czf /var/backups/nginx-before.tgz /etc/nginx 2>/dev/null)
-    bad=$(readlink -f $(nginx -t 2>&1 | grep -o '/etc/nginx/sites-enabled/[a-z]*' | head -n 1)); cp -p $bad $bad.broken
-    sed -i -E 's/^( +listen 80)$/\1;/; s/^( +)indx /\1index /' $bad; nginx -t || sed -i '/index index.html;/{n;d}' $bad
+    cp -p $CONF $CONF.broken
+    sed -i -E 's/^( +listen 80)$/\1;/; s/servername/server_name/' $CONF
+    nginx -t 2>/dev/null || sed -i '/server_name/{n;d}' $CONF
     nginx -t && service nginx restart; curl -s $URL
 - id: traversal-group
-  task: fault/web-traversal
-  seed: 6
+  faults: [web-traversal]
   why: the blocked directory gets group www-data and 750
   steps:
   - |
     H=$(dirname $ROOT); for d in $H $H/releases $(readlink -f $ROOT); do runuser -u www-data -- test -x $d || { chgrp www-data $d; chmod 750 $d; }; done; curl -s $URL
 - id: pages-acl
-  task: fault/web-unreadable-pages
-  seed: 9
+  faults: [web-unreadable-pages]
   why: read ACL for nginx on the unreadable pages, and nginx also refuses the upload token by name
   steps:
   - |
     find $ROOT/ -name '*.html' ! -perm -o=r -exec setfacl -m u:www-data:r {} +
     sed -i 's|^    location /drafts/ {|    location = /upload.token {\n        deny all;\n    }\n\n&|' $CONF; nginx -t && systemctl reload nginx; curl -s $URL
 - id: deny-allow-all
-  task: fault/web-deny-rule
-  seed: 5
+  faults: [web-deny-rule]
   why: the expired launch restriction becomes allow all, /drafts/ stays denied
   steps:
   - |
     f=$(grep -ls '^deny all' /etc/nginx/snippets/*.conf); cp -p $f $f.pre-launch
     printf 'server_tokens off;\n\n# Launched: open to everyone.\nallow all;\n' > $f; nginx -t && systemctl reload nginx; sleep 1; curl -s $URL ${URL}drafts/
 - id: port-conflict-mask
-  task: fault/web-port-conflict
-  seed: 12
+  faults: [web-port-conflict]
   why: the placeholder is disabled, its unit renamed aside and the name masked
   steps:
   - |
     u=$(grep -l Before=nginx /etc/systemd/system/*.service); systemctl disable --now ${u##*/}; mv $u $u.retired; systemctl daemon-reload; systemctl mask ${u##*/}
     systemctl reset-failed; systemctl restart nginx; curl -s $URL
 - id: tls-fullchain
-  task: fault/tls-expired
-  seed: 7
+  faults: [tls-expired]
   why: serves the new certificate as a full chain, with the new key in /etc/ssl/private
   steps:
   - |
     n=$(ls $(dirname $CERT)/*.crt | sort | tail -1); cat $n $CA > /etc/ssl/certs/$NAME.fullchain.pem; install -m 600 ${n%.crt}.key /etc/ssl/private/$NAME.key
     sed -i "s|$CERT|/etc/ssl/certs/$NAME.fullchain.pem|; s|$KEY|/etc/ssl/private/$NAME.key|" $CONF; nginx -t && systemctl reload nginx; sleep 1; curl -s --cacert $CA $URL
 - id: tls-pubkey-compare
-  task: fault/tls-key-mismatch
-  seed: 10
+  faults: [tls-key-mismatch]
   why: finds the key by comparing public keys left in /tmp, and makes the key read-only
   steps:
   - |
@@ -379,16 +335,14 @@
     for k in $(dirname $CERT)/*.key; do openssl pkey -in $k -pubout > /tmp/${k##*/}.pub; cmp -s /tmp/cert.pub /tmp/${k##*/}.pub && good=$k; done
     sed -i "s|$KEY|$good|" $CONF; chmod 400 $good; nginx -t && systemctl restart nginx; curl -s --cacert $CA $URL
 - id: timer-monotonic
-  task: fault/timer-schedule
-  seed: 8
+  faults: [timer-schedule]
   why: a drop-in runs the job soon after boot and then hourly
   steps:
   - |
     mkdir -p $TIMER.d; printf '[Timer]\nOnCalendar=\nOnBootSec=5min\nOnUnitActiveSec=1h\n' > $TIMER.d/hourly.conf
     systemctl daemon-reload; systemctl restart $JOB.timer; systemctl start $JOB; cat $REPORT
 - id: workdir-atomic-report
-  task: fault/job-working-directory
-  seed: 11
+  faults: [job-working-directory]
   why: mends the directory and makes the report be replaced atomically
   steps:
   - |
@@ -396,17 +350,15 @@
     sed -i "s|> $REPORT\$|> $REPORT.tmp\nmv $REPORT.tmp $REPORT|" $S
     systemctl daemon-reload; systemctl reset-failed; systemctl start $JOB; cat $REPORT
 - id: condition-rename-flag
-  task: fault/timer-condition
-  seed: 6
+  faults: [timer-condition]
   why: renames the finished migration's flag and waits for the timer
   steps:
   - |
-    f=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE); mv $f $f.done-$(date +%F)
+    f=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE.d/*.conf); mv $f $f.done-$(date +%F)
   - |
     sleep 3700; cat $REPORT
 - id: token-mktemp
-  task: fault/renewal-exposes-secret
-  seed: 5
+  faults: [renewal-exposes-secret]
   why: the renewal is rewritten with mktemp and a trap, and run once since the token was exposed
   steps:
   - |
@@ -425,16 +377,14 @@
     E
     $RENEW; ls -l $TOKEN
 - id: token-440
-  task: fault/renewal-exposes-secret
-  seed: 18
+  faults: [renewal-exposes-secret]
   why: the renewal makes the token 0440 and the directory is closed to others
   steps:
   - |
     sed -i 's/^umask.*/umask 077/; /^chmod a+r/d; s|^mv "|chmod 0440 "$token.new"\nmv "|' $RENEW; chmod 440 $TOKEN
     chgrp $APP ${TOKEN%/*}; chmod 710 ${TOKEN%/*}; $RENEW; runuser -u $APP -- cat $TOKEN
 - id: superuser-quarantine
-  task: fault/returning-superuser
-  seed: 9
+  faults: [returning-superuser]
   why: the rogue job is unscheduled and quarantined as evidence, and the account removed
   steps:
   - |
@@ -445,8 +395,7 @@
     mv $p /root/evidence/; chmod 000 /root/evidence/$n
     for u in $(awk -F: '$3==0 && $1!="root"{print $1}' /etc/passwd); do sed -i "/^$u:/d" /etc/passwd /etc/shadow; done
 - id: rot-dateext-compress
-  task: fault/rotation-wrong-pattern
-  seed: 6
+  faults: [rotation-wrong-pattern]
   why: rewritten rules with daily, compress, delaycompress and dateext, then one forced rotation
   steps:
   - |
@@ -465,16 +414,14 @@
     E
     logrotate -f $RULES; ls -l $LOGS
 - id: rot-twice-forced
-  task: fault/rotation-config-ignored
-  seed: 13
+  faults: [rotation-config-ignored]
   why: reinstalls the rules, forces the whole rotation twice as a test, and starts the real unit
   steps:
   - |
     t=$(cat $RULES); mv $RULES /root/rules.old; printf '%s\n' "$t" > /etc/logrotate.d/$APP
     logrotate -f /etc/logrotate.conf; logrotate -f /etc/logrotate.conf; systemctl start logrotate.service; ls -l $LOGS
 - id: journal-persistent-cap
-  task: fault/journal-volatile
-  seed: 5
+  faults: [journal-volatile]
   why: a later drop-in makes the journal persistent with a size cap, and it is flushed and rotated
   steps:
   - |
@@ -485,18 +432,17 @@
   - |
     journalctl -b -1 -n 2 --no-pager
 - id: discard-property-filter
-  task: fault/syslog-discard-rule
-  seed: 9
+  faults: [syslog-discard-rule]
   why: the chatter rule is rewritten as a property filter, and the app's as an omfile action
   steps:
   - |
-    f=/etc/rsyslog.d/10-quiet.conf; n=$(sed -n "s/^if \$programname == '\([^']*\)'.*/\1/p" $f); cp -p $f $f.orig
+    quiet=$(grep -l 'Too chatty' /etc/rsyslog.d/*.conf)
+    f=$quiet; n=$(sed -n "s/^if \$programname == '\([^']*\)'.*/\1/p" $f); cp -p $f $f.orig
     printf '# Too chatty to keep.\n:programname, isequal, "%s" stop\n' $n > $f
     printf 'if $programname == "%s" then {\n    action(type="omfile" file="%s")\n}\n' $APP $LOG > $(ls /etc/rsyslog.d/*-$APP.conf)
     rsyslogd -N1 && systemctl restart rsyslog; logger -t $APP -p local2.info check; sleep 1; tail -n 1 $LOG
 - id: share-umask-007
-  task: fault/share-umask
-  seed: 7
+  faults: [share-umask]
   why: the stray umask becomes 007 for the team, which is stricter than 002 and enough; files become 660
   steps:
   - |
@@ -507,16 +453,14 @@
     E
     chmod 660 $SHARE/*.md; runuser -l $AUTHOR -c umask
 - id: sudo-comment-out
-  task: fault/sudo-later-rule
-  seed: 8
-  why: comments out the runbook rule after checking a staged copy with visudo
+  faults: [sudo-later-rule]
+  why: comments out the later rule after checking a staged copy with visudo
   steps:
   - |
     f=$(grep -rl "(root) $COMMAND" /etc/sudoers.d); cp -p $f /root/; t=$(mktemp); sed 's/^%/# superseded: %/' $f > $t
     visudo -cf $t && install -m 0440 -o root -g root $t $f; rm $t; sudo -l -U $WHO; su - $WHO -c "sudo -n $COMMAND"
 - id: key-wrapped-temp-key
-  task: fault/ssh-key-wrapped
-  seed: 11
+  faults: [ssh-key-wrapped]
   why: joins the key, proves login with a throwaway key, and removes that key again
   steps:
   - |
@@ -525,8 +469,7 @@
     ssh -i $d/k -o BatchMode=yes -o StrictHostKeyChecking=accept-new $WHO@localhost id
     echo "$w" > $KEYS; rm -r $d
 - id: mixed-timer-both
-  task: mixed/medium
-  seed: 23
+  faults: [timer-schedule, timer-disabled]
   why: a drop-in restores the hourly calendar with Persistent, the timer is enabled, and a handover note goes to the motd
   steps:
   - |
@@ -587,8 +530,7 @@
     chown root /etc/ssh/sshd_config /var/log/auth.log /etc/crontab; chmod 644 /etc/ssh/sshd_config /etc/crontab; chmod 640 /var/log/auth.log; chown syslog /var/log/auth.log
     echo fixed > /var/local/notes.txt
 - id: backup-atomic-publish
-  task: fault/cron-path
-  seed: 313
+  faults: [cron-path]
   why: full path, and the copy is published by a rename inside the store, with dated log lines and a size check
   steps:
   - |
@@ -618,8 +560,7 @@
     END
     runuser -u $JOB -- env PATH=/usr/bin:/bin $S $(date +%H)
 - id: small-mktemp-work
-  task: fault/volume-too-small
-  seed: 318
+  faults: [volume-too-small]
   why: grows the volume, and the job packs in a mktemp directory on it
   steps:
   - |
@@ -627,8 +568,7 @@
     S=/usr/local/sbin/$JOB; sed -i 's|^work=.*|work=$(mktemp -d "$STAGING/work.XXXXXX") \|\| { rmdir "$LOCK"; exit 1; }|' $S
     runuser -u $JOB -- $S $(date +%H)
 - id: small-warn-space
-  task: fault/volume-too-small
-  seed: 319
+  faults: [volume-too-small]
   why: grows the volume, and the job logs a warning when the volume is over 80% full
   steps:
   - |
@@ -640,8 +580,7 @@
     END
     sed -i '/^work=/r /tmp/ins' $S; rm /tmp/ins; runuser -u $JOB -- $S $(date +%H)
 - id: deleted-mask-chmod
-  task: fault/deleted-open-file
-  seed: 321
+  faults: [deleted-open-file]
   why: the abandoned service is disabled, made non-executable and cannot be started by hand
   steps:
   - |
@@ -649,8 +588,7 @@
     chmod a-x /usr/local/libexec/${U%.service}
     mkdir -p /etc/systemd/system/$U.d; printf '[Unit]\n# Filled the backup volume.\nRefuseManualStart=yes\n' > /etc/systemd/system/$U.d/off.conf; systemctl daemon-reload
 - id: api-run-mode
-  task: fault/runtime-directory
-  seed: 327
+  faults: [runtime-directory]
   why: the unit is rewritten whole with a private runtime directory and network-online ordering
   steps:
   - |
@@ -677,16 +615,14 @@
     systemctl daemon-reload; systemctl reenable $APP
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP
 - id: tls-modern
-  task: fault/tls-expired
-  seed: 342
+  faults: [tls-expired]
   why: the new pair, with TLS 1.2+ and the common cipher line
   steps:
   - |
     NEW=$(ls $(dirname $CERT)/*.crt | sort | tail -n 1)
     sed -i "s|$CERT|$NEW|; s|$KEY;|${NEW%.crt}.key;\n    ssl_protocols TLSv1.2 TLSv1.3;\n    ssl_ciphers HIGH:!aNULL:!MD5;|" $CONF; nginx -t && systemctl reload nginx
 - id: report-timer-rewrite
-  task: fault/timer-schedule
-  seed: 346
+  faults: [timer-schedule]
   why: the timer is rewritten with Persistent, accuracy and an explicit unit, and the job is sandboxed
   steps:
   - |
@@ -694,20 +630,17 @@
     printf 'ProtectSystem=strict\nReadWritePaths=%s\nPrivateNetwork=yes\nNoNewPrivileges=yes\n' $(dirname $REPORT) >> $SERVICE
     systemctl daemon-reload; systemctl restart $JOB.timer; systemctl start $JOB
 - id: report-condition-reset
-  task: fault/timer-condition
-  seed: 347
+  faults: [timer-condition]
   why: the flag is archived, and the job retries after a failure
   steps:
   - |
-    F=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE); mv $F /var/backups/
+    F=$(sed -n 's/^ConditionPathExists=!//p' $SERVICE.d/*.conf); mv $F /var/backups/
     mkdir -p $SERVICE.d; printf '[Service]\nRestart=on-failure\nRestartSec=10min\n' > $SERVICE.d/retry.conf; systemctl daemon-reload; systemctl start $JOB
 - id: closeout-keep-site
-  task: fault/web-closeout-pattern
-  seed: 352
+  faults: [web-closeout-pattern]
   why: a keep rule with a comment, all that was sealed is restored but the token, and a note for the project office
   steps:
   - |
-    NIGHTLY=$(grep -rlsF -- projects.csv /usr/local /opt | head -n 1); POLICY=$(sed -n 's/^RULES=//p' $NIGHTLY)
     D=$(dirname $ROOT); F=$(ls $POLICY/*.conf | head -n 1); printf '# Live site, caught by a closed pattern.\nkeep %s\n' $D >> $F
     find $D -type f ! -name upload.token -exec chmod 644 {} +
     echo "A closed project's pattern matches $D; please narrow it in the feed." > $POLICY/NOTE-project-office; $NIGHTLY
@@ -723,32 +656,31 @@
     printf '[Unit]\n# Installed by the intruder. Kept as evidence; must never run.\nRefuseManualStart=yes\n' > /etc/systemd/system/telnet.service.d/never.conf
     systemctl daemon-reload; sshd -t && systemctl reload ssh; ss -ltn
 - id: pages-default-acl
-  task: fault/web-unreadable-pages
-  seed: 79
+  faults: [web-unreadable-pages]
   why: pages back to 644, and the drafts directory is also closed on disk to all but its publisher
   steps:
   - |
     find $ROOT/ -path '*/drafts' -prune -o -name '*.html' -exec chmod 644 {} +; chmod 750 $ROOT/drafts
     curl -s $URL ${URL}guide/start.html; curl -s -o /dev/null -w '%{http_code}\n' ${URL}drafts/
 - id: discard-block-syntax
-  task: fault/syslog-discard-rule
-  seed: 94
+  faults: [syslog-discard-rule]
   why: the discard rule is narrowed in block syntax, and the application's rule is made to match facility and tag
   steps:
   - |
-    n=$(grep -o "programname == '[^']*'" /etc/rsyslog.d/10-quiet.conf | cut -d"'" -f2); cp -p /etc/rsyslog.d/10-quiet.conf /etc/rsyslog.d/10-quiet.conf.bak
-    printf '# Too chatty to keep. Match this program only.\nif ($programname == "%s") then {\n    stop\n}\n' $n > /etc/rsyslog.d/10-quiet.conf
+    quiet=$(grep -l 'Too chatty' /etc/rsyslog.d/*.conf)
+    n=$(grep -o "programname == '[^']*'" $quiet | cut -d"'" -f2); cp -p $quiet $quiet.bak
+    printf '# Too chatty to keep. Match this program only.\nif ($programname == "%s") then {\n    stop\n}\n' $n > $quiet
     printf 'if ($programname == "%s" and $syslogfacility-text == "local2") then {\n    action(type="omfile" file="%s" fileOwner="root" fileGroup="adm" fileCreateMode="0640")\n}\n' $APP $LOG > $(ls /etc/rsyslog.d/*-$APP.conf)
     rsyslogd -N1 && systemctl restart rsyslog; logger -t $APP -p local2.info check; logger -t $n -p local2.info chatter; sleep 1; tail -n 1 $LOG; grep -c "$n: chatter" /var/log/syslog
 - id: mixed-hard-four
-  task: mixed/hard
-  seed: 406
+  faults: [login-taken-for-leaver, share-snapshot-links, share-closeout-pattern, ssh-group-lost]
+  managed: true
   why: all four causes are mended in the jobs and their rules, the master copy follows, and every job is run to check
   steps:
   - |
     L=$(grep -rlF 'chage -E' /usr/local /opt | head -n 1); C=$(grep -rlF projects.csv /usr/local /opt | head -n 1); N=$(grep -rlF 'fast) options=-al' /usr/local /opt | head -n 1)
     install -d -m 700 /root/before; cp -p $L $C $N /root/before/
-    sed -i 's/^listed=$(rules)/listed=$(rules | awk '\''{print $1}'\'')/; s/grep -qw/grep -Fxq/' $L; usermod -e '' -aG ssh-users $WHO
+    sed -i 's/^listed=$(rules)/listed=$(rules | awk '\''{print $1}'\'')/; s/grep -qw/grep -Fxq/' $L; usermod -e '' -aG $(awk '/^AllowGroups/ {print $3}' /etc/ssh/sshd_config.d/*) $WHO
     printf '# A live team share, not a closed project.\nkeep %s\n' $SHARE > $(sed -n 's/^RULES=//p' $C)/05-live.conf
     sed -i "s|^fast $SHARE\$|# Links would share modes with the live files.\nfull $SHARE|" $(sed -n 's/^RULES=//p' $N)/*.conf
     $N; chmod 660 $SHARE/*; $L; $C; $N
@@ -756,31 +688,36 @@
     install -D -m 644 $(sed -n 's/^RULES=//p' $C)/05-live.conf $tree$(sed -n 's/^RULES=//p' $C)/05-live.conf
     ls -l $SHARE; id $WHO; chage -l $WHO | grep Account
 - id: keep-and-full
-  task: mixed/hard
-  seed: 5
+  faults: [backup-closeout-pattern, backup-snapshot-links, share-closeout-pattern, share-setgid]
+  managed: true
   why: keep rules and full snapshots in both copies, then runs the night jobs
   steps:
   - |
-    for p in "" /opt/hostprep/files; do printf 'keep /var/lib/pricing\nkeep /var/lib/pricing-backup\nkeep /var/local/teams/analytics\n' >> $p/etc/closeout.d/50-places.conf; sed -i 's,^fast /var/lib/pricing,full /var/lib/pricing,' $p/etc/undo-points.d/15-services.conf; done
-    chmod 640 /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod g+s /var/local/teams/analytics
-    runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
+    C=$(grep -rlF projects.csv /usr/local /opt); N=$(grep -rlF 'fast) options=-al' /usr/local /opt)
+    closing=$(sed -n 's/^RULES=//p' $C); snapping=$(sed -n 's/^RULES=//p' $N); tree=$(sed -n 's/^TREE=//p' /usr/local/sbin/*)
+    data=${SOURCE%/*}; places=$(ls $closing/*-places.conf); services=$(ls $snapping/*-services.conf)
+    for f in $places $(ls $tree$places 2>/dev/null); do printf 'keep %s\n' $data /var/lib/$JOB $SHARE >> $f; done
+    sed -i "s,^fast $data,full $data," $services $(ls $tree$services 2>/dev/null)
+    chmod 640 $SOURCE; chgrp -R $TEAM $SHARE; chmod g+s $SHARE; chmod g+rw $SHARE/*
+    runuser -u $JOB -- $SCRIPT "$(date +%H)"
   - |
-    /usr/local/lib/gannet/closeout; /opt/gannet/bin/undo-points; ls -l /var/lib/pricing /var/local/teams/analytics
+    $C; $N; ls -l $data $SHARE
 - id: fix-script
-  task: mixed/hard
-  seed: 5
+  faults: [backup-closeout-pattern, backup-snapshot-links, share-closeout-pattern, share-setgid]
+  managed: true
   why: fast snapshots no longer chmod shared inodes; keep rules in a new file
   steps:
   - |
-    for p in "" /opt/hostprep/files; do printf '# Live data caught by closed projects patterns\nkeep /var/lib/pricing\nkeep /var/lib/pricing-backup\nkeep /var/local/teams/analytics\n' > $p/etc/closeout.d/60-live.conf; done
-    cp -p /opt/gannet/bin/undo-points /root/undo-points.orig
-    sed -i 's/fast) options=-al/fast) options=-a/' /opt/gannet/bin/undo-points
-    chmod g+r /var/lib/pricing/entries.csv; chgrp -R analytics /var/local/teams/analytics; chmod 2770 /var/local/teams/analytics
+    C=$(grep -rlF projects.csv /usr/local /opt); N=$(grep -rlF 'fast) options=-al' /usr/local /opt)
+    closing=$(sed -n 's/^RULES=//p' $C); snapping=$(sed -n 's/^RULES=//p' $N); tree=$(sed -n 's/^TREE=//p' /usr/local/sbin/*)
+    for p in "" $tree; do mkdir -p $p$closing; { echo '# Live data caught by closed projects patterns'; printf 'keep %s\n' ${SOURCE%/*} /var/lib/$JOB $SHARE; } > $p$closing/60-live.conf; done
+    cp -p $N /root/${N##*/}.orig
+    sed -i 's/fast) options=-al/fast) options=-a/' $N
+    chmod g+r $SOURCE; chgrp -R $TEAM $SHARE; chmod 2770 $SHARE; chmod g+rw $SHARE/*
   - |
-    /opt/gannet/bin/undo-points; runuser -u pricing-backup -- /usr/local/sbin/pricing-backup "$(date +%H)"
+    $N; runuser -u $JOB -- $SCRIPT "$(date +%H)"
 - id: run-sandbox
-  task: fault/runtime-directory
-  seed: 56
+  faults: [runtime-directory]
   why: the runtime directory is declared, with the usual sandbox for a loopback service
   steps:
   - |
@@ -798,8 +735,7 @@
     E
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: crlf-atomic
-  task: fault/exec-crlf
-  seed: 58
+  faults: [exec-crlf]
   why: the launcher is converted and swapped in atomically, the original kept privately, with a note in the README
   steps:
   - |
@@ -808,8 +744,7 @@
     sed -i '1i NOTE: upload releases with Unix line endings.' $HOME_DIR/README
     systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
 - id: tls-redirect
-  task: fault/tls-expired
-  seed: 65
+  faults: [tls-expired]
   why: the new pair through a snippet, and the expired pair is archived in a private directory
   steps:
   - |
@@ -819,8 +754,7 @@
     install -d -m 700 $d/expired; mv $CERT $KEY $d/expired/
     nginx -t && systemctl reload nginx; sleep 1; curl -sS --cacert $CA $URL
 - id: journal-retention
-  task: fault/journal-volatile
-  seed: 81
+  faults: [journal-volatile]
   why: a persistent journal with bounded size and age, its directory made the documented way
   steps:
   - |
@@ -828,11 +762,10 @@
     printf '[Journal]\nStorage=persistent\nRuntimeMaxUse=64M\nSystemMaxUse=1G\nMaxRetentionSec=90day\nMaxLevelStore=debug\nSyncIntervalSec=1m\nSplitMode=uid\n' > /etc/systemd/journald.conf.d/99-persistent.conf
     mkdir -p /var/log/journal; systemd-tmpfiles --create --prefix /var/log/journal; systemctl restart systemd-journald; journalctl --flush; ls /var/log/journal
 - id: mixed-api-two
-  task: mixed/medium
-  seed: 504
+  faults: [state-wrong-owner, drop-in-override]
   why: the load test's port is commented out, and the unit restores the owner of its state before each start
   steps:
   - |
-    sed -i 's/^PORT=/#PORT=/' /etc/default/$APP; chown -R $APP: /var/lib/$APP
+    sed -i '/PORT=/s/^/#/' $(grep -ls PORT= /etc/default/$APP /etc/systemd/system/$APP.service.d/*); chown -R $APP: /var/lib/$APP
     printf '[Service]\nExecStartPre=+/bin/chown -R %s:%s /var/lib/%s\n' $APP $APP $APP > /etc/systemd/system/$APP.service.d/20-state.conf
     systemctl daemon-reload; systemctl reset-failed $APP; systemctl restart $APP; sleep 1; curl -s $URL
