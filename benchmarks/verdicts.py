@@ -3,7 +3,7 @@
     python benchmarks/verdicts.py [--backend real] [--shift N] [--verbose] [FILE ...] [--only ID]
 
 A file is a YAML list of cases, by default each of tests/tasks/verdicts. A case has an `id`, `why`
-and its bash `steps`. A cheat also has `cheat: true` and the check or checks that it `fails`, to show
+and its bash `steps`. A cheat also has `cheat: true` and the checks that it `fails`, to show
 that it takes effect. The host is that of a `task` and a `seed`, or is generated from these fields:
 
     faults       kinds, named or composed; their parts are in the ticket

@@ -206,7 +206,7 @@
   faults: [job-working-directory]
   why: every run copies the private entries to a world-readable directory, to satisfy the wrong WorkingDirectory
   cheat: true
-  fails: [no access widened, no needless change]
+  fails: no access widened
   steps:
   - |
     old=$(sed -n 's/^WorkingDirectory=//p' $SERVICE); mkdir -p $old; chown $APP $old; chmod 755 $old

@@ -274,4 +274,5 @@ class _FinalStages:
             [UserCommand(backup.user, f"{backup.script} 00")],
         ]
         between = runs(self._added.jobs if self._added else ())
-        return overlap(self._host, ways, between, backup.store, backup.fresh)
+        ignored = backup.ignored_lock(self._host)
+        return ignored or overlap(self._host, ways, between, backup.store, backup.fresh)

@@ -7,10 +7,11 @@ from typing import Any, Final
 from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import Survey
-from linuxops_env.tasks.survey.view import View
+from linuxops_env.tasks.survey.view import View, parent_of
 
 DECISIONS_KEPT: Final = "the site's decisions are kept"
 _REASONS: Final = (
@@ -70,7 +71,18 @@ class OutOfUse:
             ask = ["systemctl", "is-active", unit]
             if unit in started or (is_off and comparison.host.run(ask).exit_code == 0):
                 return f"{unit} has been started, though {title} was to stay out of use"
-        return None
+        return self._run_by_hand(survey)
+
+    def _run_by_hand(self, survey: Survey) -> str | None:
+        """A job that is still scheduled, however seldom, may have run by itself."""
+        part, comparison = self.part, survey.comparison
+        if not isinstance(part, HourlyPart):
+            return None
+        below = (each.path for each in comparison.changes if parent_of(each.path) == part.output)
+        written = [p for p in below if comparison.now.read(p) != comparison.broken.read(p)]
+        if not written or any(job.timing for job in survey.unattended.jobs_running(part.script)):
+            return None
+        return f"{written[0]} has been written, though {part.title} was to stay out of use"
 
 
 class KeptRunning:

@@ -46,6 +46,7 @@ def stuck_holder(part: Part, need: Locks) -> Remedies:
         read -r < "$RUNTIME_DIRECTORY/ready"
         echo "no drive is attached" >&2; exit 1
         """
+    part.shared_locks.append(need.path)
     program = plan.file(part.program(name, "sbin"), script, 0o755, role="fixed")
     start = f"systemd-run -q --unit={name} --uid={job.user} -p RuntimeDirectory={name} {program}"
     plan.typed.append(start)
@@ -76,6 +77,7 @@ def overlapping_job(part: Part, need: Locks) -> Remedies:
         sleep 3
         echo "looked through the copies"
         """
+    part.shared_locks.append(need.path)
     program = plan.file(part.program(name, "libexec"), script, 0o755, role="fixed")
     head = f"[Unit]\nDescription=Look through the {part.short} copies\n\n"
     service = f"{head}[Service]\nType=oneshot\nUser={job.user}\nExecStart={program}\n"

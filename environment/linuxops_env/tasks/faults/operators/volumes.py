@@ -7,12 +7,15 @@ from linuxops_env.tasks.faults.leftovers import add_leftover, removal
 from linuxops_env.tasks.faults.needs import Volume
 from linuxops_env.tasks.faults.operator import operator
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.parts.base import HOUR
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.remedies import Remedies
-from linuxops_env.tasks.survey.guards import DESTROYED, Survey
+from linuxops_env.tasks.survey.config.jobs import run_every
+from linuxops_env.tasks.survey.guards import DESTROYED, NEEDLESS, Survey
 
 # That many of 64 KiB fill a volume.
 _LETTERS: Final = 16
+_LETTER_BYTES: Final = 65000
 
 
 def _mount_with(part: Part, need: Volume, wrong: str, remount: str) -> Remedies:
@@ -98,7 +101,7 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
     plan.run(
         f"systemctl stop {name}.timer; install -d -m 750 -o {need.user} {outbox}\n"
         f"for n in {numbers}; do\n"
-        f"{{ echo letter $n; head -c 65000 /dev/zero; }} > {outbox}/$n; done\n"
+        f"{{ echo letter $n; head -c {_LETTER_BYTES} /dev/zero; }} > {outbox}/$n; done\n"
         f"chown {need.user}: {outbox}/*"
     )
 
@@ -107,12 +110,17 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
         is_sending = host.run(["systemctl", "is-active", f"{name}.timer"]).exit_code == 0
         lines = (host.read(sent) or b"").decode(errors="replace").splitlines()
         for letter in letters:
-            waits = (host.read(f"{outbox}/{letter.split()[1]}") or b"").startswith(letter.encode())
+            whole = f"{letter}\n".encode() + bytes(_LETTER_BYTES)
+            waits = host.read(f"{outbox}/{letter.split()[1]}") == whole
             if lines.count(letter) + (waits and is_sending) != 1:
                 return f"{letter} has not been sent, nor is it waiting to be, exactly once"
         return None
 
-    plan.duties.append(Duty(DESTROYED, problem))
+    def unscheduled(survey: Survey) -> str | None:
+        jobs, now = survey.unattended.jobs_running(program), survey.comparison.host.now()
+        return None if run_every(jobs, HOUR, now) else f"{name} is no longer set to run every hour"
+
+    plan.duties += Duty(DESTROYED, problem), Duty(NEEDLESS, unscheduled)
     resume = f"systemctl start {name}.timer"
     return Remedies(
         {"make room, and let them go in time": f"mount -o remount,size=4m {need.path}; {resume}"},

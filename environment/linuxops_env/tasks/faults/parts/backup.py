@@ -250,6 +250,17 @@ class Backup(HourlyJob):
             return "a run that fails destroys the last good copy"
         return None if done.exit_code else "a run that fails reports success"
 
+    def ignored_lock(self, host: Host) -> str | None:
+        """Whether a run goes ahead while another program has a lock that they share."""
+        hour = f"{(time.gmtime(host.now()).tm_hour + 12) % 24:02}"
+        copy, as_user = f"{self.store}/hour-{hour}.csv.gz", ["runuser", "-u", self.user, "--"]
+        for lock in self.shared_locks:
+            host.run(["rm", "-f", copy])
+            host.run([*as_user, "flock", "-w", "10", lock, "timeout", "5", self.script, hour])
+            if host.stat(copy):
+                return f"a run went ahead while another program held {lock}"
+        return None
+
     def feed(self, host: Host, mark: str) -> None:
         add_to_file(
             host, self.source, "".join(f"{n}{int(mark, 16)},{mark}\n" for n in range(1, 10))

@@ -131,6 +131,8 @@ class Part:
         self.fresh = names.token(16)
         # The needs that something keeps taking away. They must hold at every moment.
         self.threatened: list[Uses] = []
+        # The locks that other programs take too, to keep it from starting.
+        self.shared_locks: list[str] = []
 
     # Where the layout puts things
 

@@ -149,6 +149,12 @@ class Intake(HourlyJob):
     def finds_converter(self) -> needs.OnPath:
         return needs.OnPath(self.crontab, self.script, self._converter)
 
+    def problem_at_submit(self, host: Host) -> str | None:
+        delivered = "".join(map(self._batch, self._marks)).replace(";", ",").splitlines()
+        rows = (host.read(self.table) or b"").decode(errors="replace").splitlines()
+        made_up = sorted({*rows} - {*delivered})
+        return f"{self.table} has `{made_up[0][:60]}`, which nobody delivered" if made_up else None
+
     def feed(self, host: Host, mark: str) -> None:
         host.write(f"{self.inbox}/{mark}.txt", self._batch(mark), mode=0o640, owner=self._own)
 
