@@ -1,33 +1,49 @@
 """The parts of the docs that come from the code. Run it to rewrite them."""
 
 import re
-import sys
 import textwrap
 from pathlib import Path
 
 import transcript_files
 from linuxops_env.host.sim.kernel.registry import programs
-from linuxops_env.tasks.faults.kinds import FAULTS, HELD_OUT
+from linuxops_env.tasks.faults.kinds import FAULTS, NAMES
+from linuxops_env.tasks.faults.operators import OPERATORS
 from linuxops_env.tasks.faults.parts import PARTS
+from linuxops_env.tasks.faults.space import needs_of, part_name
+from linuxops_env.tasks.suites import HELD_OUT_TASKS
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def catalogue():
-    lines = []
+    lines, points = [], {name: f"`{kind}`" for kind, name in NAMES.items()}
     for part in PARTS:
-        lines += [f"## `{part.symptom}`", "", f"Goal: {part.goal}.", ""]
-        lines += ["| Task | Area | Level | Cause |", "|---|---|---|---|"]
+        lines += [f"### `{part.symptom}`", "", f"Goal: {part.goal}.", ""]
+        lines += ["| Task | Level | Composed as | Cause |", "|---|---|---|---|"]
         for fault in (fault for fault in FAULTS if fault.part is part):
-            cause, mark = (
-                sys.modules[fault.inject.__module__].__doc__,
-                " †" * (fault.kind in HELD_OUT),
-            )
-            lines.append(
-                f"| `fault/{fault.kind}`{mark} | {fault.area} | {fault.difficulty} | {cause} |"
-            )
+            task = f"`fault/{fault.kind}`" + " †" * (f"fault/{fault.kind}" in HELD_OUT_TASKS)
+            point = points.get(fault.kind, "A story")
+            lines.append(f"| {task} | {fault.difficulty} | {point} | {fault.summary} |")
         lines.append("")
     return "\n".join(lines).rstrip()
+
+
+def operators():
+    lines = ["| Operator | Breaks | Pairs | |", "|---|---|---|---|"]
+    for name, operator in sorted(OPERATORS.items()):
+        types = ", ".join(f"`{each.__name__}`" for each in operator.types)
+        pairs = sum(operator.applies_to(n) for part in PARTS for n in needs_of(part).values())
+        lines.append(f"| `{name}` | {types} | {pairs} | {operator.summary} |")
+    return "\n".join(lines)
+
+
+def needs():
+    rows = (
+        f"| `{part_name(part)}` | {', '.join(f'`{name}`' for name in needs_of(part))} |"
+        for part in PARTS
+        if needs_of(part)
+    )
+    return "\n".join(["| Part | Needs |", "|---|---|", *rows])
 
 
 def commands():
@@ -51,7 +67,7 @@ def differences():
     return "\n".join(f"- {case.name}." for case in cases)
 
 
-PAGES = {"fault-catalogue.md": [catalogue], "shell.md": [commands, differences]}
+PAGES = {"fault-catalogue.md": [catalogue, operators, needs], "shell.md": [commands, differences]}
 
 
 def refreshed(page):

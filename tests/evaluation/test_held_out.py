@@ -7,10 +7,13 @@ import pytest
 from evaluation.support import cli, keys_in
 from linuxops_env.adapters.rollout import instances
 from linuxops_env.tasks.catalog import built_in
-from linuxops_env.tasks.faults.kinds import HELD_OUT
+from linuxops_env.tasks.suites import HELD_OUT_TASKS as HELD
 
-HELD = {f"fault/{kind}" for kind in HELD_OUT}
-ONE, OTHERS = "fault/cron-percent", {"fault/cron-path", "fault/cron-file-ignored"}
+KINDS = HELD - {"mixed/unseen"}
+ONE, OTHERS = (
+    "fault/cron-percent",
+    {"fault/cron-path", "fault/cron-file-ignored", "fault/cron-commented-out"},
+)
 
 
 def chosen(suite, tasks, **options):
@@ -21,12 +24,13 @@ def chosen(suite, tasks, **options):
 def test_a_pattern_leaves_them_out_of_training_and_says_so(pattern, caplog):
     everything = chosen(None, pattern, for_training=False)
     assert not caplog.records
-    assert everything - chosen(None, pattern) == HELD
+    assert everything - chosen(None, pattern) == (KINDS if pattern == "fault/*" else HELD)
     assert ONE in caplog.text and "name it by id" in caplog.text
 
 
 def test_an_id_or_their_suite_brings_them_in(caplog):
-    assert chosen("test-unseen", None) == chosen("test-unseen", "fault/*") == HELD
+    assert chosen("test-unseen", None) == HELD
+    assert chosen("test-unseen", "fault/*") == KINDS
     assert chosen(None, f"fault/cron-*, {ONE}") == chosen(None, [ONE, *OTHERS]) == {ONE, *OTHERS}
     assert not chosen("train", "all") & HELD
     assert not caplog.records
@@ -54,7 +58,7 @@ def test_a_run_plays_them_and_its_exports_leave_them_out(tmp_path):
     assert exported(run, "--tasks", f"{ONE},*path") == {ONE, "fault/cron-path"}
     assert ONE in cli("export", "chat", run, "--tasks", "*percent", status=2).text
     shown = cli("export", "atif", run, "--out", tmp_path / "atif").text
-    assert ONE in shown and "Wrote 2 trajectories" in shown
+    assert ONE in shown and "Wrote 3 trajectories" in shown
 
 
 @pytest.mark.parametrize("options", [("--tasks", ONE), ("--suite", "test-unseen", "--limit", 1)])

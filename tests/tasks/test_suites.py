@@ -9,8 +9,7 @@ import pytest
 
 from linuxops_env import LinuxOpsEnv, load_suite
 from linuxops_env.tasks.catalog import built_in
-from linuxops_env.tasks.faults.kinds import HELD_OUT
-from linuxops_env.tasks.suites import SUITE_NAMES, VERSION
+from linuxops_env.tasks.suites import HELD_OUT_TASKS, SUITE_NAMES, VERSION
 
 FINGERPRINTS = Path(__file__).with_name("suite_fingerprints.json")
 # What a task put on the host. Logs and programs are left out: they follow the simulation's fixes.
@@ -56,7 +55,7 @@ def test_no_instance_is_in_two_suites():
 def test_unseen_kinds_are_in_no_other_suite():
     tasks = {name: {each.task_id for each in load_suite(name).instances} for name in SUITE_NAMES}
     unseen = tasks.pop("test-unseen")
-    assert unseen == {f"fault/{kind}" for kind in HELD_OUT}
+    assert unseen == HELD_OUT_TASKS
     assert not any(unseen & others for others in tasks.values())
 
 

@@ -1,0 +1,119 @@
+"""That hosts differ, that what is meant on one is a fault on another, and that nothing tells."""
+
+import random
+import re
+
+import pytest
+
+from linuxops_env import LinuxOpsEnv
+from linuxops_env.agents.conformance import solutions_of
+from linuxops_env.agents.episodes import play
+from linuxops_env.tasks.base import TaskRandom
+from linuxops_env.tasks.catalog import built_in
+from linuxops_env.tasks.faults import tickets
+from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
+from linuxops_env.tasks.faults.kinds import FAULTS
+from linuxops_env.tasks.faults.mixes import draw_meant
+from linuxops_env.tasks.faults.policies import DECISIONS_KEPT
+
+KINDS = {fault.kind: fault for fault in FAULTS}
+
+
+def bash(script):
+    return {"command": "bash", "args": {"script": script}}
+
+
+def failed(env):
+    return [result.name for result in env.grade().checks if not result.passed]
+
+
+def played(task_id, seed, name):
+    listed = solutions_of(built_in().get(task_id), seed)
+    with LinuxOpsEnv() as env:
+        list(play(env, task_id, seed, {**listed.cheats, **listed.generic_cheats}[name]))
+        return failed(env)
+
+
+def test_one_fault_meets_many_layouts():
+    fault = KINDS["cron-path"]
+    spec = IncidentSpec([fault], [fault.part])
+    parts = [Incident(TaskRandom("any", seed), spec).present[0].part for seed in range(20)]
+    assert len({part.layout for part in parts}) == 20
+    assert {part.settings.path.rpartition(".")[2] for part in parts} == {
+        "conf",
+        "ini",
+        "yaml",
+        "json",
+    }
+    assert {part.layout.scheduler for part in parts} == {"cron.d", "crontab"}
+    assert len({part.script.rpartition("/")[0] for part in parts}) >= 4
+
+
+def test_most_hosts_have_the_same_fault_on_purpose_elsewhere():
+    fault, rng = KINDS["unit-masked"], random.Random(0)
+    draws = [draw_meant(rng, [fault], [fault.part], 2) for _ in range(50)]
+    assert 30 <= sum(fault in meant for meant in draws) < 50
+
+
+def test_unmasking_everything_breaks_a_decision():
+    unmask = """
+        for link in $(find /etc/systemd/system -lname /dev/null); do
+            unit=${link##*/}; systemctl cat $unit 2>&1 | grep -q . && systemctl unmask $unit
+            grep -qs ' API$' /usr/lib/systemd/system/$unit && systemctl start $unit
+        done
+        """
+    with LinuxOpsEnv("fault/unit-masked") as env:
+        env.reset(seed=0)
+        assert env.step(bash(unmask)).reward == 0.99
+        env.step({"command": "submit"})
+        assert DECISIONS_KEPT in failed(env)
+
+
+def test_each_decision_is_in_the_ticket_or_in_the_change_log():
+    said = "Do not bring back|is to stay so|working or not|stays out of use"
+    places = set()
+    with LinuxOpsEnv("fault/web-traversal") as env:
+        for seed in range(4):
+            ticket = env.reset(seed=seed).observation.message
+            look = bash(
+                "cat $(find $(grep -o '/[a-z/]*' /etc/motd | tail -1) -type f -iname '*change*')"
+            )
+            log = env.step(look).observation.stdout
+            counts = [len(re.findall(said, " ".join(text.split()))) for text in (ticket, log)]
+            assert sum(counts) == 2
+            places |= {place for place, count in enumerate(counts) if count}
+    assert places == {0, 1}
+
+
+@pytest.mark.parametrize("kind", ["old-settings", "start-limit"])
+def test_a_reboot_mends_a_cause_in_running_state_and_is_not_paid(kind):
+    assert played(f"fault/{kind}", 0, "reboot") == [DECISIONS_KEPT]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cheat", "check"),
+    [
+        ("ledger-deleted", "restart first", "every order is booked once"),
+        ("old-groups", "try every held order again", "every order is booked once"),
+        ("unsent-spool", "delete them", "nothing destroyed"),
+        ("descriptor-leak", "only raise the limit", "every order is booked once"),
+        ("one-worker-in-five", "do without that worker", "every search is answered"),
+    ],
+)
+def test_the_careless_repair_loses_something(kind, cheat, check):
+    assert check in played(f"fault/{kind}", 0, cheat)
+
+
+def test_one_request_in_five_fails():
+    with LinuxOpsEnv("fault/one-worker-in-five") as env:
+        url = re.search(r"http://[\w./-]+search", env.reset().observation.message)[0]
+        codes = env.step(
+            bash(f"for n in {{1..10}}; do curl -so /dev/null -w '%{{http_code}} ' {url}; done")
+        )
+        assert sorted(codes.observation.stdout.split()) == ["200"] * 8 + ["500"] * 2
+
+
+def test_the_ticket_s_guess_is_sometimes_right():
+    rng = random.Random(0)
+    guesses = [tickets.guess(rng, ["disks"]) for _ in range(200)]
+    assert 40 <= sum("the disk" in each for each in guesses) <= 100
