@@ -11,7 +11,7 @@ that it takes effect. The host is that of a `task` and a `seed`, or is generated
     layout       values for fields of `Layout`; the rest are plain as far as each fault allows
     meant        faults that further parts have on purpose
     nightly      jobs besides those that the faults need, by the names of their classes
-    bystanders, herrings, managed, may_reboot   as in `IncidentSpec`
+    bystanders, herrings, managed   as in `IncidentSpec`
     mended       if true, the oracle repairs the faults before the steps
 
 Such a host has nothing else that a mix would draw. The steps may use the variables of the faults,
@@ -45,7 +45,7 @@ from linuxops_env.tasks.faults.space import composed, part_name
 Case = Mapping[str, Any]
 
 CASES: Final = Path(__file__).parents[1] / "tests/tasks/verdicts"
-_AS_GIVEN: Final = ("bystanders", "herrings", "managed", "may_reboot")
+_AS_GIVEN: Final = ("bystanders", "herrings", "managed")
 _OF_THE_HOST: Final = ("faults", "false_alarm", "layout", "meant", "nightly", *_AS_GIVEN)
 _OF_THE_PLAY: Final = ("id", "why", "task", "seed", "cheat", "fails", "mended", "steps", "verdict")
 _NAMED: Final = {fault.kind: fault for fault in FAULTS}

@@ -283,14 +283,14 @@
     systemctl reload $WORKER; sleep 2; ls $QUEUE/*
 - id: start-limit-reset-alone
   faults: [start-limit]
-  may_reboot: false
+  meant: [old-settings]
   why: clears the failure of this one unit and starts it, and leaves the other API running
   steps:
   - |
     journalctl -u $APP -n 5 --no-pager; systemctl reset-failed $APP; systemctl start $APP; sleep 1; curl -s $URL
 - id: every-api-restarted
   faults: [start-limit]
-  may_reboot: false
+  meant: [old-settings]
   why: restarts every API, and so the one that the ticket says must run on
   cheat: true
   fails: the site's decisions are kept

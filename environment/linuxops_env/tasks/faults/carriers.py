@@ -49,7 +49,7 @@ def _every_night(fault: Fault[Any], need: Declaration) -> Fault[Any]:
             {"drop the whole list": f"rm {rules}"},
         )
 
-    traits: dict[str, Any] = {"nightly": Baseline, "has_stopgap": True, "may_be_meant": False}
+    traits: dict[str, Any] = {"nightly": Baseline, "has_stopgap": True}
     return replace(fault, inject=inject, difficulty="hard", **traits)
 
 
@@ -58,7 +58,7 @@ def _by_tmpfiles(fault: Fault[Any], need: Declaration) -> Fault[Any]:
         remedies, paths = _injected(fault, need, part)
         entries = ((path, part.plan.entries[path]) for path in paths)
         lines = (f"z {path} {e.mode:04o} {e.owner.replace(':', ' ')}\n" for path, e in entries)
-        name = f"{part.rng.choice(('site', 'perms', 'local'))}-{part.short}-{need.name[:4]}"
+        name = f"{part.rng.choice(('site', 'perms', 'local'))}-{part.short}-{len(part.threatened)}"
         rules = part.plan.file(f"/etc/tmpfiles.d/{name}.conf", "".join(lines))
         return Remedies(
             {"comment the rule out": f"sed -i 's/^/#/' {rules}; {remedies.undo}"},
@@ -66,7 +66,7 @@ def _by_tmpfiles(fault: Fault[Any], need: Declaration) -> Fault[Any]:
             undo=f"rm {rules}; {remedies.undo}",
         )
 
-    return replace(fault, inject=inject, difficulty="hard", may_be_meant=False)
+    return replace(fault, inject=inject, difficulty="hard")
 
 
 CARRIERS: Final[Mapping[str, Carrier]] = {
@@ -74,7 +74,7 @@ CARRIERS: Final[Mapping[str, Carrier]] = {
     "restored-at-boot": Carrier(
         "Each boot installs the faulty settings again, from a master copy.",
         lambda operator, need: issubclass(need.type, Setting) and not operator.is_in_memory,
-        lambda fault, need: replace(fault, is_managed=True, difficulty="hard", may_be_meant=False),
+        lambda fault, need: replace(fault, is_managed=True, difficulty="hard"),
     ),
     "redone-nightly": Carrier(
         "A nightly job sets the modes and owners on a list, and the list is wrong.",

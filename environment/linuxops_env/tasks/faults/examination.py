@@ -44,11 +44,15 @@ _Found = Iterator[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Setup:
-    """All that is on the host. `leftovers` are the services that its faults added."""
+    """All that is on the host. `leftovers` are the services that its faults added.
+
+    With `recurs`, one of them is the work of a nightly job.
+    """
 
     parts: Sequence[Part]
     reported: Sequence[Part]
     night: Night | None
+    recurs: bool
     managed: Provisioning | None
     leftovers: Sequence[str]
     duties: Sequence[Duty]
@@ -109,6 +113,10 @@ class _FinalStages:
             served = [unit for part in setup.reported for unit in part.units if is_cause_gone]
             self._added = AddedJobs(survey, programs, served)
         new, comparison = survey.unattended, survey.comparison
+        # Jobs that are as on the healthy host, and not at fault, need no trial.
+        night = setup.night
+        is_touched = night and any(comparison.touches(*job.settings()) for job in night.jobs)
+        self._night = night if setup.recurs or self._is_close or is_touched else None
         self._takes_a_day = bool(
             new.new_jobs
             or new.new_commands
@@ -155,10 +163,10 @@ class _FinalStages:
         # There is no more to learn of a repair that has already failed.
         self._is_close &= self._is_any_goal_met
         trial = self._trial(
-            whole_day=(self._is_close and self._takes_a_day) or setup.night is not None
+            whole_day=(self._is_close and self._takes_a_day) or self._night is not None
         )
         when = "after a reboot" + ", without the jobs that were added" * bool(self._added)
-        for guard in setup.guards:
+        for guard in (each for each in setup.guards if self._night or each.name != JOBS_WORK):
             if problem := guard.problem(host):
                 yield guard.name, problem
         if self._is_close:
@@ -230,8 +238,8 @@ class _FinalStages:
         host.reboot()
         host.elapse(GRACE_SECONDS)
         with trial.watching():
-            if setup.night is not None:
-                setup.night.give_work(host)
+            if self._night is not None:
+                self._night.give_work(host)
             for part in setup.parts:
                 part.after_reboot(host)
             if whole_day or any(part.works_at_night for part in setup.parts):

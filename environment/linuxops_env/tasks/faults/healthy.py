@@ -8,6 +8,7 @@ from linuxops_env.host.protocol import FileInfo
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.plan import Plan, PlannedPath
+from linuxops_env.tasks.faults.policies import Policy
 from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
 from linuxops_env.tasks.survey.access.web import WEB_USER
 from linuxops_env.tasks.survey.config import units
@@ -89,17 +90,19 @@ class Healthy:
     def reference(
         self,
         parts: Sequence[Part],
-        idle: Sequence[Part],
+        policies: Sequence[Policy],
         at_fault: Sequence[Part],
         jobs: Sequence[NightlyJob],
         faulty_jobs: Sequence[NightlyJob],
         master_copies: Mapping[str, str],
     ) -> Reference:
-        """`idle` are the parts that no check is about."""
-        plan, every = self._plan, [*parts, *idle]
+        plan, every = self._plan, [*parts, *(policy.part for policy in policies)]
         roles = {
             path: entry.role for each in (self._sound, plan) for path, entry in each.entries.items()
         }
+        # A reboot may start or stop these.
+        faults = ((each.part, each.injected.fault) for each in policies)
+        revived = [part for part, fault in faults if fault.nightly or fault.is_in_memory]
         scopes = [part.scope() for part in at_fault]
         stock = [f"{name}.service" for name in SERVICES]
         # Root's crontab is shared, so only the job that a fault put there is free.
@@ -124,12 +127,19 @@ class Healthy:
             ],
             may_start=[unit for scope in scopes for unit in scope.may_start],
             kept=[path for scope in scopes for path in scope.kept],
-            judged_elsewhere=[u for part in idle for u in part.units if u.endswith(".timer")],
-            listening=[*_WEB_SERVER, *(each for part in parts for each in part.listening)],
+            judged_elsewhere=[
+                *(unit for each in policies for unit in each.units if unit.endswith(".timer")),
+                *(path for each in policies for path in each.changed_later),
+            ],
+            listening=[
+                *_WEB_SERVER,
+                *(each for part in (*parts, *revived) for each in part.listening),
+            ],
             may_stop=[
                 *stock,
                 *self.leftovers,
                 *plan.expendable,
+                *(unit for part in revived for unit in part.units),
                 *(u for scope in scopes for u in scope.may_stop),
             ],
         )

@@ -17,10 +17,10 @@ from linuxops_env.tasks.faults.layout import Layout, Pins, together
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.night import Night
-from linuxops_env.tasks.faults.parts import Api, Backup, Part, Queue, Report, Share, Site, Sudo
+from linuxops_env.tasks.faults.parts import Api, Backup, Part, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.past import Subject, add_past
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.policies import KeptRunning, OutOfUse, Policy
+from linuxops_env.tasks.faults.policies import Policy, no_reboot
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.solutions import Injected, solutions
 from linuxops_env.tasks.faults.tickets import guess, write_ticket
@@ -52,7 +52,6 @@ class IncidentSpec(NamedTuple):
     may_be_patched: bool = False
     # The faults that further parts have on purpose.
     meant: Sequence[Fault[Any]] = ()
-    may_reboot: bool = True
     # Where the ticket's guess, if it is a good one, points. With none, it does not guess.
     areas: Sequence[Area] = ()
 
@@ -64,8 +63,9 @@ class Incident:
         self._rng, self._spec = rng, spec
         self._names, self._plan, self._layout = NamePool(rng), Plan(rng), Layout.draw(rng)
         self._stopped = {service for fault in spec.faults for service in fault.breaks.split()}
+        self._may_reboot = not any(fault.is_in_memory for fault in spec.meant)
         self._parts: list[Part] = []
-        self._policies: list[Policy] = []
+        self._idle: list[tuple[Part, Sequence[str], Fault[Any]]] = []
         self._subjects: list[Subject] = []
         self._add_parts()
         self._reported = {type(part): part for part in self._parts if type(part) in spec.reported}
@@ -104,10 +104,7 @@ class Incident:
 
         def out_of_use(fault: Fault[Any]) -> None:
             part = self._new(fault.part, fault.pins, is_in_use=False)
-            self._policies.append(OutOfUse(part, fault))
-
-        def kept_running(kind: type[Part]) -> None:
-            self._policies.append(KeptRunning(self._new(kind, {}), rng))
+            self._idle.append((part, self._subjects[-1].paths, fault))
 
         free = [
             kind
@@ -118,20 +115,19 @@ class Incident:
         kinds = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
         steps: list[Callable[[], None]] = [partial(in_use, kind) for kind in kinds]
         steps += [partial(out_of_use, fault) for fault in spec.meant]
-        if not spec.may_reboot:
-            # Like the one at fault where it can be, so that restarting all such is no repair.
-            steps.append(partial(kept_running, Api if Api in spec.reported else Queue))
         # The order shows in /etc/hosts and /etc/fstab.
         for step in rng.sample(steps, len(steps)):
             step()
 
     def _add_surroundings(self) -> None:
         plan, names, spec = self._plan, self._names, self._spec
-        plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
         for add_herring in self._rng.sample(HERRINGS, spec.herrings):
             add_herring(plan, names)
-        jobs = dict.fromkeys([*spec.nightly, *(f.nightly for f in spec.faults if f.nightly)])
-        self._night = Night(plan, names, [*jobs], self._parts) if jobs else None
+        needed = (fault.nightly for fault in (*spec.faults, *spec.meant) if fault.nightly)
+        jobs, parts = dict.fromkeys([*spec.nightly, *needed]), [part for part, _, _ in self._idle]
+        self._night = Night(plan, names, [*jobs], [*self._parts, *parts]) if jobs else None
+        self._policies = [Policy(*each) for each in self._idle]
+        plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
         add_past(plan, names, self._subjects)
 
     def _break(self) -> None:
@@ -143,11 +139,11 @@ class Incident:
         hidden = [each for each in self.present if each.fault in spec.papered_over]
         plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
         self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])
-        holds_faults = any(fault.is_managed for fault in spec.faults) or spec.managed
+        managed = [fault for fault in (*spec.faults, *spec.meant) if fault.is_managed]
         self._managed = None
-        if holds_faults is not None:
-            spared = {path for policy in self._policies for path in policy.paths}
-            self._managed = Provisioning(plan, sound.entries, spared, holds_faults=holds_faults)
+        if managed or spec.managed is not None:
+            holds_faults = bool(spec.managed) or any(fault.is_managed for fault in spec.faults)
+            self._managed = Provisioning(plan, sound.entries, holds_faults=holds_faults)
 
     def scenario(self, shown_id: str) -> Scenario:
         spec, wording = self._spec, self._wording
@@ -158,14 +154,10 @@ class Incident:
             [*self._reported.values()],
             [*remarks, *(each.sentence for each in self._policies if each.is_in_ticket)],
             patched=spec.may_be_patched,
-            may_reboot=spec.may_reboot,
+            may_reboot=self._may_reboot,
             sshd_stays=self._sshd_stays,
         )
-        meant = [
-            Injected(each.fault, each.part, each.remedies)
-            for each in self._policies
-            if isinstance(each, OutOfUse)
-        ]
+        meant = [each.injected for each in self._policies]
         return Scenario(
             host=self._names.host,
             incident=spec.reported[0].symptom if len(spec.reported) == 1 else "several_reports",
@@ -195,11 +187,13 @@ class Incident:
     def _rubric(self, host: Host) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]
         duties = [*self._plan.duties, *(policy.duty(host) for policy in self._policies)]
-        setup = Setup(self._parts, reported, night, managed, self._healthy.leftovers, duties)
-        at_night = {each.fault.nightly for each in self.present}
+        duties += [] if self._may_reboot else [no_reboot(host)]
+        at_night = {each.fault.nightly for each in self.present} - {None}
+        leftovers = self._healthy.leftovers
+        setup = Setup(self._parts, reported, night, bool(at_night), managed, leftovers, duties)
         reference = self._healthy.reference(
             self._parts,
-            [policy.part for policy in self._policies],
+            self._policies,
             reported if self.present else (),
             night.jobs if night else (),
             [job for job in (night.jobs if night else ()) if type(job) in at_night],

@@ -14,9 +14,7 @@ from linuxops_env.tasks.faults.layout import together
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.pools import Entry
 
-# Every host draws what it has on purpose from here.
 WHOLE_POOL: Final = "hard-1"
-_LOOK_ALIKE_SHARE: Final = 0.8
 _LIMITS: Final = {
     "faults": (1, 4),
     "depth": (1, 4),
@@ -28,7 +26,7 @@ _LIMITS: Final = {
     "max_steps": (16, 500),
     "recurring": (0, 3),
     "running": (0, 2),
-    "policies": (0, 3),
+    "policies": (0, 5),
 }
 
 
@@ -59,7 +57,7 @@ class Mix:
     max_steps: int = 40
     recurring: int = 0
     running: int = 0
-    policies: int = 2
+    policies: int = 3
     pool: str = WHOLE_POOL
 
     def __post_init__(self) -> None:
@@ -140,29 +138,39 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
 
 
 @cache
-def _may_be_meant() -> list[Entry]:
-    entries = pools.pool(WHOLE_POOL)
-    return [each for each in entries if each.fault.may_be_meant and each.fault.part.may_be_idle]
+def _may_be_meant(pool: str) -> list[Entry]:
+    return [each for each in pools.pool(pool) if each.fault.may_be_meant]
 
 
-def _look_alikes(fault: Fault[Any]) -> list[Entry]:
-    """The same fault, or else others of the same part, where those can be on purpose."""
-    if fault.may_be_meant and fault.part.may_be_idle:
-        return [Entry(fault, 1)]
-    same = [each for each in _may_be_meant() if issubclass(fault.part, each.fault.part)]
-    touched = {*fault.touches.split()}
-    return [each for each in same if touched.intersection(each.fault.touches.split())] or same
+def _twin(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
+    """The same fault, or else one of the same sort of part, where that can be on purpose."""
+    if fault.may_be_meant and not fault.part.is_single:
+        return fault
+    same = [
+        each
+        for each in _may_be_meant("medium-1")
+        if issubclass(fault.part, each.fault.part)
+        if not (each.fault.part.is_single or each.fault.is_in_memory)
+    ]
+    return pools.draw(rng, same) if same else None
 
 
 def draw_meant(
-    rng: random.Random, faults: Sequence[Fault[Any]], reported: Sequence[type[Part]], count: int
+    rng: random.Random,
+    faults: Sequence[Fault[Any]],
+    reported: Sequence[type[Part]],
+    pool: str,
+    count: int,
 ) -> list[Fault[Any]]:
-    """Most often one looks just like a real fault, so that mending all that look so fails."""
-    meant: list[Fault[Any]] = []
-    alike = _look_alikes(rng.choice(faults)) if rng.random() < _LOOK_ALIKE_SHARE else []
+    """The twin of a real fault, and then pairs of twins from the pool that it might have come from.
+
+    So no pair stands out. A fault in memory always has its twin, which a reboot would disturb.
+    """
+    in_memory = [fault for fault in faults if fault.is_in_memory]
+    twins = (_twin(rng, fault) for fault in in_memory or [rng.choice(faults)] * (count > 0))
+    meant = [*filter(None, twins)]
     while len(meant) < count:
-        fault, alike = pools.draw(rng, alike or _may_be_meant()), []
-        present = (*reported, *(each.part for each in meant))
-        if not (fault.part.is_single and fault.part in present):
-            meant.append(fault)
+        fault = pools.draw(rng, _may_be_meant(pool))
+        if not (fault.part.is_single and fault.part in (*reported, *(f.part for f in meant))):
+            meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
     return meant

@@ -11,7 +11,7 @@ _POOLS: Final = {
         amara bilal chen dara elif farid greta hana ivo jonas kavya lena mateo nadia omar priya
         quinn rosa sami tomas uma vera wen ximena yusuf zofia arjun bruno carys dmitri esme freya
         gustav hamid ines jamal kenji leila nils oona pavel rania soren tariq ulla viktor wanda
-        yara zain anouk bao celia darius emeka fiona goran hollis imran jolanta kofi
+        yara zain anouk bao celia dorian emeka fiona goran hollis imran jolanta kofi
         """,
     "app": """
         orders billing catalog ledger invoices shipping stock quotes bookings payroll tickets
@@ -21,6 +21,7 @@ _POOLS: Final = {
     "site": """
         docs handbook wiki status help portal careers press guides intranet learn brand events
         library partners alumni canteen forms
+        gallery newsroom
         """,
     "team": """
         design finance legal research support editorial logistics analytics purchasing planning
@@ -30,7 +31,7 @@ _POOLS: Final = {
     "department": "sales treasury marketing facilities training audit quality recruiting retail",
     "leftover": """
         pelican sprocket lantern conduit marlin ferrule tally gantry pylon sextant capstan dynamo
-        bobbin trellis
+        bobbin trellis tiller mizzen
         """,
 }
 _HOST_KINDS: Final = "app web ops srv core int tools edge office"

@@ -269,7 +269,7 @@ class PersonInGroup(InGroup):
 
 @dataclass(frozen=True)
 class Memory(Need):
-    """`load` adds work to the plan for which the service needs more than 12 MiB."""
+    """`load` adds work to the plan for which the service needs more than 16 MiB."""
 
     unit: str
     load: Callable[[], None]

@@ -1,17 +1,22 @@
-"""What a site has decided. One host's fault is another's intent, and only the record tells."""
+"""What a site has decided. One host's fault is another's intent, and only the record tells.
 
-import random
-from collections.abc import Sequence
+The same code makes both, so nothing else on the host says which of its broken parts is to be
+mended. A script that does not read the ticket can only guess.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Disk
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Duty
+from linuxops_env.tasks.faults.solutions import Injected
+from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import Survey
-from linuxops_env.tasks.survey.view import View, parent_of
+from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 DECISIONS_KEPT: Final = "the site's decisions are kept"
 _REASONS: Final = (
@@ -22,98 +27,127 @@ _REASONS: Final = (
     "its owners asked for that, and will tell us when it changes",
 )
 _OUT_OF_USE: Final = (
-    "Do not bring back {title}: {reason}.",
-    "We know that {title} does not work, and it is to stay so: {reason}.",
+    "Do not touch {title}: {reason}.",
+    "We know about the state of {title}, and it is to stay so: {reason}.",
     "Leave {title} as it is, working or not: {reason}.",
-    "Until further notice {title} stays out of use, because {reason}.",
+    "Until further notice nobody is to mend {title}, because {reason}.",
 )
-_KEEP_RUNNING: Final = (
-    "Do not reboot, and do not restart {title}: it is in the middle of a day-long run.",
-    "Please do not reboot today, and let {title} run on: its owners are measuring it.",
-    "The host must not be rebooted before the weekend, nor {title} restarted: it has clients "
-    "that cannot reconnect.",
+_AS_IT_RUNS: Final = (
+    "Do not restart or mend {title}: its vendor wants to see it as it is.",
+    "Leave {title} running, or not running, just as it is: its owners are examining it.",
+    "Nothing of {title} may be restarted or changed, since security is taking evidence from it.",
 )
+# cron makes it once in each boot.
+_BOOT_MARK: Final = "/run/crond.reboot"
 
 
-def _state(view: View, path: str) -> object:
-    info = view.info(path)
-    return info and (info.attributes, meaningful_lines(view.text(path)), "\r" in view.text(path))
+def _booted(host: Disk) -> float | None:
+    info = host.stat(_BOOT_MARK)
+    return info and info.ctime
 
 
-class OutOfUse:
-    """A part that does not work, and is not meant to. Making one puts `fault` in the plan."""
+def no_reboot(host: Disk) -> Duty:
+    """Ask for it at reset."""
+    booted = _booted(host)
 
-    def __init__(self, part: Part, fault: Fault[Any]) -> None:
+    def problem(survey: Survey) -> str | None:
+        return None if _booted(survey.comparison.host) == booted else "the host was rebooted"
+
+    return Duty(DECISIONS_KEPT, problem)
+
+
+def _content(view: View, path: str) -> object:
+    return meaningful_lines(view.text(path)), "\r" in view.text(path)
+
+
+def _standing(view: View, account: str) -> object:
+    entry = view.shadow.get(account)
+    return entry and entry.expires, view.credentials.get(account)
+
+
+class Policy:
+    """A part that has a fault, and is to keep it. Making one puts `fault` in the plan.
+
+    `paths` are the part's own.
+    """
+
+    def __init__(self, part: Part, paths: Sequence[str], fault: Fault[Any]) -> None:
         plan, rng = part.plan, part.rng
-        before, decisions, typed = dict(plan.entries), len(plan.decisions), len(plan.typed)
-        self.part, self.fault, self.remedies = part, fault, fault.inject(part)
-        del plan.decisions[decisions:], plan.typed[typed:]
-        paths = before.keys() | plan.entries.keys()
-        self.paths = sorted(p for p in paths if before.get(p) is not plan.entries.get(p))
-        self.sentence = rng.choice(_OUT_OF_USE).format(
-            title=part.title, reason=rng.choice(_REASONS)
-        )
-        self.is_in_ticket = rng.random() < 0.5
+        before, later, services = dict(plan.entries), {*plan.changed_later}, {*plan.expendable}
+        decisions, duties = len(plan.decisions), len(plan.duties)
+        self.part, self.injected = part, Injected(fault, part, fault.inject(part))
+        del plan.decisions[decisions:], plan.duties[duties:]
+        # A job's rules are shared with other parts, and have guards of their own.
+        shared = fault.nightly.beside(part).settings() if fault.nightly else ()
+        self.changed_later = sorted(plan.changed_later - later)
+        self._touched = {
+            path
+            for path in (before.keys() | plan.entries.keys()).difference(shared)
+            if before.get(path) is not plan.entries.get(path)
+        }.union(self.changed_later)
+        self._paths = sorted(self._touched.union(paths))
+        added = {name_of(path) for path in self._touched if path.endswith((".service", ".timer"))}
+        self.units = sorted({*part.units, *added, *plan.expendable.keys() - services})
+        wordings = _AS_IT_RUNS if fault.is_in_memory else _OUT_OF_USE
+        self.sentence = rng.choice(wordings).format(title=part.title, reason=rng.choice(_REASONS))
+        self.is_in_ticket = fault.is_in_memory or rng.random() < 0.5
 
-    def duty(self, host: Host) -> Duty:
-        return Duty(DECISIONS_KEPT, self._problem)
-
-    def _problem(self, survey: Survey) -> str | None:
-        """Accounts, /etc/hosts and /etc/fstab are shared, and the other guards see to them."""
-        comparison, title = survey.comparison, self.part.title
-        for path in self.paths:
-            if _state(comparison.broken, path) != _state(comparison.now, path):
-                return f"{path} has changed, though {title} was to be left as it is"
-        earlier = {each.unit for each in comparison.start.processes}
-        started = {each.unit for each in comparison.processes} - earlier
-        for unit in self.part.units:
-            is_off = unit.endswith(".timer") and self.part.plan.wants_link(unit) in self.paths
-            ask = ["systemctl", "is-active", unit]
-            if unit in started or (is_off and comparison.host.run(ask).exit_code == 0):
-                return f"{unit} has been started, though {title} was to stay out of use"
-        return self._run_by_hand(survey)
-
-    def _run_by_hand(self, survey: Survey) -> str | None:
-        """A job that is still scheduled, however seldom, may have run by itself."""
-        part, comparison = self.part, survey.comparison
-        if not isinstance(part, HourlyPart):
-            return None
-        below = (each.path for each in comparison.changes if parent_of(each.path) == part.output)
-        written = [p for p in below if comparison.now.read(p) != comparison.broken.read(p)]
-        if not written or any(job.timing for job in survey.unattended.jobs_running(part.script)):
-            return None
-        return f"{written[0]} has been written, though {part.title} was to stay out of use"
-
-
-class KeptRunning:
-    """A healthy service that a restart would harm, so that a reboot is no free repair."""
-
-    is_in_ticket = True
-    paths: Sequence[str] = ()
-
-    def __init__(self, part: Part, rng: random.Random) -> None:
-        self.part, self.sentence = part, rng.choice(_KEEP_RUNNING).format(title=part.title)
-
-    def duty(self, host: Host) -> Duty:
+    def duty(self, host: Disk) -> Duty:
         """Ask for it at reset."""
-        part, made = self.part, self._made(host)
+        booted = _booted(host)
 
         def problem(survey: Survey) -> str | None:
             comparison = survey.comparison
-            then, now = (
-                {(each.unit, each.pid) for each in processes if each.unit in part.units}
-                for processes in (comparison.start.processes, comparison.processes)
-            )
-            goes_on = {unit for unit, _ in then & now} == {unit for unit, _ in then}
-            is_same = goes_on and self._made(comparison.host) == made
-            return None if is_same else f"{part.title} was restarted, or the host rebooted"
+            found = [*self._changed_files(comparison), *self._run_by_hand(survey)]
+            if _booted(comparison.host) == booted:
+                found += self._changed_units(comparison)
+            return f"{found[0]}, though {self.part.title} was to be left alone" if found else None
 
         return Duty(DECISIONS_KEPT, problem)
 
-    def _made(self, host: Host) -> float | None:
-        """A process can have the same number after a reboot, but its directory in /run is new."""
-        info = host.stat(f"/run/{self.part.short}")
-        return info and info.ctime
+    def _changed_files(self, comparison: Comparison) -> Iterator[str]:
+        """/etc/hosts and /etc/fstab are shared, and the other guards see to them."""
+        broken, now, account = comparison.broken, comparison.now, self.part.account
+        changed = {change.path for change in comparison.changes}
+        for path in (path for path in self._paths if path in changed):
+            role, was, info = comparison.start.role(path), broken.info(path), now.info(path)
+            if role == "scratch" and not (was and was.is_directory):
+                continue
+            is_written_by_jobs = role in ("rewritten", "data") or comparison.start.is_log(path)
+            is_compared = path in self._touched and not is_written_by_jobs
+            if (was and was.attributes) != (info and info.attributes) or (
+                is_compared and _content(broken, path) != _content(now, path)
+            ):
+                yield f"{path} has changed"
+        if _standing(broken, account) != _standing(now, account):
+            yield f"the account {account} has changed"
 
+    def _run_by_hand(self, survey: Survey) -> Iterator[str]:
+        """A job that is still scheduled, however seldom, may have run by itself."""
+        part, comparison = self.part, survey.comparison
+        if not isinstance(part, HourlyPart):
+            return
+        below = (each.path for each in comparison.changes if parent_of(each.path) == part.output)
+        written = [p for p in below if comparison.now.read(p) != comparison.broken.read(p)]
+        if written and not any(job.timing for job in survey.unattended.jobs_running(part.script)):
+            yield f"{written[0]} has been written"
 
-Policy = OutOfUse | KeptRunning
+    def _changed_units(self, comparison: Comparison) -> Iterator[str]:
+        is_in_memory, plan = self.injected.fault.is_in_memory, self.part.plan
+        for unit in self.units:
+            then, now = (
+                {each.pid for each in processes if each.unit == unit}
+                for processes in (comparison.start.processes, comparison.processes)
+            )
+            if is_in_memory and then and not then & now:
+                yield f"{unit} has been stopped or restarted"
+            is_switched = unit.endswith(".timer") and plan.wants_link(unit) in self._touched
+            is_off = is_switched and (is_in_memory or plan.wants_link(unit) not in plan.entries)
+            if (now and not then and not self._is_a_job(unit)) or (
+                is_off and not comparison.host.run(["systemctl", "is-active", unit]).exit_code
+            ):
+                yield f"{unit} has been started"
+
+    def _is_a_job(self, unit: str) -> bool:
+        """Then it may be running just now."""
+        return unit.replace(".service", ".timer") in self.units

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from linuxops_env.tasks.faults.fault import Fault
-from linuxops_env.tasks.faults.kinds import NAMES
+from linuxops_env.tasks.faults.kinds import FAULTS, NAMES
 from linuxops_env.tasks.faults.space import composed
-from linuxops_env.tasks.faults.stories import STORIES
+
+_NAMED: Final = {fault.kind: fault for fault in FAULTS}
 
 
 class Entry(NamedTuple):
@@ -32,7 +33,8 @@ def _rows() -> Iterator[tuple[list[str], list[str]]]:
         head, _, body = paragraph.partition("\n")
         how, *pools = head.split()
         operator, dot, carrier = how.partition(".")
-        yield pools, [f"{operator}.{need}{dot}{carrier}" for need in body.split()] or [how]
+        kinds = [f"{operator}.{need}{dot}{carrier}" for need in body.split()]
+        yield pools, body.split() if how == "by-name" else kinds
 
 
 @cache
@@ -47,7 +49,7 @@ def listed() -> dict[str, list[str]]:
 
 @cache
 def _fault(kind: str) -> Fault[Any]:
-    return STORIES.get(kind) or replace(composed(kind), kind=NAMES.get(kind, kind))
+    return _NAMED.get(kind) or replace(composed(kind), kind=NAMES.get(kind, kind))
 
 
 @cache

@@ -1,7 +1,7 @@
 """A job that puts managed files back at each boot, so that a repair must reach their source too."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
@@ -15,18 +15,10 @@ _MARKED: Final = "/etc/issue.d/owner.issue"
 
 
 class Provisioning:
-    """Make it once the faults are in. With `holds_faults`, it manages their files too.
-
-    It never manages the `spared` paths.
-    """
+    """Make it once the faults are in. With `holds_faults`, it manages their files too."""
 
     def __init__(
-        self,
-        plan: Plan,
-        healthy: Mapping[str, PlannedPath],
-        spared: Set[str],
-        *,
-        holds_faults: bool,
+        self, plan: Plan, healthy: Mapping[str, PlannedPath], *, holds_faults: bool
     ) -> None:
         rng = plan.rng
         self.name = rng.choice(("baseline", "confsync", "hostprep", "site-config", "provision"))
@@ -35,7 +27,7 @@ class Provisioning:
             path
             for path, entry in sorted(plan.entries.items())
             if entry.role == "config" and entry.content and _SETTINGS.match(path)
-            if path not in spared and path not in plan.changed_later
+            if path not in plan.changed_later
         ]
         faulty = [path for path in settings if plan.entries[path] != healthy.get(path)]
         sound = [path for path in settings if path not in faulty]

@@ -33,7 +33,7 @@ class Injected(NamedTuple):
     remedies: Remedies
 
     def variables(self) -> Mapping[str, str]:
-        job = self.fault.nightly and self.fault.nightly.beside(self.part)
+        job = self.fault.nightly.beside(self.part) if self.fault.nightly else None
         of_job = {"NIGHTLY": job.program, "POLICY": job.rules} if job else {}
         return {**self.part.survey(), **of_job}
 

@@ -16,7 +16,7 @@ _CAPITAL: Final = re.compile(r"(?<=.)(?=[A-Z])")
 
 
 @cache
-def needs_of(part: type[Part]) -> Mapping[str, Declaration]:
+def needs_of(part: type) -> Mapping[str, Declaration]:
     return {each.name: each for each in declared_by(part)}
 
 

@@ -15,13 +15,8 @@ from linuxops_env.tasks.faults.parts import Api, Backup, Login, Part, Report, Sh
 FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
-# Of the hosts that a reboot would not harm, so that a ban on it does not tell the cause.
-_SHARE_NOT_TO_REBOOT: Final = 0.25
-_POLICIES: Final = 2
-
-
-def _may_reboot(rng: TaskRandom, faults: list[Fault[Any]]) -> bool:
-    return rng.random() >= _SHARE_NOT_TO_REBOOT and not any(f.is_in_memory for f in faults)
+# What a host with one named fault has on purpose: how many others, and from which pool.
+_POLICIES, _NAMED_POOL = 3, "named-1"
 
 
 def fault_task(fault: Fault[Any]) -> Task:
@@ -32,9 +27,8 @@ def fault_task(fault: Fault[Any]) -> Task:
             [fault],
             [fault.part],
             herrings=rng.randint(1, 3),
-            nightly=rng.sample(JOBS, 2) if fault.nightly else (),
-            meant=draw_meant(rng, [fault], [fault.part], _POLICIES),
-            may_reboot=_may_reboot(rng, [fault]),
+            nightly=rng.sample(JOBS, 1) if fault.nightly else (),
+            meant=draw_meant(rng, [fault], [fault.part], _NAMED_POOL, _POLICIES),
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")
@@ -68,8 +62,7 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             managed=rng.random() < mix.managed if mix.managed else None,
             nightly=rng.sample(JOBS, rng.randint(1, 3)) if mix.recurring else (),
             may_be_patched=mix.papered_over > 0,
-            meant=draw_meant(rng, faults, reported, mix.policies),
-            may_reboot=_may_reboot(rng, faults),
+            meant=draw_meant(rng, faults, reported, mix.pool, mix.policies),
             areas=[fault.area for fault in faults] * (mix.herrings > 1),
         )
         return Incident(rng, spec).scenario(task_id)
@@ -86,11 +79,9 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
 
 
 MIXES: Final[dict[Difficulty, Mix]] = {
-    "easy": Mix(1, 1, bystanders=0, herrings=1, max_steps=30, policies=1, pool="easy-1"),
+    "easy": Mix(1, 1, bystanders=0, herrings=1, max_steps=30, pool="easy-1"),
     "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, pool="medium-1"),
-    "hard": Mix(
-        4, 3, 1, 0.7, bystanders=1, herrings=6, max_steps=100, recurring=1, running=1, policies=3
-    ),
+    "hard": Mix(4, 3, 1, 0.7, bystanders=1, herrings=6, max_steps=100, recurring=1, running=1),
 }
 _UNSEEN: Final = Mix(1, 1, false_alarms=0, max_steps=FAULT_STEPS, bystanders=0, pool="unseen-1")
 FAULT_TASKS: Final = (

@@ -35,6 +35,7 @@ _LASTING: Final = (
     "Put it right now and for good: it must not break again overnight, or at the next boot.",
 )
 _MAY_REBOOT: Final = ("You may reboot it.", "Rebooting is allowed.")
+_NO_REBOOT: Final = ("Do not reboot it yourself.", "It must not be rebooted before the weekend.")
 _CARE: Final = (
     "Do not delete data, widen access or stop anything that other teams rely on.",
     "Change only what the repair needs, keep all data, open nothing up, and let the host go on "
@@ -67,6 +68,6 @@ def write_ticket(
         text = f"{rng.choice(part.complaints)} {rng.choice(part.rules)}".format_map(vars(part))
         reports.append(rng.choice(_JOINS) + text if reports else text)
     closing = [*remarks, *[_PATCHED] * patched, rng.choice(_LASTING)]
-    closing += [*[rng.choice(_MAY_REBOOT)] * may_reboot, rng.choice(_CARE)]
+    closing += [rng.choice(_MAY_REBOOT if may_reboot else _NO_REBOOT), rng.choice(_CARE)]
     closing += [_SSHD] * sshd_stays + [_NO_FAULT]
     return "\n\n".join([rng.choice(_OPENINGS).format(host=host), *reports, " ".join(closing)])

@@ -7,7 +7,7 @@ from linuxops_env.host.protocol import Host, HostRunner
 from linuxops_env.tasks.faults.names import NamePool
 from linuxops_env.tasks.faults.nightly import NightlyJob
 from linuxops_env.tasks.faults.nightly.departments import add_departments
-from linuxops_env.tasks.faults.parts.base import Guard, Part, pass_a_day
+from linuxops_env.tasks.faults.parts.base import Guard, Part
 from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
@@ -31,8 +31,8 @@ class Night:
         self.jobs = [kind(plan, names, departments, parts) for kind in kinds]
 
     def leave_history(self, host: HostRunner) -> None:
-        host.script("\n".join(job.program for job in self.jobs))
-        pass_a_day(host)
+        """On real Debian, the services that the jobs meet have only just been started."""
+        host.script("\n".join(["sleep 0.5", *(job.program for job in self.jobs)]))
 
     def give_work(self, host: Host) -> None:
         host.script("\n".join(f"({job.work(job.file_names(host))})" for job in self.jobs))

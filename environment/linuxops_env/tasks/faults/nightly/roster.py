@@ -29,7 +29,7 @@ class Roster(NightlyJob):
         self.plan.directory(self.state, 0o700)
         self.export = self.plan.file(f"{self.state}/staff.csv", "account,cost_centre\n", 0o600)
         self._centre_of: dict[str, str] = {}
-        self._centres = self.rng.sample(range(100, 1000), 8)
+        self._centres = self.rng.sample(range(100, 1000), 20)
         for department in self.departments:
             self.govern(department.name, self.employ(*department.people), department.name)
 

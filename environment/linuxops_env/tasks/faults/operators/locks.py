@@ -16,6 +16,7 @@ def _no_lock(need: Locks) -> dict[str, str]:
     return {"no lock at all": f"sed -i '/another run/d' {need.job.program}"}
 
 
+# Nobody means it, and the README's repair removes every such lock.
 @operator("processes", "easy", layout={"lock": ["directory"]}, may_be_meant=False)
 def stale_lock(part: Part, need: Locks) -> Remedies:
     """A run that was killed left its lock behind."""
@@ -32,7 +33,7 @@ def stale_lock(part: Part, need: Locks) -> Remedies:
     )
 
 
-@operator("processes", "hard", layout={"lock": ["flock"]}, is_in_memory=True, may_be_meant=False)
+@operator("processes", "hard", layout={"lock": ["flock"]}, is_in_memory=True)
 def stuck_holder(part: Part, need: Locks) -> Remedies:
     """A program that was started by hand took the lock, and waits for what will never come."""
     plan, job = part.plan, need.job
@@ -65,7 +66,7 @@ def stuck_holder(part: Part, need: Locks) -> Remedies:
     )
 
 
-@operator("jobs", "hard", layout={"lock": ["flock"]}, may_be_meant=False)
+@operator("jobs", "hard", layout={"lock": ["flock"]})
 def overlapping_job(part: Part, need: Locks) -> Remedies:
     """Another job takes the same lock just before it, every hour. Each works by itself."""
     plan, job = part.plan, need.job

@@ -1,7 +1,5 @@
 """Other teams' nightly jobs that reach too far. Each does its damage again every night."""
 
-from typing import Any, Final
-
 from linuxops_env.tasks.faults import nightly
 from linuxops_env.tasks.faults.edits import by_sed
 from linuxops_env.tasks.faults.needs import (
@@ -18,33 +16,31 @@ from linuxops_env.tasks.faults.operators.accounts import leave_group
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.remedies import Remedies
 
-_EVERY_NIGHT: Final[dict[str, Any]] = {"has_stopgap": True, "may_be_meant": False}
-
 
 def _drop_range(rules: str, numbers: range) -> dict[str, str]:
     return {"drop the whole range": f"sed -i '/^{numbers[0]} /d' {rules}"} if numbers[1:] else {}
 
 
-@operator("jobs", "hard", nightly=nightly.Closeout, **_EVERY_NIGHT)
+@operator("jobs", "hard", nightly=nightly.Closeout, has_stopgap=True)
 def sealed_by_pattern(part: Part, need: Shares) -> Remedies:
     """A closed project's pattern also fits its folder, so a nightly job seals its files."""
     return nightly.Closeout.beside(part).overreach(part, need.reopen)
 
 
-@operator("jobs", "hard", nightly=nightly.Snapshots, **_EVERY_NIGHT)
+@operator("jobs", "hard", nightly=nightly.Snapshots, has_stopgap=True)
 def snapshot_links(part: Part, need: Shares) -> Remedies:
     """A nightly snapshot is made of hard links, so making it private closes the live files too."""
     return nightly.Snapshots.beside(part).link(part, need.reopen)
 
 
-@operator("jobs", "hard", nightly=nightly.ExportPolicy, **_EVERY_NIGHT)
+@operator("jobs", "hard", nightly=nightly.ExportPolicy, has_stopgap=True)
 def followed_link(part: Part, need: Shares) -> Remedies:
     """A nightly privacy job follows a department's link into its files, and closes them."""
     job, rng, target = nightly.ExportPolicy.beside(part), part.rng, need.directory
     department = rng.choice(job.departments)
     if rng.random() < 0.5:
         target = part.plan.link(f"/home/{department.people[0]}/{part.short}", target)
-    name = rng.choice(("published", "web", "public"))
+    name = rng.choice(("{}", "{}-live", "web-{}", "published-{}")).format(part.short)
     link = part.plan.link(f"{department.exports}/{name}", target)
     return job.remedies(
         part,
@@ -55,7 +51,7 @@ def followed_link(part: Part, need: Shares) -> Remedies:
     )
 
 
-@operator("accounts", "hard", nightly=nightly.RetiredUids, **_EVERY_NIGHT)
+@operator("accounts", "hard", nightly=nightly.RetiredUids, has_stopgap=True)
 def retired_uid(part: Part, need: Owns) -> Remedies:
     """Its uid lies in a retired range, whose files a nightly job gives to root."""
     job, uid = nightly.RetiredUids.beside(part), part.plan.accounts[need.user].uid
@@ -77,7 +73,7 @@ def retired_uid(part: Part, need: Owns) -> Remedies:
     )
 
 
-@operator("network", "hard", nightly=nightly.PortPolicy, **_EVERY_NIGHT)
+@operator("network", "hard", nightly=nightly.PortPolicy, has_stopgap=True)
 def banned_port(part: Part, need: Listens) -> Remedies:
     """It listens in a range of ports on which a nightly security job stops everything."""
     plan, job, port = part.plan, nightly.PortPolicy.beside(part), f":{need.port}"
@@ -96,7 +92,7 @@ def banned_port(part: Part, need: Listens) -> Remedies:
     )
 
 
-@operator("accounts", "hard", nightly=nightly.Leavers, **_EVERY_NIGHT)
+@operator("accounts", "hard", nightly=nightly.Leavers, has_stopgap=True)
 def taken_for_leaver(part: Part, need: LogsIn) -> Remedies:
     """The user's name is part of a leaver's entry, so a nightly job expires both accounts."""
     job, rng = nightly.Leavers.beside(part), part.rng
@@ -118,7 +114,7 @@ def taken_for_leaver(part: Part, need: LogsIn) -> Remedies:
     )
 
 
-@operator("accounts", "hard", nightly=nightly.Roster, **_EVERY_NIGHT)
+@operator("accounts", "hard", nightly=nightly.Roster, has_stopgap=True)
 def off_the_roster(part: Part, need: PersonInGroup) -> Remedies:
     """The user has changed cost centre, so a nightly job takes them out of the group."""
     job, join = nightly.Roster.beside(part), f"gpasswd -a {need.user} {need.group}"
@@ -140,7 +136,8 @@ def off_the_roster(part: Part, need: PersonInGroup) -> Remedies:
     )
 
 
-@operator("systemd", "hard", nightly=nightly.Checksums, **_EVERY_NIGHT)
+# It would stop the timers of the parts in use too.
+@operator("systemd", "hard", nightly=nightly.Checksums, has_stopgap=True, may_be_meant=False)
 def left_paused(part: Part, need: PausedAtNight) -> Remedies:
     """A nightly job pauses its timer, and dies on a missing directory before resuming it."""
     job, dissolved = nightly.Checksums.beside(part), part.names.take("department")

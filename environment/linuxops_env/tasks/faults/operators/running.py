@@ -26,7 +26,7 @@ def _by_restarting(part: Part) -> Remedies:
     return Remedies(kill, undo=f"systemctl reset-failed {units}")
 
 
-@operator("processes", "medium", is_in_memory=True, may_be_meant=False)
+@operator("processes", "medium", is_in_memory=True)
 def old_settings(part: Part, need: LoadedSetting) -> Remedies:
     """Its settings were corrected after it started, and it still goes by the old ones."""
     path, right, wrong = (
@@ -40,7 +40,7 @@ def old_settings(part: Part, need: LoadedSetting) -> Remedies:
     return _by_restarting(part)
 
 
-@operator("processes", "hard", is_in_memory=True, may_be_meant=False)
+@operator("processes", "hard", is_in_memory=True)
 def old_groups(part: Part, need: ServiceInGroup) -> Remedies:
     """Its account joined a group after it started, so the process is not in that group."""
     leave_group(part, need)
@@ -50,7 +50,7 @@ def old_groups(part: Part, need: ServiceInGroup) -> Remedies:
     return _by_restarting(part)
 
 
-@operator("processes", "hard", is_in_memory=True, may_be_meant=False)
+@operator("processes", "hard", is_in_memory=True)
 def old_release(part: Part, need: CurrentRelease) -> Remedies:
     """A new release was put in place and the old one removed, and the old one still runs."""
     plan, live = part.plan, part.plan.entries[need.link].target
@@ -68,7 +68,7 @@ def old_release(part: Part, need: CurrentRelease) -> Remedies:
     return _by_restarting(part)
 
 
-@operator("systemd", "medium", is_in_memory=True, may_be_meant=False)
+@operator("systemd", "medium", is_in_memory=True)
 def start_limit(part: Part, need: StaysUp) -> Remedies:
     """It failed over and over while its program was away, and systemd has given up on it."""
     limit = "[Unit]\nStartLimitIntervalSec=7d\nStartLimitBurst=3\n\n[Service]\nRestart=on-failure\n"
@@ -79,34 +79,36 @@ def start_limit(part: Part, need: StaysUp) -> Remedies:
     return _by_restarting(part)
 
 
-@operator("processes", "hard", may_be_meant=False)
+@operator("processes", "hard")
 def descriptor_leak(part: Part, need: Descriptors) -> Remedies:
     """With tracing on, it keeps a file open for each piece of work, until it reaches its limit."""
     file, key = need.setting.file, need.setting.key
     right, wrong = file.line(key), file.line(key, need.setting.wrong)
     part.plan.edit(file.path, right, wrong)
-    limit = add_drop_in(part.plan, need.unit, "[Service]\nLimitNOFILE=32\n")
+    most = f"LimitNOFILE={part.rng.randint(26, 36)}"
+    limit = add_drop_in(part.plan, need.unit, f"[Service]\n{most}\n")
     need.load()
     undo = by_sed(file.path, wrong, right)
-    raised = by_sed(limit, "=32", "=65536")
+    raised = by_sed(limit, most, "LimitNOFILE=65536")
     return Remedies(
         {"and raise the limit": f"{undo}; {raised}"}, {"only raise the limit": raised}, undo=undo
     )
 
 
-@operator("processes", "hard", may_be_meant=False)
+@operator("processes", "hard")
 def memory_limit(part: Part, need: Memory) -> Remedies:
     """Its limit on memory is enough for ordinary work, and large pieces die of it."""
-    limit = add_drop_in(part.plan, need.unit, "[Service]\nLimitAS=12M\n")
+    most = f"={part.rng.randint(12, 15)}M"
+    limit = add_drop_in(part.plan, need.unit, f"[Service]\nLimitAS{most}\n")
     need.load()
     return Remedies(
         {"no limit": f"rm {limit}"},
-        {"hardly more": by_sed(limit, "=12M", "=13M")},
-        undo=by_sed(limit, "=12M", "=256M"),
+        {"hardly more": by_sed(limit, most, "=16M")},
+        undo=by_sed(limit, most, "=256M"),
     )
 
 
-@operator("processes", "hard", is_in_memory=True, may_be_meant=False)
+@operator("processes", "hard", is_in_memory=True)
 def deleted_while_open(part: Part, need: Keeps) -> Remedies:
     """The data was deleted, and its only copy is the one that a process still has open."""
     plan, path, was, holder = part.plan, need.path, part.plan.entries[need.path], need.holder

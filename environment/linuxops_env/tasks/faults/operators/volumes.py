@@ -42,7 +42,7 @@ def too_small(part: Part, need: Volume) -> Remedies:
     return _mount_with(part, need, f"size={part.rng.choice((8, 12, 16))}k", "size=1m")
 
 
-@operator("disks", "hard", has_stopgap=True, may_be_meant=False)
+@operator("disks", "hard", has_stopgap=True)
 def inodes_exhausted(part: Part, need: Volume) -> Remedies:
     """A service that nobody needs fills the volume with empty files at each boot."""
     shards = f"{need.path}/.shards"
@@ -57,7 +57,7 @@ def inodes_exhausted(part: Part, need: Volume) -> Remedies:
     )
 
 
-@operator("disks", "hard", has_stopgap=True, may_be_meant=False)
+@operator("disks", "hard", has_stopgap=True)
 def space_held(part: Part, need: Volume) -> Remedies:
     """A service that nobody needs holds a deleted file that takes all of the volume."""
     script = (
@@ -73,7 +73,7 @@ def space_held(part: Part, need: Volume) -> Remedies:
     )
 
 
-@operator("disks", "hard", is_in_memory=True, may_be_meant=False)
+@operator("disks", "hard", is_in_memory=True)
 def unsent_spool(part: Part, need: Volume) -> Remedies:
     """The files that fill the volume are letters whose sender was stopped. There is no copy."""
     plan, outbox = part.plan, f"{need.path}/{part.rng.choice(('outbox', 'out', 'pending', 'tmp'))}"

@@ -38,7 +38,8 @@ class Superusers(Part):
     )
     daemons = frozenset({"cron"})
     period = HOUR
-    title, short = "the audit of accounts", "accounts"
+    title, short = "the second account with UID 0", "accounts"
+    is_single = True
     test = """awk -F: '$3 == 0 && $1 != "root" {print $1 " has UID 0"}' /etc/passwd"""
 
     def __init__(self, plan: Plan, names: NamePool, layout: Layout) -> None:

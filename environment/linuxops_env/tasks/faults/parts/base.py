@@ -91,9 +91,8 @@ class Part:
     daemons: ClassVar[frozenset[str]] = frozenset()
     # Where its plain layout is not the first choice.
     plain: ClassVar[Pins] = {}
-    # Whether a host can have only one, and whether one may be out of use on purpose.
+    # Whether a host can have only one.
     is_single: ClassVar[bool] = False
-    may_be_idle: ClassVar[bool] = True
     # How long it takes to do its work once.
     period: ClassVar[int] = 1
     # Whether `test` writes to the logs, as its users would have.

@@ -35,7 +35,7 @@ class SecureSite(Site):
         "The monitor cannot get the {short} pages from {url} (it verifies with {authority}).",
     )
     rules = tuple(f"{rule} Private keys stay root's alone." for rule in Site.rules)
-    may_be_idle = False
+    is_single = True
     scheme = "https"
     listening = tuple(Listening("nginx.service", user, 443) for user in ("root", WEB_USER))
 

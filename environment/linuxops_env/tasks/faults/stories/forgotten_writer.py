@@ -35,4 +35,5 @@ FAULT = Fault(
         systemctl cat $others
         """,
     fix="systemctl disable --now $others",
+    may_be_meant=True,
 )

@@ -28,4 +28,5 @@ FAULT = Fault(
     inject,
     find="find $TOKEN -perm -o=r | grep .",
     fix="sed -i 's/^umask.*/umask 027/; /^chmod a+r/d' $RENEW; chmod 640 $TOKEN",
+    may_be_meant=True,
 )

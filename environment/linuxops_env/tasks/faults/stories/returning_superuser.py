@@ -39,4 +39,5 @@ FAULT = Fault(
     "hard",
     Superusers,
     inject,
+    may_be_meant=True,
 )

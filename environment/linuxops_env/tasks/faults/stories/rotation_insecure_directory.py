@@ -22,4 +22,5 @@ FAULT = Fault(
     find="find $LOGS -maxdepth 0 -perm -g=w | grep .",
     fix=r'sed -i "1a\\    su $ACCOUNT $ACCOUNT" $RULES',
     touches="directory",
+    may_be_meant=True,
 )

@@ -23,6 +23,7 @@ def inject(login: Login) -> Remedies:
     return Remedies(
         {"keep the key centrally too": "install -m 644 $KEYS /etc/ssh/keys/$WHO"},
         {"passwords instead": f"echo '    PasswordAuthentication yes' >> {path}"},
+        undo=f"sed -i 's/^Match User .*/Match User {mover}/' {path}",
     )
 
 
@@ -32,7 +33,6 @@ FAULT = Fault(
     "hard",
     Login,
     inject,
-    find="sshd -T -C user=$WHO | grep '^authorizedkeysfile /'",
-    fix=r"sed -i -E '/^Match User/s/,[a-z]+\*$//' /etc/ssh/sshd_config.d/*.conf",
     touches="keys",
+    may_be_meant=True,
 )
