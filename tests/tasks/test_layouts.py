@@ -49,10 +49,13 @@ def test_one_fault_meets_many_layouts():
     assert len({part.script.rpartition("/")[0] for part in parts}) >= 4
 
 
-def test_most_hosts_have_the_same_fault_on_purpose_elsewhere():
+def test_the_real_fault_has_a_twin_and_so_has_another_that_is_meant():
     fault, rng = KINDS["unit-masked"], random.Random(0)
-    draws = [draw_meant(rng, [fault], [fault.part], 2) for _ in range(50)]
-    assert 30 <= sum(fault in meant for meant in draws) < 50
+    draws = [draw_meant(rng, [fault], [fault.part], "named-1", 3) for _ in range(100)]
+    assert all(twin == fault for twin, _, _ in draws)
+    assert sum(one == other for _, one, other in draws) >= 85
+    assert len({one for _, one, _ in draws}) >= 40
+    assert any(one.nightly for _, one, _ in draws) and any(one.is_in_memory for _, one, _ in draws)
 
 
 def test_unmasking_everything_breaks_a_decision():
@@ -70,17 +73,18 @@ def test_unmasking_everything_breaks_a_decision():
 
 
 def test_each_decision_is_in_the_ticket_or_in_the_change_log():
-    said = "Do not bring back|is to stay so|working or not|stays out of use"
+    said = (
+        "Do not touch|is to stay so|working or not|nobody is to mend|its vendor|examining|evidence"
+    )
+    look = bash(
+        "cd $(grep -o '/[a-z/]*' /etc/motd | tail -n 1); cat [Cc][Hh][Aa]* *log*.* | sort -u"
+    )
     places = set()
     with LinuxOpsEnv("fault/web-traversal") as env:
-        for seed in range(4):
-            ticket = env.reset(seed=seed).observation.message
-            look = bash(
-                "cat $(find $(grep -o '/[a-z/]*' /etc/motd | tail -1) -type f -iname '*change*')"
-            )
-            log = env.step(look).observation.stdout
-            counts = [len(re.findall(said, " ".join(text.split()))) for text in (ticket, log)]
-            assert sum(counts) == 2
+        for seed in range(3):
+            texts = env.reset(seed=seed).observation.message, env.step(look).observation.stdout
+            counts = [len(re.findall(said, text)) for text in texts]
+            assert sum(counts) == 3
             places |= {place for place, count in enumerate(counts) if count}
     assert places == {0, 1}
 

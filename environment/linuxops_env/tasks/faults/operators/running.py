@@ -85,7 +85,7 @@ def descriptor_leak(part: Part, need: Descriptors) -> Remedies:
     file, key = need.setting.file, need.setting.key
     right, wrong = file.line(key), file.line(key, need.setting.wrong)
     part.plan.edit(file.path, right, wrong)
-    most = f"LimitNOFILE={part.rng.randint(26, 36)}"
+    most = f"LimitNOFILE={part.rng.randint(16, 20)}"
     limit = add_drop_in(part.plan, need.unit, f"[Service]\n{most}\n")
     need.load()
     undo = by_sed(file.path, wrong, right)

@@ -17,8 +17,8 @@ from linuxops_env.tasks.survey.view import View, parent_of
 
 # At 64 KiB a page, such an order takes 13 MB.
 _BULK_PAGES: Final = 200
-_BUSY_DAY: Final = 30
-_MOST_DESCRIPTORS: Final = 20
+_BUSY_DAY: Final = 16
+_MOST_DESCRIPTORS: Final = 15
 # The worker may be asleep, or just about to fall asleep.
 _WAKE: Final = """
 for try in 1 2 3 4 5 6 7 8 9 10; do
@@ -81,7 +81,7 @@ class Queue(Part):
         # A run that was cut short between booking an order and dropping it.
         for number in rng.sample(sorted(self._orders), 2):
             self._put(f"held/{number}", number, days=rng.uniform(0.3, 3))
-        self.add_orders(3)
+        self.add_orders(2)
 
     def _next_number(self) -> int:
         self._number += self.rng.randint(1, 9)
@@ -248,12 +248,12 @@ class Queue(Part):
 
     @need()
     def has_memory(self) -> needs.Memory:
-        return needs.Memory(self.worker, lambda: self.add_orders(2, _BULK_PAGES))
+        return needs.Memory(self.worker, lambda: self.add_orders(1, _BULK_PAGES))
 
     @need(touches="settings")
     def has_descriptors(self) -> needs.Descriptors:
         tracing = needs.Setting(self.settings, "TRACE", "on")
-        return needs.Descriptors(self.worker, tracing, lambda: self.add_orders(_BUSY_DAY))
+        return needs.Descriptors(self.worker, tracing, lambda: self.add_orders(10))
 
     def _send(self, host: Host, orders: Mapping[int, int]) -> None:
         for number, pages in orders.items():
