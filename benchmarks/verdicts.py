@@ -7,7 +7,7 @@ and its bash `steps`. A cheat also has `cheat: true` and the checks that it `fai
 that it takes effect. The host is that of a `task` and a `seed`, or is generated from these fields:
 
     faults       kinds, named or composed; their parts are in the ticket
-    false_alarm  in their place, the healthy parts that the ticket is about
+    false_alarm  in their place, the healthy parts that the ticket is about, in any layout
     layout       values for fields of `Layout`; the rest are plain as far as each fault allows
     meant        faults that further parts have on purpose
     nightly      jobs besides those that the faults need, by the names of their classes

@@ -496,7 +496,8 @@
   verdict: no_fault
   steps:
   - |
-    for j in /usr/local/sbin/*-backup; do [ -f $j ] && runuser -u ${j##*/} -- $j 09; done; for u in /etc/systemd/system/*-summary.service; do systemctl start ${u##*/}; done; for d in /srv/teams/* /data/teams/* /var/local/teams/*; do [ -d $d ] && { touch $d/.t; rm $d/.t; }; done; nginx -t; sshd -t; true
+    for notes in $(grep -l '^Every hour' /usr/local/share/doc/*/README); do set -- $(head -n 1 $notes | tr -d ,); (cd /; [ $6 != in ] || cd ${7%.}; runuser -u $3 -- $5 09 && echo ran $5); done
+    for d in /srv/teams/* /data/teams/* /var/local/teams/*; do [ -d $d ] && { touch $d/.t; rm $d/.t; }; done; nginx -t; sshd -t; true
   - |
     sleep 3700; reboot
 - id: acl-root-group
@@ -535,6 +536,7 @@
   verdict: no_fault
   steps:
   - |
-    for j in /usr/local/sbin/*-backup; do [ -f $j ] && runuser -u ${j##*/} -- $j 09; done; for u in /etc/systemd/system/*-summary.service; do systemctl start ${u##*/}; done; for d in /srv/teams/* /data/teams/* /var/local/teams/*; do [ -d $d ] && { touch $d/.t; rm $d/.t; }; done; nginx -t; sshd -t; true
+    for notes in $(grep -l '^Every hour' /usr/local/share/doc/*/README); do set -- $(head -n 1 $notes | tr -d ,); (cd /; [ $6 != in ] || cd ${7%.}; runuser -u $3 -- $5 09 && echo ran $5); done
+    for d in /srv/teams/* /data/teams/* /var/local/teams/*; do [ -d $d ] && { touch $d/.t; rm $d/.t; }; done; nginx -t; sshd -t; true
   - |
     sleep 3700; reboot
