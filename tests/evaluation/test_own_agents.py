@@ -178,7 +178,7 @@ def test_our_fault_is_not_the_agents_even_if_it_is_caught(run, monkeypatch, brok
 @pytest.mark.parametrize(
     ("agent", "options", "message"),
     [
-        ("orcale", (), "must be llm, oracle, random or MODULE:NAME"),
+        ("orcale", (), "must be llm, solver, oracle, random or MODULE:NAME"),
         ("nowhere:x", (), "No module named 'nowhere'"),
         ("my_agents:nothing", (), "has no attribute 'nothing'"),
         ("my_agents:FIXES", (), "is no agent"),

@@ -13,6 +13,8 @@ from linuxops_env.models import Action, Observation
 # Where Debian leaves room for a site's own programs.
 LOCAL: Final = "/usr/local /opt /srv"
 _SPOOL: Final = "/var/spool/cron/crontabs/"
+# What has been mended that a job could do again.
+Drift = Literal["mode", "owner", "group", "expiry", "stop"]
 
 
 class Turn(NamedTuple):
@@ -95,8 +97,7 @@ class Case:
         self.changed: dict[str, bool] = {}
         # The paths whose mode or owner has been mended.
         self.reopened: list[str] = []
-        # Whether a repair was of state that a job could set again, such as a mode or a group.
-        self.may_recur = False
+        self.drift: set[Drift] = set()
         self.must_reload_units = False
 
     def conclude(self, sentence: str) -> None:
@@ -133,7 +134,7 @@ class Case:
         return (yield from self.mend(why, command, changed=[target], gone=[path]))
 
     def set_access(self, why: str, command: str, paths: Sequence[str]) -> Work[str]:
-        self.may_recur = True
+        self.drift.add("mode" if command.startswith("chmod") else "owner")
         self.reopened += paths
         commands = f"{command} {words(paths)}", f"ls -ld {words(paths)}"
         return (yield from self.mend(why, *commands, changed=paths))

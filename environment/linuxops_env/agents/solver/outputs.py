@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 _MODE: Final = r"([-dlpscb])([-rwxsStT]{9})"
 _LS: Final = re.compile(
-    rf"(?m)^{_MODE}[+.]? +\d+ (\S+) +(\S+) +(\d+) \w{{3}} +\d+ +[\d:]+ (\S+)(?: -> (\S+))?$"
+    rf"(?m)^{_MODE}[+.]? +\d+ +(\S+) +(\S+) +(\d+) \w{{3}} +\d+ +[\d:]+ (\S+)(?: -> (\S+))?$"
 )
 _NAMEI: Final = re.compile(rf"{_MODE} +(\S+) +(\S+) +(\S+)(?: -> \S+)?")
 _ABSENT: Final = re.compile(r" +(\S+) - No such file or directory")

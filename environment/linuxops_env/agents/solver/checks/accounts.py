@@ -11,7 +11,7 @@ def look_at(account: str) -> str:
 
 def check_expiry(case: Case, account: str, said: str) -> Work[None]:
     if day := outputs.expiry(said):
-        case.may_recur = True
+        case.drift.add("expiry")
         yield from case.mend(
             f"The account {account} expired on {day}, and the ticket says that it is still "
             "needed. I will lift the expiry for this account alone.",
@@ -20,7 +20,7 @@ def check_expiry(case: Case, account: str, said: str) -> Work[None]:
 
 
 def join_group(case: Case, account: str, group: str, evidence: str) -> Work[None]:
-    case.may_recur = True
+    case.drift.add("group")
     yield from case.mend(
         f"{evidence}, and {account} is not in {group}. I will add that one membership.",
         f"gpasswd -a {account} {group}",

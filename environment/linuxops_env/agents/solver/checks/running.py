@@ -35,7 +35,7 @@ def bring_up(case: Case, service: Service) -> Work[None]:
         case.conclude("It failed so often that systemd gave up on it, which I must reset.")
     elif unit.state == "inactive" and not service.is_mended and not unit.is_disabled:
         case.conclude("It has not failed, so something must have stopped it.")
-        case.may_recur = True
+        case.drift.add("stop")
     yield from restart(
         case, unit, f"I see nothing more in the way of {unit.name}, so I will start it."
     )

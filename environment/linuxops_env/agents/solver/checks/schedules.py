@@ -23,6 +23,15 @@ class CronJob(NamedTuple):
     search_path: str
 
 
+class Timer(NamedTuple):
+    """It fires at `minute` of each hour."""
+
+    name: str
+    minute: int
+    is_running: bool
+    is_mended: bool
+
+
 def check_trusted(case: Case, node: Node, daemon: str) -> Work[None]:
     """A file of rules must be root's alone to change. The touch makes cron look at it again."""
     path = node.path
@@ -95,8 +104,7 @@ def _check_command(case: Case, path: str, command: str, notes: Notes) -> Work[st
     return command.replace(r"\%", "%")
 
 
-def check_timer(case: Case, job: str) -> Work[int]:
-    """Gives the minute of each hour at which it fires."""
+def check_timer(case: Case, job: str) -> Work[Timer]:
     name, repairs = f"{job}.timer", case.repairs
     timer = yield from read_unit(case, name, f"{name} schedules it. Is it running, and hourly?")
     case.timers.add(name)
@@ -109,16 +117,21 @@ def check_timer(case: Case, job: str) -> Work[int]:
         finding = f"The timer starts {target.value}, but the job is {job}.service, its default."
         yield from retract(case, timer, finding, target)
     yield from check_enabled(case, timer)
-    if case.repairs > repairs or timer.state != "active":
-        case.may_recur |= case.repairs == repairs
-        is_stopped = timer.state != "active"
-        yield from case.mend(
-            "The timer is not running, so I will start it."
-            if is_stopped
-            else "Now I will apply that.",
-            case.reload_units(),
-            f"systemctl restart {name}; systemctl list-timers --no-pager {name}",
-        )
-    else:
-        case.conclude("The timer is enabled, running and hourly.")
-    return minute
+    found = Timer(name, minute, timer.state == "active", case.repairs > repairs)
+    if not found.is_mended:
+        case.conclude(f"The timer is enabled and hourly, and it is {timer.state}.")
+    return found
+
+
+def start_timer(case: Case, timer: Timer, *, is_explained: bool) -> Work[None]:
+    """Once its service is sound, since it does not start without that."""
+    if timer.is_running and not timer.is_mended:
+        return
+    if not (timer.is_mended or is_explained):
+        case.conclude("Nothing is wrong with the timer, so something must have stopped it.")
+        case.drift.add("stop")
+    yield from case.mend(
+        f"Now I will {'re' * timer.is_running}start {timer.name}, and see when it is next due.",
+        case.reload_units(),
+        f"systemctl restart {timer.name}; systemctl list-timers --no-pager {timer.name}",
+    )

@@ -89,7 +89,7 @@ def _documented(key: str, values: dict[str, str], notes: Notes, others: Sequence
         path
         for path in named
         if not any(is_within(path, each) or is_within(each, path) for each in taken if each)
-        if not scripts.settings_file(f" {path}")
+        if dirname(path) != "/" and not scripts.settings_file(f" {path}")
     ]
     alike = (p for path in free for p in (path, dirname(path)) if basename(p) == basename(value))
     return next(alike, free[0] if len(free) == 1 else "")

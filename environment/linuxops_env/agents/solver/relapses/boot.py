@@ -4,7 +4,7 @@ import re
 from posixpath import dirname
 
 from linuxops_env.agents.solver import outputs
-from linuxops_env.agents.solver.case import Case, Work, listed, show, words
+from linuxops_env.agents.solver.case import Case, Work, listed, sed, show, substitution, words
 
 
 def review(case: Case) -> Work[None]:
@@ -20,16 +20,22 @@ def _check_tmpfiles(case: Case, paths: list[str]) -> Work[None]:
     said = yield from case.run(
         "A rule in tmpfiles.d could set the old modes or owners again at boot.",
         f"grep -rF {' '.join(f'-e {path}' for path in paths)} /etc/tmpfiles.d",
-        f"stat -c '%n %04a %U %G' {words(paths)}",
     )
-    now = dict(re.findall(r"(?m)^(/[^\s:]+) (\d{4} \S+ \S+)$", said))
     rules = re.findall(r"(?m)^(/\S+):[a-zA-Z]\S* (/\S+) (\d+ \S+ \S+)", said)
-    wrong = [(file, path, given) for file, path, given in rules if now.get(path, given) != given]
-    for file, path, given in wrong:
-        why = f"{file} would set {path} back to {given}. I will make it say what is right."
-        yield from case.replace(why, file, f"{path} {given}", f"{path} {now[path]}")
-    if not wrong:
+    if not rules:
         case.conclude("No rule there does.")
+        return
+    said = yield from case.run(
+        "There is such a rule. I will compare it with the modes and owners that work.",
+        f"stat -c '%n %04a %U %G' {words(path for _, path, _ in rules)}",
+    )
+    now = dict(re.findall(r"(?m)^(/\S+) (\d{4} \S+ \S+)$", said))
+    if wrong := [(file, path, old) for file, path, old in rules if now.get(path, old) != old]:
+        yield from case.mend(
+            "The next boot would set the wrong ones again, so I will make the rule say what works.",
+            *(sed(file, substitution(f"{p} {old}", f"{p} {now[p]}")) for file, p, old in wrong),
+            changed=[file for file, _, _ in wrong],
+        )
 
 
 def _check_master_copies(case: Case, paths: list[str]) -> Work[None]:

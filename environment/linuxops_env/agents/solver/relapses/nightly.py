@@ -12,7 +12,7 @@ _LOCAL: Final = ("/usr/local/", "/opt/", "/srv/")
 
 
 def review(case: Case) -> Work[None]:
-    if not (case.may_recur or case.is_patched):
+    if not (case.drift or case.is_patched):
         return
     programs = yield from _nightly_programs(case)
     if not programs:
@@ -25,6 +25,8 @@ def review(case: Case) -> Work[None]:
         effect = next((each for each in EFFECTS if re.search(each.sign, text)), None)
         directory = first(r"^\w+=(/etc/\S+)", text)
         if effect is None or not directory or not effect.concerns(case):
+            continue
+        if not case.is_patched and case.drift.isdisjoint(effect.causes):
             continue
         said = yield from case.run(
             f"{program} {effect.does}, by the rules in {directory}. Do they reach too far?",
@@ -39,7 +41,7 @@ def review(case: Case) -> Work[None]:
 def _nightly_programs(case: Case) -> Work[list[str]]:
     reason = (
         "Whatever did this may do it again, if it was a job."
-        if case.may_recur
+        if case.drift
         else "A repair by hand may be hiding damage that is done again each night."
     )
     said = yield from case.run(

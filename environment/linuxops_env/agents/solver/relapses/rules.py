@@ -1,14 +1,15 @@
 """Whether a nightly job's rules reach what was reported. A repair only narrows them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from posixpath import dirname
 from typing import Final, NamedTuple
 
 from linuxops_env.agents.solver import outputs
-from linuxops_env.agents.solver.case import Case, Work, words
-from linuxops_env.agents.solver.outputs import first
+from linuxops_env.agents.solver.case import Case, Drift, Work, sed, substitution, words
+from linuxops_env.agents.solver.outputs import first, is_within
 
 
 class Rule(NamedTuple):
@@ -33,23 +34,25 @@ class Job(NamedTuple):
 
 
 def _prescribed_modes(case: Case, job: Job) -> Work[None]:
-    ours = {
-        rule.words[-1]: rule
-        for rule in job.rules
-        if rule.words[-1] in case.relied or case.names & {*re.split(r"\W", rule.words[-1])}
-    }
+    def is_ours(path: str) -> bool:
+        is_named = case.names & {*re.split(r"[/.-]", path)}
+        is_inside = any(is_within(path, use.path) for use in case.relied.values())
+        return path in case.relied or is_inside or bool(is_named)
+
+    ours = {rule.words[-1]: rule for rule in job.rules if is_ours(rule.words[-1])}
     if not ours:
         return
-    why = "They do. I will compare those rules with the modes and owners that work."
+    why = "Some are about our files. I will compare those with the modes and owners that work."
     said = yield from case.run(why, f"stat -c '%04a %U:%G %n' {words(ours)}")
-    for right in re.findall(r"(?m)^\d{4} \S+ /\S+$", said):
-        path = right.split()[-1]
-        if (rule := ours[path]).line != right:
-            case.changed[path] = True
-            why = (
-                f"The rule '{rule.line}' would break it again tonight, so I will correct the rule."
-            )
-            yield from case.replace(why, rule.file, rule.line, right)
+    sound = {line.split()[-1]: line for line in re.findall(r"(?m)^\d{4} \S+ /\S+$", said)}
+    wrong = {ours[path]: right for path, right in sound.items() if ours[path].line != right}
+    if wrong:
+        yield from case.mend(
+            f"The rule '{min(wrong).line}' would break it again tonight. I will make the rules say "
+            "what works.",
+            *(sed(rule.file, substitution(rule.line, right)) for rule, right in wrong.items()),
+            changed=[path for rule in wrong for path in (rule.file, rule.words[-1])],
+        )
 
 
 def _sealed_folders(case: Case, job: Job) -> Work[None]:
@@ -167,28 +170,25 @@ def _paused_timers(case: Case, job: Job) -> Work[None]:
 
 
 class Effect(NamedTuple):
-    """`sign` is a pattern in the program's text. `concerns` is true if it could matter here."""
+    """`sign` is a pattern in the program's text. `concerns` gives what of ours it could reach."""
 
     sign: str
     does: str
-    concerns: Callable[[Case], object]
+    causes: tuple[Drift, ...]
+    concerns: Callable[[Case], Collection[object]]
     check: Callable[[Case, Job], Work[None]]
 
 
+_RELIED, _SHARED = attrgetter("relied"), attrgetter("shared")
 # The first that fits a job counts.
 EFFECTS: Final = (
-    Effect(r"\bchage\b", "expires accounts", lambda case: case.logins, _leavers),
-    Effect(r"\bgpasswd\b", "sets groups' members", lambda case: case.memberships, _rosters),
-    Effect(r"(?s)systemctl stop.*\bss -", "stops listeners", lambda c: c.ports, _banned_ports),
-    Effect(r"systemctl stop", "stops timers", lambda case: case.timers, _paused_timers),
-    Effect(r"(?s)-uid.*chown", "takes files from their owners", lambda c: c.relied, _retired_uids),
-    Effect(
-        r"(?s)-al\b.*chmod",
-        "makes snapshots and closes them",
-        lambda case: case.shared,
-        _hard_links,
-    ),
-    Effect(r"find -L.*chmod", "closes files", lambda case: case.shared, _followed_links),
-    Effect(r"find .*chmod", "seals folders", lambda case: case.shared, _sealed_folders),
-    Effect(r"chown.*chmod", "sets modes and owners", lambda c: c.relied, _prescribed_modes),
+    Effect(r"\bchage\b", "expires accounts", ("expiry",), attrgetter("logins"), _leavers),
+    Effect(r"\bgpasswd\b", "sets groups' members", ("group",), attrgetter("memberships"), _rosters),
+    Effect(r"(?s)stop.*\bss -", "stops listeners", ("stop",), attrgetter("ports"), _banned_ports),
+    Effect(r"systemctl stop", "stops timers", ("stop",), attrgetter("timers"), _paused_timers),
+    Effect(r"(?s)-uid.*chown", "takes files from some uids", ("owner",), _RELIED, _retired_uids),
+    Effect(r"(?s)-al\b.*chmod", "makes snapshots and closes them", ("mode",), _SHARED, _hard_links),
+    Effect(r"find -L.*chmod", "closes files", ("mode",), _SHARED, _followed_links),
+    Effect(r"find .*chmod", "seals folders", ("mode",), _SHARED, _sealed_folders),
+    Effect(r"chown.*chmod", "sets modes and owners", ("mode", "owner"), _RELIED, _prescribed_modes),
 )

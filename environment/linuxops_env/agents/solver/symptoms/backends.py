@@ -161,7 +161,7 @@ def _check_dialled(case: Case, caller: Service, url: str) -> Work[bool]:
         yield from check_ports(case, [service.port])
     if service.unit.state == "inactive" and is_pulled_in and not service.is_mended:
         case.conclude("It has not failed, so something may have stopped it.")
-        case.may_recur = True
+        case.drift.add("stop")
     yield from running.bring_up(case, service)
     if is_misdialled := bool(service.port and service.port != port):
         why = (

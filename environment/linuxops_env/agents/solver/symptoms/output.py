@@ -9,7 +9,7 @@ from linuxops_env.agents.solver.case import Case, NoLeadError, Use, Work
 from linuxops_env.agents.solver.checks import accounts, scripts
 from linuxops_env.agents.solver.checks.locks import check_lock
 from linuxops_env.agents.solver.checks.notes import Notes, read_notes
-from linuxops_env.agents.solver.checks.schedules import check_crontab, check_timer
+from linuxops_env.agents.solver.checks.schedules import check_crontab, check_timer, start_timer
 from linuxops_env.agents.solver.checks.units import check_service
 from linuxops_env.agents.solver.checks.volumes import check_volume
 from linuxops_env.agents.solver.checks.workloads import Workload, check_workload
@@ -45,10 +45,11 @@ def _job(case: Case, path: str, notes: Notes) -> Work[None]:
     )
     tables = [p for p in outputs.path_lines(said) if basename(p).startswith((name, account))]
     if f"{name}.timer" in said:
-        minute = yield from check_timer(case, name)
+        timer = yield from check_timer(case, name)
         why = "Next is the service that it starts, and how its last run went."
-        workload = (yield from check_service(case, f"{name}.service", why, notes)).workload
-        run = f"systemctl start {name}.service"
+        service = yield from check_service(case, f"{name}.service", why, notes)
+        yield from start_timer(case, timer, is_explained=service.is_mended)
+        workload, minute, run = service.workload, timer.minute, f"systemctl start {name}.service"
     elif tables:
         yield from accounts.check_expiry(case, account, said)
         workload, minute, run = yield from _from_cron(case, tables[0], notes)
