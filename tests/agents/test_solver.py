@@ -16,13 +16,15 @@ from linuxops_env.tasks.catalog import Catalog
 from linuxops_env.tasks.faults import Mix, mixed_task
 from linuxops_env.tasks.faults.parts import PARTS
 
+WORD = r"[A-Za-z]+|\d\d+"
 # All that it may type in a path without having seen it.
-DEBIANS_NAMES = """
-    .ssh auth.log authorized_keys authorized_keys2 bash bin cron cron.d cron.daily crontabs dev doc
-    etc fd fstab hosts journal journald.conf journald.conf.d lib local log logrotate.d motd nginx
-    null opt passwd proc profile.d rsyslog.d share shells sites-enabled spool srv ssh sshd_config
-    sshd_config.d sudoers sudoers.d system systemd tmpfiles.d usr var www
-    """
+DEBIANS_WORDS = {*re.findall(WORD, """
+    /bin/bash /dev/null /etc/cron.daily /etc/fstab /etc/hosts /etc/logrotate.d /etc/motd /etc/passwd
+    /etc/nginx/sites-enabled /etc/profile.d /etc/rsyslog.d /etc/shells /etc/ssh/sshd_config
+    /etc/sudoers /etc/systemd/journald.conf /etc/systemd/system/.service /etc/tmpfiles.d /opt
+    /proc/fd /srv /usr/local/share/doc /var/lib /var/log/auth.log /var/spool/cron/crontabs /var/www
+    .ssh/authorized_keys
+    """)}  # fmt: skip
 EVAL = ("eval", "--agent", "solver", "--concurrency", 1)
 
 
@@ -33,7 +35,7 @@ def solved(task_id, seed, **options):
         firsts.append(first)
         return solver(first)
 
-    with LinuxOpsEnv(**options) as env:
+    with LinuxOpsEnv(task_id, **options) as env:
         steps = list(play(env, task_id, seed, watched))
         return firsts[0].message, steps, solver.remarks, env.grade()
 
@@ -44,9 +46,9 @@ def assert_solved_from_evidence(task_id, seed):
     assert len(remarks) == len(steps) and all(each[-1] in ".?" for each in remarks)
     for step in steps[:-1]:
         script = step.action.args["script"]
-        names = {name for path in paths(script) for name in path.split("/")}
+        names = {name for path in paths(script) for name in re.findall(WORD, path)}
         ports = {*re.findall(r":(\d{4})\b", script)}
-        unseen = {each for each in names | ports if each not in seen} - {*DEBIANS_NAMES.split()}
+        unseen = {each for each in names | ports if each not in seen} - DEBIANS_WORDS
         assert not unseen, script
         assert not step.observation.unsupported and len(script.splitlines()) <= 8
         seen += step.observation.stdout + step.observation.stderr

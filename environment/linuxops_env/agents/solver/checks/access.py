@@ -111,7 +111,7 @@ def _clear(case: Case, obstacle: _Obstacle, paths: list[str], notes: Notes) -> W
     is_stray = node.owner.isdecimal() or (node.owner, node.group) == ("root", "root")
     if use.kind == "program" and node.owner == "root":
         why, command = (
-            "No ACL helps, and programs are for all to run, so 755 is right.",
+            "There is no ACL. Like the other programs, it should be mode 755.",
             "chmod 755",
         )
     elif who != "o":

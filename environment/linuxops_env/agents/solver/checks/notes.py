@@ -14,6 +14,8 @@ class Notes(NamedTuple):
 
     path: str = ""
     text: str = ""
+    # The other files in its directory.
+    beside: tuple[str, ...] = ()
 
     @property
     def account(self) -> str:
@@ -39,18 +41,22 @@ class Notes(NamedTuple):
 
     @property
     def live_link(self) -> str:
-        return f"{dirname(self.path)}/current" * bool(
-            re.search(r"\b(current|releases)/", self.text)
-        )
+        """To the live release, of a program that has releases."""
+        return next((path for path in self.beside if path.endswith("/current")), "")
 
 
 def read_notes(case: Case, path: str) -> Work[Notes]:
-    said = yield from case.run(f"{path} should say how this is meant to be set up.", show(path))
-    return Notes(path, outputs.files(said).get(path, ""))
+    why = f"{path} should say how this is meant to be set up."
+    said = yield from case.run(why, f"ls -d {dirname(path)}/*", show(path))
+    beside = outputs.path_lines(said.partition("==> ")[0])
+    return Notes(path, outputs.files(said).get(path, ""), tuple(beside))
 
 
-def check_release(case: Case, link: str) -> Work[None]:
-    history = f"{dirname(link)}/releases.txt"
+def check_release(case: Case, notes: Notes) -> Work[None]:
+    link = notes.live_link
+    history = next((path for path in notes.beside if "/releases." in path), "")
+    if not (link and history):
+        return
     said = yield from case.run(
         "It has releases, so I will compare the live link with the record of what was approved.",
         f"ls -l {link} {dirname(link)}/releases",

@@ -55,7 +55,7 @@ def check_process(case: Case, service: Service) -> Work[None]:
     missing = sorted(case.identities[account].groups - {*groups})
     arguments = first(r"\d\d:\d\d:\d\d \d{4} +\S+ +(.*)", said).replace("=", " ").split()
     known = f"{unit.value('ExecStart')} {workload.code}"
-    outdated = [word for word in arguments[1:] if word not in known]
+    outdated = [word for word in arguments[1:] if {*word} & {*"/:"} and word not in known]
     complaints = "\n".join(line for line in unit.status.splitlines() if "No such file" in line)
     outdated += [path for path in outputs.paths(complaints) if path not in known]
     if missing:

@@ -37,9 +37,11 @@ def check_trusted(case: Case, node: Node, daemon: str) -> Work[None]:
     path = node.path
     if node.owner != "root":
         why = f"{daemon} ignores a file that is not root's, and this one belongs to {node.owner}."
+        why += " I will give it back to root."
         yield from case.mend(why, f"chown root {path}; touch {path}", changed=[path])
     if node.mode & 0o022:
         why = f"{daemon} ignores a file that others than root may write to, as they may to {node}."
+        why += " I will close it."
         yield from case.mend(why, f"chmod go-w {path}; touch {path}", changed=[path])
 
 

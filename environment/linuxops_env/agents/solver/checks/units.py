@@ -42,8 +42,7 @@ def check_service(case: Case, name: str, why: str, notes: Notes) -> Work[Service
         case.conclude(f"{name} is {unit.state}.")
     if not notes.path and (path := first(r"file:(\S+)", unit.value("Documentation"))):
         notes = yield from read_notes(case, path)
-        if notes.live_link:
-            yield from check_release(case, notes.live_link)
+        yield from check_release(case, notes)
     yield from _check_start(case, unit, notes)
     account, directory = unit.value("User") or "root", unit.value("WorkingDirectory")
     workload = yield from check_workload(case, _command(unit), account, notes, directory)

@@ -117,7 +117,12 @@ def _spare_numbers(case: Case, job: Job, numbers: Mapping[int, str]) -> Work[Non
 def _retired_uids(case: Case, job: Job) -> Work[None]:
     accounts = {use.account for use in case.relied.values()}
     uids = {case.identities[name].uid: f"the uid of {name}" for name in sorted(accounts)}
+    repairs = case.repairs
     yield from _spare_numbers(case, job, uids)
+    settings = [use.path for use in case.relied.values() if use.kind == "settings"]
+    if settings and case.repairs > repairs:
+        case.conclude("The job may have taken copies of the account's settings too.")
+        case.changed |= dict.fromkeys(settings, True)
 
 
 def _banned_ports(case: Case, job: Job) -> Work[None]:

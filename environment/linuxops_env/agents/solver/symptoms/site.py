@@ -25,7 +25,7 @@ def check(case: Case, host: str, file: str, config: str) -> Work[None]:
     if found := outputs.path_lines(said):
         notes = yield from read_notes(case, found[0])
     if notes.live_link:
-        yield from check_release(case, notes.live_link)
+        yield from check_release(case, notes)
         if root not in outputs.listing(said):
             why = f"The block's root, {root}, does not exist. It should be {notes.live_link}."
             apply = "nginx -t && systemctl reload nginx; sleep 1"
