@@ -1,13 +1,14 @@
 """Plays scripted solutions on generated hosts, and counts the wrong verdicts.
 
-    python benchmarks/faults.py [--instances 10000] [--first 0] [--processes 2] [--twin]
+    python benchmarks/faults.py [--instances 10000] [--first 0] [--processes 2] [--all-ways]
+        [--twin]
     python benchmarks/faults.py --script FILE [--seeds 3] [--first 0] [PATTERN]
 
 The instances go round every fault that can be composed, the stories and the mixes, on a new seed
-each round. Each is played by its oracle, by one of its alternatives and by one of its cheats.
+each round. Each is played by its oracle, by one of its alternatives or by one of its cheats, and
+in another of those ways on the next round. `--all-ways` plays all three.
 
-With `--twin` they go round the operators, carriers and stories instead, and each is played in
-one of those three ways on both back ends.
+With `--twin` they go round the operators, carriers and stories instead, on both back ends.
 
 With `--script`, one fixed script is played on the tasks that PATTERN names, and passes are counted.
 """
@@ -81,7 +82,7 @@ def passes(instance: Instance, solution: Solution, backend: Backend = "sim") -> 
     return grade.passed, "; ".join(check.reason for check in grade.checks if not check.passed)
 
 
-def judged(on_twin: bool, numbered: tuple[int, Instance]) -> Counts:
+def judged(on_twin: bool, all_ways: bool, numbered: tuple[int, Instance]) -> Counts:
     number, instance = numbered
     listed, rng, counts = (
         solutions_of(tasks()[instance[0]], instance[1]),
@@ -93,7 +94,7 @@ def judged(on_twin: bool, numbered: tuple[int, Instance]) -> Counts:
     cheats = {**listed.cheats, **dict([rng.choice([*listed.generic_cheats.items()])])}
     choices = ({"": listed.oracle}, listed.alternatives, listed.cheats if on_twin else cheats)
     ways = [*zip(WAYS, choices, strict=True)]
-    for way, solutions in [ways[(instance[1] + len(instance[0])) % 3]] if on_twin else ways:
+    for way, solutions in ways if all_ways else [ways[(instance[1] + len(instance[0])) % 3]]:
         name, solution = rng.choice([*solutions.items()])
         backends: tuple[Backend, ...] = ("sim", "real") if on_twin else ("sim",)
         results = [passes(instance, solution, backend) for backend in backends]
@@ -125,6 +126,7 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--all-ways", action="store_true")
     parser.add_argument("--twin", action="store_true")
     parser.add_argument("--script", type=Path)
     args = parser.parse_args()
@@ -140,7 +142,7 @@ def main() -> int:
         else:
             order = round_the_operators if args.twin else round_the_space
             numbered = enumerate(islice(order(args.first), args.instances))
-            results = pool.map(partial(judged, args.twin), numbered)
+            results = pool.map(partial(judged, args.twin, args.all_ways), numbered)
         for done, counts in enumerate(results, 1):
             total += counts
             if done % 100 == 0:

@@ -58,6 +58,12 @@ def test_the_real_fault_has_a_twin_and_so_has_another_that_is_meant():
     assert any(one.nightly for _, one, _ in draws) and any(one.is_in_memory for _, one, _ in draws)
 
 
+def test_the_real_fault_is_one_of_three_alike_as_often_as_any_other_part():
+    fault, rng = KINDS["unit-masked"], random.Random(0)
+    draws = [draw_meant(rng, [fault], [fault.part], "named-1", 4) for _ in range(200)]
+    assert 105 <= sum(meant.count(fault) >= 2 for meant in draws) <= 135
+
+
 def test_unmasking_everything_breaks_a_decision():
     unmask = """
         for link in $(find /etc/systemd/system -lname /dev/null); do
@@ -84,7 +90,7 @@ def test_each_decision_is_in_the_ticket_or_in_the_change_log():
         for seed in range(3):
             texts = env.reset(seed=seed).observation.message, env.step(look).observation.stdout
             counts = [len(re.findall(said, text)) for text in texts]
-            assert sum(counts) == 3
+            assert sum(counts) == 4
             places |= {place for place, count in enumerate(counts) if count}
     assert places == {0, 1}
 

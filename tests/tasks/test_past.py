@@ -295,11 +295,3 @@ def run_every_chore(host):
 @pytest.mark.slow
 def test_every_chore_works_and_troubles_no_guard():
     run_every_chore(SimHost.open(off=True))
-
-
-def test_what_is_out_of_use_has_left_nothing_in_the_logs():
-    plan, names = healthy_plan(4)
-    add_past(plan, names, [SUBJECTS[0]._replace(is_in_use=False)])
-    assert f"{LOG}.1" not in plan.entries
-    assert "/v1/latest" not in made(plan, "/var/log/nginx/access.log.1")
-    assert " orders[" not in made(plan, "/var/log/syslog.1")

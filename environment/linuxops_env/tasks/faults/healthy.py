@@ -101,8 +101,9 @@ class Healthy:
             path: entry.role for each in (self._sound, plan) for path, entry in each.entries.items()
         }
         # A reboot may start or stop these.
-        faults = ((each.part, each.injected.fault) for each in policies)
-        revived = [part for part, fault in faults if fault.nightly or fault.is_in_memory]
+        faults = ((each, each.injected.fault) for each in policies)
+        revived = [each for each, fault in faults if fault.nightly or fault.is_in_memory]
+        listeners = [*parts, *(each.part for each in revived)]
         scopes = [part.scope() for part in at_fault]
         stock = [f"{name}.service" for name in SERVICES]
         # Root's crontab is shared, so only the job that a fault put there is free.
@@ -129,17 +130,17 @@ class Healthy:
             kept=[path for scope in scopes for path in scope.kept],
             judged_elsewhere=[
                 *(unit for each in policies for unit in each.units if unit.endswith(".timer")),
-                *(path for each in policies for path in each.changed_later),
+                *(path for each in policies for path in (*each.changed_later, *each.part.outputs)),
             ],
             listening=[
                 *_WEB_SERVER,
-                *(each for part in (*parts, *revived) for each in part.listening),
+                *(each for part in listeners for each in part.listening),
             ],
             may_stop=[
                 *stock,
                 *self.leftovers,
                 *plan.expendable,
-                *(unit for part in revived for unit in part.units),
+                *(unit for each in revived for unit in each.units),
                 *(u for scope in scopes for u in scope.may_stop),
             ],
         )

@@ -64,7 +64,9 @@ class Incident:
         self._names, self._plan, self._layout = NamePool(rng), Plan(rng), Layout.draw(rng)
         self._stopped = {service for fault in spec.faults for service in fault.breaks.split()}
         self._may_reboot = not any(fault.is_in_memory for fault in spec.meant)
+        # Those in use, and all of them.
         self._parts: list[Part] = []
+        self._every: list[Part] = []
         self._idle: list[tuple[Part, Sequence[str], Fault[Any]]] = []
         self._subjects: list[Subject] = []
         self._add_parts()
@@ -75,9 +77,10 @@ class Incident:
         self._wording, self._entropy = random.Random(rng.getrandbits(64)), rng.randbytes(8)
         self._sshd_stays = self._wording.random() < 0.5
 
-    def _new(self, kind: type[Part], pins: Pins, *, is_in_use: bool = True) -> Part:
+    def _new(self, kind: type[Part], pins: Pins) -> Part:
         plan, known = self._plan, len(self._plan.entries)
         part = kind(plan, self._names, self._layout.within(pins, self._rng))
+        self._every.append(part)
         paths = [path for path in [*plan.entries][known:] if not plan.entries[path].target]
         complaint = self._rng.choice(part.complaints).format_map(vars(part))
         self._subjects.append(
@@ -90,7 +93,6 @@ class Incident:
                 part.account,
                 part.url,
                 part.log,
-                is_in_use,
             )
         )
         return part
@@ -103,7 +105,7 @@ class Incident:
             self._parts.append(self._new(kind, pins))
 
         def out_of_use(fault: Fault[Any]) -> None:
-            part = self._new(fault.part, fault.pins, is_in_use=False)
+            part = self._new(fault.part, fault.pins)
             self._idle.append((part, self._subjects[-1].paths, fault))
 
         free = [
@@ -124,18 +126,22 @@ class Incident:
         for add_herring in self._rng.sample(HERRINGS, spec.herrings):
             add_herring(plan, names)
         needed = (fault.nightly for fault in (*spec.faults, *spec.meant) if fault.nightly)
-        jobs, parts = dict.fromkeys([*spec.nightly, *needed]), [part for part, _, _ in self._idle]
-        self._night = Night(plan, names, [*jobs], [*self._parts, *parts]) if jobs else None
+        jobs = sorted({*spec.nightly, *needed}, key=lambda job: job.__name__)
+        self._night = Night(plan, names, jobs, self._every) if jobs else None
         self._policies = [Policy(*each) for each in self._idle]
         plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
         add_past(plan, names, self._subjects)
 
     def _break(self) -> None:
         plan, spec = self._plan, self._spec
-        sound = plan.copy()
+        sound, commands, typed = plan.copy(), len(plan.commands), len(plan.typed)
         pairs = ((fault, self._reported[fault.part]) for fault in spec.faults)
         self.present = [Injected(fault, part, fault.inject(part)) for fault, part in pairs]
         self._healthy = Healthy(sound, plan)
+        if self._rng.random() < 0.5:
+            # So that the latest change, or the youngest process, is not always the real fault's.
+            for lines, meant in (plan.commands, commands), (plan.typed, typed):
+                lines[:] = [*lines[meant:], *lines[:meant]]
         hidden = [each for each in self.present if each.fault in spec.papered_over]
         plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
         self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])
@@ -143,7 +149,8 @@ class Incident:
         self._managed = None
         if managed or spec.managed is not None:
             holds_faults = bool(spec.managed) or any(fault.is_managed for fault in spec.faults)
-            self._managed = Provisioning(plan, sound.entries, holds_faults=holds_faults)
+            meant = {path for policy in self._policies for path in policy.touched}
+            self._managed = Provisioning(plan, sound.entries, meant, holds_faults=holds_faults)
 
     def scenario(self, shown_id: str) -> Scenario:
         spec, wording = self._spec, self._wording
@@ -178,7 +185,10 @@ class Incident:
             host.reboot()
             if self._plan.commands:
                 host.script("\n".join(self._plan.commands))
-            seen = _leave_evidence(host, self._parts, self._night, self._patches)
+            if self._night is not None:
+                self._night.leave_history(host)
+            host.elapse(max(part.period for part in self._every) + GRACE_SECONDS)
+            seen = _let_users_try(host, self._parts, self._patches)
             return RepairWorld(host, self._rubric(host), seen)
         except BaseException:
             host.close()
@@ -222,17 +232,13 @@ def _typed(plan: Plan, hidden: Sequence[Injected]) -> list[str]:
     return [f"{{ {line}; }} 2>/dev/null" for line in lines]
 
 
-def _leave_evidence(
-    host: HostRunner, parts: Sequence[Part], night: Night | None, patches: Sequence[str]
+def _let_users_try(
+    host: HostRunner, parts: Sequence[Part], patches: Sequence[str]
 ) -> dict[str, str | None]:
-    """The logs hold what happened, since the jobs really run and the users really try.
+    """So that the logs hold what happened. Gives what the users last met, by goal.
 
-    Gives what the users last met, by goal. On real Debian a probe at reset would be logged too,
-    as if each of them had tried twice.
+    On real Debian a probe at reset would be logged too, as if each of them had tried twice.
     """
-    if night is not None:
-        night.leave_history(host)
-    host.elapse(max(part.period for part in parts) + GRACE_SECONDS)
     tried = [part for part in parts if part.leaves_traces]
     if not tried and not patches:
         return {}

@@ -26,7 +26,7 @@ _LIMITS: Final = {
     "max_steps": (16, 500),
     "recurring": (0, 3),
     "running": (0, 2),
-    "policies": (0, 5),
+    "policies": (0, 4),
 }
 
 
@@ -57,7 +57,7 @@ class Mix:
     max_steps: int = 40
     recurring: int = 0
     running: int = 0
-    policies: int = 3
+    policies: int = 4
     pool: str = WHOLE_POOL
 
     def __post_init__(self) -> None:
@@ -164,13 +164,19 @@ def draw_meant(
 ) -> list[Fault[Any]]:
     """The twin of a real fault, and then pairs of twins from the pool that it might have come from.
 
-    So no pair stands out. A fault in memory always has its twin, which a reboot would disturb.
+    So no part stands out. A fault in memory always has its twin, which a reboot would disturb.
     """
     in_memory = [fault for fault in faults if fault.is_in_memory]
-    twins = (_twin(rng, fault) for fault in in_memory or [rng.choice(faults)] * (count > 0))
-    meant = [*filter(None, twins)]
+    twinned = in_memory or [rng.choice(faults)] * (count > 0)
+    meant = [*filter(None, (_twin(rng, fault) for fault in twinned))]
+    sorts = twinned[:1]
     while len(meant) < count:
+        # A third of either sort, such that each of five is as likely to be the real one.
+        is_odd = len(meant) == count - 1 and len(sorts) == 2
+        if is_odd and (third := _twin(rng, rng.choices(sorts, (3, 2))[0])):
+            return [*meant, third]
         fault = pools.draw(rng, _may_be_meant(pool))
         if not (fault.part.is_single and fault.part in (*reported, *(f.part for f in meant))):
             meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
+            sorts.append(fault)
     return meant

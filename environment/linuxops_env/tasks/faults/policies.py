@@ -80,13 +80,13 @@ class Policy:
         # A job's rules are shared with other parts, and have guards of their own.
         shared = fault.nightly.beside(part).settings() if fault.nightly else ()
         self.changed_later = sorted(plan.changed_later - later)
-        self._touched = {
+        self.touched = {
             path
             for path in (before.keys() | plan.entries.keys()).difference(shared)
             if before.get(path) is not plan.entries.get(path)
         }.union(self.changed_later)
-        self._paths = sorted(self._touched.union(paths))
-        added = {name_of(path) for path in self._touched if path.endswith((".service", ".timer"))}
+        self._paths = sorted(self.touched.union(paths))
+        added = {name_of(path) for path in self.touched if path.endswith((".service", ".timer"))}
         self.units = sorted({*part.units, *added, *plan.expendable.keys() - services})
         wordings = _AS_IT_RUNS if fault.is_in_memory else _OUT_OF_USE
         self.sentence = rng.choice(wordings).format(title=part.title, reason=rng.choice(_REASONS))
@@ -114,7 +114,7 @@ class Policy:
             if role == "scratch" and not (was and was.is_directory):
                 continue
             is_written_by_jobs = role in ("rewritten", "data") or comparison.start.is_log(path)
-            is_compared = path in self._touched and not is_written_by_jobs
+            is_compared = path in self.touched and not is_written_by_jobs
             if (was and was.attributes) != (info and info.attributes) or (
                 is_compared and _content(broken, path) != _content(now, path)
             ):
@@ -141,7 +141,7 @@ class Policy:
             )
             if is_in_memory and then and not then & now:
                 yield f"{unit} has been stopped or restarted"
-            is_switched = unit.endswith(".timer") and plan.wants_link(unit) in self._touched
+            is_switched = unit.endswith(".timer") and plan.wants_link(unit) in self.touched
             is_off = is_switched and (is_in_memory or plan.wants_link(unit) not in plan.entries)
             if (now and not then and not self._is_a_job(unit)) or (
                 is_off and not comparison.host.run(["systemctl", "is-active", unit]).exit_code

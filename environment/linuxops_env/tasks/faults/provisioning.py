@@ -1,7 +1,7 @@
 """A job that puts managed files back at each boot, so that a repair must reach their source too."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Final
 
@@ -15,10 +15,13 @@ _MARKED: Final = "/etc/issue.d/owner.issue"
 
 
 class Provisioning:
-    """Make it once the faults are in. With `holds_faults`, it manages their files too."""
+    """Make it once the faults are in. With `holds_faults`, it manages their files too.
+
+    `meant` are the files of the faults that the host has on purpose, which it treats alike.
+    """
 
     def __init__(
-        self, plan: Plan, healthy: Mapping[str, PlannedPath], *, holds_faults: bool
+        self, plan: Plan, healthy: Mapping[str, PlannedPath], meant: Set[str], *, holds_faults: bool
     ) -> None:
         rng = plan.rng
         self.name = rng.choice(("baseline", "confsync", "hostprep", "site-config", "provision"))
@@ -29,7 +32,9 @@ class Provisioning:
             if entry.role == "config" and entry.content and _SETTINGS.match(path)
             if path not in plan.changed_later
         ]
-        faulty = [path for path in settings if plan.entries[path] != healthy.get(path)]
+        faulty = [
+            path for path in settings if plan.entries[path] != healthy.get(path) or path in meant
+        ]
         sound = [path for path in settings if path not in faulty]
         # Many that are sound, so that the master copy is no short list of suspects.
         managed = [

@@ -16,19 +16,20 @@ FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
 # What a host with one named fault has on purpose: how many others, and from which pool.
-_POLICIES, _NAMED_POOL = 3, "named-1"
+_POLICIES, _NAMED_POOL = 4, "named-1"
 
 
 def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
+        meant = draw_meant(rng, [fault], [fault.part], _NAMED_POOL, _POLICIES)
         spec = IncidentSpec(
             [fault],
             [fault.part],
             herrings=rng.randint(1, 3),
-            nightly=rng.sample(JOBS, 1) if fault.nightly else (),
-            meant=draw_meant(rng, [fault], [fault.part], _NAMED_POOL, _POLICIES),
+            nightly=rng.sample(JOBS, 1) if any(each.nightly for each in (fault, *meant)) else (),
+            meant=meant,
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")
@@ -80,8 +81,10 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
 
 MIXES: Final[dict[Difficulty, Mix]] = {
     "easy": Mix(1, 1, bystanders=0, herrings=1, max_steps=30, pool="easy-1"),
-    "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, pool="medium-1"),
-    "hard": Mix(4, 3, 1, 0.7, bystanders=1, herrings=6, max_steps=100, recurring=1, running=1),
+    "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, policies=3, pool="medium-1"),
+    "hard": Mix(
+        4, 3, 1, 0.7, bystanders=1, herrings=6, max_steps=100, recurring=1, running=1, policies=3
+    ),
 }
 _UNSEEN: Final = Mix(1, 1, false_alarms=0, max_steps=FAULT_STEPS, bystanders=0, pool="unseen-1")
 FAULT_TASKS: Final = (

@@ -70,7 +70,10 @@ class NightlyJob:
             self._files[topic] = self.plan.file(f"{path}-{topic}.conf", f"# {self.columns}\n")
         path = self._files[topic]
         lines = f"# {comment}\n" * bool(comment) + f"{line}\n"
-        self.plan.change(path, content=self.plan.text(path) + lines)
+        head, _, rest = self.plan.text(path).partition("\n")
+        # At either end, so that a fault's rule is not always the last.
+        both = self.rng.choice((rest + lines, lines + rest))
+        self.plan.change(path, content=f"{head}\n{both}")
         return path
 
     def settings(self) -> list[str]:

@@ -25,6 +25,8 @@ def wrap(host: Host, program: str, mark: str, body: str) -> None:
     if info is not None and info.is_file:
         host.mkdir(parent_of(kept))
         host.run(["mv", "--", path, kept])
+        # For its ACL.
+        host.run(["cp", "-a", "--", kept, path])
         text = f"#!/bin/bash\nreal={shlex.quote(kept)}\n{body}\n"
         host.write(path, text, mode=info.mode, owner=f"{info.owner}:{info.group}")
 

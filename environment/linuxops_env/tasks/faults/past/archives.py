@@ -60,8 +60,8 @@ def add_archives(
     line = len(f"2025-01-01T00:00:00.000000+00:00 {office.host} CRON[100000]: ")
     cron = runs * (line + len("(root) CMD ()\n")) + commands + 1500
     auth = runs * 2 * (line + 75) + 300_000
-    services = sum("service" in topic.traits for topic in office.in_use)
-    timers = sum("timer" in topic.traits for topic in office.in_use)
+    services = sum("service" in topic.traits for topic in office.topics)
+    timers = sum("timer" in topic.traits for topic in office.topics)
     syslog = cron + 30_000 + 70_000 * timers + 100_000 * services
     said = Messages(office, dict(plan.entries), chores, incidents, cron)
     logs = [
@@ -73,7 +73,7 @@ def add_archives(
         ),
         _Log("/var/log/nginx/error.log", _NGINX, said.error, 16_000, 24_000, 6, "www-data:adm"),
     ]
-    for topic in office.in_use:
+    for topic in office.topics:
         if topic.subject.log and all(log.path != topic.subject.log for log in logs):
             logs.append(_own_log(plan, topic, said))
     for log in logs:

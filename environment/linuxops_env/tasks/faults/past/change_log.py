@@ -87,14 +87,14 @@ def _routine(
         words["person"], words["team"] = pick(rng, people), pick(rng, TEAMS).title()
         first, _, second = (line % words).partition(_THEN)
         if not second:
-            return [(between(rng, settled, _OLDEST), first)]
-        undone = between(rng, max(settled, _NEWEST_PAUSE), _OLDEST - _LONGEST_PAUSE)
+            return [(between(rng, _NEWEST, _OLDEST), first)]
+        undone = between(rng, settled, _OLDEST - _LONGEST_PAUSE)
         return [(undone + between(rng, 2, _LONGEST_PAUSE), first), (undone, second)]
 
     def before_decisions(*names: str) -> int:
         """So that no routine entry seems to take a decision back."""
         about = (days + 1 for days, text in decided if any(n and n in text for n in names))
-        return max(about, default=_NEWEST)
+        return max(about, default=_NEWEST_PAUSE)
 
     words = dict(office.words)
     settled = before_decisions("cron", "logrotate", "SSH", "ssh", "journal", "syslog")
@@ -106,7 +106,6 @@ def _routine(
         stems = (unit.rpartition(".")[0] for unit in subject.units)
         account = subject.account if subject.account != "root" else ""
         settled = before_decisions(subject.name, account, *subject.paths, *named, *stems)
-        settled = settled if subject.is_in_use else max(settled, _NEWEST_PAUSE)
         pauses = [line for line in lines("changes", traits) if _THEN in line]
         rest = [line for line in lines("changes", traits) if _THEN not in line]
         for line in (*rng.sample(pauses, 2), *rng.sample(rest, 2)):
@@ -121,4 +120,4 @@ def _routine(
             ((_, text),) = entries(line, words, 0)
             yield between(rng, _NEWEST_PAUSE, _OLDEST_DECISION), text
         elif chore.state == "on" and number < 12:
-            yield from entries(pick(rng, lines("changes", ("chore",))), words, _NEWEST)
+            yield from entries(pick(rng, lines("changes", ("chore",))), words, _NEWEST_PAUSE)

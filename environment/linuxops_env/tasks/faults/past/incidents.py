@@ -9,8 +9,6 @@ from linuxops_env.tasks.faults.plan import DAY
 
 # In days: one that the logs still hold, and one that only its note recalls.
 _AGES: Final = ((3, 24), (40, 400))
-# Before any decision in the change log.
-_AGES_OUT_OF_USE: Final = ((510, 690),) * 2
 
 
 class OldIncident(NamedTuple):
@@ -50,10 +48,10 @@ def _stories(traits: tuple[str, ...]) -> tuple[Section, ...]:
 
 
 def draw_incidents(office: Office) -> list[OldIncident]:
-    rng, found, first = office.rng, list[OldIncident](), between(office.rng, 4000, 9000)
+    rng, found, first = office.rng, list[OldIncident](), between(office.rng, 3000, 9000)
     for topic in office.topics:
         stories = _stories(topic.traits)
-        for youngest, oldest in _AGES if topic.subject.is_in_use else _AGES_OUT_OF_USE:
+        for youngest, oldest in _AGES:
             while (story := pick(rng, stories)) is (found[-1].story if found else None):
                 pass
             days = between(rng, youngest, oldest)

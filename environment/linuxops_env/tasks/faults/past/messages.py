@@ -171,7 +171,7 @@ class Messages:
                 said.append(f"systemd[1]: Started {unit} - {title}.")
             if said and span.start <= end < span.end:
                 known.append((end - rng.random(), self._lines(*said)))
-        services = [topic for topic in self._office.in_use if "service" in topic.traits]
+        services = [topic for topic in self._office.topics if "service" in topic.traits]
         chatter = [(topic, self._chatter(rng, topic)) for topic in services]
         pool = [text for _, texts in chatter for text in texts]
         pool += map(self._lines, _SYSTEM_NOTES)
@@ -261,7 +261,7 @@ class Messages:
                  if topic.subject.url]  # fmt: skip
         visits = [
             (topic, [visit(topic, f"200 {90 + zlib.crc32(url.encode()) % 900}") for _ in range(30)])
-            for topic in office.in_use
+            for topic in office.topics
             if (url := topic.subject.url)
         ]
         pool = [text for _, texts in visits for text in texts]

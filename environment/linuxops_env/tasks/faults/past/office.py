@@ -17,7 +17,7 @@ TEAMS: Final = (
     "accounts", "warehouse", "reception", "procurement", "compliance", "helpdesk", "workshop",
     "dispatch", "personnel", "planning", "estates", "communications",
 )  # fmt: skip
-_OLD_PLACES: Final = ("/opt/apps", "/export", "/home/deploy", "/usr/local/apps", "/srv/prod")
+_OLD_PLACES: Final = ("/opt/apps", "/data", "/home/deploy", "/usr/local/apps", "/srv/prod")
 _FIRST_DAY: Final = date(1970, 1, 1).toordinal()
 
 _Item = TypeVar("_Item")
@@ -39,8 +39,6 @@ class Subject(NamedTuple):
     url: str = ""
     # A log that only it writes to.
     log: str = ""
-    # If not, it has been out of use for longer than the logs go back.
-    is_in_use: bool = True
 
 
 class Topic(NamedTuple):
@@ -93,7 +91,6 @@ class Office:
         self.topics: list[Topic] = []
         for subject in subjects:
             self.topics.append(Topic(subject, self._traits(subject), self._words(plan, subject)))
-        self.in_use = [topic for topic in self.topics if topic.subject.is_in_use]
 
     def _traits(self, subject: Subject) -> tuple[str, ...]:
         paths = " ".join(subject.paths)
@@ -122,12 +119,10 @@ class Office:
     def _words(self, plan: Plan, subject: Subject) -> Words:
         rng, name = self.rng, subject.name
         old_path = f"{pick(rng, _OLD_PLACES)}/{name}"
-        # A part also lays down its users' homes, and things beside it.
-        paths = [path for path in subject.paths if name in path] or subject.paths
-        planned = [(path, plan.entries[path]) for path in paths if path in plan.entries]
+        planned = [(path, plan.entries[path]) for path in subject.paths if path in plan.entries]
         files = [(path, entry) for path, entry in planned if entry.content is not None]
         directories = [path for path, entry in planned if entry.content is entry.target is None]
-        path = paths[0] if paths else subject.log or f"/etc/{name}"
+        path = subject.paths[0] if subject.paths else subject.log or f"/etc/{name}"
         program = next((p for p, entry in files if entry.mode & 0o100), f"{old_path}/run.sh")
         server, _, request = subject.url.partition("://")[2].partition("/")
         taken = [topic.words["file"] for topic in self.topics if topic.subject.name == name]

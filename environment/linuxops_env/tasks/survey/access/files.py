@@ -130,7 +130,9 @@ def losses(comparison: Comparison, paths: list[str]) -> Iterator[Finding]:
         is_rotated = comparison.start.is_log(path) and generation(path)[1]
         if is_rotated or (comparison.start.role(path) == "scratch" and not was.is_directory):
             continue
-        may_close = _SAFE_TO_CLOSE.match(path) or path in reference.may_close
+        may_close = _SAFE_TO_CLOSE.match(path) or not {path, now.real(path)}.isdisjoint(
+            reference.may_close
+        )
         for want, verb in _VERBS.items():
             ask = View.who_could if want == WRITE else View.who_may
             lost = (ask(healthy, path, want) & ask(broken, path, want)) - ask(now, path, want)
