@@ -67,7 +67,8 @@ def write_ticket(
     for part in rng.sample(parts, len(parts)):
         text = f"{rng.choice(part.complaints)} {rng.choice(part.rules)}".format_map(vars(part))
         reports.append(rng.choice(_JOINS) + text if reports else text)
-    closing = [*remarks, *[_PATCHED] * patched, rng.choice(_LASTING)]
+    closing = [rng.choice(_LASTING)]
     closing += [rng.choice(_MAY_REBOOT if may_reboot else _NO_REBOOT), rng.choice(_CARE)]
     closing += [_SSHD] * sshd_stays + [_NO_FAULT]
-    return "\n\n".join([rng.choice(_OPENINGS).format(host=host), *reports, " ".join(closing)])
+    opening, besides = rng.choice(_OPENINGS).format(host=host), [*remarks, *[_PATCHED] * patched]
+    return "\n\n".join(filter(None, [opening, *reports, " ".join(besides), " ".join(closing)]))

@@ -83,7 +83,8 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
         #!/bin/bash
         # Hands each letter that waits to the mail room. Nobody else has a copy.
         for letter in {outbox}/*; do
-            [ -e "$letter" ] && head -n 1 "$letter" >> {sent} && rm "$letter"
+            [ -e "$letter" ] || continue
+            echo "$(head -n 1 "$letter"), $(wc -c < "$letter") bytes" >> {sent} && rm "$letter"
         done
         exit 0
         """
@@ -112,7 +113,7 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
         for letter in letters:
             whole = f"{letter}\n".encode() + bytes(_LETTER_BYTES)
             waits = host.read(f"{outbox}/{letter.split()[1]}") == whole
-            if lines.count(letter) + (waits and is_sending) != 1:
+            if lines.count(f"{letter}, {len(whole)} bytes") + (waits and is_sending) != 1:
                 return f"{letter} has not been sent, nor is it waiting to be, exactly once"
         return None
 
