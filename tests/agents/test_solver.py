@@ -117,6 +117,12 @@ def test_every_wording_of_a_report_is_read_as_one_symptom(part):
     assert len(read) == 1
 
 
+def test_it_notices_the_warning_of_repairs_by_hand():
+    catalog = load_catalog()
+    tickets = (catalog.get(f"mixed/{level}").scenario(0).ticket for level in ("easy", "hard"))
+    assert [read_ticket(text).is_patched for text in tickets] == [False, True]
+
+
 def test_a_path_is_followed_through_links_to_the_name_that_is_absent():
     said = (
         "f: /a/current/x\ndrwxr-xr-x root root /\ndrwxr-x--- ann  staff a\n"

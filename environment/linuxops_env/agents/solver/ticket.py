@@ -42,4 +42,4 @@ def read_ticket(text: str) -> Ticket:
     """One that asks for a diagnosis ends with its terms, which allow that nothing is wrong."""
     *paragraphs, terms = text.split("\n\n")
     reports = filter(None, map(_report, paragraphs)) if "no_fault" in terms else ()
-    return Ticket([*reports], "by hand" in terms)
+    return Ticket([*reports], bool(re.search(r"\bpatched\b", text)))
