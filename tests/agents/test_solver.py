@@ -123,6 +123,11 @@ def test_it_notices_the_warning_of_repairs_by_hand():
     assert [read_ticket(text).is_patched for text in tickets] == [False, True]
 
 
+def test_what_is_to_be_left_alone_is_no_report():
+    text = "Hello.\n\nDo not touch the second account with UID 0: it is evidence.\n\nOr no_fault."
+    assert not read_ticket(text).reports
+
+
 def test_a_path_is_followed_through_links_to_the_name_that_is_absent():
     said = (
         "f: /a/current/x\ndrwxr-xr-x root root /\ndrwxr-x--- ann  staff a\n"

@@ -19,6 +19,8 @@ _SYMPTOMS: Final = {
     "flood": rf"(?=.*\b(?:junk|debug lines)\b)(?=.*?({PATH.pattern})).*?[Tt]he (\w+) worker",
     "output": rf"({PATH.pattern})",
 }
+# Such a sentence names something that is broken on purpose.
+_HANDS_OFF: Final = re.compile(r"Do not (touch|restart)|Leave |Nothing of |stay so|nobody is to")
 
 
 class Report(NamedTuple):
@@ -32,8 +34,10 @@ class Ticket(NamedTuple):
 
 
 def _report(paragraph: str) -> Report | None:
+    sentences = re.split(r"(?<=\.) ", paragraph)
+    text = " ".join(each for each in sentences if not _HANDS_OFF.search(each))
     for symptom, pattern in _SYMPTOMS.items():
-        if found := re.search(pattern, paragraph):
+        if found := re.search(pattern, text):
             return Report(symptom, found.groups(""))
     return None
 
