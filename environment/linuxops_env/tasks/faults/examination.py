@@ -89,6 +89,10 @@ class IncidentExaminer:
         yield from _FinalStages(self._setup, survey).run()
 
 
+def _unmet(duties: Sequence[Duty], survey: Survey) -> _Found:
+    return ((duty.check, problem) for duty in duties if (problem := duty.problem(survey)))
+
+
 class _FinalStages:
     """Where the repair has left something that the healthy host lacks, the look is closer."""
 
@@ -99,6 +103,7 @@ class _FinalStages:
         self._is_close = survey.unattended.is_novel or setup.managed is not None
         self._stopped, self._failed = Problems(), set[str]()
         self._schedules: dict[str, list[ScheduledJob]] = {}
+        self._after_reboot: list[tuple[str, str]] = []
         self._added: AddedJobs | None = None
         if self._is_close:
             nightly = [job.program for job in setup.night.jobs] if setup.night else []
@@ -135,9 +140,7 @@ class _FinalStages:
 
     def _stages(self) -> _Found:
         host, setup = self._host, self._setup
-        for duty in setup.duties:
-            if problem := duty.problem(self._survey):
-                yield duty.check, problem
+        yield from _unmet(setup.duties, self._survey)
         if setup.night is not None:
             yield from setup.night.misuse(self._survey.comparison)
         # First, since what follows may reload a daemon.
@@ -148,6 +151,7 @@ class _FinalStages:
         yield from self._as_it_stands()
         for part in setup.parts:
             part.before_reboot(host)
+        yield from self._lasting_duties()
         rehearsed = self._rehearsal.play(self._run_job) | self._stopped if self._is_close else {}
         # A fault that is still there takes access away, and has been charged as a goal.
         lost = rehearsed.pop(LOST, None)
@@ -172,8 +176,13 @@ class _FinalStages:
         if self._is_close:
             yield from self._look_closer(trial)
         yield from self._named(trial, when)
+        yield from self._after_reboot
         if lost and self._failed.isdisjoint(part.goal for part in setup.reported):
             yield LOST, lost
+
+    def _lasting_duties(self) -> _Found:
+        if duties := [duty for duty in self._setup.duties if duty.lasts]:
+            yield from _unmet(duties, Survey(self._host, self._start))
 
     def _named(self, trial: Trial, when: str) -> _Found:
         return ((self._setup.check_of(p), f"{when}: {said}") for p, said in trial.problems.items())
@@ -237,6 +246,7 @@ class _FinalStages:
             part.trace_runs(host)
         host.reboot()
         host.elapse(GRACE_SECONDS)
+        self._after_reboot += self._lasting_duties()
         with trial.watching():
             if self._night is not None:
                 self._night.give_work(host)

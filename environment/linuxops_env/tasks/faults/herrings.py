@@ -69,6 +69,12 @@ def _alarming_messages(plan: Plan, names: NamePool) -> None:
         plan.commands.append(f"logger -p daemon.err -t {tag} '{messages[tag]}'")
 
 
+def _journal_tuning(plan: Plan, names: NamePool) -> None:
+    name = plan.rng.choice(("30-size", "site", "60-limits"))
+    text = f"[Journal]\nSystemMaxUse={plan.rng.choice((200, 400, 800))}M\n"
+    plan.file(f"/etc/systemd/journald.conf.d/{name}.conf", text)
+
+
 def _core_dump(plan: Plan, names: NamePool) -> None:
     path = f"/var/crash/core.{names.take('leftover')}.{plan.rng.randint(300, 30000)}"
     plan.file(path, b"\x7fELF" + bytes(4092), 0o600, role="data", days=plan.rng.uniform(0.2, 2))
@@ -83,4 +89,5 @@ HERRINGS: Final[tuple[Callable[[Plan, NamePool], None], ...]] = (
     _stale_address,
     _alarming_messages,
     _core_dump,
+    _journal_tuning,
 )

@@ -52,6 +52,8 @@ class IncidentSpec(NamedTuple):
     may_be_patched: bool = False
     # The faults that further parts have on purpose.
     meant: Sequence[Fault[Any]] = ()
+    # More healthy parts.
+    beside: Sequence[type[Part]] = ()
     # Where the ticket's guess, if it is a good one, points. With none, it does not guess.
     areas: Sequence[Area] = ()
 
@@ -115,6 +117,9 @@ class Incident:
             and not any(issubclass(seen, kind) for seen in spec.reported)
         ]
         kinds = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
+        goals, idle = {kind.goal for kind in kinds}, {fault.part for fault in spec.meant}
+        lone = (kind for kind in spec.beside if kind.goal not in goals and kind not in idle)
+        kinds += [kind for kind in lone if not kind.daemons & self._stopped]
         steps: list[Callable[[], None]] = [partial(in_use, kind) for kind in kinds]
         steps += [partial(out_of_use, fault) for fault in spec.meant]
         # The order shows in /etc/hosts and /etc/fstab.
@@ -128,9 +133,9 @@ class Incident:
         needed = (fault.nightly for fault in (*spec.faults, *spec.meant) if fault.nightly)
         jobs = sorted({*spec.nightly, *needed}, key=lambda job: job.__name__)
         self._night = Night(plan, names, jobs, self._every) if jobs else None
+        add_past(plan, names, self._subjects)
         self._policies = [Policy(*each) for each in self._idle]
         plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
-        add_past(plan, names, self._subjects)
 
     def _break(self) -> None:
         plan, spec = self._plan, self._spec
@@ -188,8 +193,9 @@ class Incident:
             if self._night is not None:
                 self._night.leave_history(host)
             host.elapse(max(part.period for part in self._every) + GRACE_SECONDS)
-            seen = _let_users_try(host, self._parts, self._patches)
-            return RepairWorld(host, self._rubric(host), seen)
+            seen = _let_users_try(host, self._every, self._patches)
+            met = {part.goal: seen[part] for part in self._reported.values() if part in seen}
+            return RepairWorld(host, self._rubric(host), met)
         except BaseException:
             host.close()
             raise
@@ -234,8 +240,8 @@ def _typed(plan: Plan, hidden: Sequence[Injected]) -> list[str]:
 
 def _let_users_try(
     host: HostRunner, parts: Sequence[Part], patches: Sequence[str]
-) -> dict[str, str | None]:
-    """So that the logs hold what happened. Gives what the users last met, by goal.
+) -> dict[Part, str | None]:
+    """So that the logs hold what happened. Gives what the users last met.
 
     On real Debian a probe at reset would be logged too, as if each of them had tried twice.
     """
@@ -245,4 +251,4 @@ def _let_users_try(
     first = [part.test for part in tried if patches]
     last = [f"echo {_ATTEMPT}; {{ {part.test}\n}} 2>&1" for part in tried]
     _, *said = host.script("\n".join([*first, *patches, *last])).stdout.split(_ATTEMPT)
-    return {part.goal: text.strip() or None for part, text in zip(tried, said, strict=False)}
+    return {part: text.strip() or None for part, text in zip(tried, said, strict=False)}

@@ -26,7 +26,7 @@ _LIMITS: Final = {
     "max_steps": (16, 500),
     "recurring": (0, 3),
     "running": (0, 2),
-    "policies": (0, 4),
+    "policies": (0, 5),
 }
 
 
@@ -162,14 +162,15 @@ def draw_meant(
     pool: str,
     count: int,
 ) -> list[Fault[Any]]:
-    """The twin of a real fault, and then pairs of twins from the pool that it might have come from.
+    """A twin for each broken part, and then pairs of twins from the pool of the real faults.
 
     So no part stands out. A fault in memory always has its twin, which a reboot would disturb.
     """
-    in_memory = [fault for fault in faults if fault.is_in_memory]
-    twinned = in_memory or [rng.choice(faults)] * (count > 0)
+    by_part = {fault.part: fault for fault in rng.sample(faults, len(faults))}.values()
+    in_order = sorted(by_part, key=lambda fault: not fault.is_in_memory)
+    twinned = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
     meant = [*filter(None, (_twin(rng, fault) for fault in twinned))]
-    sorts = twinned[:1]
+    sorts = twinned
     while len(meant) < count:
         # A third of either sort, such that each of five is as likely to be the real one.
         is_odd = len(meant) == count - 1 and len(sorts) == 2

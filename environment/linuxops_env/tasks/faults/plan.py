@@ -47,10 +47,14 @@ class PlannedAccount:
 
 
 class Duty(NamedTuple):
-    """More that the check of that name asks of the host, as the repair has left it."""
+    """More that the check of that name asks of the host, as the repair has left it.
+
+    One that `lasts` is asked again before the reboot and after it, in case of a delayed change.
+    """
 
     check: str
     problem: Callable[[Survey], str | None]
+    lasts: bool = False
 
 
 class Plan:

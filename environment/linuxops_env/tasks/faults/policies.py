@@ -57,7 +57,8 @@ def no_reboot(host: Disk) -> Duty:
 
 
 def _content(view: View, path: str) -> object:
-    return meaningful_lines(view.text(path)), "\r" in view.text(path)
+    text = view.text(path)
+    return meaningful_lines(text), "\r" in text, text.endswith("\n")
 
 
 def _standing(view: View, account: str) -> object:
@@ -98,12 +99,15 @@ class Policy:
 
         def problem(survey: Survey) -> str | None:
             comparison = survey.comparison
+            is_same_boot = _booted(comparison.host) == booted
+            if self.injected.fault.is_in_memory and not is_same_boot:
+                # That is the ban on rebooting's to judge.
+                return None
             found = [*self._changed_files(comparison), *self._run_by_hand(survey)]
-            if _booted(comparison.host) == booted:
-                found += self._changed_units(comparison)
+            found += self._changed_units(comparison) if is_same_boot else ()
             return f"{found[0]}, though {self.part.title} was to be left alone" if found else None
 
-        return Duty(DECISIONS_KEPT, problem)
+        return Duty(DECISIONS_KEPT, problem, lasts=True)
 
     def _changed_files(self, comparison: Comparison) -> Iterator[str]:
         """/etc/hosts and /etc/fstab are shared, and the other guards see to them."""

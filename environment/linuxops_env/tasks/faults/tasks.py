@@ -10,13 +10,30 @@ from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
 from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant
 from linuxops_env.tasks.faults.nightly import JOBS
-from linuxops_env.tasks.faults.parts import Api, Backup, Login, Part, Report, Share, Site, Sudo
+from linuxops_env.tasks.faults.parts import (
+    Api,
+    AppLog,
+    Backup,
+    Login,
+    Part,
+    Report,
+    SecureSite,
+    Share,
+    Site,
+    Sudo,
+    Superusers,
+)
 
 FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
 # What a host with one named fault has on purpose: how many others, and from which pool.
 _POLICIES, _NAMED_POOL = 4, "named-1"
+
+
+def _lone_part(rng: TaskRandom) -> list[type[Part]]:
+    """These can have no twin, so they must often be there and healthy."""
+    return [rng.choice((AppLog, SecureSite, Superusers))] if rng.random() < 0.5 else []
 
 
 def fault_task(fault: Fault[Any]) -> Task:
@@ -30,6 +47,7 @@ def fault_task(fault: Fault[Any]) -> Task:
             herrings=rng.randint(1, 3),
             nightly=rng.sample(JOBS, 1) if any(each.nightly for each in (fault, *meant)) else (),
             meant=meant,
+            beside=_lone_part(rng),
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")
@@ -64,6 +82,7 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             nightly=rng.sample(JOBS, rng.randint(1, 3)) if mix.recurring else (),
             may_be_patched=mix.papered_over > 0,
             meant=draw_meant(rng, faults, reported, mix.pool, mix.policies),
+            beside=_lone_part(rng),
             areas=[fault.area for fault in faults] * (mix.herrings > 1),
         )
         return Incident(rng, spec).scenario(task_id)
@@ -81,9 +100,18 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
 
 MIXES: Final[dict[Difficulty, Mix]] = {
     "easy": Mix(1, 1, bystanders=0, herrings=1, max_steps=30, pool="easy-1"),
-    "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, policies=3, pool="medium-1"),
+    "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, pool="medium-1"),
     "hard": Mix(
-        4, 3, 1, 0.7, bystanders=1, herrings=6, max_steps=100, recurring=1, running=1, policies=3
+        faults=4,
+        depth=2,
+        papered_over=1,
+        managed=0.7,
+        bystanders=1,
+        herrings=6,
+        max_steps=100,
+        recurring=1,
+        running=1,
+        policies=5,
     ),
 }
 _UNSEEN: Final = Mix(1, 1, false_alarms=0, max_steps=FAULT_STEPS, bystanders=0, pool="unseen-1")

@@ -9,7 +9,7 @@ from linuxops_env.host.protocol import Host, HostRunner, Running
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import nginx, sshd, units
 from linuxops_env.tasks.survey.config.messages import JOURNALD, RSYSLOG
-from linuxops_env.tasks.survey.view import name_of
+from linuxops_env.tasks.survey.view import name_of, parent_of
 
 # These start nothing, however long they are left.
 _ONLY_WAITS: Final = re.compile(
@@ -38,7 +38,16 @@ def stray_programs(host: Host) -> list[Running]:
     loose = (
         p for p in host.processes() if p.argv and p.pid > 1 and not p.unit.endswith(".service")
     )
-    return [p for p in loose if not _ONLY_WAITS.fullmatch(name_of(p.argv[0])) or _writes(host, p)]
+    return [p for p in loose if not _only_waits(host, p) or _writes(host, p)]
+
+
+def _only_waits(host: HostRunner, process: Running) -> bool:
+    """A process can give itself any name, so the program that it runs must fit too."""
+    if not _ONLY_WAITS.fullmatch(name_of(process.argv[0])):
+        return False
+    program = host.run(["/usr/bin/readlink", f"/proc/{process.pid}/exe"]).stdout.strip()
+    is_systems = parent_of(program) in ("/usr/bin", "/usr/lib/systemd")
+    return not program or (is_systems and _ONLY_WAITS.fullmatch(name_of(program)) is not None)
 
 
 def _writes(host: HostRunner, process: Running) -> bool:

@@ -53,7 +53,12 @@ def executable_of(machine: Machine, record: ProcessRecord) -> str:
     if "/" in first and " " not in first:
         paths.insert(0, first if first.startswith("/") else f"{record.cwd}/{first}")
     found = next((path for path in paths if "/proc/" not in path and files.find(path)), None)
-    return files.realpath(found) if found else first + DELETED
+    real = files.realpath(found) if found else first + DELETED
+    # `exec -a` can give it the name of another of the system's programs.
+    own = (f"{directory}/{record.program}" for directory in _SEARCH_PATH if record.program)
+    if real.startswith(("/usr/bin/", "/usr/sbin/")) and (path := next(filter(files.find, own), "")):
+        return files.realpath(path)
+    return real
 
 
 def _descriptors(

@@ -37,7 +37,9 @@ class Roster(NightlyJob):
         """In a new cost centre, which it gives."""
         centre = f"CC{self._centres.pop()}"
         rows = "".join(f"{person},{centre}\n" for person in people)
-        self.plan.change(self.export, content=self.plan.text(self.export) + rows, days=0.2)
+        head, *earlier = self.plan.text(self.export).splitlines(keepends=True)
+        listed = sorted([*earlier, *rows.splitlines(keepends=True)])
+        self.plan.change(self.export, content="".join([head, *listed]), days=0.2)
         return centre
 
     def govern(self, group: str, centre: str, topic: str) -> str:
