@@ -6,7 +6,7 @@ from typing import Final
 
 from linuxops_env.host.protocol import FileInfo
 from linuxops_env.tasks.faults.nightly import NightlyJob
-from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.parts import Part, Site
 from linuxops_env.tasks.faults.plan import Plan, PlannedPath
 from linuxops_env.tasks.faults.policies import Policy
 from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
@@ -103,7 +103,9 @@ class Healthy:
         # A reboot may start or stop these.
         faults = ((each, each.injected.fault) for each in policies)
         revived = [each for each, fault in faults if fault.nightly or fault.is_in_memory]
-        listeners = [*parts, *(each.part for each in revived)]
+        # Those that nginx serves listen as soon as it has been mended.
+        served = (each for each in policies if isinstance(each.part, Site))
+        listeners = [*parts, *(each.part for each in (*revived, *served))]
         scopes = [part.scope() for part in at_fault]
         stock = [f"{name}.service" for name in SERVICES]
         # Root's crontab is shared, so only the job that a fault put there is free.
