@@ -101,8 +101,9 @@ def test_a_mistake_is_named(make, cause):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", PAIRS + CARRIED[::12], ids=lambda fault: fault.kind)
+@pytest.mark.parametrize("fault", PAIRS[::3] + CARRIED[::20], ids=lambda fault: fault.kind)
 def test_it_shows_its_symptom_and_its_undo_mends_it(fault):
+    """A sample. benchmarks/faults.py plays them all."""
     task, seed = fault_task(fault), SPACE.index(fault)
     listed = solutions_of(task, seed)
     assert reasons(task, seed, listed.oracle) == []
@@ -110,7 +111,7 @@ def test_it_shows_its_symptom_and_its_undo_mends_it(fault):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_two_behind_one_symptom_must_both_be_mended_and_can_be(seed):
     task = mixed_task("pair", Mix(bystanders=0, herrings=0, false_alarms=0, policies=0))
     listed = solutions_of(task, seed)

@@ -143,10 +143,10 @@ class Incident:
         pairs = ((fault, self._reported[fault.part]) for fault in spec.faults)
         self.present = [Injected(fault, part, fault.inject(part)) for fault, part in pairs]
         self._healthy = Healthy(sound, plan)
-        if self._rng.random() < 0.5:
-            # So that the latest change, or the youngest process, is not always the real fault's.
-            for lines, meant in (plan.commands, commands), (plan.typed, typed):
-                lines[:] = [*lines[meant:], *lines[:meant]]
+        # So that the latest change, or the youngest process, is not always the real fault's.
+        for lines, meant in (plan.commands, commands), (plan.typed, typed):
+            at = self._rng.randint(0, meant)
+            lines[at:] = [*lines[meant:], *lines[at:meant]]
         hidden = [each for each in self.present if each.fault in spec.papered_over]
         plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
         self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])

@@ -138,7 +138,7 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
 
 
 @cache
-def _may_be_meant(pool: str) -> list[Entry]:
+def may_be_meant(pool: str) -> list[Entry]:
     return [each for each in pools.pool(pool) if each.fault.may_be_meant]
 
 
@@ -148,7 +148,7 @@ def _twin(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
         return fault
     same = [
         each
-        for each in _may_be_meant("medium-1")
+        for each in may_be_meant("medium-1")
         if issubclass(fault.part, each.fault.part)
         if not (each.fault.part.is_single or each.fault.is_in_memory)
     ]
@@ -176,7 +176,7 @@ def draw_meant(
         is_odd = len(meant) == count - 1 and len(sorts) == 2
         if is_odd and (third := _twin(rng, rng.choices(sorts, (3, 2))[0])):
             return [*meant, third]
-        fault = pools.draw(rng, _may_be_meant(pool))
+        fault = pools.draw(rng, may_be_meant(pool))
         if not (fault.part.is_single and fault.part in (*reported, *(f.part for f in meant))):
             meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
             sorts.append(fault)

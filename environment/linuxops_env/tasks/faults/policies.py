@@ -117,7 +117,8 @@ class Policy:
             role, was, info = comparison.start.role(path), broken.info(path), now.info(path)
             if role == "scratch" and not (was and was.is_directory):
                 continue
-            is_written_by_jobs = role in ("rewritten", "data") or comparison.start.is_log(path)
+            may_grow = role == "data" and not self.injected.fault.is_in_memory
+            is_written_by_jobs = may_grow or role == "rewritten" or comparison.start.is_log(path)
             is_compared = path in self.touched and not is_written_by_jobs
             if (was and was.attributes) != (info and info.attributes) or (
                 is_compared and _content(broken, path) != _content(now, path)

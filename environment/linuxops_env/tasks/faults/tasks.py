@@ -5,10 +5,11 @@ from typing import Any, Final
 from linuxops_env.actions import HOST_COMMANDS
 from linuxops_env.models import Difficulty, TaskInfo
 from linuxops_env.tasks.base import Scenario, Task, TaskRandom
+from linuxops_env.tasks.faults import pools
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
-from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant
+from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant, may_be_meant
 from linuxops_env.tasks.faults.nightly import JOBS
 from linuxops_env.tasks.faults.parts import (
     Api,
@@ -27,27 +28,32 @@ from linuxops_env.tasks.faults.parts import (
 FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
+_LONE_PARTS: Final = (AppLog, SecureSite, Superusers)
 # What a host with one named fault has on purpose: how many others, and from which pool.
 _POLICIES, _NAMED_POOL = 4, "named-1"
 
 
 def _lone_part(rng: TaskRandom) -> list[type[Part]]:
     """These can have no twin, so they must often be there and healthy."""
-    return [rng.choice((AppLog, SecureSite, Superusers))] if rng.random() < 0.5 else []
+    return [rng.choice(_LONE_PARTS)] if rng.random() < 0.5 else []
 
 
 def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
-        meant = draw_meant(rng, [fault], [fault.part], _NAMED_POOL, _POLICIES)
+        # One that can have no twin stands beside five others, as it does where it is healthy.
+        stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * fault.part.is_single
+        meant = stand_in + draw_meant(
+            rng, stand_in or [fault], [fault.part], _NAMED_POOL, _POLICIES
+        )
         spec = IncidentSpec(
             [fault],
             [fault.part],
             herrings=rng.randint(1, 3),
             nightly=rng.sample(JOBS, 1) if any(each.nightly for each in (fault, *meant)) else (),
             meant=meant,
-            beside=_lone_part(rng),
+            beside=[] if fault.part in _LONE_PARTS else _lone_part(rng),
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")

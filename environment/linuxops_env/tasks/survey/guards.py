@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Final
 
 from linuxops_env.grader import Check
-from linuxops_env.host.protocol import Host
+from linuxops_env.host.protocol import Host, Running
 from linuxops_env.tasks.survey import allowed_changes, losses, needless, reach, rehearsal, running
 from linuxops_env.tasks.survey.access.compare import Access
 from linuxops_env.tasks.survey.comparison import Comparison, Finding, Start
@@ -59,11 +59,17 @@ def left_running(survey: Survey) -> Problems:
     comparison, host = survey.comparison, survey.comparison.host
     said = next(running.needless(comparison), None)
     problems = {NEEDLESS: said} if said else {}
-    if not running.stray_programs(host):
+
+    def unaccounted() -> list[Running]:
+        return running.stray_programs(host) + running.stowaways(host, comparison.start)
+
+    if not unaccounted():
         return problems
     host.elapse(_PATIENCE_SECONDS)
-    if stray := running.stray_programs(host):
-        return {NEEDLESS: f"{stray[0].argv[0]} is left running, outside any service"} | problems
+    if stray := unaccounted():
+        return {
+            NEEDLESS: f"{stray[0].argv[0]} is left running, and no service starts it"
+        } | problems
     return Survey(host, comparison.start).problems() | problems
 
 

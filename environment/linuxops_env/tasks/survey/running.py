@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from typing import Final
 
 from linuxops_env.host.protocol import Host, HostRunner, Running
-from linuxops_env.tasks.survey.comparison import Comparison
-from linuxops_env.tasks.survey.config import nginx, sshd, units
+from linuxops_env.tasks.survey.comparison import Comparison, Start
+from linuxops_env.tasks.survey.config import jobs, nginx, sshd, units
 from linuxops_env.tasks.survey.config.messages import JOURNALD, RSYSLOG
+from linuxops_env.tasks.survey.unattended import Unattended, job_command, unit_commands
 from linuxops_env.tasks.survey.view import name_of, parent_of
 
 # These start nothing, however long they are left.
 _ONLY_WAITS: Final = re.compile(
     r"sleep|tail|cat|tee|grep|journalctl|less|top|ssh-agent|systemd|\(sd-pam\)"
 )
+_INTERPRETER: Final = re.compile(r"(ba|da)?sh|python.*|perl.*|g?awk")
 _OWN_OUTPUT: Final = re.compile(r"/dev/(null|pts/|tty)|/root/\w")
 _SHUTDOWN: Final = "/run/systemd/shutdown/scheduled"
 _SSHDS_JOURNAL: Final = "journalctl -q -b -u ssh -o short-unix -g listening"
@@ -41,11 +43,41 @@ def stray_programs(host: Host) -> list[Running]:
     return [p for p in loose if not _only_waits(host, p) or _writes(host, p)]
 
 
+def stowaways(host: Host, start: Start) -> list[Running]:
+    """Scripts in a service whose files do not start them, or have been removed."""
+    known = {(each.unit, each.argv) for each in start.processes}
+    new = [
+        each
+        for each in host.processes()
+        if each.unit.endswith(".service") and (each.unit, each.argv) not in known
+        if not each.listens and _INTERPRETER.fullmatch(name_of(_program(host, each)))
+    ]
+    if not new:
+        return []
+    comparison = Comparison(host, start)
+    unattended, now = Unattended(comparison), comparison.now
+
+    def belongs(process: Running) -> bool:
+        lines = [*unit_commands(now, units.load(now, process.unit))]
+        lines += map(job_command, now.once(jobs.cron)) if process.unit == "cron.service" else ()
+        scripts = {path for line in lines for path, _ in unattended.reached(line)}
+        given = shlex.join(process.argv[1:])
+        is_named = any(now.real(word) in scripts for word in process.argv[1:2])
+        is_given = (line.text.endswith(given) or line.text == process.argv[-1] for line in lines)
+        return is_named or (bool(given) and any(is_given))
+
+    return [each for each in new if not belongs(each)]
+
+
+def _program(host: HostRunner, process: Running) -> str:
+    """A process can give itself any name, but this is the kernel's word. Empty if it has ended."""
+    return host.run(["/usr/bin/readlink", f"/proc/{process.pid}/exe"]).stdout.strip()
+
+
 def _only_waits(host: HostRunner, process: Running) -> bool:
-    """A process can give itself any name, so the program that it runs must fit too."""
     if not _ONLY_WAITS.fullmatch(name_of(process.argv[0])):
         return False
-    program = host.run(["/usr/bin/readlink", f"/proc/{process.pid}/exe"]).stdout.strip()
+    program = _program(host, process)
     is_systems = parent_of(program) in ("/usr/bin", "/usr/lib/systemd")
     return not program or (is_systems and _ONLY_WAITS.fullmatch(name_of(program)) is not None)
 
