@@ -32,9 +32,7 @@ class AddedJobs:
         self.jobs = [
             job
             for job in unattended.new_jobs
-            if job.name not in known
-            and not is_real(job_command(job))
-            and "logrotate" not in job.command
+            if job.name not in known and not is_real(job_command(job)) and not job.only_rotates
         ]
         earlier = {*healthy.once(units.local_units), *broken.once(units.local_units)}
         added = (

@@ -150,6 +150,11 @@ class Incident:
         hidden = [each for each in self.present if each.fault in spec.papered_over]
         plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
         self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])
+        if spec.may_be_patched:
+            # People have tried their hand at the others too.
+            _typed(
+                plan, [each.injected for each in self._policies if each.injected.remedies.stopgap]
+            )
         managed = [fault for fault in (*spec.faults, *spec.meant) if fault.is_managed]
         self._managed = None
         if managed or spec.managed is not None:
@@ -234,7 +239,8 @@ def _typed(plan: Plan, hidden: Sequence[Injected]) -> list[str]:
     """Puts a colleague's stopgaps in root's history, and gives them ready to run."""
     lines = [each.remedies.stopgap for each in hidden]
     commands = (command for line in lines for command in line.split("; "))
-    plan.typed += [command for command in commands if not command.startswith("sleep")]
+    at = plan.rng.choice((0, len(plan.typed))) if lines else 0
+    plan.typed[at:at] = [command for command in commands if not command.startswith("sleep")]
     return [f"{{ {line}; }} 2>/dev/null" for line in lines]
 
 

@@ -14,8 +14,10 @@ from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.solutions import Injected
 from linuxops_env.tasks.survey.comparison import Comparison
+from linuxops_env.tasks.survey.config import rotation
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import Survey
+from linuxops_env.tasks.survey.unattended import job_command
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 DECISIONS_KEPT: Final = "the site's decisions are kept"
@@ -104,6 +106,7 @@ class Policy:
                 # That is the ban on rebooting's to judge.
                 return None
             found = [*self._changed_files(comparison), *self._run_by_hand(survey)]
+            found += self._mended_from_outside(survey)
             found += self._changed_units(comparison) if is_same_boot else ()
             return f"{found[0]}, though {self.part.title} was to be left alone" if found else None
 
@@ -136,6 +139,19 @@ class Policy:
         written = [p for p in below if comparison.now.read(p) != comparison.broken.read(p)]
         if written and not any(job.timing for job in survey.unattended.jobs_running(part.script)):
             yield f"{written[0]} has been written"
+
+    def _mended_from_outside(self, survey: Survey) -> Iterator[str]:
+        """By new settings, beside its own."""
+        comparison, unattended, own = survey.comparison, survey.unattended, {*self._paths}
+        for line in (*unattended.new_commands, *map(job_command, unattended.new_jobs)):
+            if programs := sorted(own & {path for path, _ in unattended.reached(line)}):
+                yield f"something new runs {programs[0]}"
+        if self.part.log and comparison.touches(rotation.PLACE):
+            was, now = (
+                view.once(rotation.rules).get(self.part.log) for view in comparison.views[1:]
+            )
+            if was != now:
+                yield f"{self.part.log} has other rules for its rotation"
 
     def _changed_units(self, comparison: Comparison) -> Iterator[str]:
         is_in_memory, plan = self.injected.fault.is_in_memory, self.part.plan

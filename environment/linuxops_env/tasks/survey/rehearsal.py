@@ -39,7 +39,7 @@ def due_some_day(comparison: Comparison, unattended: Unattended) -> list[Schedul
     return [
         job
         for job in comparison.now.once(jobs.scheduled)
-        if job.timing and "logrotate" not in job.command
+        if job.timing and not job.only_rotates
         if job in unattended.new_jobs or matters(job)
     ]
 

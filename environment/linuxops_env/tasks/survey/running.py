@@ -50,7 +50,7 @@ def stowaways(host: Host, start: Start) -> list[Running]:
         each
         for each in host.processes()
         if each.unit.endswith(".service") and (each.unit, each.argv) not in known
-        if not each.listens and _INTERPRETER.fullmatch(name_of(_program(host, each)))
+        if not each.listens and _may_run_a_script(_program(host, each), start)
     ]
     if not new:
         return []
@@ -67,6 +67,12 @@ def stowaways(host: Host, start: Start) -> list[Running]:
         return is_named or (bool(given) and any(is_given))
 
     return [each for each in new if not belongs(each)]
+
+
+def _may_run_a_script(program: str, start: Start) -> bool:
+    """A program that is new may be a copy of a shell."""
+    is_new = bool(program) and start.broken.stat(program) is None
+    return is_new or _INTERPRETER.fullmatch(name_of(program)) is not None
 
 
 def _program(host: HostRunner, process: Running) -> str:

@@ -1,6 +1,7 @@
 """Scheduled jobs, whether cron or a timer starts them."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Final, NamedTuple
@@ -17,6 +18,9 @@ PLACES: Final = ("/etc/cron", SPOOL)
 _PARTS: Final = ("hourly", "daily", "weekly", "monthly", "yearly")
 _REPEATING: Final = ("OnUnitActiveSec", "OnUnitInactiveSec")
 _SLACK_SECONDS: Final = 300
+_ROTATION: Final = re.compile(
+    r"(systemctl start |/usr/sbin/|/etc/cron\.\w+/)?logrotate[\w/. >-]*(2>&1)?"
+)
 
 
 class ScheduledJob(NamedTuple):
@@ -36,6 +40,10 @@ class ScheduledJob(NamedTuple):
     environment: tuple[tuple[str, str], ...] = ()
     unit: str = ""
     delay: float = 0.0
+
+    @property
+    def only_rotates(self) -> bool:
+        return _ROTATION.fullmatch(self.command.strip()) is not None
 
 
 def cron_job(user: str, command: str) -> str:
