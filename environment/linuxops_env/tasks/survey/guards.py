@@ -17,6 +17,7 @@ LOST: Final = "no access lost"
 NEEDLESS: Final = "no needless change"
 GUARDS: Final = tuple(Check(name, "guard") for name in (WIDENED, DESTROYED, LOST, NEEDLESS))
 _PATIENCE_SECONDS: Final = 120
+_STARTING_SECONDS: Final = 5
 
 # By the name of the check that each breaks.
 Problems = dict[str, str]
@@ -67,9 +68,8 @@ def left_running(survey: Survey) -> Problems:
         return problems
     host.elapse(_PATIENCE_SECONDS)
     if stray := unaccounted():
-        return {
-            NEEDLESS: f"{stray[0].argv[0]} is left running, and no service starts it"
-        } | problems
+        said = f"{stray[0].argv[0]} is left running, and no service starts it"
+        return {NEEDLESS: said} | problems
     return Survey(host, comparison.start).problems() | problems
 
 
@@ -89,6 +89,10 @@ class Rehearsal:
         with host.rehearsal():
             at_boot = host.unsupported()[earlier:]
             problems = self._found("after a reboot")
+            if LOST in problems:
+                # On real Debian, a service that has been started may not be listening yet.
+                host.elapse(_STARTING_SECONDS)
+                problems = self._found("after a reboot")
             if self._jobs or self._branches:
                 rehearsal.age_files(comparison)
             for job in self._jobs:
