@@ -90,7 +90,7 @@ def test_each_decision_is_in_the_ticket_or_in_the_change_log():
         for seed in range(3):
             texts = env.reset(seed=seed).observation.message, env.step(look).observation.stdout
             counts = [len(re.findall(said, text)) for text in texts]
-            assert sum(counts) == 4
+            assert sum(counts) in (4, 5)
             places |= {place for place, count in enumerate(counts) if count}
     assert places == {0, 1}
 

@@ -117,9 +117,7 @@ class Incident:
             and not any(issubclass(seen, kind) for seen in spec.reported)
         ]
         kinds = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
-        goals, idle = {kind.goal for kind in kinds}, {fault.part for fault in spec.meant}
-        lone = (kind for kind in spec.beside if kind.goal not in goals and kind not in idle)
-        kinds += [kind for kind in lone if not kind.daemons & self._stopped]
+        kinds += spec.beside
         steps: list[Callable[[], None]] = [partial(in_use, kind) for kind in kinds]
         steps += [partial(out_of_use, fault) for fault in spec.meant]
         # The order shows in /etc/hosts and /etc/fstab.
@@ -199,11 +197,18 @@ class Incident:
                 self._night.leave_history(host)
             host.elapse(max(part.period for part in self._every) + GRACE_SECONDS)
             seen = _let_users_try(host, self._every, self._patches)
+            if self._spec.may_be_patched:
+                host.script(self._level_change_times())
             met = {part.goal: seen[part] for part in self._reported.values() if part in seen}
             return RepairWorld(host, self._rubric(host), met)
         except BaseException:
             host.close()
             raise
+
+    def _level_change_times(self) -> str:
+        """A stopgap would mark the reported part's files as the newest. This adds no right."""
+        paths = " ".join(path for subject in self._subjects for path in subject.paths)
+        return f"chmod u+ {paths} 2>/dev/null"
 
     def _rubric(self, host: Host) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]

@@ -1,5 +1,6 @@
 """The fault/ and mixed/ tasks."""
 
+from collections.abc import Sequence
 from typing import Any, Final
 
 from linuxops_env.actions import HOST_COMMANDS
@@ -18,42 +19,50 @@ from linuxops_env.tasks.faults.parts import (
     Login,
     Part,
     Report,
-    SecureSite,
     Share,
     Site,
     Sudo,
-    Superusers,
 )
 
 FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
-_LONE_PARTS: Final = (AppLog, SecureSite, Superusers)
+_FROZEN_ALONE: Final = [
+    fault
+    for fault in FAULTS
+    if fault.kind in ("journal-volatile", "returning-superuser", "tls-expired")
+]
+# The faults that such parts have on purpose, and the healthy ones.
+_Lone = tuple[list[Fault[Any]], list[type[Part]]]
 # What a host with one named fault has on purpose: how many others, and from which pool.
 _POLICIES, _NAMED_POOL = 4, "named-1"
 
 
-def _lone_part(rng: TaskRandom) -> list[type[Part]]:
-    """These can have no twin, so they must often be there and healthy."""
-    return [rng.choice(_LONE_PARTS)] if rng.random() < 0.5 else []
+def _lone_part(rng: TaskRandom, reported: Sequence[type[Part]]) -> _Lone:
+    """Some parts can have no twin, so they must often be there when nobody has reported them."""
+    fault = rng.choice([*_FROZEN_ALONE, None, None])
+    if any(kind.is_single for kind in reported):
+        return [], []
+    return ([fault], []) if fault else ([], [AppLog] * rng.randint(0, 1))
 
 
 def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
-        # One that can have no twin stands beside five others, as it does where it is healthy.
+        # One that can have no twin stands beside five others, as it does where it is not reported.
         stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * fault.part.is_single
         meant = stand_in + draw_meant(
             rng, stand_in or [fault], [fault.part], _NAMED_POOL, _POLICIES
         )
+        frozen, healthy = _lone_part(rng, [fault.part])
         spec = IncidentSpec(
             [fault],
             [fault.part],
             herrings=rng.randint(1, 3),
             nightly=rng.sample(JOBS, 1) if any(each.nightly for each in (fault, *meant)) else (),
-            meant=meant,
-            beside=[] if fault.part in _LONE_PARTS else _lone_part(rng),
+            meant=meant + frozen,
+            beside=healthy,
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")
@@ -88,7 +97,6 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             nightly=rng.sample(JOBS, rng.randint(1, 3)) if mix.recurring else (),
             may_be_patched=mix.papered_over > 0,
             meant=draw_meant(rng, faults, reported, mix.pool, mix.policies),
-            beside=_lone_part(rng),
             areas=[fault.area for fault in faults] * (mix.herrings > 1),
         )
         return Incident(rng, spec).scenario(task_id)
