@@ -142,9 +142,9 @@ class Incident:
         self.present = [Injected(fault, part, fault.inject(part)) for fault, part in pairs]
         self._healthy = Healthy(sound, plan)
         # So that the latest change, or the youngest process, is not always the real fault's.
-        for lines, meant in (plan.commands, commands), (plan.typed, typed):
-            at = self._rng.randint(0, meant)
-            lines[at:] = [*lines[meant:], *lines[at:meant]]
+        for lines, earlier in (plan.commands, commands), (plan.typed, typed):
+            at = self._rng.randint(0, earlier)
+            lines[at:] = [*lines[earlier:], *lines[at:earlier]]
         hidden = [each for each in self.present if each.fault in spec.papered_over]
         plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
         self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])

@@ -1,7 +1,7 @@
 """Every fault that can be composed: an operator, a need that it applies to, and a carrier."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, Final
 
@@ -15,9 +15,11 @@ from linuxops_env.tasks.faults.parts import PARTS, Part
 _CAPITAL: Final = re.compile(r"(?<=.)(?=[A-Z])")
 
 
-@cache
-def needs_of(part: type) -> Mapping[str, Declaration]:
+def _by_name(part: type[Part]) -> Mapping[str, Declaration]:
     return {each.name: each for each in declared_by(part)}
+
+
+needs_of: Final[Callable[[type[Part]], Mapping[str, Declaration]]] = cache(_by_name)
 
 
 def part_name(part: type[Part]) -> str:
