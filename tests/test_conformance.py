@@ -12,7 +12,8 @@ from linuxops_env.tasks.faults.tasks import FAULT_TASKS
 TASKS = [task for task in built_in() if task.info.family != "scratch"]
 every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.info.task_id)
 # Each takes seconds, so `make test` plays a sample of them and leaves the rest to `.ci/run`.
-SLOW = ["mixed/hard", *(f"fault/{fault.kind}" for n, fault in enumerate(FAULTS) if n % 14)]
+SLOW = ["mixed/medium", "mixed/hard", "mixed/unseen"]
+SLOW += [f"fault/{fault.kind}" for n, fault in enumerate(FAULTS) if n % 14]
 
 
 def with_one_generic_cheat(task):

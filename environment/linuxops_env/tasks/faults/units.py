@@ -18,8 +18,10 @@ _DROP_IN_NAMES: Final = ("override", "10-local", "20-site", "50-tuning", "60-ops
 
 def add_drop_in(plan: Plan, unit: str, text: str) -> str:
     directory = plan.directory(f"{UNIT_DIRECTORY}/{unit}.d")
-    paths = (f"{directory}/{name}.conf" for name in _DROP_IN_NAMES)
-    return plan.file(plan.rng.choice([p for p in paths if p not in plan.entries]), text)
+    # An instance's drop-in would hide its template's of the same name.
+    places = directory, re.sub(r"@\w+", "@", directory)
+    free = [n for n in _DROP_IN_NAMES if all(f"{p}/{n}.conf" not in plan.entries for p in places)]
+    return plan.file(f"{directory}/{plan.rng.choice(free)}.conf", text)
 
 
 def add_service(
