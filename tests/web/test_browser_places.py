@@ -1,5 +1,7 @@
 """In a frame behind a proxy, by keyboard, on a phone, and in the dark."""
 
+import re
+
 from web.proxy import space_before
 from web.visitor import expect
 
@@ -35,7 +37,7 @@ def test_by_keyboard_alone(visit):
 
     go_to(you.button("security_audit"))
     keyboard.press("Enter")
-    expect(you.button("Start")).to_be_focused()
+    expect(you.button(re.compile("^Start"))).to_be_focused()
     keyboard.press("Enter")
     expect(you.page.get_by_label("Terminal input")).to_be_focused()
     you.step(lambda: keyboard.type("id\n"))

@@ -84,7 +84,7 @@ def test_a_test_seed_s_oracle_is_refused_with_the_reason_and_a_way_on(visit):
 def test_no_oracle_is_offered_where_it_is_off(visit, serve):
     you = visit(at=serve(oracle="off"))
     you.button("security_audit").click()
-    expect(you.button("Start")).to_be_visible()
+    expect(you.button(re.compile("^Start"))).to_be_visible()
     expect(you.page.get_by_text("Watch the oracle")).to_have_count(0)
 
 

@@ -11,7 +11,7 @@ def test_a_repair_from_the_front_page_by_table_form_and_terminal(visit, url):
     you.page.on("request", lambda request: asked.append(request.url))
     you.page.goto(url)
     you.button("security_audit").click()
-    you.button("Start").click()
+    you.button(re.compile("^Start")).click()
     expect(you.region("Ticket")).to_contain_text("/etc/shadow")
     shadow = you.page.get_by_role("row").filter(has_text="/etc/shadow")
     expect(shadow).to_contain_text("critical")
