@@ -1,8 +1,7 @@
 """Every fault that can be composed: an operator, a need that it applies to, and a carrier."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
 from linuxops_env.tasks.faults.carriers import CARRIERS
@@ -15,11 +14,8 @@ from linuxops_env.tasks.faults.parts import PARTS, Part
 _CAPITAL: Final = re.compile(r"(?<=.)(?=[A-Z])")
 
 
-def _by_name(part: type[Part]) -> Mapping[str, Declaration]:
+def needs_of(part: type[Part]) -> Mapping[str, Declaration]:
     return {each.name: each for each in declared_by(part)}
-
-
-needs_of: Final[Callable[[type[Part]], Mapping[str, Declaration]]] = cache(_by_name)
 
 
 def part_name(part: type[Part]) -> str:
@@ -28,14 +24,15 @@ def part_name(part: type[Part]) -> str:
 
 def compose(operator: str, part: type[Part], need: str, carrier: str = "once") -> Fault[Any]:
     """Its kind is `OPERATOR.PART.NEED`, followed by `.CARRIER` unless that is `once`."""
+    needs = needs_of(part)
     for what, name, known in (
         ("operator", operator, OPERATORS),
-        (f"need of {part.__name__}", need, needs_of(part)),
+        (f"need of {part.__name__}", need, needs),
         ("carrier", carrier, CARRIERS),
     ):
         if name not in known:
             raise ValueError(f"{name!r} is no {what}; there are {', '.join(known)}")
-    how, declared, kept = OPERATORS[operator], needs_of(part)[need], CARRIERS[carrier]
+    how, declared, kept = OPERATORS[operator], needs[need], CARRIERS[carrier]
     if not (how.applies_to(declared) and kept.fits(how, declared)):
         raise ValueError(f"{operator}, carried {carrier}, does not apply to {need}")
     fault = Fault(
