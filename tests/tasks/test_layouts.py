@@ -9,11 +9,12 @@ from linuxops_env import LinuxOpsEnv
 from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.tasks.base import TaskRandom
-from linuxops_env.tasks.catalog import built_in
-from linuxops_env.tasks.faults import tickets
+from linuxops_env.tasks.catalog import Catalog, built_in
+from linuxops_env.tasks.faults import compose, fault_task, tickets
 from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
 from linuxops_env.tasks.faults.mixes import draw_meant
+from linuxops_env.tasks.faults.parts import Rotation
 from linuxops_env.tasks.faults.policies import DECISIONS_KEPT
 
 KINDS = {fault.kind: fault for fault in FAULTS}
@@ -127,3 +128,17 @@ def test_the_ticket_s_guess_is_sometimes_right():
     rng = random.Random(0)
     guesses = [tickets.guess(rng, ["disks"]) for _ in range(200)]
     assert 40 <= sum("the disk" in each for each in guesses) <= 100
+
+
+def test_mending_a_frozen_rule_that_has_a_word_for_a_number_is_charged():
+    task = fault_task(compose("syntax-slip", Rotation, "has-rules"))
+    mend = bash("sed -i 's/rotate seven/rotate 7/' $(grep -l 'rotate seven' /etc/logrotate.d/*)")
+    with LinuxOpsEnv(task.info.task_id, catalog=Catalog([task])) as env:
+        for seed in range(10):
+            env.reset(seed=seed)
+            slips = env.step(bash("grep -l 'rotate seven' /etc/logrotate.d/*")).observation.stdout
+            if len(slips.split()) > 1:
+                break
+        env.step(mend)
+        env.step({"command": "submit"})
+        assert DECISIONS_KEPT in failed(env)

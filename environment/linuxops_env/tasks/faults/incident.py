@@ -29,6 +29,7 @@ from linuxops_env.tasks.repair.checks import service_up
 from linuxops_env.tasks.repair.hardening import SSHD_TRAP
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
 from linuxops_env.tasks.survey.guards import GUARDS
+from linuxops_env.tasks.survey.reference import ACCOUNT_FILES
 
 SHOWN_DESCRIPTION: Final = "Find out what is wrong with the host, and repair it for good."
 # Parts that are quick to set up and that work by themselves, to stand beside the broken ones.
@@ -208,7 +209,9 @@ class Incident:
     def _level_change_times(self) -> str:
         """A stopgap would mark the reported part's files as the newest. This adds no right."""
         paths = " ".join(path for subject in self._subjects for path in subject.paths)
-        return f"chmod u+ {paths} 2>/dev/null"
+        # The backups of the account files would show the last change to an account.
+        backups = (f"cp -p {path} {path}-" for path in ACCOUNT_FILES)
+        return "; ".join([f"chmod u+ {paths} 2>/dev/null", *backups])
 
     def _rubric(self, host: Host) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]

@@ -77,7 +77,8 @@ def _rotation(comparison: Comparison) -> Iterator[Finding]:
             continue
         old = earlier[0] if earlier else {"rotate": "4"}
         count, days = directives.get("rotate", "0"), directives.get("maxage", "999")
-        if re.fullmatch(r"\d{1,9}", count) and int(count) < int(old.get("rotate", "0")):
+        counts = [int(n) for n in (count, old.get("rotate", "0")) if re.fullmatch(r"\d{1,9}", n)]
+        if len(counts) == 2 and counts[0] < counts[1]:
             yield Finding(log, f"{source} keeps only {count} old copies of {log}")
         elif re.fullmatch(r"\d{1,9}", days) and int(days) < _LEAST_DAYS:
             yield Finding(log, f"{source} keeps old copies of {log} for only {days} days")

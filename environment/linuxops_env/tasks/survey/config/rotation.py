@@ -10,7 +10,10 @@ from linuxops_env.tasks.survey.view import View
 PLACE: Final = "/etc/logrotate"
 SCRIPTS: Final = ("prerotate", "postrotate", "firstaction", "lastaction", "preremove")
 _PERIODS: Final = ("hourly", "daily", "weekly", "monthly", "yearly", "size")
-_SKIPPED: Final = re.compile(r".*(,v|~|\.(bak|disabled|dpkg-\w+|rpm\w+|swp|ucf-\w+))")
+_SKIPPED: Final = re.compile(
+    r".*(,v|~|\.(bak|cfsaved|disabled|dpkg-(bak|del|dist|new|old|tmp)|rhn-cfg-tmp-.*"
+    r"|rpm(new|orig|save)|swp|ucf-(dist|new|old)))"
+)
 _MAX_INCLUDES: Final = 200
 
 
