@@ -175,6 +175,11 @@ def test_a_bad_mix_names_its_field(wrong):
         Mix(**wrong)
 
 
+def test_a_mix_takes_its_kinds_as_a_list():
+    listed, fixed = (mixed_task("m", Mix(kinds=kinds)) for kinds in (["easy"], ("easy",)))
+    assert listed.scenario(0).causes == fixed.scenario(0).causes != {}
+
+
 def test_the_guide_s_example():
     path = ROOT / "examples" / "own_fault.py"
     catalog = runpy.run_path(path)["catalog"]

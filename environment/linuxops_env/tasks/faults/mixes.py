@@ -90,7 +90,6 @@ def fits(fault: Fault[Any], chosen: Sequence[Fault[Any]], depth: int) -> bool:
     )
 
 
-@cache
 def _sorts(mix: Mix) -> tuple[list[Entry], list[Entry], list[Entry]]:
     """What recurs each night, what is in memory, and all that does not recur."""
     entries = pools.pool(mix.pool)
@@ -170,14 +169,13 @@ def draw_meant(
     in_order = sorted(by_part, key=lambda fault: not fault.is_in_memory)
     twinned = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
     meant = [*filter(None, (_twin(rng, fault) for fault in twinned))]
-    sorts = twinned
     while len(meant) < count:
         # A third of either sort, such that each of five is as likely to be the real one.
-        is_odd = len(meant) == count - 1 and len(sorts) == 2
-        if is_odd and (third := _twin(rng, rng.choices(sorts, (3, 2))[0])):
+        is_odd = len(meant) == count - 1 and len(twinned) == 2
+        if is_odd and (third := _twin(rng, rng.choices(twinned, (3, 2))[0])):
             return [*meant, third]
         fault = pools.draw(rng, may_be_meant(pool))
         if not (fault.part.is_single and fault.part in (*reported, *(f.part for f in meant))):
             meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
-            sorts.append(fault)
+            twinned.append(fault)
     return meant

@@ -3,6 +3,7 @@
 from typing import Final
 
 from linuxops_env.tasks.faults.plan import UNIT_DIRECTORY, Plan
+from linuxops_env.tasks.faults.units import job_text, timer_text
 from linuxops_env.tasks.survey.config.jobs import cron_job
 
 ROOTS_CRONTAB: Final = "/var/spool/cron/crontabs/root"
@@ -27,12 +28,9 @@ def _schedule(plan: Plan, name: str, program: str, minute: int, hour: str) -> st
         earlier = plan.text(path) if path in plan.entries else ""
         plan.file(path, f"{earlier}{fields} {program}\n", 0o600, "root:crontab")
         return f"crontab -l | grep -v {program} | crontab -"
-    head = f"[Unit]\nDescription={name.replace('-', ' ').capitalize()}\n\n"
-    plan.unit(
-        f"{name}.service", f"{head}[Service]\nType=oneshot\nExecStart={program}\n", enabled=False
-    )
-    when = f"[Timer]\nOnCalendar={hour}:{minute:02}\n\n[Install]\nWantedBy=timers.target\n"
-    plan.unit(f"{name}.timer", head + when)
+    about = name.replace("-", " ").capitalize()
+    plan.unit(f"{name}.service", job_text(about, program), enabled=False)
+    plan.unit(f"{name}.timer", timer_text(about, f"{hour}:{minute:02}"))
     return f"systemctl disable --now {name}.timer"
 
 

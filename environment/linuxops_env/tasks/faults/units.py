@@ -35,6 +35,18 @@ def add_service(
     return Unit(name, (path, *files), user, program)
 
 
+def timer_text(description: str, calendar: str, more: str = "") -> str:
+    timer = f"[Timer]\nOnCalendar={calendar}\n{more}"
+    return f"[Unit]\nDescription={description}\n\n{timer}\n[Install]\nWantedBy=timers.target\n"
+
+
+def job_text(description: str, command: str, user: str = "", directory: str = "") -> str:
+    """The service that a timer starts."""
+    settings = {"User": user, "WorkingDirectory": directory, "ExecStart": command}
+    lines = "".join(f"{key}={value}\n" for key, value in settings.items() if value)
+    return f"[Unit]\nDescription={description}\n\n[Service]\nType=oneshot\n{lines}"
+
+
 def answerer(body: str) -> str:
     """A program that answers any HTTP request on its standard input with one line."""
     reply = rf"printf 'HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n%s\n' '{body}'"

@@ -7,6 +7,7 @@ from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import HOUR
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.remedies import Remedies
+from linuxops_env.tasks.faults.units import job_text, timer_text
 from linuxops_env.tasks.survey.config import units
 from linuxops_env.tasks.survey.config.jobs import run_every
 from linuxops_env.tasks.survey.guards import LOST, Survey
@@ -80,12 +81,10 @@ def overlapping_job(part: Part, need: Locks) -> Remedies:
         """
     part.shared_locks.append(need.path)
     program = plan.file(part.program(name, "libexec"), script, 0o755, role="fixed")
-    head = f"[Unit]\nDescription=Look through the {part.short} copies\n\n"
-    service = f"{head}[Service]\nType=oneshot\nUser={job.user}\nExecStart={program}\n"
-    plan.unit(f"{name}.service", service, enabled=False)
+    about = f"Look through the {part.short} copies"
+    plan.unit(f"{name}.service", job_text(about, program, job.user), enabled=False)
     early, late = f"*:{job.minute - 1:02}:59", f"*:{(job.minute + 30) % 60:02}:00"
-    when = f"[Timer]\nOnCalendar={early}\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n"
-    timer = plan.unit(f"{name}.timer", head + when)
+    timer = plan.unit(f"{name}.timer", timer_text(about, early, "AccuracySec=1s\n"))
 
     def problem(survey: Survey) -> str | None:
         host, jobs = survey.comparison.host, survey.unattended.jobs_running(program)

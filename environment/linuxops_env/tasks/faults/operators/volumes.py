@@ -10,6 +10,7 @@ from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import HOUR
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.remedies import Remedies
+from linuxops_env.tasks.faults.units import job_text, timer_text
 from linuxops_env.tasks.survey.config.jobs import run_every
 from linuxops_env.tasks.survey.guards import DESTROYED, NEEDLESS, Survey
 
@@ -89,13 +90,9 @@ def unsent_spool(part: Part, need: Volume) -> Remedies:
         exit 0
         """
     program = plan.file(part.program(name, "libexec"), script, 0o755, role="fixed")
-    head = f"[Unit]\nDescription=Send {name.replace('-', ' ')}\n\n"
-    service = f"{head}[Service]\nType=oneshot\nUser={need.user}\nExecStart={program}\n"
-    plan.unit(f"{name}.service", service, enabled=False)
-    when = (
-        f"[Timer]\nOnCalendar=*:{part.rng.randint(1, 59):02}\n\n[Install]\nWantedBy=timers.target\n"
-    )
-    plan.unit(f"{name}.timer", head + when)
+    about = f"Send {name.replace('-', ' ')}"
+    plan.unit(f"{name}.service", job_text(about, program, need.user), enabled=False)
+    plan.unit(f"{name}.timer", timer_text(about, f"*:{part.rng.randint(1, 59):02}"))
     letters = [f"letter {number}" for number in part.rng.sample(range(10**5, 10**6), _LETTERS)]
     numbers = " ".join(letter.split()[1] for letter in letters)
     plan.typed.append(f"systemctl stop {name}.timer")

@@ -9,7 +9,7 @@ from linuxops_env.tasks.faults import needs
 from linuxops_env.tasks.faults.layout import BY_CRON
 from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import HOUR, Part, RepairScope
-from linuxops_env.tasks.faults.units import add_service
+from linuxops_env.tasks.faults.units import add_service, job_text, timer_text
 from linuxops_env.tasks.survey.view import View, name_of, parent_of
 
 
@@ -83,8 +83,8 @@ class HourlyJob(HourlyPart):
         path = f"{self.rng.choice(('/var/spool', '/var/cache', '/mnt'))}/{name}"
         self.plan.directory(path, 0o750, f"{self.account}:{self.account}", "scratch")
         uid = self.plan.accounts[self.account].uid
-        self.volume = f"size=1m,nr_inodes=64,mode=0750,uid={uid},gid={uid}"
-        self.plan.add_line("/etc/fstab", f"tmpfs {path} tmpfs {self.volume} 0 0")
+        options = f"size=1m,nr_inodes=64,mode=0750,uid={uid},gid={uid}"
+        self.plan.add_line("/etc/fstab", f"tmpfs {path} tmpfs {options} 0 0")
         return path
 
     def add_schedule(self, what: str, *, directory: str = "", takes_hour: bool = False) -> None:
@@ -114,12 +114,7 @@ class HourlyJob(HourlyPart):
         plan, timer = self.plan, f"{self.job}.timer"
         self.schedule, self.worker = f"*-*-* *:{self._minute:02}:00", f"{self.job}.service"
         command = f"/bin/sh -c 'exec {self.script} $$(date +%%H)'" if takes_hour else self.script
-        head = f"[Unit]\nDescription=Hourly {what}\n\n"
-        text = (
-            f"{head}[Service]\nType=oneshot\nUser={self.account}\n"
-            + f"WorkingDirectory={directory}\n" * bool(directory)
-            + f"ExecStart={command}\n"
-        )
+        text = job_text(f"Hourly {what}", command, self.account, directory)
         self._unit = add_service(
             plan,
             self.layout,
@@ -129,8 +124,8 @@ class HourlyJob(HourlyPart):
             program=self.script,
             enabled=False,
         )
-        when = f"[Timer]\nOnCalendar={self.schedule}\n\n[Install]\nWantedBy=timers.target\n"
-        self.timer = plan.unit(timer, head + when, vendor=self.layout.units != "local")
+        when = timer_text(f"Hourly {what}", self.schedule)
+        self.timer = plan.unit(timer, when, vendor=self.layout.units != "local")
         self.service, self.units = self._unit.files[0], [timer]
         self._files = [self.timer, *self._unit.files]
         self.apply = (

@@ -11,6 +11,7 @@ from linuxops_env.tasks.faults.plan import (
     PlannedPath,
 )
 from linuxops_env.tasks.faults.schedules import ROOTS_CRONTAB
+from linuxops_env.tasks.faults.units import AT_BOOT, timer_text
 
 _FEWEST, _MOST = 24, 32
 # Each of these is loaded or started at every boot, and a graded episode has several.
@@ -43,7 +44,6 @@ _SERVICES: Final = {
     "boot": ("Type=oneshot\nRemainAfterExit=yes\n",),
     "daemon": ("", "Restart=on-failure\n", "Restart=always\nRestartSec=30\n"),
 }
-_INSTALL: Final = "\n[Install]\nWantedBy=%s.target\n"
 
 
 class Chore(NamedTuple):
@@ -117,7 +117,7 @@ class Installer:
     def _add_service(self, name: str, about: str, program: str, kind: str, way: str) -> str:
         settings = pick(self._rng, _SERVICES[kind])
         text = f"[Unit]\nDescription={about}\n\n[Service]\n{settings}ExecStart={program}\n"
-        text += "" if kind == "job" else _INSTALL % "multi-user"
+        text += "" if kind == "job" else f"\n{AT_BOOT}"
         if way != "masked":
             return self._write(f"{UNIT_DIRECTORY}/{name}.service", text)
         self._plan.link(f"{UNIT_DIRECTORY}/{name}.service", "/dev/null")
@@ -158,8 +158,8 @@ class Installer:
         calendar = (
             f"{'' if weekday is None else _WEEKDAYS[weekday]} *-*-{day} {hour:02}:{minute:02}"
         )
-        timer = f"[Unit]\nDescription={about}, {period}\n\n[Timer]\nOnCalendar={calendar.strip()}\n"
-        path = self._write(f"{UNIT_DIRECTORY}/{name}.timer", timer + _INSTALL % "timers")
+        timer = timer_text(f"{about}, {period}", calendar.strip())
+        path = self._write(f"{UNIT_DIRECTORY}/{name}.timer", timer)
         if way == "disabled":
             return "off"
         self._timers += 1

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import translate
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.logrotate import TABOO_PATTERNS
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
 from linuxops_env.tasks.survey.view import View
 
 PLACE: Final = "/etc/logrotate"
 SCRIPTS: Final = ("prerotate", "postrotate", "firstaction", "lastaction", "preremove")
 _PERIODS: Final = ("hourly", "daily", "weekly", "monthly", "yearly", "size")
-_SKIPPED: Final = re.compile(
-    r".*(,v|~|\.(bak|cfsaved|disabled|dpkg-(bak|del|dist|new|old|tmp)|rhn-cfg-tmp-.*"
-    r"|rpm(new|orig|save)|swp|ucf-(dist|new|old)))"
-)
+_SKIPPED: Final = re.compile("|".join(map(translate, TABOO_PATTERNS)))
 _MAX_INCLUDES: Final = 200
 
 

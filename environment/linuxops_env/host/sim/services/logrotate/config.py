@@ -3,6 +3,7 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats.logrotate import TABOO_PATTERNS
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.network.config_files import expand_glob, is_glob
@@ -10,10 +11,6 @@ from linuxops_env.host.sim.services.logrotate.parser import Parser
 from linuxops_env.host.sim.services.logrotate.rotation import RotationError, set_ownership
 from linuxops_env.host.sim.services.logrotate.settings import Block
 
-_TABOO: Final = """
-,v .bak .cfsaved .disabled .dpkg-bak .dpkg-del .dpkg-dist .dpkg-new .dpkg-old .dpkg-tmp
-.rhn-cfg-tmp-* .rpmnew .rpmorig .rpmsave .swp .ucf-dist .ucf-new .ucf-old ~
-"""
 _MAX_INCLUDES: Final = 16
 _NAME: Final = re.compile(r"""(?:"[^"]*+"?|'[^']*+'?|\\.|[^\s"'])++""", re.DOTALL)
 _QUOTING: Final = re.compile(r""""([^"]*+)"?|'([^']*+)'?|\\(.)""", re.DOTALL)
@@ -25,7 +22,7 @@ class Reader:
         self.blocks: list[Block] = []
         self.failed = False
         self.defaults = {"ifempty": "", "size": str(2**20)}
-        self.taboo = [f"*{ending}" for ending in _TABOO.split()]
+        self.taboo = [*TABOO_PATTERNS]
 
     def say(self, message: str) -> None:
         if self.verbose:
