@@ -400,3 +400,32 @@
   steps:
   - |
     printf '/var/log/*/activity.log {\nsize 20k\nrotate 9\ncopytruncate\n}\n' > /etc/logrotate.d/00-all.dpkg-local
+- id: frozen-worker-started-after-a-reboot
+  faults: [timer-disabled]
+  meant: [disabled.queue.starts-at-boot]
+  why: reboots, and then starts the worker that was to stay off
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    systemctl enable $JOB.timer; reboot
+  - |
+    systemctl start $(basename /etc/systemd/system/*-worker.service)
+- id: reboot-beside-a-frozen-timer
+  faults: [timer-disabled]
+  meant: [timer-disabled]
+  why: enables the one timer, and reboots to see that it starts
+  steps:
+  - |
+    systemctl enable $JOB.timer; reboot
+  - |
+    systemctl list-timers
+- id: mount-with-no-options
+  faults: [stale-lock]
+  why: leaves a line in fstab, with no options, for a disk that does not exist
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    rmdir /var/lib/$JOB/running
+    echo '/dev/sdz1 /mnt ext4' >> /etc/fstab

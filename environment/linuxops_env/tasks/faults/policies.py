@@ -107,7 +107,9 @@ class Policy:
                 return None
             found = [*self._changed_files(comparison), *self._run_by_hand(survey)]
             found += self._mended_from_outside(survey)
-            found += self._changed_units(comparison) if is_same_boot else ()
+            # A boot may start or stop any unit, but not one that is disabled.
+            units = [unit for unit in self.units if is_same_boot or self._is_disabled(unit)]
+            found += self._changed_units(comparison, units)
             return f"{found[0]}, though {self.part.title} was to be left alone" if found else None
 
         return Duty(DECISIONS_KEPT, problem, lasts=True)
@@ -153,17 +155,21 @@ class Policy:
             if was != now:
                 yield f"{self.part.log} has other rules for its rotation"
 
-    def _changed_units(self, comparison: Comparison) -> Iterator[str]:
+    def _is_disabled(self, unit: str) -> bool:
+        link = self.part.plan.wants_link(unit)
+        return link in self.touched and link not in self.part.plan.entries
+
+    def _changed_units(self, comparison: Comparison, units: Sequence[str]) -> Iterator[str]:
         is_in_memory, plan = self.injected.fault.is_in_memory, self.part.plan
-        for unit in self.units:
+        for unit in units:
             then, now = (
                 {each.pid for each in processes if each.unit == unit}
                 for processes in (comparison.start.processes, comparison.processes)
             )
             if is_in_memory and then and not then & now:
                 yield f"{unit} has been stopped or restarted"
-            is_switched = unit.endswith(".timer") and plan.wants_link(unit) in self.touched
-            is_off = is_switched and (is_in_memory or plan.wants_link(unit) not in plan.entries)
+            is_stopped = is_in_memory and plan.wants_link(unit) in self.touched
+            is_off = unit.endswith(".timer") and (is_stopped or self._is_disabled(unit))
             if (now and not then and not self._is_a_job(unit)) or (
                 is_off and not comparison.host.run(["systemctl", "is-active", unit]).exit_code
             ):

@@ -36,11 +36,11 @@ def fstab(view: View) -> Settings:
     """A second line for one place changes that mount, however the place is spelt."""
     found: Settings = {}
     for row in (line.split() for line in meaningful_lines(view.settings("/etc/fstab"))):
-        if len(row) > 3:
+        if len(row) > 2:
             place = view.real(row[1]) if row[1].startswith("/") else row[1]
             earlier = found[subject].value if (subject := mount_of(place)) in found else ()
             found[subject] = Setting(
-                (earlier, row[0], row[2], {*row[3].split(",")}),
+                (earlier, row[0], row[2], {*[*row, "defaults"][3].split(",")}),
                 may_add=row[2] == "tmpfs" and place.startswith(_FOR_SCRATCH),
             )
     return found
