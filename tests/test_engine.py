@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import json
 import os
 import subprocess
@@ -19,6 +20,21 @@ def env():
     with LinuxOpsEnv() as env:
         env.reset()
         yield env
+
+
+@pytest.mark.parametrize("was_on", [True, False])
+def test_a_reset_leaves_the_garbage_collector_as_it_was_even_if_it_fails(was_on):
+    broken = dataclasses.replace(built_in().get("fault/cron-path"), build=lambda rng: 1 / 0)
+    (gc.enable if was_on else gc.disable)()
+    try:
+        with LinuxOpsEnv() as env:
+            env.reset()
+        assert gc.isenabled() == was_on
+        with pytest.raises(ZeroDivisionError):
+            LinuxOpsEnv("fault/cron-path", catalog=Catalog([broken])).reset()
+        assert gc.isenabled() == was_on
+    finally:
+        gc.enable()
 
 
 def test_a_step_before_reset_or_after_the_end_is_an_error(env):

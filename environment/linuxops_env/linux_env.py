@@ -1,9 +1,11 @@
 """The engine: episodes of any task, in process and synchronous."""
 
 import copy
+import gc
 import logging
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -109,8 +111,9 @@ class LinuxOpsEnv:
             task = replace(task, info=task.info.model_copy(update={"max_steps": options.max_steps}))
         platform = Platform.choose(options.backend, self._image, task.packages)
         task.info.require(platform.backend)
-        scenario = task.scenario(seed or 0)
-        world = scenario.start(platform)
+        with _collector_paused() if platform.is_simulated else nullcontext():
+            scenario = task.scenario(seed or 0)
+            world = scenario.start(platform)
         guided = (options.view or task.view) == "guided"
         grade = world.grade("step")
         guidance = world.guidance(grade) if guided else Guidance()
@@ -224,6 +227,19 @@ class LinuxOpsEnv:
         if self._episode is None:
             raise EpisodeError("there is no episode yet; reset first")
         return self._episode
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A new host is kept, so Python would search it for garbage again and again in vain."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _act(episode: _Episode, action: Action, warnings: tuple[str, ...]) -> Outcome:

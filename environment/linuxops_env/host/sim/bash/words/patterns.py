@@ -67,6 +67,11 @@ def _bracket(negated: str, members: str) -> str:
     return f"(?!{either})." if negated else f"(?>{either})"
 
 
+@lru_cache(maxsize=256)
+def _literal(char: str) -> _One:
+    return _One(char, re.escape(char))
+
+
 def _parse(pattern: str, at: int, extglob: bool, depth: int) -> tuple[tuple[_Item, ...], int]:
     items: list[_Item] = []
     last_bracket = pattern.rfind("]")
@@ -98,7 +103,7 @@ def _parse(pattern: str, at: int, extglob: bool, depth: int) -> tuple[tuple[_Ite
         else:
             if char == "\\" and at < len(pattern):
                 char, at = pattern[at], at + 1
-            items.append(_One(char, re.escape(char)))
+            items.append(_literal(char))
     return tuple(items), at
 
 
