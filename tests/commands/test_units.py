@@ -81,3 +81,9 @@ def test_a_private_tmp_that_was_deleted_does_not_become_the_hosts(host):
     host.bash("systemd-run -p PrivateTmp=yes sh -c 'sleep 5; touch /tmp/a'; rm -r /tmp/systemd-*")
     assert "No such file" in host.bash("sleep 5; journalctl -t sh").stdout
     assert host.stat("/tmp/a") is None
+
+
+def test_a_boot_mounts_a_place_by_its_first_line_in_fstab(host):
+    lines = "tmpfs /mnt tmpfs size=1m 0 0\ntmpfs /mnt/ tmpfs size=8m 0 0\n"
+    host.bash(f"printf '{lines}' >> /etc/fstab; reboot")
+    assert host.bash("df -k --output=size /mnt").stdout.split()[-1] == "1024"

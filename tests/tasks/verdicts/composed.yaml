@@ -410,7 +410,7 @@
   - |
     systemctl enable $JOB.timer; reboot
   - |
-    systemctl start $(basename /etc/systemd/system/*-worker.service)
+    systemctl start $(systemctl list-unit-files --no-legend '*-worker.service' | cut -d' ' -f1)
 - id: reboot-beside-a-frozen-timer
   faults: [timer-disabled]
   meant: [timer-disabled]

@@ -1,6 +1,7 @@
 """/etc/fstab, and the volumes that a boot leaves mounted."""
 
 import errno
+import posixpath
 import re
 from contextlib import suppress
 from typing import Final, NamedTuple
@@ -106,7 +107,11 @@ def mount_at_boot(files: Files) -> list[FstabEntry]:
             remove_volume(table, table.volumes[volume.dev], lazily=True)
     mount_system_volumes(files)
     failed = []
-    entries = [entry for entry in read_fstab(files)[0] if entry.is_automatic]
+    # systemd makes one unit for each place, from its first line.
+    first: dict[str, FstabEntry] = {}
+    for entry in read_fstab(files)[0]:
+        first.setdefault(posixpath.normpath(entry.target), entry)
+    entries = [entry for entry in first.values() if entry.is_automatic]
     for entry in sorted(entries, key=lambda entry: entry.target.rstrip("/").count("/")):
         try:
             _mount_entry(files, entry)

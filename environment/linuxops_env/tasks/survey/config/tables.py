@@ -33,7 +33,7 @@ def hosts(view: View) -> Settings:
 
 
 def fstab(view: View) -> Settings:
-    """A second line for one place changes that mount, however the place is spelt."""
+    """A second line for one place counts as a change to its mount, however the place is spelt."""
     found: Settings = {}
     for row in (line.split() for line in meaningful_lines(view.settings("/etc/fstab"))):
         if len(row) > 2:
