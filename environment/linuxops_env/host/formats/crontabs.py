@@ -32,6 +32,7 @@ _FIELDS: Final = (
 _RANGE: Final = re.compile(r"(?:\*|([a-zA-Z0-9]++)(?:-([a-zA-Z0-9]*+))?)(?:/([a-zA-Z0-9]*+))?")
 _SETTING: Final = re.compile(r"""("[^"]*+"|'[^']*+'|[^\s="'][^\s=]*+)\s*+=\s*+(\S.*)""", re.DOTALL)
 _WORD: Final = re.compile(r"([^ \t]*)[ \t]*(.*)", re.DOTALL)
+_PART_NAME: Final = re.compile(r"[a-zA-Z0-9_-]+")
 _FIRST_ORDINAL: Final = date(1970, 1, 1).toordinal()
 # Any date that exists falls on any weekday within this many days.
 _SEARCH_DAYS: Final = 41 * 366
@@ -161,7 +162,7 @@ _short_crontab: Final = lru_cache(maxsize=128)(_crontab)
 
 def is_part_name(name: str) -> bool:
     """Whether cron reads a file of this name in /etc/cron.d, and run-parts runs one."""
-    return re.fullmatch(r"[a-zA-Z0-9_-]+", name) is not None
+    return _PART_NAME.fullmatch(name) is not None
 
 
 def _setting(line: str) -> tuple[str, str] | None:

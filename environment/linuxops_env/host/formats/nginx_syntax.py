@@ -52,6 +52,10 @@ def reason(error: OSError) -> str:
     return f"({error.errno}: {error.strerror})"
 
 
+def _unescape(match: re.Match[str]) -> str:
+    return _ESCAPED.get(match[1], match[1])
+
+
 def _statements(text: str) -> Iterator[Statement]:
     words: list[str] = []
     line = 1
@@ -67,7 +71,8 @@ def _statements(text: str) -> Iterator[Statement]:
             words.append(token[0])
             break
         elif kind:
-            words.append(_ESCAPE.sub(lambda m: _ESCAPED.get(m[1], m[1]), token[kind]))
+            word = token[kind]
+            words.append(_ESCAPE.sub(_unescape, word) if "\\" in word else word)
             following = text[token.end() : token.end() + 1]
             if kind != "word" and following not in " \t\r\n;{)":
                 yield Statement((), f'unexpected "{following}"', line)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import parse_cache
+
 KINDS: Final = (
     "service", "socket", "target", "device", "mount", "automount", "swap", "timer", "path", "slice",
     "scope",
@@ -11,6 +13,7 @@ KINDS: Final = (
 _NAME: Final = re.compile(rf"[\w:.\\-]{{1,200}}(@[\w:.@\\-]{{0,200}})?\.({'|'.join(KINDS)})", re.A)
 VARIABLE: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PIECE: Final = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|((?:[^\s'"\\]|\\.?)+)""")
+_QUOTING: Final = re.compile(r"""['"\\]""")
 _ESCAPE: Final = re.compile(r"\\(x[0-9a-fA-F]{2}|[0-3][0-7]{2}|.)")
 _ESCAPES: Final = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'", strict=True))
 _ASSIGNMENT: Final = re.compile(
@@ -60,16 +63,19 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
         line = raw.removesuffix("\r")
         if line.lstrip().startswith(("#", ";")):
             continue
-        if (len(line) - len(line.rstrip("\\"))) % 2:
+        if line.endswith("\\") and (len(line) - len(line.rstrip("\\"))) % 2:
             held.append(line[:-1])
             continue
-        joined, held = " ".join([*held, line]).strip(), []
-        if joined:
+        if held:
+            line, held = " ".join([*held, line]), []
+        if joined := line.strip():
             yield number, joined
 
 
 def words(text: str) -> list[tuple[str, str]]:
     """Each word unquoted, and as it was written. Raises ValueError for an unclosed quote."""
+    if not _QUOTING.search(text):
+        return [(word, word) for word in text.split()]
     found, position, text = [], 0, text.strip()
     while position < len(text):
         start, pieces = position, []
@@ -118,6 +124,8 @@ def expand_specifiers(text: str, table: Mapping[str, str]) -> str:
 
 def expand_variables(word: str, env: Mapping[str, str]) -> list[str]:
     """`$NAME` alone becomes any number of words, and `${NAME}` is replaced where it stands."""
+    if "$" not in word:
+        return [word]
     if word.startswith("$") and word[1:2] not in ("{", "$"):
         try:
             return [value for value, _ in words(env.get(word[1:], ""))]
@@ -126,7 +134,8 @@ def expand_variables(word: str, env: Mapping[str, str]) -> list[str]:
     return [re.sub(r"\$(?:\$|\{(\w{1,99})\})", lambda m: env.get(m[1], "") if m[1] else "$", word)]
 
 
-def environment_file(text: str) -> dict[str, str]:
+@parse_cache(64, longest=4096)
+def environment_file(text: str) -> Mapping[str, str]:
     def unquote(piece: re.Match[str]) -> str:
         if piece[1] is not None:
             return piece[1]

@@ -51,7 +51,8 @@ class Budget:
 
     def spend_bytes(self, count: int) -> None:
         """Charge for holding and copying `count` bytes. Call it before allocating them."""
-        self.check_size(count)
+        if count > MAX_BUFFER_BYTES:
+            self.check_size(count)
         self.spend(1 + (count >> 10))
 
     def check_size(self, count: int) -> None:

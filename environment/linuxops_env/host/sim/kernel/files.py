@@ -18,7 +18,7 @@ from linuxops_env.host.sim.kernel.devices import (  # noqa
     write_device,
 )
 from linuxops_env.host.sim.kernel.inodes import BLOCK, TMPFS_ENTRY_SIZE, Inode, InodeTable, fail
-from linuxops_env.host.sim.kernel.paths import ROOT, Place, lookup, permits, recall, walk
+from linuxops_env.host.sim.kernel.paths import ROOT, Place, glance, lookup, permits, recall, walk
 from linuxops_env.host.sim.kernel.signals import SIGXFSZ
 
 MAX_FILE_SIZE: Final = 2**44
@@ -74,8 +74,9 @@ class Files:
             return known
         if follow and path.startswith(_DESCRIPTOR_PATHS) and (inode := self._own_stream(path)):
             return inode
-        whole = self.absolute(path)
-        return lookup(self.table, self.cred, whole, follow=follow)
+        if self.cred.uid and (inode := glance(self.table, path, follow)):
+            return inode
+        return lookup(self.table, self.cred, self.absolute(path), follow=follow)
 
     def lstat(self, path: str) -> Inode:
         return self.stat(path, follow=False)
@@ -237,7 +238,7 @@ class Files:
         fitting = content[: max(0, inode.size + self._room(inode) - offset)]
         end = offset + len(fitting)
         # Zeros past the stored part are implied by the size.
-        stored = fitting if offset < len(inode.data) or fitting.strip(b"\0") else b""
+        stored = fitting if offset < len(inode.data) or not _is_zeros(fitting) else b""
         growth = max(0, offset + len(stored) - len(inode.data)) if stored else 0
         hole = max(0, inode.hole - max(0, min(end, inode.size) - max(offset, len(inode.data))))
         self._set_extent(inode, max(inode.size, end), hole, growth)
@@ -596,6 +597,10 @@ class Files:
         except OSError:
             inode.size, inode.hole = old
             raise
+
+
+def _is_zeros(data: bytes) -> bool:
+    return not data or (data[-1] == 0 and data == bytes(len(data)))
 
 
 def _occupant(place: Place, path: str) -> Inode:

@@ -28,6 +28,9 @@ SYSTEM_VOLUMES: Final = {
     "/dev/shm": ("tmpfs", "rw,nosuid,nodev,relatime"),
     "/run/lock": ("tmpfs", "rw,nosuid,nodev,noexec,relatime,size=5120k"),
 }
+_SYSTEM_SETTINGS: Final = {
+    target: settle(options.split(",")) for target, (_, options) in SYSTEM_VOLUMES.items()
+}
 _NUMBER: Final = re.compile(r"-?[0-9]{1,9}")
 
 
@@ -99,7 +102,7 @@ def mount_at_boot(files: Files) -> list[FstabEntry]:
         if volume.root == ROOT_INO:
             table.volumes[volume.dev] = volume._replace(options=ROOT_OPTIONS)
         elif target in SYSTEM_VOLUMES and not _is_stacked(table, volume):
-            fresh = settle(SYSTEM_VOLUMES[target][1].split(","))
+            fresh = _SYSTEM_SETTINGS[target]
             table.volumes[volume.dev] = table.volumes[volume.dev]._replace(
                 options=fresh.options, blocks=fresh.blocks, inodes=fresh.inodes
             )

@@ -258,7 +258,7 @@ class InodeTable:
         """This table's own copy of an inode, safe to change."""
         if not inode.links and stat.S_IFMT(inode.mode) in _UNNAMED and not self.get(inode.ino):
             return inode.copy()
-        inode = self[inode.ino]
+        inode = self.changed.get(inode.ino) or self[inode.ino]
         self.edits += 1
         if self.watch is not None and inode.ino in self.watch.inodes:
             self.watch.disturbed = True

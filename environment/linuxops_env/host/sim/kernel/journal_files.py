@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.files import Files, decode
@@ -16,6 +17,7 @@ VOLATILE: Final = "/run/log/journal"
 ACTIVE_NAME: Final = "system.journal"
 FILE_SIZE: Final = 8 * 2**20
 _ARCHIVE: Final = re.compile(r".+@(?:[0-9a-f-]+-([0-9a-f]{16})\.journal|.+\.journal~)")
+_MACHINE_ID: Final = re.compile("[0-9a-f]{32}")
 _DROP_INS: Final = ("/usr/lib", "/run", "/etc")
 
 
@@ -33,7 +35,7 @@ class Settings(NamedTuple):
 def machine_id(files: Files) -> str:
     inode = files.find("/etc/machine-id")
     text = decode(inode.data[:32]) if inode else ""
-    return text if re.fullmatch("[0-9a-f]{32}", text) else "0" * 32
+    return text if _MACHINE_ID.fullmatch(text) else "0" * 32
 
 
 def parse_size(text: str) -> int | None:
@@ -71,14 +73,21 @@ def _assignments(files: Files) -> Iterator[tuple[str, str]]:
         if name.endswith(".conf")
     }
     for path in ("/etc/systemd/journald.conf", *(drop_ins[name] for name in sorted(drop_ins))):
-        inode, section = files.find(path), ""
-        files.table.budget.spend(len(inode.data) >> 3 if inode else 0)
-        for line in map(str.strip, decode(inode.data if inode else b"").split("\n")):
-            if line.startswith("["):
-                section = line
-            elif section == "[Journal]":
-                name, _, value = line.partition("=")
-                yield name.strip(), value.strip()
+        if inode := files.find(path):
+            files.table.budget.spend(len(inode.data) >> 3)
+            yield from _journal_section(bytes(inode.data))
+
+
+@file_cache(16)
+def _journal_section(content: bytes) -> tuple[tuple[str, str], ...]:
+    found, section = [], ""
+    for line in map(str.strip, decode(content).split("\n")):
+        if line.startswith("["):
+            section = line
+        elif section == "[Journal]" and not line.startswith("#"):
+            name, _, value = line.partition("=")
+            found.append((name.strip(), value.strip()))
+    return tuple(found)
 
 
 def create_active(files: Files, top: str) -> int | None:

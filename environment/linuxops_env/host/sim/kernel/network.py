@@ -271,8 +271,13 @@ class Sockets:
         )
 
     def release(self, pid: int) -> None:
-        if not any(pid == each.pid or pid in each.heirs for each in self.listeners):
-            return
+        for each in self.listeners:
+            if pid == each.pid or pid in each.heirs:
+                return self._pass_on(pid)
+        return None
+
+    def _pass_on(self, pid: int) -> None:
+        """Leave a process's listeners to their other holders."""
         kept = []
         for listener in self.listeners:
             if listener.pid != pid and pid not in listener.heirs:

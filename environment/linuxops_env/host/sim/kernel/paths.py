@@ -151,6 +151,39 @@ def walk_from_root(
     return _new(Place, (directory, name, current))
 
 
+def _by_open_way(table: InodeTable, path: str) -> Inode | None:
+    """What a path names, if anyone may search each directory on the way. It charges nothing.
+
+    None for all that needs a real walk: a link on the way, a dot, a missing name, /proc.
+    """
+    first, *names = path.split("/")
+    changed, mounted_on = table.changed, table.mounted_on
+    current = changed.get(ROOT_INO) or table[ROOT_INO]
+    if first:
+        return None
+    for name in names:
+        ino = current.entries.get(name)
+        if not ino or current.mode & 0o111 != 0o111 or current.acl is not None:
+            return None
+        while ino in mounted_on:
+            if mounted_on[ino] in table.on_enter:
+                return None
+            ino = table.volumes[mounted_on[ino]].root
+        current = changed.get(ino) or table[ino]
+    return current
+
+
+def glance(table: InodeTable, path: str, follow: bool) -> Inode | None:
+    """A `lookup` by anyone but root, at the same charge, where the way is open; or else None."""
+    if not 0 < len(path) <= 2 * DEEP:
+        return None
+    found = _by_open_way(table, path)
+    if found is None or (follow and found.is_link):
+        return None
+    table.budget.spend(LOOKUP_WORK + (path.count("/") >> 2))
+    return found
+
+
 def recall(table: InodeTable, path: str, follow: bool) -> Inode | Literal[False] | None:
     """Root's `lookup`, at the same charge, where what is remembered is enough; or else False.
 
@@ -164,7 +197,7 @@ def recall(table: InodeTable, path: str, follow: bool) -> Inode | Literal[False]
         is_plain = name not in _NOT_NAMES and len(name) <= _SHORT_NAME
         if not (is_plain and len(parent) <= _SHORT_PATH and parent.count("/") <= _SHALLOW):
             return False
-        if not (ino := resolved.get(parent)):
+        if not (ino := resolved.get(parent) or _learn_directory(table, parent, path)):
             return False
         directory = table.changed.get(ino) or table[ino]
         ino = directory.entries.get(name)
@@ -180,6 +213,18 @@ def recall(table: InodeTable, path: str, follow: bool) -> Inode | Literal[False]
     if budget.left < 0:
         budget.spend(0)
     return found
+
+
+def _learn_directory(table: InodeTable, parent: str, path: str) -> int:
+    """The inode of a path's parent, or 0. Each removal of a file forgets all that was known."""
+    if not path.startswith("/") or "proc" in parent or "\0" in path:
+        return 0
+    directory = _by_open_way(table, parent)
+    if directory is None or not directory.is_dir or parent.startswith("/dev"):
+        return 0
+    if parent and len(table.resolved) < MAX_REMEMBERED_PATHS:
+        table.resolved[parent] = directory.ino
+    return directory.ino
 
 
 def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> Inode:
@@ -202,4 +247,5 @@ def lookup(table: InodeTable, cred: Credentials, path: str, *, follow: bool) -> 
 
 def _may_be_a_stream(inode: Inode, path: str) -> bool:
     """What such a path leads to depends on who asks."""
-    return "proc" in path or path.startswith(("/dev/fd", "/dev/std")) or not inode.links
+    is_nameless = not inode.links and path != "/"
+    return is_nameless or "proc" in path or path.startswith(("/dev/fd", "/dev/std"))

@@ -45,7 +45,7 @@ def place(machine: Machine, placements: Sequence[Placement]) -> None:
                 continue
         else:
             _place_slowly(files, path, data, mode, (uid, gid))
-            if stat.S_ISDIR(mode):
+            if stat.S_ISDIR(mode) and mode & stat.S_ISGID:
                 directories.clear()
         undated.append((path, age))
     for path, age in undated:
@@ -62,8 +62,10 @@ class _Directories(dict[str, Inode | None]):
         files, table = self._files, self._files.table
         above, _, name = path.rpartition("/")
         if path and (parent := self[above]) and _is_free(parent, name):
-            found = table.add(parent, name, stat.S_IFDIR | 0o755, 0, 0, b"")
-        else:
+            self[path] = table.add(parent, name, stat.S_IFDIR | 0o755, 0, 0, b"")
+            return self[path]
+        found = files.find(path or "/")
+        if found is None or not found.is_dir:
             files.makedirs(path or "/")
             found = files.stat(path or "/")
         volume = table.volume_of(found)

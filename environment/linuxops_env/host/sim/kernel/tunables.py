@@ -52,9 +52,16 @@ def _facts(machine: Tuned) -> dict[str, str]:
     }
 
 
+@cache
+def _first_values(facts: tuple[str, ...]) -> Mapping[str, str]:
+    """In order of name, with a place for each of the facts."""
+    first = {name: value for name, (_, value) in _table().items()} | dict.fromkeys(facts, "")
+    return dict(sorted(first.items()))
+
+
 def settings(machine: Tuned) -> dict[str, str]:
-    first = {name: value for name, (_, value) in _table().items()}
-    return dict(sorted({**first, **_facts(machine), **machine.tunables}.items()))
+    facts = _facts(machine)
+    return {**_first_values(tuple(facts)), **facts, **machine.tunables}
 
 
 def number(machine: Tuned, name: str) -> int:

@@ -8,6 +8,7 @@ from linuxops_env.host.sim.kernel.routines import WAIT, Ended, ProgramExit, Rout
 from linuxops_env.host.sim.kernel.signals import Exit
 
 CRASH_STATUS: Final = 134
+_EXITS: Final = tuple(map(Exit, range(256)))
 
 
 class _Draining(Routine):
@@ -48,7 +49,7 @@ def _take_turn(process: Process) -> Exit | Wait | None:
             table.give(pid, _Draining(outcome))
         if is_stalled:
             return WAIT
-    return Exit(outcome & 0xFF) if isinstance(outcome, int) else outcome
+    return _EXITS[outcome & 0xFF] if isinstance(outcome, int) else outcome
 
 
 def _resume(process: Process) -> int | Wait:

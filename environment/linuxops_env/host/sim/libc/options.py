@@ -30,7 +30,10 @@ class Parsed:
 
     def last_of(self, *keys: str) -> str | None:
         """Which of several options that override each other came last."""
-        return next((name for name, _ in reversed(self.given) if name in keys), None)
+        for name, _ in reversed(self.given):
+            if name in keys:
+                return name
+        return None
 
 
 class Options:

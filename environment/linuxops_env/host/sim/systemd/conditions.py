@@ -26,7 +26,7 @@ def matching_paths(files: Files, pattern: str) -> list[str]:
     """What an absolute pattern with wildcards stands for."""
     paths = [""]
     for part in filter(None, pattern.split("/")):
-        if not any(mark in part for mark in "*?["):
+        if "*" not in part and "?" not in part and "[" not in part:
             paths = [
                 f"{path}/{part}" for path in paths if files.find(f"{path}/{part}", follow=False)
             ]

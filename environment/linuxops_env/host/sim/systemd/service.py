@@ -165,7 +165,7 @@ class Service(Lifecycle):
             if sandbox.has_private_tmp(self.unit) and not state.private_tmp:
                 for path in sandbox.make_private_tmp(self.machine, self.unit):
                     state.private_tmp += (path,)
-            if sum(1 for _ in self.machine.processes) < MAX_PROCESSES:
+            if len(self.machine.processes.live) < MAX_PROCESSES:
                 launch = Spawner(self.machine, self.unit, state, step, sockets).spawn(env)
                 self.manager.launches += (launch,)
                 state.runs = {**state.runs, step: Run(launch.pid, self.machine.clock.now)}
@@ -291,7 +291,8 @@ class Service(Lifecycle):
     # Stopping
 
     def _members(self) -> dict[int, str]:
-        return {p.pid: p.name for p in self.machine.processes if p.unit == self.unit.name}
+        live, name = self.machine.processes.live, self.unit.name
+        return {pid: record.name for pid, record in live.items() if record.unit == name}
 
     def _victims(self, *, finally_: bool) -> list[int]:
         mode = self.unit.values.get("KillMode", "control-group")

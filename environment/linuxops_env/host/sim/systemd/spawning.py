@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from linuxops_env.host.sim.kernel.machine import Machine
 
 _STATUS_OF: Final = {name: status for status, name in STATUSES.items()}
+_INTERPRETER: Final = re.compile(rb"#![ \t]*([^ \t\n]+)")
 
 
 class Launch(NamedTuple):
@@ -151,8 +152,9 @@ class Spawner:
         cwd = self._working_directory(files)
         with _Stage("EXEC", f"Failed to execute {path}"):
             _check_runnable(files, path)
-        unset = unit.lists.get("UnsetEnvironment", ())
-        env = {name: value for name, value in (self._env | dict(env)).items() if name not in unset}
+        env = {**self._env, **env}
+        for name in unit.lists.get("UnsetEnvironment", ()):
+            env.pop(name, None)
         args = list(command.argv[1:])
         if ":" not in command.prefixes:
             args = [word for arg in args for word in unit_syntax.expand_variables(arg, env)]
@@ -248,11 +250,11 @@ class Spawner:
         out_setting = values.get("StandardOutput", "inherit" if source == "socket" else "journal")
         error_setting = values.get("StandardError", "inherit")
         with _Stage("STDOUT", "Failed to set up standard output"):
-            out = open_output(out_setting)
-            table.set_descriptors(pid, {1: out})
-        with _Stage("STDERR", "Failed to set up standard error output"):
-            same = error_setting in ("inherit", out_setting)
-            table.set_descriptors(pid, {2: out if same else open_output(error_setting)})
+            out, same = open_output(out_setting), error_setting in ("inherit", out_setting)
+            table.set_descriptors(pid, {1: out, 2: out} if same else {1: out})
+        if not same:
+            with _Stage("STDERR", "Failed to set up standard error output"):
+                table.set_descriptors(pid, {2: open_output(error_setting)})
 
     def _make_directories(self, owner: Credentials) -> None:
         files = self._machine.files
@@ -307,7 +309,7 @@ def _make_private(files: Files, top: str, path: str) -> None:
 def _check_runnable(files: Files, path: str) -> None:
     """Unlike a shell, systemd does not take a file with no `#!` line for a script."""
     head = bytes(files.stat(locate(files, path)).data[:256])
-    if interpreter := re.match(rb"#![ \t]*([^ \t\n]+)", head):
+    if interpreter := _INTERPRETER.match(head):
         name = interpreter[1].decode(errors="replace")
         locate(files, name if "/" in name else f"/{name}")
     elif not head.startswith(b"\x7fELF"):
@@ -315,6 +317,8 @@ def _check_runnable(files: Files, path: str) -> None:
 
 
 def limits_of(unit: Unit) -> dict[str, tuple[int, int]]:
+    if unit.values.keys().isdisjoint(keys.LIMITS):
+        return {}
     return {
         key.removeprefix("Limit").lower(): limit
         for key in keys.LIMITS

@@ -1,6 +1,6 @@
 """From one request to all the jobs that it implies, through the units' dependencies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Final
@@ -21,6 +21,7 @@ _LOAD_PROBLEMS: Final = {
 }
 MAX_DEPTH: Final = 60
 JOB_WORK: Final = 15
+_QUICK_ROUNDS: Final = 12
 
 
 class Refused(Exception):
@@ -63,6 +64,18 @@ def waits(jobs: Sequence[tuple[Unit, str]]) -> dict[str, list[str]]:
     return found
 
 
+def _clears_quickly(graph: Mapping[str, list[str]]) -> bool:
+    """Whether a few rounds of jobs would leave none waiting, which rules out a cycle."""
+    left = dict(graph)
+    for _ in range(_QUICK_ROUNDS):
+        for name in [*left]:
+            if left.keys().isdisjoint(left[name]):
+                del left[name]
+        if not left:
+            return True
+    return False
+
+
 # Most pairs are of stock units, which hosts share.
 @lru_cache(maxsize=1024)
 def _who_waits(unit: Unit, kind: str, other: Unit, other_kind: str) -> tuple[bool, bool]:
@@ -103,10 +116,12 @@ class Transaction:
             if not essential:
                 return
         elif present in (kind, "restart") or (present and kind == "verify"):
-            self._essential |= {name} if essential else set()
+            if essential:
+                self._essential.add(name)
             return
         self.jobs[name] = kind
-        self._essential |= {name} if essential else set()
+        if essential:
+            self._essential.add(name)
         for other, other_kind, needed in self._implied(unit, kind):
             try:
                 self._add(other, other_kind, essential=essential and needed, depth=depth + 1)
@@ -119,7 +134,7 @@ class Transaction:
         if depth > MAX_DEPTH:
             self._manager.machine.note_unsupported("systemd: so long a chain of dependencies")
             raise Refused("Too many levels of dependencies.")
-        if Name.of(unit.name).instance == "":
+        if "@" in unit.name and Name.of(unit.name).instance == "":
             raise Refused(f"Unit name {unit.name} is missing the instance name.", hint=True)
         if kind != "stop" and unit.load != "loaded":
             broken = unit.load in ("bad-setting", "error")
@@ -128,12 +143,10 @@ class Transaction:
             raise Refused(f"Job type reload is not applicable for unit {unit.name}.", 3)
 
     def _implied(self, unit: Unit, kind: str) -> list[tuple[str, str, bool]]:
-        manager, implied = self._manager, []
+        manager = self._manager
+        implied: list[tuple[str, str, bool]] = []
         if kind in ("start", "restart"):
-            implied += [(name, "start", True) for name in unit.related("Requires", "BindsTo")]
-            implied += [(name, "start", False) for name in unit.related("Wants")]
-            implied += [(name, "verify", True) for name in unit.related("Requisite")]
-            implied += [(name, "stop", True) for name in unit.related("Conflicts")]
+            implied += unit.pulled_in
             implied += [(name, "stop", False) for name in manager.naming(unit.name, "Conflicts")]
         if kind in ("stop", "restart"):
             dependants = manager.naming(unit.name, "Requires", "Requisite", "BindsTo", "PartOf")
@@ -154,6 +167,8 @@ class Transaction:
         while True:
             manager.machine.budget.spend(JOB_WORK * len(self.jobs))
             graph = waits([(manager.load(name), kind) for name, kind in self.jobs.items()])
+            if _clears_quickly(graph):
+                return
             try:
                 TopologicalSorter(graph).prepare()
             except CycleError as error:

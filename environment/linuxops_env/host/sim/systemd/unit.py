@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
@@ -14,12 +14,20 @@ from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.values import OUTDATED, RULES, WORD_RULES, parse_limit
 
 DEFAULT_TIMEOUT: Final = 90.0
+_MAX_COMPLAINTS: Final = 50
 _RENAMED: Final = {
     "StartLimitInterval": "StartLimitIntervalSec",
     **{key.replace("Paths", "Directories"): key for key in keys.PATH_LISTS},
 }
 # Keys that share one list, in which each entry is a whole assignment.
 _SHARED_LISTS: Final = dict.fromkeys(keys.LISTENS, "Listen") | dict.fromkeys(keys.WATCHES, "Paths")
+_PULLING: Final = (
+    ("Requires", "start", True),
+    ("BindsTo", "start", True),
+    ("Wants", "start", False),
+    ("Requisite", "verify", True),
+    ("Conflicts", "stop", True),
+)
 
 
 class Command(NamedTuple):
@@ -77,7 +85,18 @@ class Unit:
     @cached_property
     def names(self) -> frozenset[str]:
         """Every unit that it depends on in any way."""
-        return frozenset(self.related(*self.dependencies))
+        return frozenset().union(*self.dependencies.values())
+
+    @cached_property
+    def pulled_in(self) -> tuple[tuple[str, str, bool], ...]:
+        """The jobs that its start implies: each a unit, a kind, and whether it is essential."""
+        return tuple(
+            [
+                (name, kind, needed)
+                for relation, kind, needed in _PULLING
+                for name in self.dependencies.get(relation, ())
+            ]
+        )
 
     def has(self, relation: str, name: str) -> bool:
         return name in self.dependencies.get(relation, ())
@@ -107,7 +126,7 @@ class _Unloadable(Exception):
 
 class _Reader:
     def __init__(self, name: str, hostname: str, machine_id: str) -> None:
-        self.name, self.specifiers = name, unit_syntax.specifiers(name, hostname, machine_id)
+        self.name, self._host = name, (hostname, machine_id)
         self.values: dict[str, str] = {}
         self.lists: dict[str, tuple[str, ...]] = {}
         self.commands: dict[str, tuple[Command, ...]] = {}
@@ -115,6 +134,10 @@ class _Reader:
         self.conditions: list[tuple[str, str]] = []
         self.complaints: list[str] = []
         self.where = ""
+
+    @cached_property
+    def specifiers(self) -> Mapping[str, str]:
+        return unit_syntax.specifiers(self.name, *self._host)
 
     def complain(self, message: str) -> None:
         self.complaints.append(f"{self.where}: {message}")
@@ -147,6 +170,8 @@ class _Reader:
                 self._assign(_RENAMED.get(key, key), value)
 
     def _expanded(self, text: str, *, fatal: bool = False) -> str:
+        if "%" not in text:
+            return text
         try:
             return unit_syntax.expand_specifiers(text, self.specifiers)
         except KeyError:
@@ -227,12 +252,12 @@ class _Reader:
         self.lists[key] = (*self.lists.get(key, ()), *items)
 
     def _depend(self, key: str, names: list[str]) -> None:
-        own = Name.of(self.name)
         for name in names:
             if not unit_syntax.is_unit_name(name):
                 self.complain(f"Failed to add dependency on {name}, ignoring: Invalid argument")
                 continue
-            if (other := Name.of(name)).instance == "":
+            if "@" in name and (other := Name.of(name)).instance == "":
+                own = Name.of(self.name)
                 name = other.with_instance(own.instance or own.prefix)
             self.dependencies[key] = (*self.dependencies.get(key, ()), name)
 
@@ -325,10 +350,9 @@ def _parse(name: str, texts: tuple[tuple[str, str], ...], hostname: str, machine
             reader.where = name
             reader.complain("Unit configuration has fatal error, unit will not be started.")
     settings = (reader.values, reader.lists, reader.commands, reader.dependencies)
-    draft = Unit(name, load, "", (), (), (), *settings)
-    if load == "loaded" and (refusal := _refusal(draft)):
-        load = "bad-setting"
-        reader.complaints.append(f"{name}: {refusal}. Refusing.")
-    return Unit(
-        name, load, "", (), (), (), *settings, (*reader.conditions,), (*reader.complaints[:50],)
-    )
+    complaints = (*reader.complaints[:_MAX_COMPLAINTS],)
+    unit = Unit(name, load, "", (), (), (), *settings, (*reader.conditions,), complaints)
+    if load == "loaded" and (refusal := _refusal(unit)):
+        complaints += (f"{name}: {refusal}. Refusing.",)
+        return replace(unit, load="bad-setting", complaints=complaints[:_MAX_COMPLAINTS])
+    return unit

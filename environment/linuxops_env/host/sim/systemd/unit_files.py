@@ -1,7 +1,6 @@
 """Where units are on disk: search paths, aliases, masks, drop-ins and enabling links."""
 
 import stat
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
@@ -66,10 +65,10 @@ class Enablement:
 
 
 class _Listing(NamedTuple):
-    """One directory of the search path: each name's path, and the links that may be aliases."""
+    """One directory of the search path: its path for each name, and links that may be aliases."""
 
     entries: dict[str, int]
-    paths: dict[str, tuple[str, ...]]
+    holders: dict[str, tuple[str, ...]]
     links: dict[str, str]
 
 
@@ -83,7 +82,7 @@ def _listing(table: InodeTable, path: str, directory: Inode) -> _Listing:
     if known is not None and (known.entries is entries or known.entries == entries):
         return known
     kept = entries.copy() if table.may_edit(directory) else entries
-    listing = _Listing(kept, {name: (f"{path}/{name}",) for name in entries}, {})
+    listing = _Listing(kept, dict.fromkeys(entries, (path,)), {})
     for name, inode in table.children(directory):
         if inode.is_link and _is_alias(name, target := inode.target.rpartition("/")[2]):
             listing.links[name] = target
@@ -94,6 +93,7 @@ def _listing(table: InodeTable, path: str, directory: Inode) -> _Listing:
     return listing
 
 
+@lru_cache(maxsize=256)
 def _is_alias(name: str, target: str) -> bool:
     if not (is_unit_name(name) and is_unit_name(target)):
         return False
@@ -106,8 +106,8 @@ class UnitFiles:
 
     def __init__(self, machine: "Machine", search_path: tuple[str, ...] = SEARCH_PATH) -> None:
         self._machine, self._files = machine, machine.files
-        # Each name in the search path, and the paths that have it, the overriding one first.
-        self.paths: dict[str, tuple[str, ...]] = {}
+        # Each name in the search path, and the directories that have it, the overriding one first.
+        self._holders: dict[str, tuple[str, ...]] = {}
         self._directories = {
             path: found
             for path in search_path
@@ -116,14 +116,15 @@ class UnitFiles:
         self._machine_id, links = machine_id(machine.files), dict[str, str]()
         for path, directory in reversed(self._directories.items()):
             listing = _listing(machine.table, path, directory)
-            shared = self.paths.keys() & listing.paths.keys()
-            overridden = {name: listing.paths[name] + self.paths[name] for name in shared}
-            self.paths |= listing.paths
-            self.paths |= overridden
+            shared = self._holders.keys() & listing.holders.keys()
+            overridden = {name: (path, *self._holders[name]) for name in shared}
+            self._holders |= listing.holders
+            self._holders |= overridden
             for name in shared:
                 links.pop(name, None)
             links |= listing.links
-        self.aliases = {name: target for name, target in links.items() if target in self.paths}
+        self.aliases = {name: target for name, target in links.items() if target in self._holders}
+        self._alias_pairs, self._aliased = tuple(self.aliases.items()), {*self.aliases.values()}
 
     @cached_property
     def configured_links(self) -> dict[str, dict[str, str]]:
@@ -140,8 +141,9 @@ class UnitFiles:
 
     def is_scenery(self, name: str) -> bool:
         """Whether one of the units in `stock` is as Debian left it."""
-        paths = self.paths.get(name)
-        return f"{name}.d" not in self.paths and (paths is None or paths[0].startswith(VENDOR))
+        holders = self._holders.get(name)
+        is_debians = holders is None or holders[0].startswith(VENDOR)
+        return is_debians and f"{name}.d" not in self._holders
 
     def wanted_scenery(self, name: str) -> list[str]:
         return [entry for entry in self._inside([name], "wants") if entry in stock.SCENERY]
@@ -150,12 +152,12 @@ class UnitFiles:
         return self.aliases.get(name, name)
 
     def names(self) -> list[str]:
-        return list(filter(is_unit_name, self.paths))
+        return list(filter(is_unit_name, self._holders))
 
     def fragment(self, name: str) -> str | None:
         """The file that defines a unit, or the link that masks it."""
-        paths = self.paths.get(name) or self.paths.get(Name.of(name).template)
-        return paths[0] if paths else None
+        file = name if name in self._holders else Name.of(name).template
+        return f"{self._holders[file][0]}/{file}" if file in self._holders else None
 
     def _find(self, path: str) -> Inode | None:
         top, _, name = path.rpartition("/")
@@ -187,6 +189,8 @@ class UnitFiles:
 
     def load(self, name: str) -> Unit:
         self._machine.budget.spend(LOAD_WORK)
+        if (alone := self._load_alone(name)) is not None:
+            return alone
         path, aliases = self.fragment(name), self._aliases_of(name)
         if path is None:
             return _without_file(name)
@@ -197,10 +201,27 @@ class UnitFiles:
         drop_ins = self.drop_ins(name)
         unit = self.parse(name, [path, *drop_ins])
         links = self._links([name, *aliases]) if unit.load == "loaded" else ()
-        stamps, all_aliases = self.stamps([path, *drop_ins]), tuple(self.aliases.items())
+        return self._install(unit, (path, *drop_ins), self.stamps([path, *drop_ins]), links)
+
+    def _load_alone(self, name: str) -> Unit | None:
+        """The short way for most units: one file, with no alias, drop-in or directory of links."""
+        holders = self._holders.get(name)
+        if not holders or name in self._aliased or self._holders.keys() & _beside(name):
+            return None
+        inode = self._machine.table.get(self._directories[holders[0]].entries.get(name, 0))
+        if inode is None or not (inode.is_file and inode.size):
+            return None
+        path, text = f"{holders[0]}/{name}", decode(inode.data[:MAX_FILE_BYTES])
+        self._machine.budget.spend(len(text) >> 2)
+        unit = parse_unit(name, ((path, text),), self._machine.hostname, self._machine_id)
+        return self._install(unit, (path,), (inode.mtime,), ())
+
+    def _install(
+        self, unit: Unit, paths: tuple[str, ...], stamps: tuple[float, ...], links: _Pairs
+    ) -> Unit:
         # Thousands of links are too many to keep.
-        install = _installed if len(links) + len(all_aliases) <= _FEW else _installed.__wrapped__
-        return install(unit, (path, *drop_ins), stamps, all_aliases, links)
+        install = _installed if len(links) + len(self.aliases) <= _FEW else _installed.__wrapped__
+        return install(unit, paths, stamps, self._alias_pairs, links)
 
     def parse(self, name: str, paths: list[str]) -> Unit:
         texts = tuple((path, self.text(path) or "") for path in paths)
@@ -212,7 +233,7 @@ class UnitFiles:
         return decode(inode.data[:MAX_FILE_BYTES]) if inode is not None and inode.is_file else None
 
     def _aliases_of(self, name: str) -> list[str]:
-        if name not in self.aliases.values():
+        if name not in self._aliased:
             return []
         return sorted(alias for alias, target in self.aliases.items() if target == name)
 
@@ -220,8 +241,8 @@ class UnitFiles:
         """The entries of every `NAME.SUFFIX` directory, and the path of the overriding one."""
         found: dict[str, str] = {}
         for name in names:
-            for directory in self.paths.get(f"{name}.{suffix}", ()):
-                inode = self._files.find(directory)
+            for holder in self._holders.get(f"{name}.{suffix}", ()):
+                inode = self._files.find(directory := f"{holder}/{name}.{suffix}")
                 self._machine.budget.spend(len(inode.entries) if inode else 0)
                 for entry in reversed(inode.entries) if inode else ():
                     found.setdefault(entry, f"{directory}/{entry}")
@@ -261,27 +282,29 @@ def _installed(
     unit: Unit, paths: tuple[str, ...], stamps: tuple[float, ...], aliases: _Pairs, links: _Pairs
 ) -> Unit:
     """A parsed unit, with what its place on disk adds. Most are the same on every host."""
-    return replace(
-        unit,
-        path=paths[0],
-        drop_ins=paths[1:],
-        stamps=stamps,
-        aliases=tuple(sorted(alias for alias, target in aliases if target == unit.name)),
-        dependencies=_dependencies(unit, dict(aliases), links) if unit.load == "loaded" else {},
-    )
+    own_aliases = tuple(sorted([alias for alias, target in aliases if target == unit.name]))
+    dependencies = _dependencies(unit, dict(aliases), links) if unit.load == "loaded" else {}
+    return Unit(
+        unit.name, unit.load, paths[0], paths[1:], stamps, own_aliases, unit.values, unit.lists,
+        unit.commands, dependencies, unit.conditions, unit.complaints,
+    )  # fmt: skip
 
 
 def _dependencies(unit: Unit, aliases: dict[str, str], links: _Pairs) -> dict[str, tuple[str, ...]]:
     related = {key: list(names) for key, names in unit.dependencies.items()}
     for key in LINK_KINDS.values():
-        related.setdefault(key, []).extend(name for kind, name in links if kind == key)
+        related.setdefault(key, [])
+    for key, name in links:
+        related[key].append(name)
     for key, names in _implied(unit).items():
         related.setdefault(key, []).extend(names)
-    return {
-        key: tuple(n for n in dict.fromkeys(aliases.get(n, n) for n in names) if n != unit.name)
-        for key, names in related.items()
-        if names
-    }
+    found = {}
+    for key, names in related.items():
+        if names:
+            canonical = dict.fromkeys(map(aliases.get, names, names))
+            canonical.pop(unit.name, None)
+            found[key] = tuple(canonical)
+    return found
 
 
 @parse_cache(256, longest=256)
@@ -291,6 +314,13 @@ def _families(name: str) -> tuple[str, ...]:
     dashes = [index for index, letter in enumerate(own.prefix) if letter == "-"]
     prefixes = [f"{own.prefix[: index + 1]}.{own.kind}" for index in reversed(dashes)]
     return own.template, *prefixes, own.kind
+
+
+@parse_cache(256, longest=256)
+def _beside(name: str) -> tuple[str, ...]:
+    """The names of the directories that would add to a unit which has no alias."""
+    drop_ins = [f"{each}.d" for each in (name, *_families(name))]
+    return *drop_ins, f"{name}.wants", f"{name}.requires"
 
 
 def slice_of(unit: Unit) -> str:

@@ -7,7 +7,7 @@ MAX_INCLUDE_DEPTH = 16
 
 
 def is_glob(pattern: str) -> bool:
-    return any(character in pattern for character in "*?[")
+    return "*" in pattern or "?" in pattern or "[" in pattern
 
 
 def expand_glob(files: Files, pattern: str) -> list[str]:

@@ -18,7 +18,10 @@ _CHUNK_SIZE: Final = re.compile(rb"([0-9a-fA-F]{1,12})[^\n]{0,200}\n")
 
 def header(headers: Headers, name: str) -> str | None:
     name = name.lower()
-    return next((value for key, value in headers if key.lower() == name), None)
+    for key, value in headers:
+        if key.lower() == name:
+            return value
+    return None
 
 
 def without(headers: Headers, *names: str) -> Headers:

@@ -67,8 +67,12 @@ class Block:
 
     def all(self, name: str) -> list[Directive]:
         """A block that has a directive at all inherits none of that name."""
-        block = self.holder(name)
-        return block.own[name] if block else []
+        block: Block | None = self
+        while block is not None:
+            if name in block.own:
+                return block.own[name]
+            block = block.parent
+        return []
 
     def words(self, name: str) -> list[str]:
         return [word for directive in self.all(name) for word in directive.args]

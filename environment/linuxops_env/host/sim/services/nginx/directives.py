@@ -96,11 +96,17 @@ _PARSERS: Final[Mapping[str, Callable[[str], int | None]]] = {
 }  # fmt: skip
 
 
+# Both come from directives.txt, so they are few.
+@cache
+def _rule_in(name: str, context: str) -> Rule | None:
+    return next((rule for rule in rules()[name] if context in rule.contexts), None)
+
+
 def rule_for(directive: Directive, context: str, opens_block: bool) -> Rule:
     name = directive.name
     if name not in rules():
         raise directive.error(f'unknown directive "{name}"')
-    rule = next((rule for rule in rules()[name] if context in rule.contexts), None)
+    rule = _rule_in(name, context)
     if rule is None:
         raise directive.complaint("is not allowed here")
     if opens_block != rule.is_block:
@@ -117,7 +123,9 @@ def check_value(
     """`earlier` has the block's other directives of that name."""
     kind, _, choices = rule.value.partition(":")
     args = directive.args
-    if earlier and kind not in ("-", "any", "types"):
+    if kind == "-":
+        return
+    if earlier and kind not in ("any", "types"):
         raise directive.complaint("is duplicate")
     if kind == "flag" and args[0].lower() not in ("on", "off"):
         raise directive.error(

@@ -15,7 +15,9 @@ from linuxops_env.host.sim.kernel.journal_entries import (
 )
 
 _CONTROL: Final = re.compile("[\x00-\x1f]")
+_END_OF_NAME: Final = re.compile(r"[\[:/ ]")
 _PLACEHOLDER: Final = re.compile(r"%([^%]*)%")
+_NUMBER: Final = re.compile("[0-9]{1,2}")
 MAX_MESSAGE_LENGTH: Final = 8096
 FACILITY_NUMBERS: Final = {**{name: n for n, name in enumerate(FACILITIES)}, "security": 4}
 PRIORITY_NUMBERS: Final = {
@@ -51,7 +53,7 @@ _PROPERTIES: Final[dict[str, Property]] = {
     "msg": lambda m: m.text,
     "rawmsg": lambda m: f"<{m.pri}>{short_time(m.entry.micros, ' ')} {m.entry.tag}{m.text}",
     "syslogtag": lambda m: m.entry.tag,
-    "programname|app-name": lambda m: re.split(r"[\[:/ ]", m.entry.identifier)[0],
+    "programname|app-name": lambda m: _END_OF_NAME.split(m.entry.identifier)[0],
     "procid": lambda m: str(m.entry.pid) if m.entry.pid and m.entry.tags_pid else "-",
     "hostname|source|fromhost|$myhostname": lambda m: m.hostname,
     "fromhost-ip": lambda _: "127.0.0.1",
@@ -162,7 +164,7 @@ def _facilities(names: str, complain: Callable[[str], None]) -> Iterator[int]:
 
 
 def _number(name: str, known: dict[str, int], limit: int) -> int | None:
-    return int(name) if re.fullmatch("[0-9]{1,2}", name) and int(name) < limit else known.get(name)
+    return int(name) if _NUMBER.fullmatch(name) and int(name) < limit else known.get(name)
 
 
 class Creation(NamedTuple):

@@ -64,19 +64,21 @@ class Scanner:
     def __init__(self, process: Process, path: str, text: str, errors: list[str]) -> None:
         self.process, self.path, self.errors = process, path, errors
         self._text, self._at = text, 0
+        self._word_at = self._next_word()
 
     def take(self, pattern: str) -> re.Match[str] | None:
         self.process.machine.budget.spend(2)
-        match = _compiled(pattern).match(self._text, self._next_word())
+        match = _compiled(pattern).match(self._text, self._word_at)
         if match:
             self._at = match.end()
+            self._word_at = self._next_word()
         return match
 
     def need(self, pattern: str) -> re.Match[str]:
         return self.take(pattern) or self.refuse()
 
     def at_end(self) -> bool:
-        return self._next_word() == len(self._text)
+        return self._word_at == len(self._text)
 
     def refuse(self) -> NoReturn:
         token = self.need(r"\w+|.|\Z")[0]
@@ -138,6 +140,8 @@ def expression(scanner: Scanner, depth: int = 0) -> Condition:
     first, rest = _term(scanner, depth), []
     while joiner := scanner.take(r"(and|or)\b"):
         rest.append((joiner[0] == "and", _term(scanner, depth)))
+    if not rest:
+        return first
 
     def holds(message: Message) -> bool:
         result = first(message)
@@ -182,10 +186,10 @@ def _comparison(scanner: Scanner) -> Condition:
         while scanner.take(","):
             choices.append(_value(scanner))
         scanner.need(r"\]")
-    else:
-        choices = [_value(scanner)]
-    combine = all if name in ("!=", "<>") else any
-    return lambda message: combine(_holds(name, left(message), get(message)) for get in choices)
+        combine = all if name in ("!=", "<>") else any
+        return lambda message: combine(_holds(name, left(message), get(message)) for get in choices)
+    right = _value(scanner)
+    return lambda message: _holds(name, left(message), right(message))
 
 
 def _holds(name: str, left: str, right: str) -> bool:
