@@ -31,7 +31,6 @@ _FIELDS: Final = (
 )
 _RANGE: Final = re.compile(r"(?:\*|([a-zA-Z0-9]++)(?:-([a-zA-Z0-9]*+))?)(?:/([a-zA-Z0-9]*+))?")
 _SETTING: Final = re.compile(r"""("[^"]*+"|'[^']*+'|[^\s="'][^\s=]*+)\s*+=\s*+(\S.*)""", re.DOTALL)
-_WORD: Final = re.compile(r"([^ \t]*)[ \t]*(.*)", re.DOTALL)
 _PART_NAME: Final = re.compile(r"[a-zA-Z0-9_-]+")
 _FIRST_ORDINAL: Final = date(1970, 1, 1).toordinal()
 # Any date that exists falls on any weekday within this many days.
@@ -199,8 +198,8 @@ def _job(number: int, line: str, system: bool, settings: tuple[tuple[str, str], 
 
 
 def _first_word(text: str) -> tuple[str, str]:
-    match = _WORD.fullmatch(text)
-    return (match[1], match[2]) if match else (text, "")
+    word = text.partition(" ")[0].partition("\t")[0]
+    return word, text[len(word) :].lstrip(" \t")
 
 
 def _schedule(line: str) -> tuple[Schedule, str]:

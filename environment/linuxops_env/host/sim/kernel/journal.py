@@ -221,13 +221,15 @@ class Journal:
             self._forward(entry)
 
     def _forward(self, entry: Entry) -> None:
-        settings, record = self.settings, self._machine.processes.get(self._syslog_pid or 0)
+        if self._syslog_pid is None:
+            return
+        settings, record = self.settings, self._machine.processes.live.get(self._syslog_pid)
         # rsyslog reads the kernel's messages for itself, and knows its own.
         direct = entry.transport == "kernel" or entry.pid == self._syslog_pid
         wanted = direct or (settings.forwards and entry.priority <= settings.syslog_level)
         if wanted and record is not None and isinstance(record.behaviour, SyslogDaemon):
             record.behaviour.receive(self._machine, record.pid, entry)
-        elif wanted and self._syslog_pid is not None:
+        elif wanted:
             # The socket keeps it for the next daemon.
             self._unread = (*self._unread[-MAX_UNREAD:], entry)
             self._machine.init.syslog_wanted()
@@ -339,8 +341,10 @@ class Journal:
 
     def _exists(self, segment: _Segment) -> bool:
         """A file that was deleted or emptied takes its entries with it."""
-        inode = self._inode(segment)
-        return segment.ino is None or (inode is not None and inode.size > 0)
+        if segment.ino is None:
+            return True
+        inode = self._machine.table.get(segment.ino)
+        return inode is not None and inode.size > 0 and bool(inode.links)
 
     def sequence_id(self) -> str:
         return self._identifier("sequence")

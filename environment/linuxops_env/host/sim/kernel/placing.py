@@ -18,7 +18,8 @@ def place(machine: Machine, placements: Sequence[Placement]) -> None:
     files, table, now = machine.files, machine.table, machine.clock.now
     accounts, directories = machine.accounts, _Directories(files)
     owners: dict[str, tuple[int | None, int | None]] = {}
-    # A directory's time is set last, since each new entry moves it.
+    # Times are set last, since each new entry moves its directory's.
+    added: list[tuple[Inode, float]] = []
     undated = []
     for path, content, target, mode, owner, age in placements:
         if owner not in owners:
@@ -40,14 +41,14 @@ def place(machine: Machine, placements: Sequence[Placement]) -> None:
         # The kernel's own way of writing keeps zeros out of memory.
         if directory and _is_free(directory, name) and not _ends_in_zero(data):
             inode = table.add(directory, name, mode, uid or 0, gid or 0, data)
-            if not inode.is_dir:
-                inode.atime = inode.mtime = now - age
-                continue
+            added.append((inode, now - age))
         else:
             _place_slowly(files, path, data, mode, (uid, gid))
+            undated.append((path, age))
             if stat.S_ISDIR(mode) and mode & stat.S_ISGID:
                 directories.clear()
-        undated.append((path, age))
+    for inode, when in added:
+        inode.atime = inode.mtime = when
     for path, age in undated:
         files.utime(path, now - age, now - age, follow=False)
 
