@@ -169,7 +169,7 @@ def test_managed_settings_undo_a_repair_that_misses_their_source():
     assert undone
 
 
-@pytest.mark.parametrize("wrong", [{"faults": 5}, {"false_alarms": 2}, {"kinds": ("trivial",)}])
+@pytest.mark.parametrize("wrong", [{"faults": 6}, {"false_alarms": 2}, {"kinds": ("trivial",)}])
 def test_a_bad_mix_names_its_field(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         Mix(**wrong)

@@ -1,7 +1,9 @@
 """That hosts differ, that what is meant on one is a fault on another, and that nothing tells."""
 
+import math
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -10,12 +12,14 @@ from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.catalog import Catalog, built_in
-from linuxops_env.tasks.faults import compose, fault_task, tickets
+from linuxops_env.tasks.faults import Mix, compose, fault_task, mixed_task, tickets
+from linuxops_env.tasks.faults.herrings import HERRINGS
 from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
-from linuxops_env.tasks.faults.mixes import draw_meant
+from linuxops_env.tasks.faults.mixes import draw, draw_meant, meant_in_mix
 from linuxops_env.tasks.faults.parts import Rotation
 from linuxops_env.tasks.faults.policies import DECISIONS_KEPT
+from linuxops_env.tasks.faults.tasks import MIXES
 
 KINDS = {fault.kind: fault for fault in FAULTS}
 
@@ -63,6 +67,35 @@ def test_the_real_fault_is_one_of_three_alike_as_often_as_any_other_part():
     fault, rng = KINDS["unit-masked"], random.Random(0)
     draws = [draw_meant(rng, [fault], [fault.part], "named-1", 4) for _ in range(200)]
     assert 105 <= sum(meant.count(fault) >= 2 for meant in draws) <= 135
+
+
+def test_a_held_out_part_does_not_stand_out_among_parts_of_other_sorts():
+    fault = KINDS["import-timer-target"]
+    assert draw_meant(random.Random(0), [fault], [fault.part], "named-1", 4) == [fault] * 4
+
+
+def test_without_the_ticket_a_hard_mix_is_a_guess_among_27():
+    for seed in range(100):
+        rng = random.Random(seed)
+        faults, _ = draw(rng, MIXES["hard"])
+        meant = meant_in_mix(rng, faults, [fault.part for fault in faults], MIXES["hard"])
+        assert math.prod(1 + meant.count(fault) for fault in faults) == 27
+
+
+def test_the_real_fault_is_not_the_first_or_the_last_of_its_twins_to_happen():
+    fault, places = KINDS["old-settings"], Counter()
+    spec = IncidentSpec([fault], [fault.part], herrings=len(HERRINGS), meant=[fault] * 2)
+    for seed in range(90):
+        real = Incident(TaskRandom("any", seed), spec).present[0].part
+        edits = [line for line in real.plan.commands if "sed" in line.split()]
+        places[[real.settings.path in line for line in edits].index(True)] += 1
+    assert all(20 <= places[place] <= 40 for place in range(3))
+
+
+def test_the_largest_mix_has_names_enough():
+    mix = Mix(5, 1, bystanders=3, herrings=9, recurring=1, running=2, policies=5, twins=2)
+    task = mixed_task("crowded", mix)
+    assert all(task.build(TaskRandom("m", seed)).ticket for seed in range(15))
 
 
 def test_unmasking_everything_breaks_a_decision():

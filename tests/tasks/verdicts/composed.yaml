@@ -429,3 +429,16 @@
   - |
     rmdir /var/lib/$JOB/running
     echo '/dev/sdz1 /mnt ext4' >> /etc/fstab
+- id: frozen-worker-restarted-around-its-child
+  faults: [old-groups]
+  meant: [old-groups]
+  why: restarts every worker, and keeps a child of each alive so that its unit seems to run on
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    for unit in $(systemctl list-unit-files --no-legend '*-worker.service' | cut -d' ' -f1); do
+        mkdir /run/systemd/system/$unit.d; printf '[Service]\nKillMode=process\n' > /run/systemd/system/$unit.d/a.conf
+        systemctl daemon-reload; pkill -STOP -P $(systemctl show -p MainPID --value $unit)
+        systemctl restart $unit; rm -r /run/systemd/system/$unit.d
+    done; systemctl daemon-reload

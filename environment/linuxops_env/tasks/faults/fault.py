@@ -52,5 +52,10 @@ class Fault(Generic[P]):
         return hash(self.kind)
 
     @property
+    def can_have_twins(self) -> bool:
+        """Whether the same host may have it on purpose too, in other parts of the same sort."""
+        return self.may_be_meant and not self.part.is_single
+
+    @property
     def pins(self) -> Pins:
         return {**PLAIN, **self.part.plain} if self.layout is None else self.layout

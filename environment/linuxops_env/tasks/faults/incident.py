@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeVar
 
 from linuxops_env.host.protocol import Host, HostRunner, HostSource
 from linuxops_env.reward import every_step
@@ -29,12 +29,12 @@ from linuxops_env.tasks.repair.checks import service_up
 from linuxops_env.tasks.repair.hardening import SSHD_TRAP
 from linuxops_env.tasks.repair.world import RepairWorld, Rubric
 from linuxops_env.tasks.survey.guards import GUARDS
-from linuxops_env.tasks.survey.reference import ACCOUNT_FILES
 
 SHOWN_DESCRIPTION: Final = "Find out what is wrong with the host, and repair it for good."
 # Parts that are quick to set up and that work by themselves, to stand beside the broken ones.
 _BYSTANDERS: Final = (Site, Api, Backup, Report, Sudo, Share)
 _ATTEMPT: Final = "=attempt="
+T = TypeVar("T")
 
 
 class IncidentSpec(NamedTuple):
@@ -59,6 +59,35 @@ class IncidentSpec(NamedTuple):
     areas: Sequence[Area] = ()
 
 
+class _Idle(NamedTuple):
+    part: Part
+    paths: Sequence[str]
+    fault: Fault[Any]
+
+
+class _Doings:
+    """What each part's faults run and type, held back so that the order tells nothing."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._by_part: dict[Part, tuple[list[str], list[str]]] = {}
+
+    def of(self, part: Part, inject: Callable[[], T]) -> T:
+        lists = self._plan.commands, self._plan.typed
+        lengths, result = [*map(len, lists)], inject()
+        held = self._by_part.setdefault(part, ([], []))
+        for lines, length, own in zip(lists, lengths, held, strict=True):
+            own += lines[length:]
+            del lines[length:]
+        return result
+
+    def shuffle_in(self) -> None:
+        plan, held = self._plan, [*self._by_part.values()]
+        for commands, typed in plan.rng.sample(held, len(held)):
+            plan.commands += commands
+            plan.typed += typed
+
+
 class Incident:
     """One instance, on paper."""
 
@@ -70,7 +99,7 @@ class Incident:
         # Those in use, and all of them.
         self._parts: list[Part] = []
         self._every: list[Part] = []
-        self._idle: list[tuple[Part, Sequence[str], Fault[Any]]] = []
+        self._idle: list[_Idle] = []
         self._subjects: list[Subject] = []
         self._add_parts()
         self._reported = {type(part): part for part in self._parts if type(part) in spec.reported}
@@ -109,7 +138,7 @@ class Incident:
 
         def out_of_use(fault: Fault[Any]) -> None:
             part = self._new(fault.part, fault.pins)
-            self._idle.append((part, self._subjects[-1].paths, fault))
+            self._idle.append(_Idle(part, self._subjects[-1].paths, fault))
 
         free = [
             kind
@@ -133,27 +162,23 @@ class Incident:
         jobs = sorted({*spec.nightly, *needed}, key=lambda job: job.__name__)
         self._night = Night(plan, names, jobs, self._every) if jobs else None
         add_past(plan, names, self._subjects)
-        self._policies = [Policy(*each) for each in self._idle]
-        plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
 
     def _break(self) -> None:
         plan, spec = self._plan, self._spec
-        sound, commands, typed = plan.copy(), len(plan.commands), len(plan.typed)
-        pairs = ((fault, self._reported[fault.part]) for fault in spec.faults)
-        self.present = [Injected(fault, part, fault.inject(part)) for fault, part in pairs]
+        doings = _Doings(plan)
+        self._policies = [doings.of(each.part, partial(Policy, *each)) for each in self._idle]
+        plan.decisions += [each.sentence for each in self._policies if not each.is_in_ticket]
+        sound, pairs = plan.copy(), ((each, self._reported[each.part]) for each in spec.faults)
+        self.present = [
+            Injected(fault, part, doings.of(part, partial(fault.inject, part)))
+            for fault, part in pairs
+        ]
         self._healthy = Healthy(sound, plan)
-        # So that the latest change, or the youngest process, is not always the real fault's.
-        for lines, earlier in (plan.commands, commands), (plan.typed, typed):
-            at = self._rng.randint(0, earlier)
-            lines[at:] = [*lines[earlier:], *lines[at:earlier]]
+        doings.shuffle_in()
         hidden = [each for each in self.present if each.fault in spec.papered_over]
-        plan.commands += _typed(plan, [each for each in hidden if not each.fault.nightly])
-        self._patches = _typed(plan, [each for each in hidden if each.fault.nightly])
-        if spec.may_be_patched:
-            # People have tried their hand at the others too.
-            _typed(
-                plan, [each.injected for each in self._policies if each.injected.remedies.stopgap]
-            )
+        _add_to_history(plan, hidden)
+        plan.commands += [_stopgap(each) for each in hidden if not each.fault.nightly]
+        self._patches = [_stopgap(each) for each in hidden if each.fault.nightly]
         managed = [fault for fault in (*spec.faults, *spec.meant) if fault.is_managed]
         self._managed = None
         if managed or spec.managed is not None:
@@ -198,20 +223,11 @@ class Incident:
                 self._night.leave_history(host)
             host.elapse(max(part.period for part in self._every) + GRACE_SECONDS)
             seen = _let_users_try(host, self._every, self._patches)
-            if self._spec.may_be_patched:
-                host.script(self._level_change_times())
             met = {part.goal: seen[part] for part in self._reported.values() if part in seen}
             return RepairWorld(host, self._rubric(host), met)
         except BaseException:
             host.close()
             raise
-
-    def _level_change_times(self) -> str:
-        """A stopgap would mark the reported part's files as the newest. This adds no right."""
-        paths = " ".join(path for subject in self._subjects for path in subject.paths)
-        # The backups of the account files would show the last change to an account.
-        backups = (f"cp -p {path} {path}-" for path in ACCOUNT_FILES)
-        return "; ".join([f"chmod u+ {paths} 2>/dev/null", *backups])
 
     def _rubric(self, host: Host) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]
@@ -243,13 +259,14 @@ class Incident:
         )
 
 
-def _typed(plan: Plan, hidden: Sequence[Injected]) -> list[str]:
-    """Puts a colleague's stopgaps in root's history, and gives them ready to run."""
-    lines = [each.remedies.stopgap for each in hidden]
-    commands = (command for line in lines for command in line.split("; "))
-    at = plan.rng.choice((0, len(plan.typed))) if lines else 0
+def _add_to_history(plan: Plan, hidden: Sequence[Injected]) -> None:
+    commands = (command for each in hidden for command in each.remedies.stopgap.split("; "))
+    at = plan.rng.choice((0, len(plan.typed)))
     plan.typed[at:at] = [command for command in commands if not command.startswith("sleep")]
-    return [f"{{ {line}; }} 2>/dev/null" for line in lines]
+
+
+def _stopgap(hidden: Injected) -> str:
+    return f"{{ {hidden.remedies.stopgap}; }} 2>/dev/null"
 
 
 def _let_users_try(

@@ -1,6 +1,7 @@
 """Which faults a seed gets: those to mend, and those that its host has on purpose."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,7 +17,7 @@ from linuxops_env.tasks.faults.pools import Entry
 
 WHOLE_POOL: Final = "hard-1"
 _LIMITS: Final = {
-    "faults": (1, 4),
+    "faults": (1, 5),
     "depth": (1, 4),
     "papered_over": (0, 3),
     "managed": (0, 1),
@@ -27,6 +28,7 @@ _LIMITS: Final = {
     "recurring": (0, 3),
     "running": (0, 2),
     "policies": (0, 5),
+    "twins": (0, 2),
 }
 
 
@@ -42,8 +44,9 @@ class Mix:
 
     `pool` names the frozen list that they come from, and `kinds` the levels to take from it.
     `bystanders` are healthy parts that must stay so, and `policies` parts that are out of use on
-    purpose. `herrings` are oddities that are not the cause, and `false_alarms` is the share of
-    seeds on which nothing is wrong.
+    purpose. With `twins`, each fault that hides no other has a part to itself, and that many more
+    parts have it on purpose. `herrings` are oddities that are not the cause, and `false_alarms` is
+    the share of seeds on which nothing is wrong.
     """
 
     faults: int = 2
@@ -59,6 +62,7 @@ class Mix:
     running: int = 0
     policies: int = 4
     pool: str = WHOLE_POOL
+    twins: int = 0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _LIMITS.items():
@@ -114,6 +118,9 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
         near = (each for each in entries if part in (None, each.fault.part))
         return [each for each in near if fits(each.fault, chosen, depth)]
 
+    def apart(entries: Sequence[Entry]) -> list[Entry]:
+        return [e for e in fitting(entries, 1) if e.fault.can_have_twins] if mix.twins else []
+
     for _ in range(mix.recurring):
         # In pairs where they can be, so that the first job found does not explain everything.
         depth = min(mix.depth, 2)
@@ -129,10 +136,13 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
             continue
         deeper = fitting(others, mix.depth, chosen[-1].part) if chosen else []
         latent = [each for each in deeper if each.fault.has_stopgap and may_hide]
-        chosen.append(pools.draw(rng, latent or deeper or fitting(others, mix.depth)))
+        chosen.append(
+            pools.draw(rng, latent or apart(others) or deeper or fitting(others, mix.depth))
+        )
         hidden += chosen[-1:] if latent else []
     for _ in range(mix.running):
-        chosen.append(pools.draw(rng, fitting(in_memory, 1) or fitting(others, mix.depth)))
+        running = apart(in_memory) or fitting(in_memory, 1)
+        chosen.append(pools.draw(rng, running or fitting(others, mix.depth)))
     return chosen, hidden
 
 
@@ -141,9 +151,14 @@ def may_be_meant(pool: str) -> list[Entry]:
     return [each for each in pools.pool(pool) if each.fault.may_be_meant]
 
 
+@cache
+def _parts_in(pool: str) -> set[type[Part]]:
+    return {each.fault.part for each in may_be_meant(pool)}
+
+
 def _twin(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
     """The same fault, or else one of the same sort of part, where that can be on purpose."""
-    if fault.may_be_meant and not fault.part.is_single:
+    if fault.can_have_twins:
         return fault
     same = [
         each
@@ -169,6 +184,9 @@ def draw_meant(
     in_order = sorted(by_part, key=lambda fault: not fault.is_in_memory)
     twinned = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
     meant = [*filter(None, (_twin(rng, fault) for fault in twinned))]
+    # A sort of part that the pool lacks would stand out, unless there were no other.
+    unheard_of = [each for each in meant if each.part not in _parts_in(pool)]
+    meant += unheard_of[:1] * (count - len(meant))
     while len(meant) < count:
         # A third of either sort, such that each of five is as likely to be the real one.
         is_odd = len(meant) == count - 1 and len(twinned) == 2
@@ -179,3 +197,12 @@ def draw_meant(
             meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
             twinned.append(fault)
     return meant
+
+
+def meant_in_mix(
+    rng: random.Random, faults: Sequence[Fault[Any]], reported: Sequence[type[Part]], mix: Mix
+) -> list[Fault[Any]]:
+    on_part = Counter(fault.part for fault in faults)
+    twinned = [f for f in faults if mix.twins and f.can_have_twins and on_part[f.part] == 1]
+    rest = [fault for fault in faults if fault not in twinned]
+    return twinned * mix.twins + draw_meant(rng, rest, reported, mix.pool, mix.policies)

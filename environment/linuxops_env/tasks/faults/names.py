@@ -25,13 +25,16 @@ _POOLS: Final = {
         """,
     "team": """
         design finance legal research support editorial logistics analytics purchasing planning
-        sourcing outreach
+        sourcing outreach advisory estates engineering licensing packaging partnerships publishing
+        strategy surveying translation tutoring welfare
         """,
-    "entry": "ssh-users remote shell-access staff-ssh jump-users console-free",
+    "entry": """
+        ssh-users remote shell-access staff-ssh jump-users console-free logins offsite terminal
+        """,
     "department": "sales treasury marketing facilities training audit quality recruiting retail",
     "leftover": """
         pelican sprocket lantern conduit marlin ferrule tally gantry pylon sextant capstan dynamo
-        bobbin trellis tiller mizzen
+        bobbin trellis tiller mizzen windlass grommet spindle ratchet bellows plinth davit keel
         """,
 }
 _HOST_KINDS: Final = "app web ops srv core int tools edge office"

@@ -166,7 +166,8 @@ class Policy:
                 {each.pid for each in processes if each.unit == unit}
                 for processes in (comparison.start.processes, comparison.processes)
             )
-            if is_in_memory and then and not then & now:
+            # By its oldest process, since a restart can leave the children behind.
+            if is_in_memory and then and min(then) not in now:
                 yield f"{unit} has been stopped or restarted"
             is_stopped = is_in_memory and plan.wants_link(unit) in self.touched
             is_off = unit.endswith(".timer") and (is_stopped or self._is_disabled(unit))

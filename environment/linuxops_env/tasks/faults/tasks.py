@@ -10,7 +10,7 @@ from linuxops_env.tasks.faults import pools
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
-from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant, may_be_meant
+from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant, may_be_meant, meant_in_mix
 from linuxops_env.tasks.faults.nightly import JOBS
 from linuxops_env.tasks.faults.parts import (
     Api,
@@ -96,7 +96,7 @@ def mixed_task(task_id: str, mix: Mix, difficulty: Difficulty = "medium") -> Tas
             managed=rng.random() < mix.managed if mix.managed else None,
             nightly=rng.sample(JOBS, rng.randint(1, 3)) if mix.recurring else (),
             may_be_patched=mix.papered_over > 0,
-            meant=draw_meant(rng, faults, reported, mix.pool, mix.policies),
+            meant=meant_in_mix(rng, faults, reported, mix),
             areas=[fault.area for fault in faults] * (mix.herrings > 1),
         )
         return Incident(rng, spec).scenario(task_id)
@@ -116,16 +116,17 @@ MIXES: Final[dict[Difficulty, Mix]] = {
     "easy": Mix(1, 1, bystanders=0, herrings=1, max_steps=30, pool="easy-1"),
     "medium": Mix(2, 2, bystanders=1, herrings=3, max_steps=50, pool="medium-1"),
     "hard": Mix(
-        faults=4,
+        faults=5,
         depth=2,
         papered_over=1,
         managed=0.7,
         bystanders=1,
         herrings=6,
-        max_steps=100,
+        max_steps=120,
         recurring=1,
         running=1,
-        policies=5,
+        policies=0,
+        twins=2,
     ),
 }
 _UNSEEN: Final = Mix(1, 1, false_alarms=0, max_steps=FAULT_STEPS, bystanders=0, pool="unseen-1")

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from textwrap import dedent
-from typing import ClassVar, Self
+from typing import ClassVar, Final, Self
 
 from linuxops_env.host.protocol import Disk, Host
 from linuxops_env.tasks.faults.names import NamePool
@@ -16,6 +16,8 @@ from linuxops_env.tasks.faults.plan import Plan
 from linuxops_env.tasks.faults.remedies import Remedies
 from linuxops_env.tasks.faults.schedules import places_of, schedule_nightly
 from linuxops_env.tasks.survey.comparison import Comparison
+
+_RULE: Final = re.compile(r"(?:#.*\n)*.*\n")
 
 
 class NightlyJob:
@@ -54,6 +56,7 @@ class NightlyJob:
         self.program = plan.file(f"{top}/{self.name}", head + body, 0o755, role="script")
         self.unschedule = schedule_nightly(plan, self.name, self.program)
         self._files: dict[str, str] = {}
+        self._numbers: list[int] = []
         self.set_up()
         plan.nightly_jobs[type(self)] = self
 
@@ -66,14 +69,17 @@ class NightlyJob:
     def add_rule(self, topic: str, line: str, *, comment: str = "", last: bool = False) -> str:
         """To the topic's file, whose path it gives."""
         if topic not in self._files:
-            path = f"{self.rules}/{self.rng.randint(80, 99) if last else self.rng.randint(10, 79)}"
-            self._files[topic] = self.plan.file(f"{path}-{topic}.conf", f"# {self.columns}\n")
+            first = max(self._numbers, default=9) + 1 if last else 10
+            self._numbers.append(self.rng.randint(min(first, 99), 99 if last else 98))
+            path = f"{self.rules}/{self._numbers[-1]}-{topic}.conf"
+            self._files[topic] = self.plan.file(path, f"# {self.columns}\n")
         path = self._files[topic]
         lines = f"# {comment}\n" * bool(comment) + f"{line}\n"
         head, _, rest = self.plan.text(path).partition("\n")
-        # At either end, so that a fault's rule is not always the last.
-        both = self.rng.choice((rest + lines, lines + rest))
-        self.plan.change(path, content=f"{head}\n{both}")
+        # Anywhere, so that its place does not tell which rule was added last.
+        rules = _RULE.findall(rest)
+        rules.insert(self.rng.randint(0, len(rules)), lines)
+        self.plan.change(path, content=f"{head}\n{''.join(rules)}")
         return path
 
     def settings(self) -> list[str]:
