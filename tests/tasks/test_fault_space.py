@@ -79,7 +79,7 @@ def test_no_operator_crowds_out_the_others():
 def test_a_hard_incident_has_a_job_at_fault_and_a_cause_in_running_state():
     for seed in range(20):
         faults, _ = draw(random.Random(seed), MIXES["hard"])
-        assert len(faults) == 4
+        assert len(faults) == 5
         assert any(fault.nightly for fault in faults)
         assert any(fault.is_in_memory for fault in faults)
 

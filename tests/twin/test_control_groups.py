@@ -38,6 +38,12 @@ def group_of(pid):
     return Path(Path(f"/proc/{pid}/cgroup").read_text().rpartition("0::")[2].strip())
 
 
+def own_supervisor():
+    """An earlier test may have left this process other children, such as a resource tracker."""
+    (supervisor,) = (child for waiter in psutil.Process().children() for child in waiter.children())
+    return supervisor
+
+
 def open_to_others(path):
     """What a user who is neither its owner nor in its group can reach and write to."""
     mode = path.stat().st_mode
@@ -60,8 +66,7 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
     assert [path for group in outer_groups() for path in open_to_others(group)] == []
     caller = group_of("self")
     unit = caller.parent if caller.name == delegation.CALLERS else caller
-    (supervisor,) = (child for waiter in psutil.Process().children() for child in waiter.children())
-    inside = [group_of(process.pid) for process in supervisor.children(recursive=True)]
+    inside = [group_of(process.pid) for process in own_supervisor().children(recursive=True)]
     assert len(inside) > 5
     assert all(group.is_relative_to(unit / outer.name / "guest") for group in inside)
 
@@ -69,8 +74,7 @@ def test_a_guest_stays_capped_private_and_in_its_callers_group_whatever_it_tries
 def test_the_groups_of_a_killed_supervisor_are_removed(real):
     deep = "cd /sys/fs/cgroup; while mkdir -m 0 deep && cd deep; do :; done"
     assert "temporarily unavailable" in real.bash(deep).stderr
-    (waiter,) = psutil.Process().children()
-    waiter.children()[0].send_signal(signal.SIGKILL)
+    own_supervisor().send_signal(signal.SIGKILL)
     real.close()
     assert outer_groups() == []
 
