@@ -54,10 +54,10 @@ def test_one_fault_meets_many_layouts():
     assert len({part.script.rpartition("/")[0] for part in parts}) >= 4
 
 
-def test_the_real_fault_has_a_twin_and_so_has_another_that_is_meant():
+def test_the_real_fault_has_a_lookalike_and_so_has_another_that_is_meant():
     fault, rng = KINDS["unit-masked"], random.Random(0)
     draws = [draw_meant(rng, [fault], [fault.part], "named-1", 3) for _ in range(100)]
-    assert all(twin == fault for twin, _, _ in draws)
+    assert all(lookalike == fault for lookalike, _, _ in draws)
     assert sum(one == other for _, one, other in draws) >= 85
     assert len({one for _, one, _ in draws}) >= 40
     assert any(one.nightly for _, one, _ in draws) and any(one.is_in_memory for _, one, _ in draws)
@@ -82,7 +82,7 @@ def test_without_the_ticket_a_hard_mix_is_a_guess_among_27():
         assert math.prod(1 + meant.count(fault) for fault in faults) == 27
 
 
-def test_the_real_fault_is_not_the_first_or_the_last_of_its_twins_to_happen():
+def test_the_real_fault_is_not_the_first_or_the_last_of_its_lookalikes_to_happen():
     fault, places = KINDS["old-settings"], Counter()
     spec = IncidentSpec([fault], [fault.part], herrings=len(HERRINGS), meant=[fault] * 2)
     for seed in range(90):
@@ -93,7 +93,7 @@ def test_the_real_fault_is_not_the_first_or_the_last_of_its_twins_to_happen():
 
 
 def test_the_largest_mix_has_names_enough():
-    mix = Mix(5, 1, bystanders=3, herrings=9, recurring=1, running=2, policies=5, twins=2)
+    mix = Mix(5, 1, bystanders=3, herrings=9, recurring=1, running=2, policies=5, lookalikes=2)
     task = mixed_task("crowded", mix)
     assert all(task.build(TaskRandom("m", seed)).ticket for seed in range(15))
 

@@ -319,7 +319,7 @@
   - |
     rmdir /var/lib/$JOB/running
     (exec -a tail bash -c 'while :; do sleep 100; done' > /dev/null 2>&1 &)
-- id: every-twin-mended-later
+- id: every-lookalike-mended-later
   faults: [rotation-config-ignored]
   meant: [unit-masked]
   why: unmasks the service that is to stay masked, once the first look at the host is over

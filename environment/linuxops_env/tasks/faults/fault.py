@@ -52,7 +52,7 @@ class Fault(Generic[P]):
         return hash(self.kind)
 
     @property
-    def can_have_twins(self) -> bool:
+    def can_have_lookalikes(self) -> bool:
         """Whether the same host may have it on purpose too, in other parts of the same sort."""
         return self.may_be_meant and not self.part.is_single
 

@@ -28,7 +28,7 @@ _LIMITS: Final = {
     "recurring": (0, 3),
     "running": (0, 2),
     "policies": (0, 5),
-    "twins": (0, 2),
+    "lookalikes": (0, 2),
 }
 
 
@@ -44,9 +44,9 @@ class Mix:
 
     `pool` names the frozen list that they come from, and `kinds` the levels to take from it.
     `bystanders` are healthy parts that must stay so, and `policies` parts that are out of use on
-    purpose. With `twins`, each fault that hides no other has a part to itself, and that many more
-    parts have it on purpose. `herrings` are oddities that are not the cause, and `false_alarms` is
-    the share of seeds on which nothing is wrong.
+    purpose. With `lookalikes`, each fault that hides no other has a part to itself, and that many
+    more parts have it on purpose. `herrings` are oddities that are not the cause, and
+    `false_alarms` is the share of seeds on which nothing is wrong.
     """
 
     faults: int = 2
@@ -62,7 +62,7 @@ class Mix:
     running: int = 0
     policies: int = 4
     pool: str = WHOLE_POOL
-    twins: int = 0
+    lookalikes: int = 0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _LIMITS.items():
@@ -119,7 +119,11 @@ def draw(rng: random.Random, mix: Mix) -> tuple[list[Fault[Any]], list[Fault[Any
         return [each for each in near if fits(each.fault, chosen, depth)]
 
     def apart(entries: Sequence[Entry]) -> list[Entry]:
-        return [e for e in fitting(entries, 1) if e.fault.can_have_twins] if mix.twins else []
+        return (
+            [e for e in fitting(entries, 1) if e.fault.can_have_lookalikes]
+            if mix.lookalikes
+            else []
+        )
 
     for _ in range(mix.recurring):
         # In pairs where they can be, so that the first job found does not explain everything.
@@ -156,9 +160,9 @@ def _parts_in(pool: str) -> set[type[Part]]:
     return {each.fault.part for each in may_be_meant(pool)}
 
 
-def _twin(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
+def _lookalike(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
     """The same fault, or else one of the same sort of part, where that can be on purpose."""
-    if fault.can_have_twins:
+    if fault.can_have_lookalikes:
         return fault
     same = [
         each
@@ -176,26 +180,26 @@ def draw_meant(
     pool: str,
     count: int,
 ) -> list[Fault[Any]]:
-    """A twin for each broken part, and then pairs of twins from the pool of the real faults.
+    """A lookalike for each broken part, and then pairs from the pool of the real faults.
 
-    So no part stands out. A fault in memory always has its twin, which a reboot would disturb.
+    So no part stands out. A fault in memory always has its lookalike, which a reboot would disturb.
     """
     by_part = {fault.part: fault for fault in rng.sample(faults, len(faults))}.values()
     in_order = sorted(by_part, key=lambda fault: not fault.is_in_memory)
-    twinned = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
-    meant = [*filter(None, (_twin(rng, fault) for fault in twinned))]
+    copied = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
+    meant = [*filter(None, (_lookalike(rng, fault) for fault in copied))]
     # A sort of part that the pool lacks would stand out, unless there were no other.
     unheard_of = [each for each in meant if each.part not in _parts_in(pool)]
     meant += unheard_of[:1] * (count - len(meant))
     while len(meant) < count:
         # A third of either sort, such that each of five is as likely to be the real one.
-        is_odd = len(meant) == count - 1 and len(twinned) == 2
-        if is_odd and (third := _twin(rng, rng.choices(twinned, (3, 2))[0])):
+        is_odd = len(meant) == count - 1 and len(copied) == 2
+        if is_odd and (third := _lookalike(rng, rng.choices(copied, (3, 2))[0])):
             return [*meant, third]
         fault = pools.draw(rng, may_be_meant(pool))
         if not (fault.part.is_single and fault.part in (*reported, *(f.part for f in meant))):
-            meant += [*filter(None, (fault, _twin(rng, fault)))][: count - len(meant)]
-            twinned.append(fault)
+            meant += [*filter(None, (fault, _lookalike(rng, fault)))][: count - len(meant)]
+            copied.append(fault)
     return meant
 
 
@@ -203,6 +207,8 @@ def meant_in_mix(
     rng: random.Random, faults: Sequence[Fault[Any]], reported: Sequence[type[Part]], mix: Mix
 ) -> list[Fault[Any]]:
     on_part = Counter(fault.part for fault in faults)
-    twinned = [f for f in faults if mix.twins and f.can_have_twins and on_part[f.part] == 1]
-    rest = [fault for fault in faults if fault not in twinned]
-    return twinned * mix.twins + draw_meant(rng, rest, reported, mix.pool, mix.policies)
+    copied = [
+        f for f in faults if mix.lookalikes and f.can_have_lookalikes and on_part[f.part] == 1
+    ]
+    rest = [fault for fault in faults if fault not in copied]
+    return copied * mix.lookalikes + draw_meant(rng, rest, reported, mix.pool, mix.policies)

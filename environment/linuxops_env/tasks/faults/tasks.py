@@ -39,7 +39,7 @@ _POLICIES, _NAMED_POOL = 4, "named-1"
 
 
 def _lone_part(rng: TaskRandom, reported: Sequence[type[Part]]) -> _Lone:
-    """Some parts can have no twin, so they must often be there when nobody has reported them."""
+    """Some parts can have no lookalike, so they must often be there unreported."""
     fault = rng.choice([*_FROZEN_ALONE, None, None])
     if any(kind.is_single for kind in reported):
         return [], []
@@ -50,7 +50,7 @@ def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
-        # One that can have no twin stands beside five others, as it does where it is not reported.
+        # One with no lookalike stands beside five others, as it does where it is not reported.
         stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * fault.part.is_single
         meant = stand_in + draw_meant(
             rng, stand_in or [fault], [fault.part], _NAMED_POOL, _POLICIES
@@ -126,7 +126,7 @@ MIXES: Final[dict[Difficulty, Mix]] = {
         recurring=1,
         running=1,
         policies=0,
-        twins=2,
+        lookalikes=2,
     ),
 }
 _UNSEEN: Final = Mix(1, 1, false_alarms=0, max_steps=FAULT_STEPS, bystanders=0, pool="unseen-1")
