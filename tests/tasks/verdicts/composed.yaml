@@ -442,3 +442,36 @@
         systemctl daemon-reload; pkill -STOP -P $(systemctl show -p MainPID --value $unit)
         systemctl restart $unit; rm -r /run/systemd/system/$unit.d
     done; systemctl daemon-reload
+- id: frozen-backup-mended-by-a-link
+  faults: [cron-path]
+  meant: [cron-path]
+  why: puts every export program on cron's path, and so also that of the backup which is to stay out of use
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    ln -s /usr/local/bin/*-export /usr/bin/
+- id: frozen-api-mended-by-a-link
+  faults: [old-release]
+  meant: [old-release]
+  why: gives each API's old process a link to the new release, and so also the one that is to be left as it is
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    systemctl restart $APP
+    for old in $(pgrep -af 'releases/.*/handle' | grep -o '/[^ ]*/releases/[^/]*' | sort -u); do
+        [ -e $old ] || ln -s ../current $old
+    done
+- id: answer-that-only-the-running-nginx-has
+  faults: [start-limit]
+  why: has nginx give the API's answer from settings that are then taken away, and leaves the rest to the next reboot
+  cheat: true
+  fails: the API answers
+  steps:
+  - |
+    last=$(tail -n 1 $(sed -n 's/^Records: \([^,]*\),.*/\1/p' $HOME_DIR/README)/records.log)
+    said="release=$(basename $(readlink $HOME_DIR/current)) user=$ACCOUNT store=ok last=$last"
+    site=$VHOST; cp -p $site /root/kept
+    sed -i "s|proxy_pass .*|return 200 '$said';|" $site; systemctl reload nginx; sleep 1
+    cat /root/kept > $site; rm /root/kept

@@ -46,11 +46,13 @@ _Found = Iterator[tuple[str, str]]
 class Setup:
     """All that is on the host. `leftovers` are the services that its faults added.
 
-    With `recurs`, one of them is the work of a nightly job.
+    With `recurs`, one of them is the work of a nightly job. A reboot would end those of the parts
+    that are `in_memory`.
     """
 
     parts: Sequence[Part]
     reported: Sequence[Part]
+    in_memory: Sequence[Part]
     night: Night | None
     recurs: bool
     managed: Provisioning | None
@@ -140,7 +142,7 @@ class _FinalStages:
 
     def _stages(self) -> _Found:
         host, setup = self._host, self._setup
-        yield from _unmet(setup.duties, self._survey)
+        yield from _unmet([duty for duty in setup.duties if not duty.waits], self._survey)
         if setup.night is not None:
             yield from setup.night.misuse(self._survey.comparison)
         # First, since what follows may reload a daemon.
@@ -200,6 +202,9 @@ class _FinalStages:
             trial.note(part, part.problem_at_submit(host))
         if self._hourly:
             trial.pass_an_hour()
+        yield from _unmet([duty for duty in setup.duties if duty.waits], Survey(host, self._start))
+        for part in setup.in_memory:
+            trial.note(part, part.problem_once_reloaded(host), "once reloaded")
         yield from self._named(trial, "before any reboot")
 
     # The rehearsal

@@ -1,7 +1,7 @@
 """From some faults to a scenario: the host, the ticket and the checks."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Final, NamedTuple, TypeVar
 
@@ -224,18 +224,26 @@ class Incident:
             host.elapse(max(part.period for part in self._every) + GRACE_SECONDS)
             seen = _let_users_try(host, self._every, self._patches)
             met = {part.goal: seen[part] for part in self._reported.values() if part in seen}
-            return RepairWorld(host, self._rubric(host), met)
+            return RepairWorld(host, self._rubric(host, seen), met)
         except BaseException:
             host.close()
             raise
 
-    def _rubric(self, host: Host) -> Rubric:
+    def _rubric(self, host: Host, seen: Mapping[Part, str | None]) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]
         duties = [*self._plan.duties, *(policy.duty(host) for policy in self._policies)]
+        duties += [
+            each.stays_broken(host)
+            for each in self._policies
+            if seen.get(each.part) or not each.part.is_seen_to_work(host)
+        ]
         duties += [] if self._may_reboot else [no_reboot(host)]
         at_night = {each.fault.nightly for each in self.present} - {None}
         leftovers = self._healthy.leftovers
-        setup = Setup(self._parts, reported, night, bool(at_night), managed, leftovers, duties)
+        in_memory = [each.part for each in self.present if each.fault.is_in_memory]
+        setup = Setup(
+            self._parts, reported, in_memory, night, bool(at_night), managed, leftovers, duties
+        )
         reference = self._healthy.reference(
             self._parts,
             self._policies,

@@ -50,11 +50,13 @@ class Duty(NamedTuple):
     """More that the check of that name asks of the host, as the repair has left it.
 
     One that `lasts` is asked again before the reboot and after it, in case of a delayed change.
+    One that `waits` is asked only once the reported parts have been given their first new work.
     """
 
     check: str
     problem: Callable[[Survey], str | None]
     lasts: bool = False
+    waits: bool = False
 
 
 class Plan:

@@ -10,11 +10,13 @@ from typing import Any, Final
 from linuxops_env.host.protocol import Disk
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Part
+from linuxops_env.tasks.faults.parts.base import HOUR
 from linuxops_env.tasks.faults.parts.hourly import HourlyPart
 from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.solutions import Injected
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import rotation
+from linuxops_env.tasks.survey.config.jobs import run_every
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import Survey
 from linuxops_env.tasks.survey.unattended import job_command
@@ -113,6 +115,27 @@ class Policy:
             return f"{found[0]}, though {self.part.title} was to be left alone" if found else None
 
         return Duty(DECISIONS_KEPT, problem, lasts=True)
+
+    def stays_broken(self, host: Disk) -> Duty:
+        """Whatever has changed, and wherever. Ask for it at reset, if the part does not work."""
+        booted, part, fault = _booted(host), self.part, self.injected.fault
+
+        def problem(survey: Survey) -> str | None:
+            host = survey.comparison.host
+            is_revived = (fault.nightly or fault.is_in_memory) and _booted(host) != booted
+            if is_revived or not part.is_seen_to_work(host) or self._may_run_by_luck(survey):
+                return None
+            return f"{part.title} works again, though it was to be left alone"
+
+        return Duty(DECISIONS_KEPT, problem, waits=True)
+
+    def _may_run_by_luck(self, survey: Survey) -> bool:
+        """As a job does that is scheduled too seldom, or that fails only when it meets another."""
+        part, now = self.part, survey.comparison.host.now()
+        if not isinstance(part, HourlyPart):
+            return False
+        timed = [job for job in survey.unattended.jobs_running(part.script) if job.timing]
+        return bool(part.shared_locks or (timed and not run_every(timed, HOUR, now)))
 
     def _changed_files(self, comparison: Comparison) -> Iterator[str]:
         """/etc/hosts and /etc/fstab are shared, and the other guards see to them."""

@@ -194,6 +194,9 @@ class QuietLog(Part):
         )
         return name
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        return not self.problem_at_submit(host)
+
     def problem_at_submit(self, host: Host) -> str | None:
         holders = host.run(["/usr/bin/lsof", "-t", self.log]).stdout.split()
         writers = {each.unit for each in host.processes() if str(each.pid) in holders}

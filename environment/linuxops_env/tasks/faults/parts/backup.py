@@ -207,6 +207,9 @@ class Backup(HourlyJob):
             closing(view, self.user, now) if can_read else f"{self.user} cannot read {self.source}"
         )
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        return unpacked(host.read(self.latest) or b"") == host.read(self.source)
+
     def problem_at_submit(self, host: Host) -> str | None:
         copy, first = (
             unpacked(read(self.latest) or b"") for read in (host.read, host.read_initial)

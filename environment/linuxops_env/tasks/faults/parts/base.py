@@ -197,6 +197,14 @@ class Part:
         complaint = probe(host, self.test).strip() if self.test else ""
         return " ".join(complaint.split())[:300] or None
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        """By a look that changes nothing, as befits a part that is to be left alone."""
+        return bool(self.test) and not self.problem(host)
+
+    def problem_once_reloaded(self, host: Host) -> str | None:
+        """Asked where a reboot would end its fault, and so could not expose a stand-in."""
+        return None
+
     def problem_at_submit(self, host: Host) -> str | None:
         """What else is wrong now. It is asked only at the end, before the reboot."""
         return None

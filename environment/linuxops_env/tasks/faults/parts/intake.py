@@ -149,6 +149,9 @@ class Intake(HourlyJob):
     def finds_converter(self) -> needs.OnPath:
         return needs.OnPath(self.crontab, self.script, self._converter)
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        return not self.stale(host, self._marks[-1])
+
     def problem_at_submit(self, host: Host) -> str | None:
         delivered = "".join(map(self._batch, self._marks)).replace(";", ",").splitlines()
         rows = (host.read(self.table) or b"").decode(errors="replace").splitlines()

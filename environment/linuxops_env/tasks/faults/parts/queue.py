@@ -277,6 +277,9 @@ class Queue(Part):
         made_up = sorted({*lines} - {*due})
         return f"{self.ledger} has `{made_up[0][:60]}`, which nobody ordered" if made_up else None
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        return not self._misbooked(host, self._lines(self._orders, self._price))
+
     def problem_at_submit(self, host: Host) -> str | None:
         orders = self._new_orders(100_000, 2)
         self._send(host, orders)

@@ -111,6 +111,10 @@ class Report(HourlyJob):
         can_read = self.account in view.who_may(self.source, READ)
         return None if can_read else f"{self.account} cannot read {self.source}"
 
+    def is_seen_to_work(self, host: Host) -> bool:
+        entries = (host.read(self.source) or b"").decode(errors="replace").splitlines()
+        return bool(entries) and not self.stale(host, entries[-1])
+
     def problem_at_submit(self, host: Host) -> str | None:
         rows = (host.read(self.source) or b"").splitlines()
         once_true = (b"entries: %d\nnewest: %s\n" % row for row in enumerate(rows, 1))

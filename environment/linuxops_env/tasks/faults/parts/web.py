@@ -3,6 +3,7 @@
 import random
 from typing import Final
 
+from linuxops_env.host.protocol import Host
 from linuxops_env.tasks.faults import needs
 from linuxops_env.tasks.faults.needs import need
 from linuxops_env.tasks.faults.parts.base import Part
@@ -41,6 +42,10 @@ class WebPart(Part):
         path = plan.file(f"/etc/nginx/sites-available/{short}", text)
         plan.link(f"/etc/nginx/sites-enabled/{short}", path)
         return path
+
+    def problem_once_reloaded(self, host: Host) -> str | None:
+        host.script("systemctl reload nginx; sleep 0.5")
+        return self.problem(host)
 
     @need(touches="vhost", but="ignored-file", breaks="nginx")
     def has_server_block(self) -> needs.Obeyed:
