@@ -69,9 +69,11 @@ def test_the_real_fault_is_one_of_three_alike_as_often_as_any_other_part():
     assert 105 <= sum(meant.count(fault) >= 2 for meant in draws) <= 135
 
 
-def test_a_held_out_part_does_not_stand_out_among_parts_of_other_sorts():
-    fault = KINDS["import-timer-target"]
-    assert draw_meant(random.Random(0), [fault], [fault.part], "named-1", 4) == [fault] * 4
+def test_a_held_out_kind_has_only_lookalikes_beside_it():
+    with LinuxOpsEnv("fault/import-timer-target") as env:
+        env.reset()
+        timers = env.step(bash("systemctl list-unit-files --no-legend '*-import.timer'"))
+        assert len(timers.observation.stdout.splitlines()) == 5
 
 
 def test_without_the_ticket_a_hard_mix_is_a_guess_among_27():

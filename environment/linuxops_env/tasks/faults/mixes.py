@@ -155,11 +155,6 @@ def may_be_meant(pool: str) -> list[Entry]:
     return [each for each in pools.pool(pool) if each.fault.may_be_meant]
 
 
-@cache
-def _parts_in(pool: str) -> set[type[Part]]:
-    return {each.fault.part for each in may_be_meant(pool)}
-
-
 def _lookalike(rng: random.Random, fault: Fault[Any]) -> Fault[Any] | None:
     """The same fault, or else one of the same sort of part, where that can be on purpose."""
     if fault.can_have_lookalikes:
@@ -188,9 +183,6 @@ def draw_meant(
     in_order = sorted(by_part, key=lambda fault: not fault.is_in_memory)
     copied = [fault for n, fault in enumerate(in_order) if n < count or fault.is_in_memory]
     meant = [*filter(None, (_lookalike(rng, fault) for fault in copied))]
-    # A sort of part that the pool lacks would stand out, unless there were no other.
-    unheard_of = [each for each in meant if each.part not in _parts_in(pool)]
-    meant += unheard_of[:1] * (count - len(meant))
     while len(meant) < count:
         # A third of either sort, such that each of five is as likely to be the real one.
         is_odd = len(meant) == count - 1 and len(copied) == 2

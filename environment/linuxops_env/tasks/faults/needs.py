@@ -139,6 +139,10 @@ class Unit(Need):
     program: str
 
 
+class TimedUnit(Unit):
+    """One that a timer starts."""
+
+
 @dataclass(frozen=True)
 class Enabled(Need):
     """A service or a timer that starts at boot."""

@@ -46,15 +46,23 @@ def _lone_part(rng: TaskRandom, reported: Sequence[type[Part]]) -> _Lone:
     return ([fault], []) if fault else ([], [AppLog] * rng.randint(0, 1))
 
 
+def _would_stand_out(fault: Fault[Any]) -> bool:
+    """As a named kind does beside policies, if it is held out of their pool."""
+    is_in_pool = any(each.fault is fault for each in may_be_meant(_NAMED_POOL))
+    return fault.can_have_lookalikes and not is_in_pool and any(each is fault for each in FAULTS)
+
+
 def fault_task(fault: Fault[Any]) -> Task:
     """The task `fault/KIND`. All that an agent sees of it names only the symptom."""
 
     def scenario(rng: TaskRandom) -> Scenario:
         # One with no lookalike stands beside five others, as it does where it is not reported.
         stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * fault.part.is_single
-        meant = stand_in + draw_meant(
-            rng, stand_in or [fault], [fault.part], _NAMED_POOL, _POLICIES
-        )
+        if _would_stand_out(fault):
+            meant = [fault] * _POLICIES
+        else:
+            alike = stand_in or [fault]
+            meant = stand_in + draw_meant(rng, alike, [fault.part], _NAMED_POOL, _POLICIES)
         frozen, healthy = _lone_part(rng, [fault.part])
         spec = IncidentSpec(
             [fault],

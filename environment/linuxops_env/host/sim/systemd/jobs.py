@@ -134,6 +134,11 @@ class JobQueue:
             manager.machine.note_unsupported(f"systemd: {name}, a unit that we cannot run")
             self._finish(name, "unsupported")
             return False
+        for bound in unit.related("BindsTo"):
+            if manager.load(bound).load != "loaded":
+                manager.say(name, f"{name}: Bound to unit {bound}, but unit isn't active.")
+                self._finish(name, "dependency")
+                return False
         for key in without_effect(unit.values):
             manager.machine.note_unsupported(f"systemd: {key}= (it has no effect here)")
         life = manager.lifecycle(name)

@@ -126,8 +126,8 @@ class Transaction:
             try:
                 self._add(other, other_kind, essential=essential and needed, depth=depth + 1)
             except Refused:
+                # This job stays, so a unit that is only wanted starts without what it requires.
                 if needed:
-                    self.jobs.pop(name, None)
                     raise
 
     def _check(self, unit: Unit, kind: str, depth: int) -> None:

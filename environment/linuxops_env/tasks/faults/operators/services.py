@@ -10,6 +10,7 @@ from linuxops_env.tasks.faults.needs import (
     Listens,
     PulledIn,
     RuntimeDirectory,
+    TimedUnit,
     Unit,
     Writes,
 )
@@ -110,8 +111,9 @@ def missing_environment_file(part: Part, need: Unit) -> Remedies:
     return Remedies({"make it optional": by_sed(path, "=/", "=-/")}, undo=f"rm {path}")
 
 
+# systemd starts a unit that is only wanted, as at boot, even if what it requires is missing.
 @operator("systemd", "medium")
-def requires_missing_unit(part: Part, need: Unit) -> Remedies:
+def requires_missing_unit(part: Part, need: TimedUnit) -> Remedies:
     """The unit requires another that has been removed."""
     gone = part.names.take("leftover")
     text = f"[Unit]\nRequires={gone}.service\nAfter={gone}.service\n"

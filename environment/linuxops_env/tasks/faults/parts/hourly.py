@@ -164,8 +164,8 @@ class HourlyJob(HourlyPart):
         return needs.Account(self.account)
 
     @need(touches="unit", scheduler=["timer"])
-    def has_unit(self) -> needs.Unit:
-        return self._unit
+    def has_unit(self) -> needs.TimedUnit:
+        return needs.TimedUnit(**vars(self._unit))
 
     @need(touches="timer", scheduler=["timer"])
     def starts_at_boot(self) -> needs.Enabled:
