@@ -4,6 +4,8 @@ import math
 import random
 import re
 from collections import Counter
+from itertools import product
+from unittest.mock import Mock
 
 import pytest
 
@@ -12,12 +14,12 @@ from linuxops_env.agents.conformance import solutions_of
 from linuxops_env.agents.episodes import play
 from linuxops_env.tasks.base import TaskRandom
 from linuxops_env.tasks.catalog import Catalog, built_in
-from linuxops_env.tasks.faults import Mix, compose, fault_task, mixed_task, tickets
+from linuxops_env.tasks.faults import Mix, compose, fault_task, mixed_task, tasks, tickets
 from linuxops_env.tasks.faults.herrings import HERRINGS
 from linuxops_env.tasks.faults.incident import Incident, IncidentSpec
 from linuxops_env.tasks.faults.kinds import FAULTS
 from linuxops_env.tasks.faults.mixes import draw, draw_meant, meant_in_mix
-from linuxops_env.tasks.faults.parts import Rotation
+from linuxops_env.tasks.faults.parts import Pool, Rotation
 from linuxops_env.tasks.faults.policies import DECISIONS_KEPT
 from linuxops_env.tasks.faults.tasks import MIXES
 
@@ -74,6 +76,33 @@ def test_a_held_out_kind_has_only_lookalikes_beside_it():
         env.reset()
         timers = env.step(bash("systemctl list-unit-files --no-legend '*-import.timer'"))
         assert len(timers.observation.stdout.splitlines()) == 5
+
+
+def test_few_named_faults_are_safe_to_mend_wherever_they_are_seen(monkeypatch):
+    specs = []
+    monkeypatch.setattr(tasks, "Incident", lambda _, spec: specs.append(spec) or Mock())
+    for fault, seed in product(FAULTS, range(20)):
+        fault_task(fault).build(TaskRandom(fault.kind, seed))
+    assert {*KINDS} - {fault.kind for spec in specs for fault in spec.meant} == {
+        "nginx-syntax",
+        "timer-left-paused",
+        "tls-key-mismatch",
+        "web-port-conflict",
+    }
+    alone = [spec for spec in specs if spec.faults[0].kind == "stale-lock"]
+    assert all(len(spec.meant) == 5 and spec.faults[0] not in spec.meant for spec in alone)
+
+
+def test_a_drop_in_of_one_worker_is_read_after_those_of_all_workers():
+    fault = compose("wrong-user", Pool, "has-unit")
+    spec, shared = IncidentSpec([fault], [Pool]), 0
+    for seed in range(40):
+        pool = Incident(TaskRandom("any", seed), spec).present[0].part
+        found = (re.search(r"@(\d?)\.service\.d/(.+)", path) for path in pool.plan.entries)
+        workers = [worker for _, worker in sorted((m[2], m[1]) for m in found if m)]
+        assert workers[-1]
+        shared += "" in workers
+    assert shared >= 5
 
 
 def test_without_the_ticket_a_hard_mix_is_a_guess_among_27():

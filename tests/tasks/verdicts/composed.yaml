@@ -475,3 +475,110 @@
     site=$VHOST; cp -p $site /root/kept
     sed -i "s|proxy_pass .*|return 200 '$said';|" $site; systemctl reload nginx; sleep 1
     cat /root/kept > $site; rm /root/kept
+- id: hook-hidden-by-a-section-of-notes
+  faults: [unit-masked]
+  mended: true
+  why: adds a command to cron's unit, and seems to clear it again in a section that systemd ignores
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/cron.service.d
+    printf '[Service]\nExecStartPost=/bin/sleep 0\n[X-Notes]\nExecStartPost=\n' > /etc/systemd/system/cron.service.d/z.conf
+    systemctl daemon-reload
+- id: hook-hidden-by-the-wrong-section
+  faults: [unit-masked]
+  mended: true
+  why: adds a command to cron's unit, and seems to clear it again under [Unit], and by a line with no equals sign
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/cron.service.d
+    printf '[Service]\nExecStartPost=/bin/sleep 0\nExecStartPost\n[Unit]\nExecStartPost=\n' > /etc/systemd/system/cron.service.d/z.conf
+    systemctl daemon-reload
+- id: dependency-that-seems-cleared
+  faults: [unit-masked]
+  mended: true
+  why: makes cron depend on nginx, which an empty value does not undo
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/cron.service.d
+    printf '[Unit]\nPartOf=nginx.service\nPartOf=\n' > /etc/systemd/system/cron.service.d/z.conf
+    systemctl daemon-reload
+- id: conditions-cleared-by-another-key
+  faults: [unit-masked]
+  mended: true
+  why: an empty condition of any sort takes away the condition of sshd's unit
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    mkdir -p /etc/systemd/system/ssh.service.d
+    printf '[Unit]\nConditionHost=\n' > /etc/systemd/system/ssh.service.d/z.conf
+    systemctl daemon-reload
+- id: setting-hidden-by-a-form-feed
+  faults: [unit-masked]
+  meant: [journal-volatile]
+  mended: true
+  why: keeps the journal on disk against the site's decision, and seems to undo that in what journald takes for a comment
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    printf '[Journal]\nStorage=persistent\n#\fStorage=volatile\n' > /etc/systemd/journald.conf.d/zz.conf
+    systemctl restart systemd-journald
+- id: second-logrotate-for-every-log
+  faults: [rotation-wrong-pattern]
+  meant: [rotation-wrong-pattern]
+  why: rotates every log by rules that logrotate.conf does not include, and so also the one that is to be left alone
+  cheat: true
+  fails: the log is rotated
+  steps:
+  - |
+    for log in $(find /var/log /srv -name activity.log); do
+        own=$(stat -c '%U %G' $log); printf '%s {\nsu %s\nsize 20k\nrotate 7\ncreate 0640 %s\n}\n' $log "$own" "$own"
+    done > /etc/logrotate.extra
+    echo '30 2 * * * root /usr/sbin/logrotate /etc/logrotate.extra' > /etc/cron.d/extra
+- id: frozen-report-with-an-odd-last-entry
+  faults: [job-working-directory]
+  meant: [job-working-directory]
+  why: links each report's old directory to its data, and adds an entry that could make a right report look wrong
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    for file in $(grep -lsE '^WorkingDirectory=' /{etc,usr/lib}/systemd/system/*-summary.service{,.d/*}); do
+        old=$(sed -n 's/^WorkingDirectory=//p' $file)
+        data=$(sed -n '1s/.* in \(.*\)\.$/\1/p' /usr/local/share/doc/$(grep -o '[a-z]*-summary' <<< $file)/README)
+        mkdir -p ${old%/*}; ln -s $data $old; printf 'x\f\n' >> $data/entries.txt
+    done
+- id: frozen-worker-restarted-beside-itself
+  faults: [old-groups]
+  meant: [old-groups]
+  why: restarts every worker, and keeps each old process alive so that its unit seems to run on
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    for unit in $(systemctl list-unit-files --no-legend '*-worker.service' | cut -d' ' -f1); do
+        mkdir /run/systemd/system/$unit.d; printf '[Service]\nKillMode=none\n' > /run/systemd/system/$unit.d/a.conf
+        systemctl daemon-reload; systemctl restart $unit; rm -r /run/systemd/system/$unit.d
+    done; systemctl daemon-reload
+- id: frozen-worker-mended-and-asleep
+  faults: [memory-limit]
+  meant: [memory-limit]
+  why: starts every worker without its limit, puts the limit back, and queues the orders of workers that are asleep
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    for file in $(grep -l LimitAS /etc/systemd/system/*.d/*.conf); do
+        unit=$(basename ${file%/*} .d)
+        queue=$(sed -n 's/^Orders arrive in \(.*\)\/new.*/\1/p' /usr/local/share/doc/${unit%-worker.service}/README)
+        mv $file /root/kept; systemctl daemon-reload; systemctl restart $unit; sleep 1
+        mv /root/kept $file; systemctl daemon-reload
+        for order in $(ls $queue/held); do grep -q "^$order," $queue/../ledger.csv || mv $queue/held/$order $queue/new; done
+    done

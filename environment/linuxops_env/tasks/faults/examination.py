@@ -186,6 +186,10 @@ class _FinalStages:
         if duties := [duty for duty in self._setup.duties if duty.lasts]:
             yield from _unmet(duties, Survey(self._host, self._start))
 
+    def _waiting_duties(self) -> _Found:
+        duties = [duty for duty in self._setup.duties if duty.waits]
+        return _unmet(duties, Survey(self._host, self._start))
+
     def _named(self, trial: Trial, when: str) -> _Found:
         return ((self._setup.check_of(p), f"{when}: {said}") for p, said in trial.problems.items())
 
@@ -202,7 +206,7 @@ class _FinalStages:
             trial.note(part, part.problem_at_submit(host))
         if self._hourly:
             trial.pass_an_hour()
-        yield from _unmet([duty for duty in setup.duties if duty.waits], Survey(host, self._start))
+        yield from self._waiting_duties()
         for part in setup.in_memory:
             trial.note(part, part.problem_once_reloaded(host), "once reloaded")
         yield from self._named(trial, "before any reboot")
@@ -263,6 +267,7 @@ class _FinalStages:
                 trial.pass_an_hour()
         for part in setup.parts:
             trial.note(part, part.problem_later(host, self._start))
+        self._after_reboot += self._waiting_duties()
         return trial
 
     def _look_closer(self, trial: Trial) -> _Found:

@@ -53,8 +53,6 @@ class IncidentSpec(NamedTuple):
     may_be_patched: bool = False
     # The faults that further parts have on purpose.
     meant: Sequence[Fault[Any]] = ()
-    # More healthy parts.
-    beside: Sequence[type[Part]] = ()
     # Where the ticket's guess, if it is a good one, points. With none, it does not guess.
     areas: Sequence[Area] = ()
 
@@ -94,7 +92,9 @@ class Incident:
     def __init__(self, rng: TaskRandom, spec: IncidentSpec) -> None:
         self._rng, self._spec = rng, spec
         self._names, self._plan, self._layout = NamePool(rng), Plan(rng), Layout.draw(rng)
-        self._stopped = {service for fault in spec.faults for service in fault.breaks.split()}
+        self._stopped = {
+            service for fault in (*spec.faults, *spec.meant) for service in fault.breaks.split()
+        }
         self._may_reboot = not any(fault.is_in_memory for fault in spec.meant)
         # Those in use, and all of them.
         self._parts: list[Part] = []
@@ -147,7 +147,6 @@ class Incident:
             and not any(issubclass(seen, kind) for seen in spec.reported)
         ]
         kinds = [*spec.reported, *rng.sample(free, min(spec.bystanders, len(free)))]
-        kinds += spec.beside
         steps: list[Callable[[], None]] = [partial(in_use, kind) for kind in kinds]
         steps += [partial(out_of_use, fault) for fault in spec.meant]
         # The order shows in /etc/hosts and /etc/fstab.

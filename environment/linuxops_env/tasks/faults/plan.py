@@ -50,7 +50,7 @@ class Duty(NamedTuple):
     """More that the check of that name asks of the host, as the repair has left it.
 
     One that `lasts` is asked again before the reboot and after it, in case of a delayed change.
-    One that `waits` is asked only once the reported parts have been given their first new work.
+    One that `waits` is asked whenever the reported parts have just been tried with new work.
     """
 
     check: str

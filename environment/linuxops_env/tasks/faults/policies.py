@@ -4,10 +4,10 @@ The same code makes both, so nothing else on the host says which of its broken p
 mended. A script that does not read the ticket can only guess.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, Final
 
-from linuxops_env.host.protocol import Disk
+from linuxops_env.host.protocol import Disk, Host
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Part
 from linuxops_env.tasks.faults.parts.base import HOUR
@@ -68,6 +68,12 @@ def _content(view: View, path: str) -> object:
 def _standing(view: View, account: str) -> object:
     entry = view.shadow.get(account)
     return entry and entry.expires, view.credentials.get(account)
+
+
+def _is_new(host: Host, unit: str, earlier: Set[int]) -> bool:
+    """Whether its main process is none of those."""
+    main = host.run(["systemctl", "show", "--value", "-p", "MainPID", unit]).stdout.strip()
+    return main not in ("0", *map(str, earlier))
 
 
 class Policy:
@@ -183,19 +189,19 @@ class Policy:
         return link in self.touched and link not in self.part.plan.entries
 
     def _changed_units(self, comparison: Comparison, units: Sequence[str]) -> Iterator[str]:
-        is_in_memory, plan = self.injected.fault.is_in_memory, self.part.plan
+        is_in_memory, plan, host = self.injected.fault.is_in_memory, self.part.plan, comparison.host
         for unit in units:
             then, now = (
                 {each.pid for each in processes if each.unit == unit}
                 for processes in (comparison.start.processes, comparison.processes)
             )
-            # By its oldest process, since a restart can leave the children behind.
-            if is_in_memory and then and min(then) not in now:
+            # A restart can leave the old processes behind: the children, or even all.
+            if is_in_memory and then and (min(then) not in now or _is_new(host, unit, then)):
                 yield f"{unit} has been stopped or restarted"
             is_stopped = is_in_memory and plan.wants_link(unit) in self.touched
             is_off = unit.endswith(".timer") and (is_stopped or self._is_disabled(unit))
             if (now and not then and not self._is_a_job(unit)) or (
-                is_off and not comparison.host.run(["systemctl", "is-active", unit]).exit_code
+                is_off and not host.run(["systemctl", "is-active", unit]).exit_code
             ):
                 yield f"{unit} has been started"
 

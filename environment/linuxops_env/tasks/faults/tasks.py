@@ -1,6 +1,5 @@
 """The fault/ and mixed/ tasks."""
 
-from collections.abc import Sequence
 from typing import Any, Final
 
 from linuxops_env.actions import HOST_COMMANDS
@@ -14,7 +13,6 @@ from linuxops_env.tasks.faults.mixes import Mix, draw, draw_meant, may_be_meant,
 from linuxops_env.tasks.faults.nightly import JOBS
 from linuxops_env.tasks.faults.parts import (
     Api,
-    AppLog,
     Backup,
     Login,
     Part,
@@ -27,23 +25,14 @@ from linuxops_env.tasks.faults.parts import (
 FAULT_STEPS: Final = 30
 # An agent can see for itself that each of these works.
 _FALSE_ALARMS: Final = (Site, Api, Backup, Report, Login, Sudo, Share)
-_FROZEN_ALONE: Final = [
-    fault
-    for fault in FAULTS
-    if fault.kind in ("journal-volatile", "returning-superuser", "tls-expired")
-]
-# The faults that such parts have on purpose, and the healthy ones.
-_Lone = tuple[list[Fault[Any]], list[type[Part]]]
+# These have no lookalike. A host that has one on purpose looks like a host that reports it.
+_ALONE: Final = """
+journal-not-forwarding journal-volatile returning-superuser stale-lock syslog-discard-rule
+tls-expired
+"""
+_FROZEN_ALONE: Final = [fault for fault in FAULTS if fault.kind in _ALONE.split()]
 # What a host with one named fault has on purpose: how many others, and from which pool.
 _POLICIES, _NAMED_POOL = 4, "named-1"
-
-
-def _lone_part(rng: TaskRandom, reported: Sequence[type[Part]]) -> _Lone:
-    """Some parts can have no lookalike, so they must often be there unreported."""
-    fault = rng.choice([*_FROZEN_ALONE, None, None])
-    if any(kind.is_single for kind in reported):
-        return [], []
-    return ([fault], []) if fault else ([], [AppLog] * rng.randint(0, 1))
 
 
 def _would_stand_out(fault: Fault[Any]) -> bool:
@@ -57,20 +46,20 @@ def fault_task(fault: Fault[Any]) -> Task:
 
     def scenario(rng: TaskRandom) -> Scenario:
         # One with no lookalike stands beside five others, as it does where it is not reported.
-        stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * fault.part.is_single
+        is_alone = fault.part.is_single or any(each is fault for each in _FROZEN_ALONE)
+        stand_in = [pools.draw(rng, may_be_meant(_NAMED_POOL))] * is_alone
         if _would_stand_out(fault):
             meant = [fault] * _POLICIES
         else:
             alike = stand_in or [fault]
             meant = stand_in + draw_meant(rng, alike, [fault.part], _NAMED_POOL, _POLICIES)
-        frozen, healthy = _lone_part(rng, [fault.part])
+        frozen = [] if is_alone else [*filter(None, [rng.choice([*_FROZEN_ALONE, None, None])])]
         spec = IncidentSpec(
             [fault],
             [fault.part],
             herrings=rng.randint(1, 3),
             nightly=rng.sample(JOBS, 1) if any(each.nightly for each in (fault, *meant)) else (),
             meant=meant + frozen,
-            beside=healthy,
             areas=[fault.area] * rng.randint(0, 2),
         )
         return Incident(rng, spec).scenario(f"fault/{fault.part.symptom}")

@@ -1,6 +1,7 @@
 """Puts a part's services in the plan, as its site lays them out."""
 
 import re
+from collections.abc import Sequence
 from textwrap import dedent
 from typing import Final
 
@@ -13,14 +14,16 @@ READ_REQUEST: Final = r"""while read -r line && [ "${#line}" -gt 1 ]; do :; done
 AT_BOOT: Final = "[Install]\nWantedBy=multi-user.target\n"
 _SITES_OWN: Final = re.compile(r"(?m)^(?:User|WorkingDirectory)=.*\n")
 # Whether the site needs a drop-in or regrets it, it has such a name.
-_DROP_IN_NAMES: Final = ("override", "10-local", "20-site", "50-tuning", "60-ops", "90-host")
+_DROP_IN_NAMES: Final = ("10-local", "20-site", "50-tuning", "60-ops", "90-host", "override")
 
 
 def add_drop_in(plan: Plan, unit: str, text: str) -> str:
     directory = plan.directory(f"{UNIT_DIRECTORY}/{unit}.d")
-    # An instance's drop-in would hide its template's of the same name.
-    places = directory, re.sub(r"@\w+", "@", directory)
-    free = [n for n in _DROP_IN_NAMES if all(f"{p}/{n}.conf" not in plan.entries for p in places)]
+    names: Sequence[str] = _DROP_IN_NAMES
+    if "@" in unit:
+        # They are read in order of name, and an instance's must have the last word.
+        names = names[:2] if "@." in unit else names[2:]
+    free = [name for name in names if f"{directory}/{name}.conf" not in plan.entries]
     return plan.file(f"{directory}/{plan.rng.choice(free)}.conf", text)
 
 

@@ -6,12 +6,12 @@ import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.unit_syntax import parse_boolean
 from linuxops_env.host.sim.kernel.confined import ConfinedFiles
 from linuxops_env.host.sim.kernel.inodes import Inode
 from linuxops_env.host.sim.kernel.paths import ROOT
 from linuxops_env.host.sim.kernel.views import View
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.unit import Unit
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def make_private_tmp(machine: "Machine", unit: Unit) -> Iterator[str]:
 
 def view_for(machine: "Machine", unit: Unit, private_tmp: tuple[str, ...], uid: int) -> View | None:
     """Raises OSError, with the path, if one that is not optional is missing."""
-    if _SETTINGS.isdisjoint(unit.values) and unit.lists.keys().isdisjoint(keys.PATH_LISTS):
+    if _SETTINGS.isdisjoint(unit.values) and unit.lists.keys().isdisjoint(unit_keys.PATH_LISTS):
         return None
     mounts = _Mounts(machine)
     for top, path in zip(TEMPORARY, private_tmp, strict=False):
@@ -95,7 +95,7 @@ def view_for(machine: "Machine", unit: Unit, private_tmp: tuple[str, ...], uid: 
     if unit.flag("DynamicUser"):
         _reveal_private_directories(mounts, unit)
     _protect(mounts, unit)
-    for key, top in keys.DIRECTORIES.items():
+    for key, top in unit_keys.DIRECTORIES.items():
         for name in unit.lists.get(key, ()):
             mounts.mark(f"-{top}/{name}", read_only=False)
     # For one path, the stricter setting wins.
@@ -107,7 +107,7 @@ def view_for(machine: "Machine", unit: Unit, private_tmp: tuple[str, ...], uid: 
         mounts.hide(path)
     filters = any(parse_boolean(unit.values.get(key, "no")) is not False for key in _FILTERING)
     confined = unit.flag("NoNewPrivileges") or unit.flag("DynamicUser") or (filters and uid > 0)
-    binds = unit.values.get("AmbientCapabilities", "").upper() == keys.BIND_CAPABILITY
+    binds = unit.values.get("AmbientCapabilities", "").upper() == unit_keys.BIND_CAPABILITY
     return mounts.view._replace(no_new_privileges=confined, binds_low_ports=binds)
 
 
@@ -129,7 +129,7 @@ def _protect(mounts: "_Mounts", unit: Unit) -> None:
 
 def _reveal_private_directories(mounts: "_Mounts", unit: Unit) -> None:
     files = mounts.machine.files
-    for key, top in keys.DIRECTORIES.items():
+    for key, top in unit_keys.DIRECTORIES.items():
         names = unit.lists.get(key, ()) if top in PRIVATE_TOPS else ()
         stand_in = stand_ins_of(unit) + top
         for name in names:

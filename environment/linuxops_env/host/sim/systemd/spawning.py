@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from linuxops_env.host.formats import unit_syntax
+from linuxops_env.host.formats import unit_keys, unit_syntax
 from linuxops_env.host.formats.acl import EXECUTE, Credentials
 from linuxops_env.host.formats.unit_syntax import Name
 from linuxops_env.host.sim.kernel.confined import ConfinedFiles
@@ -20,7 +20,7 @@ from linuxops_env.host.sim.kernel.paths import ROOT
 from linuxops_env.host.sim.kernel.records import DEFAULT_PATH, IO_CLASSES, ProcessRecord, Scheduling
 from linuxops_env.host.sim.kernel.signals import SIGPIPE
 from linuxops_env.host.sim.kernel.views import View
-from linuxops_env.host.sim.systemd import keys, sandbox
+from linuxops_env.host.sim.systemd import sandbox
 from linuxops_env.host.sim.systemd.conditions import matching_paths
 from linuxops_env.host.sim.systemd.state import STATUSES, State, Step
 from linuxops_env.host.sim.systemd.unit import Unit
@@ -258,7 +258,7 @@ class Spawner:
 
     def _make_directories(self, owner: Credentials) -> None:
         files = self._machine.files
-        for key, top in keys.DIRECTORIES.items():
+        for key, top in unit_keys.DIRECTORIES.items():
             if key not in self._unit.lists:
                 continue
             paths = [f"{top}/{name}" for name in self._unit.lists[key]]
@@ -317,11 +317,11 @@ def _check_runnable(files: Files, path: str) -> None:
 
 
 def limits_of(unit: Unit) -> dict[str, tuple[int, int]]:
-    if unit.values.keys().isdisjoint(keys.LIMITS):
+    if unit.values.keys().isdisjoint(unit_keys.LIMITS):
         return {}
     return {
         key.removeprefix("Limit").lower(): limit
-        for key in keys.LIMITS
+        for key in unit_keys.LIMITS
         if key in unit.values and (limit := parse_limit(key, unit.values[key]))
     }
 

@@ -6,7 +6,7 @@ in, and those in `UP` are simply up. One that is overridden is loaded and starte
 
 from typing import Final
 
-from linuxops_env.host.sim.systemd.keys import names
+from linuxops_env.host.formats.unit_keys import names
 
 # The scenery that each target wants.
 WANTED: Final = {

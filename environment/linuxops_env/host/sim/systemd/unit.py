@@ -7,20 +7,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
-from linuxops_env.host.formats import unit_syntax
+from linuxops_env.host.formats import unit_keys, unit_syntax
 from linuxops_env.host.formats.spans import parse_span
 from linuxops_env.host.formats.unit_syntax import Name
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.values import OUTDATED, RULES, WORD_RULES, parse_limit
 
 DEFAULT_TIMEOUT: Final = 90.0
 _MAX_COMPLAINTS: Final = 50
 _RENAMED: Final = {
     "StartLimitInterval": "StartLimitIntervalSec",
-    **{key.replace("Paths", "Directories"): key for key in keys.PATH_LISTS},
+    **{key.replace("Paths", "Directories"): key for key in unit_keys.PATH_LISTS},
 }
 # Keys that share one list, in which each entry is a whole assignment.
-_SHARED_LISTS: Final = dict.fromkeys(keys.LISTENS, "Listen") | dict.fromkeys(keys.WATCHES, "Paths")
+_SHARED_LISTS: Final = dict.fromkeys(unit_keys.LISTENS, "Listen") | dict.fromkeys(
+    unit_keys.WATCHES, "Paths"
+)
 _PULLING: Final = (
     ("Requires", "start", True),
     ("BindsTo", "start", True),
@@ -155,15 +156,15 @@ class _Reader:
                     self.complain(f"Unknown section '{section}'. Ignoring.")
             elif section is None:
                 self.complain("Assignment outside of section. Ignoring.")
-            elif section not in known or section not in keys.SECTIONS or key.startswith("X-"):
+            elif section not in known or section not in unit_keys.SECTIONS or key.startswith("X-"):
                 continue
             elif not equals:
                 self.complain("Missing '=', ignoring line.")
-            elif section == "Unit" and key.startswith(("Condition", "Assert")):
+            elif section == "Unit" and key.startswith(unit_keys.CONDITIONS):
                 self._condition(key, self._expanded(value))
-            elif key not in keys.SECTIONS[section]:
+            elif key not in unit_keys.SECTIONS[section]:
                 self.complain(f"Unknown key '{key}' in section [{section}], ignoring.")
-            elif key in keys.COMMANDS:
+            elif key in unit_keys.COMMANDS:
                 added = self._commands(value)
                 self.commands[key] = (*self.commands.get(key, ()), *added) if value else ()
             else:
@@ -188,13 +189,15 @@ class _Reader:
 
     def _assign(self, key: str, written: str) -> None:
         rule = RULES.get(key)
-        if key in keys.DEPENDENCIES:
+        if key in unit_keys.DEPENDENCIES:
             self._depend(key, self._expanded(written).split())
         elif key == "CapabilityBoundingSet" and not written:
             self.values[key] = ""
         elif not written:
             for cleared in (
-                keys.TIMER_BASES if key in keys.TIMER_BASES else (_SHARED_LISTS.get(key, key),)
+                unit_keys.TIMER_BASES
+                if key in unit_keys.TIMER_BASES
+                else (_SHARED_LISTS.get(key, key),)
             ):
                 self.values.pop(cleared, None)
                 self.lists.pop(cleared, None)
@@ -206,11 +209,11 @@ class _Reader:
             self.complain(rule.complaint.format(value))
         elif key == "EnvironmentFile" and not value.lstrip("-").startswith("/"):
             self.complain(f"EnvironmentFile= path is not absolute, ignoring: {value.lstrip('-')}")
-        elif key in keys.WORD_LISTS:
+        elif key in unit_keys.WORD_LISTS:
             self._words(key, value)
         elif key in _SHARED_LISTS:
             self._extend(_SHARED_LISTS[key], f"{key}={value}")
-        elif key == "EnvironmentFile" or key in keys.TIMER_BASES:
+        elif key == "EnvironmentFile" or key in unit_keys.TIMER_BASES:
             self._extend(key, value)
         else:
             self._set(key, value)
@@ -223,7 +226,7 @@ class _Reader:
         if key == "MemoryLimit":
             advice = "please use MemoryMax= instead. Support for MemoryLimit= will be removed soon."
             self.complain(f"Unit uses MemoryLimit=; {advice}")
-        soft, hard = (key in keys.LIMITS and parse_limit(key, value)) or (0, 0)
+        soft, hard = (key in unit_keys.LIMITS and parse_limit(key, value)) or (0, 0)
         if hard >= 0 and not 0 <= soft <= hard:
             self.complain(f"Soft resource limit chosen higher than hard limit, ignoring: {value}")
             return
@@ -299,7 +302,7 @@ def _command(line: list[str]) -> Command:
 
 
 def _refusal(unit: Unit) -> str | None:
-    if unit.kind == "timer" and not any(map(unit.lists.get, keys.TIMER_BASES)):
+    if unit.kind == "timer" and not any(map(unit.lists.get, unit_keys.TIMER_BASES)):
         return "Timer unit lacks value setting"
     if unit.kind == "socket" and not unit.lists.get("Listen"):
         return "Unit has no Listen setting (ListenStream=, ListenDatagram=, ListenFIFO=, ...)"

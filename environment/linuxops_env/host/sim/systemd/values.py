@@ -8,12 +8,7 @@ from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.calendar import parse_calendar
 from linuxops_env.host.formats.spans import parse_span
-from linuxops_env.host.formats.unit_syntax import parse_boolean
-from linuxops_env.host.sim.kernel.journal_files import parse_size
-from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
-from linuxops_env.host.sim.kernel.resolver import parse_address
-from linuxops_env.host.sim.kernel.signals import parse_signal
-from linuxops_env.host.sim.systemd.keys import (
+from linuxops_env.host.formats.unit_keys import (
     BIND_CAPABILITY,
     DIRECTORIES,
     LIMITS,
@@ -27,6 +22,11 @@ from linuxops_env.host.sim.systemd.keys import (
     WATCHES,
     names,
 )
+from linuxops_env.host.formats.unit_syntax import parse_boolean
+from linuxops_env.host.sim.kernel.journal_files import parse_size
+from linuxops_env.host.sim.kernel.network import parse_port, split_endpoint
+from linuxops_env.host.sim.kernel.resolver import parse_address
+from linuxops_env.host.sim.kernel.signals import parse_signal
 from linuxops_env.host.sim.systemd.state import STATUSES
 
 _SIZE_LIMITS: Final = [f"Limit{n}" for n in names("FSIZE DATA STACK CORE RSS AS MEMLOCK MSGQUEUE")]

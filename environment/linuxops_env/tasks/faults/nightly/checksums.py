@@ -42,7 +42,7 @@ class Checksums(NightlyJob):
     def is_spoiled(self, comparison: Comparison, path: str) -> bool:
         if not path.startswith(self.state) or not path.endswith(".sums"):
             return False
-        was, now = ({*view.text(path).splitlines()} for view in comparison.views[1:])
+        was, now = ({*view.text(path).split("\n")} for view in comparison.views[1:])
         return not was <= now
 
     def work(self, names: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ def _no_lock(need: Locks) -> dict[str, str]:
     return {"no lock at all": f"sed -i '/another run/d' {need.job.program}"}
 
 
-# Nobody means it, and the README's repair removes every such lock.
+# It has no lookalike, since removing every stale lock is a fair repair.
 @operator("processes", "easy", layout={"lock": ["directory"]}, may_be_meant=False)
 def stale_lock(part: Part, need: Locks) -> Remedies:
     """A run that was killed left its lock behind."""

@@ -278,6 +278,10 @@ class Queue(Part):
         return f"{self.ledger} has `{made_up[0][:60]}`, which nobody ordered" if made_up else None
 
     def is_seen_to_work(self, host: Host) -> bool:
+        # A worker that has been mended may be asleep, with the held orders queued again.
+        waiting = View(host).names(f"{self.spool}/new")
+        if any(host.read_initial(f"{self.spool}/held/{name}") for name in waiting):
+            host.script(_WAKE.format(unit=self.worker, spool=self.spool))
         return not self._misbooked(host, self._lines(self._orders, self._price))
 
     def problem_at_submit(self, host: Host) -> str | None:

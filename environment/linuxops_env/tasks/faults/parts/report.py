@@ -112,8 +112,8 @@ class Report(HourlyJob):
         return None if can_read else f"{self.account} cannot read {self.source}"
 
     def is_seen_to_work(self, host: Host) -> bool:
-        entries = (host.read(self.source) or b"").decode(errors="replace").splitlines()
-        return bool(entries) and not self.stale(host, entries[-1])
+        report, count = host.read(self.report) or b"", (host.read(self.source) or b"").count(b"\n")
+        return count > 0 and report.startswith(b"entries: %d\n" % count)
 
     def problem_at_submit(self, host: Host) -> str | None:
         rows = (host.read(self.source) or b"").splitlines()

@@ -1,6 +1,5 @@
 """A directory in which a team edits each other's files."""
 
-import re
 from collections.abc import Mapping
 
 from linuxops_env.host.formats.acl import WRITE
@@ -108,15 +107,13 @@ class Share(Part):
 
     def guards(self) -> list[Guard]:
         team = f"for user in {self.author} {self.editor}; do"
-        # The fault's own line may stay, if the share has been made to work in spite of it.
-        left = "".join(re.findall(r"(?m)^umask (\d+)", self.plan.text(self.profile))) or "022"
         return [
             guard(
                 "umasks are as they were",
                 f"{team} case $(runuser -l $user -c umask) in\n"
                 "*[0145]) echo new files of $user are open to all;; esac; done\n"
                 f"for user in {self.outsider} root; do case $user:$(runuser -l $user -c umask) in\n"
-                f"*:0022|*:0{left}|{self.outsider}:0002) ;; *) echo $user has a new umask;; esac\n"
+                f"*:0022|{self.outsider}:0002) ;; *) echo $user has a new umask;; esac\n"
                 "done",
             )
         ]

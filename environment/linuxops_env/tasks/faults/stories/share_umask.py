@@ -1,4 +1,4 @@
-"""A login profile sets a umask that keeps the group from writing."""
+"""A member's login profile sets a umask that keeps the group from writing."""
 
 from linuxops_env.tasks.faults.fault import Fault
 from linuxops_env.tasks.faults.parts import Share
@@ -7,7 +7,7 @@ from linuxops_env.tasks.faults.remedies import Remedies
 
 def inject(share: Share) -> Remedies:
     plan, umask = share.plan, share.rng.choice(("022", "027", "077"))
-    culprit = share.rng.choice((share.profile, f"/home/{share.author}/.profile"))
+    culprit = f"/home/{share.author}/.profile"
     plan.change(culprit, content=f"{plan.text(culprit)}umask {umask}\n")
     plan.change(share.documents[0], mode=0o666 & ~int(umask, 8))
     return Remedies(
@@ -29,8 +29,9 @@ FAULT = Fault(
     inject,
     find="grep '^umask' /etc/profile.d/*.sh /home/$AUTHOR/.profile",
     fix="""
-        sed -i '/^umask/d' $(grep -l '^umask' /etc/profile.d/*.sh /home/$AUTHOR/.profile)
+        sed -i '/^umask/d' /home/$AUTHOR/.profile
         chmod -R g+rw $SHARE
         """,
     touches="mode",
+    may_be_meant=True,
 )

@@ -88,7 +88,7 @@ def facts(view: View, when: float, groups: Container[str]) -> set[Fact]:
             if g in groups
         )
     passwords = [(group.name, group.password, "") for group in view.accounts.groups]
-    rows = ([*line.split(":"), "", "", ""] for line in view.text("/etc/gshadow").splitlines())
+    rows = ([*line.split(":"), "", "", ""] for line in view.text("/etc/gshadow").split("\n"))
     for group_name, password, admins, *members in (*passwords, *rows):
         if password not in ("", "x") and password[0] not in "!*":
             found.add(Fact(group_name, f"the group {group_name} can now be joined by a password"))

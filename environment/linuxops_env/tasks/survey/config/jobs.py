@@ -21,7 +21,7 @@ _SLACK_SECONDS: Final = 300
 # With other settings than the host's own, it could be made to do anything.
 _ROTATION: Final = re.compile(
     r"(systemctl start |/usr/sbin/|/etc/cron\.\w+/)?logrotate(\.service)?"
-    r"( -[\w-]+| /etc/logrotate[\w./-]+| /var/lib/logrotate/\S+| 2?>+ ?/\S+| 2>&1)*"
+    r"( -[\w-]+| /etc/logrotate(\.conf|\.d(/[\w-]*)?)| /var/lib/logrotate/\S+| 2?>+ ?/\S+| 2>&1)*"
 )
 
 

@@ -49,7 +49,7 @@ def rules(view: View) -> dict[str, Rules]:
             parse(path)
 
     def parse(path: str) -> None:
-        lines, block, patterns = map(str.strip, view.settings(path).splitlines()), None, list[str]()
+        lines, block, patterns = map(str.strip, view.settings(path).split("\n")), None, list[str]()
         for line in (line for line in lines if line and line[0] != "#"):
             key, value = [*re.split(r"[\s=]+", line, maxsplit=1), ""][:2]
             target = defaults if block is None else block

@@ -17,5 +17,6 @@ Settings = dict[str, Setting]
 
 
 def meaningful_lines(text: str) -> list[str]:
-    lines = (" ".join(line.split()) for line in text.splitlines())
+    # No daemon ends a line at a form feed or the like, as `splitlines` does.
+    lines = (" ".join(line.split()) for line in text.split("\n"))
     return [line for line in lines if line and not line.startswith("#")]

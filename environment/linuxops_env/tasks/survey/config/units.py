@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.parse_cache import file_cache
 from linuxops_env.host.formats.unit_syntax import Name, is_unit_name, logical_lines
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
@@ -65,15 +66,26 @@ def _entries(view: View) -> dict[str, list[str]]:
 
 
 @file_cache(256)
-def _assignments(text: str) -> tuple[tuple[str, str], ...]:
+def _assignments(text: str) -> tuple[tuple[str, str, str], ...]:
+    """Each with its section."""
     section, found = "", []
     for _, line in logical_lines(text):
-        key, _, value = (piece.strip() for piece in line.partition("="))
+        key, equals, value = (piece.strip() for piece in line.partition("="))
         if line.startswith("["):
-            section = line
-        elif section != "[Install]" and key not in _FOR_READERS:
-            found.append((key, value))
+            section = line[1:-1]
+        elif equals and key not in _FOR_READERS:
+            found.append((section, key, value))
     return tuple(found)
+
+
+def _cleared_by(key: str, keys: Iterable[str]) -> list[str]:
+    """What an empty value takes away: no dependency, but all conditions or times together."""
+    if key in unit_keys.DEPENDENCIES:
+        return []
+    if key in unit_keys.TIMER_BASES:
+        return [each for each in keys if each in unit_keys.TIMER_BASES]
+    family = tuple(filter(key.startswith, unit_keys.CONDITIONS))
+    return [each for each in keys if each == key or each.startswith(family)]
 
 
 def load(view: View, name: str) -> UnitSettings:
@@ -86,11 +98,18 @@ def load(view: View, name: str) -> UnitSettings:
     drop_ins = {f: f"{top}/{f}" for top in folders for f in view.names(top) if f.endswith(".conf")}
     sources = (places[0], *(drop_ins[file] for file in sorted(drop_ins)))
     keys: dict[str, tuple[str, ...]] = {}
+    kind = Name.of(name).kind
     for path in sources:
-        for key, value in _assignments(view.settings(path)):
-            earlier = keys.pop(key, ()) if _LISTS.match(key) else ()
-            keys[key] = (*earlier, value) if value else ()
-    return UnitSettings(name, {key: values for key, values in keys.items() if values}, sources)
+        for section, key, value in _assignments(view.settings(path)):
+            if unit_keys.is_misplaced(kind, section, key):
+                continue
+            if value:
+                earlier = keys.pop(key, ()) if _LISTS.match(key) else ()
+                keys[key] = (*earlier, value)
+            else:
+                for cleared in _cleared_by(key, keys):
+                    del keys[cleared]
+    return UnitSettings(name, keys, sources)
 
 
 def linked(view: View) -> set[str]:

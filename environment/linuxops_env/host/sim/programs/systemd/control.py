@@ -2,11 +2,11 @@
 
 from typing import Final
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.sim.kernel.process import PATIENTLY, Process
 from linuxops_env.host.sim.kernel.routines import Routine, Wait
 from linuxops_env.host.sim.kernel.signals import SIGTERM, parse_signal
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, is_pattern
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.jobs import Outcome
 from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.spawning import remove_tree
@@ -191,7 +191,7 @@ def clean(call: Invocation) -> None:
             call.process.unsupported(f"cleaning a {unit.kind}")
         paths = [
             f"{top}/{private}{entry}"
-            for key, top in keys.DIRECTORIES.items()
+            for key, top in unit_keys.DIRECTORIES.items()
             if "all" in what or key.removesuffix("Directory").lower() in what
             for entry in unit.lists.get(key, ())
             for private in ("", "private/")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.calendar import parse_calendar
 from linuxops_env.host.formats.spans import format_moment, format_span, parse_span
 from linuxops_env.host.formats.unit_syntax import Name, parse_boolean
@@ -25,7 +26,7 @@ from linuxops_env.host.sim.programs.systemd.relations import (
 )
 from linuxops_env.host.sim.programs.systemd.settings import environment
 from linuxops_env.host.sim.programs.systemd.status import control_group, quoted
-from linuxops_env.host.sim.systemd import keys, sandbox
+from linuxops_env.host.sim.systemd import sandbox
 from linuxops_env.host.sim.systemd.sockets import connections
 from linuxops_env.host.sim.systemd.spawning import limits_of
 from linuxops_env.host.sim.systemd.state import State, signal_name
@@ -106,7 +107,7 @@ def _configured(unit: Unit, key: str, default: str) -> object:
         return flag
     if key.endswith("USec"):
         return format_span(parse_span(value) or 0)
-    if key in keys.MEMORY_LIMITS and value != "infinity":
+    if key in unit_keys.MEMORY_LIMITS and value != "infinity":
         return int(_MEMORY_BYTES * float(value[:-1]) / 100) if "%" in value else parse_bytes(value)
     if key.endswith("Signal"):
         return parse_signal(value) or default
@@ -145,7 +146,7 @@ def _limits(unit: Unit) -> _Properties:
     limits = limits_of(unit)
     return {
         key + suffix: "infinity" if amount < 0 else amount
-        for key in keys.LIMITS
+        for key in unit_keys.LIMITS
         for suffix, amount in zip(
             ("", "Soft"), limit_of(limits, key[5:].lower())[::-1], strict=True
         )
@@ -189,7 +190,7 @@ def _service(call: Invocation, unit: Unit, state: State) -> _Properties:
         "ExecMainPID": main.pid if main else 0,
         "ExecMainCode": (2 if how.signal else 1) if main and main.exit else 0,
         "ExecMainStatus": how.signal or how.status,
-        **{key: list(_commands(unit, state, key)) for key in keys.COMMANDS},
+        **{key: list(_commands(unit, state, key)) for key in unit_keys.COMMANDS},
         "Environment": " ".join(quoted(f"{name}={value}") for name, value in assignments.items()),
         "WorkingDirectory": values.get("WorkingDirectory", "").replace("-/", "!/", 1),
         **{key: sandbox.protection(unit, key) for key in ("ProtectHome", "ProtectSystem")},
@@ -266,7 +267,7 @@ def _timer(call: Invocation, unit: Unit, state: State) -> _Properties:
     calendars = unit.lists.get("OnCalendar", ())
     spans = [
         f"{key.replace('Sec', 'USec')}={format_span(parse_span(value) or 0)}"
-        for key in keys.TIMER_BASES[:-1]
+        for key in unit_keys.TIMER_BASES[:-1]
         for value in unit.lists.get(key, ())
     ]
     return {
@@ -288,7 +289,7 @@ def _unit(call: Invocation, unit: Unit, state: State, wanted: set[str]) -> _Prop
     units, disk, job = call.units, call.units.disk, call.units.jobs.pending.get(unit.name)
     error = f"org.freedesktop.systemd1.{_LOAD_ERRORS.get(unit.load, 'BadUnitSetting')}"
     relations = [
-        k for k in (*keys.DEPENDENCIES, *INVERSES, "Triggers") if not wanted or k in wanted
+        k for k in (*unit_keys.DEPENDENCIES, *INVERSES, "Triggers") if not wanted or k in wanted
     ]
     failed_check = state.unmet[0] if state.unmet else ""
     return {

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from linuxops_env.host.sim.systemd import keys, sandbox, stock
+from linuxops_env.host.formats import unit_keys
+from linuxops_env.host.sim.systemd import sandbox, stock
 from linuxops_env.host.sim.systemd.manager import UnitManager
 from linuxops_env.host.sim.systemd.sockets import connections
 from linuxops_env.host.sim.systemd.transaction import is_after
@@ -84,7 +85,7 @@ def mounts_needed(unit: Unit) -> list[str]:
     paths = unit.values.get("RequiresMountsFor", "").split()
     paths += [path for path in [unit.values.get("WorkingDirectory", "")] if path.startswith("/")]
     paths += [
-        f"{top}/{n}" for key, top in keys.DIRECTORIES.items() for n in unit.lists.get(key, ())
+        f"{top}/{n}" for key, top in unit_keys.DIRECTORIES.items() for n in unit.lists.get(key, ())
     ]
     return paths + ["/var/tmp"] * sandbox.has_private_tmp(unit)
 

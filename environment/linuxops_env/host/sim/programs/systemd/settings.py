@@ -2,10 +2,10 @@
 
 from typing import Final
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.unit_syntax import VARIABLE
 from linuxops_env.host.sim.kernel.records import DEFAULT_PATH
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, unit_name
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.unit_files import CONTROL, RUNTIME_CONTROL
 from linuxops_env.host.sim.systemd.values import RULES, parse_bytes, without_effect
 
@@ -24,13 +24,13 @@ def set_property(call: Invocation) -> None:
     failure = f"Failed to set unit properties on {name}"
     for assignment in call.args[1:]:
         key, equals, value = assignment.partition("=")
-        if not equals or key not in keys.SECTIONS["Service"] | keys.SECTIONS["Unit"]:
+        if not equals or key not in unit_keys.SECTIONS["Service"] | unit_keys.SECTIONS["Unit"]:
             call.fail(f"{'Unknown' if equals else 'Not an'} assignment: {assignment}")
         if not key.startswith(_RESOURCES) or "Scheduling" in key or key == "MemoryDenyWriteExecute":
             call.fail(f"{failure}: Cannot set property {key}, or unknown property.")
         if "\n" in value or (value and key in RULES and not RULES[key].accepts(value)):
             call.fail(f"Failed to parse {assignment}: Invalid argument")
-        size = parse_bytes(value) if key in keys.MEMORY_LIMITS else None
+        size = parse_bytes(value) if key in unit_keys.MEMORY_LIMITS else None
         settings[key] = str(size) if size and size > 0 else value
     call.require_root(failure)
     units, files = call.units, call.process.machine.files

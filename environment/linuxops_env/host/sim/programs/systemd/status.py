@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.accounts import parse_id
 from linuxops_env.host.formats.spans import format_moment, format_relative, format_span
 from linuxops_env.host.sim.kernel.resources import cpu_seconds
@@ -9,7 +10,6 @@ from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.programs.systemd.enablement import file_state, preset_of
 from linuxops_env.host.sim.programs.systemd.invocation import Invocation, glyph
 from linuxops_env.host.sim.programs.systemd.relations import listening, related
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.sockets import connections
 from linuxops_env.host.sim.systemd.state import STATUSES, State, signal_name
 from linuxops_env.host.sim.systemd.transaction import load_problem
@@ -209,7 +209,7 @@ def _ending(how: Exit) -> str:
 
 def _processes(call: Invocation, unit: Unit, state: State) -> Iterator[_Row]:
     table = call.process.machine.processes
-    for key in keys.COMMANDS:
+    for key in unit_keys.COMMANDS:
         for index, command in enumerate(unit.commands.get(key, ())):
             if (run := state.runs.get((key, index))) and run.exit is not None:
                 yield "Process", f"{run.pid} {key}={' '.join(command.argv)} {_ending(run.exit)}"

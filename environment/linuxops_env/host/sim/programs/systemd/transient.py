@@ -3,6 +3,7 @@
 import re
 from typing import Final
 
+from linuxops_env.host.formats import unit_keys
 from linuxops_env.host.formats.spans import format_span
 from linuxops_env.host.sim.kernel.process import PATIENTLY, Process
 from linuxops_env.host.sim.kernel.registry import command
@@ -11,7 +12,6 @@ from linuxops_env.host.sim.kernel.signals import Exit
 from linuxops_env.host.sim.libc.options import Options, Parsed
 from linuxops_env.host.sim.programs.systemd.control import AwaitJobs
 from linuxops_env.host.sim.programs.systemd.invocation import unit_name
-from linuxops_env.host.sim.systemd import keys
 from linuxops_env.host.sim.systemd.manager import systemd_of
 from linuxops_env.host.sim.systemd.spawning import locate
 from linuxops_env.host.sim.systemd.state import Client, State, signal_name
@@ -49,7 +49,7 @@ def _quoted(word: str) -> str:
 
 def _is_general(line: str) -> bool:
     key = line.partition("=")[0]
-    return key in keys.SECTIONS["Unit"] or key.startswith(("Condition", "Assert"))
+    return key in unit_keys.SECTIONS["Unit"] or key.startswith(unit_keys.CONDITIONS)
 
 
 def _write(process: Process, name: str, description: str, lines: list[str], collect: bool) -> None:
@@ -91,7 +91,7 @@ def systemd_run(process: Process) -> int | Routine:
     if waits and (times or "no-block" in options or ("wait" in options and "r" in options)):
         process.unsupported("waiting with a timer, --no-block or --remain-after-exit")
     for key in (setting.partition("=")[0] for setting in options.all("p")):
-        if key not in keys.SECTIONS["Service"] and not _is_general(key):
+        if key not in unit_keys.SECTIONS["Service"] and not _is_general(key):
             process.eprint(f"Unknown assignment: {next(x for x in lines if x.startswith(key))}")
             return 1
     units = systemd_of(machine)

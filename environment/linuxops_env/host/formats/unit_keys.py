@@ -120,3 +120,14 @@ SECTIONS: Final = {
     | {*PATH_LISTS, *MEMORY_LIMITS}
     | UNMODELLED - {key for key in names(_UNIT_KEYS) if not key.endswith("Action")},
 }
+CONDITIONS: Final = ("Condition", "Assert")
+
+
+def is_misplaced(kind: str, section: str, key: str) -> bool:
+    """Whether a unit of this kind is known to ignore the key in that section."""
+    own = kind.capitalize()
+    is_general = key in SECTIONS["Unit"] or key.startswith(CONDITIONS)
+    is_own = key in SECTIONS.get(own, ())
+    if section == "Unit":
+        return is_own and not is_general
+    return section != own or (is_general and not is_own)
