@@ -63,7 +63,7 @@ def _command(unit: Unit) -> list[str]:
 def _check_start(case: Case, unit: Unit, notes: Notes) -> Work[None]:
     """What systemd needs before the program runs at all."""
     account, program = unit.value("User") or "root", _command(unit)[0]
-    directory, required = unit.value("WorkingDirectory"), unit.words("Requires")
+    directory, required = unit.value("WorkingDirectory"), unit.words("Requires", "BindsTo")
     flags = [flag[1:] for flag in unit.words("ConditionPathExists") if flag.startswith("!")]
     files = [each for each in unit.all("EnvironmentFile") if not each.value.startswith("-")]
     places = [*filter(None, [directory]), *flags, *(each.value for each in files)]

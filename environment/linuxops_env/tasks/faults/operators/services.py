@@ -111,15 +111,16 @@ def missing_environment_file(part: Part, need: Unit) -> Remedies:
     return Remedies({"make it optional": by_sed(path, "=/", "=-/")}, undo=f"rm {path}")
 
 
-# systemd starts a unit that is only wanted, as at boot, even if what it requires is missing.
 @operator("systemd", "medium")
-def requires_missing_unit(part: Part, need: TimedUnit) -> Remedies:
+def requires_missing_unit(part: Part, need: Unit) -> Remedies:
     """The unit requires another that has been removed."""
     gone = part.names.take("leftover")
-    text = f"[Unit]\nRequires={gone}.service\nAfter={gone}.service\n"
+    # A unit that is only wanted, as at boot, starts even if what it merely requires is missing.
+    key = "Requires" if isinstance(need, TimedUnit) else "BindsTo"
+    text = f"[Unit]\n{key}={gone}.service\nAfter={gone}.service\n"
     path = add_drop_in(part.plan, need.name, text)
     part.plan.decisions.append(f"Removed {gone}, whose work is no longer needed.")
-    return Remedies({"only want it": by_sed(path, "Requires=", "Wants=")}, undo=f"rm {path}")
+    return Remedies({"only want it": by_sed(path, f"{key}=", "Wants=")}, undo=f"rm {path}")
 
 
 @operator("systemd", "hard", layout={"scheduler": ["timer"]}, touches="sandbox")

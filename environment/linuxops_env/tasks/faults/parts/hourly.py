@@ -24,11 +24,12 @@ def wrap(host: Host, program: str, mark: str, body: str) -> None:
     info, kept = host.stat(path), aside(path, mark)
     if info is not None and info.is_file:
         host.mkdir(parent_of(kept))
-        host.run(["mv", "--", path, kept])
-        # For its ACL.
-        host.run(["cp", "-a", "--", kept, path])
-        text = f"#!/bin/bash\nreal={shlex.quote(kept)}\n{body}\n"
-        host.write(path, text, mode=info.mode, owner=f"{info.owner}:{info.group}")
+        host.run(["ln", "-f", "--", path, kept])
+        # A copy has its ACL. It is written aside, since others may run the program at any moment.
+        draft, text = f"{kept}.new", f"#!/bin/bash\nreal={shlex.quote(kept)}\n{body}\n"
+        host.run(["cp", "-a", "--", path, draft])
+        host.write(draft, text, mode=info.mode, owner=f"{info.owner}:{info.group}")
+        host.run(["mv", "--", draft, path])
 
 
 class HourlyPart(Part):
