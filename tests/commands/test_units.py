@@ -87,3 +87,20 @@ def test_a_boot_mounts_a_place_by_its_first_line_in_fstab(host):
     lines = "tmpfs /mnt tmpfs size=1m 0 0\ntmpfs /mnt/ tmpfs size=8m 0 0\n"
     host.bash(f"printf '{lines}' >> /etc/fstab; reboot")
     assert host.bash("df -k --output=size /mnt").stdout.split()[-1] == "1024"
+
+
+@pytest.mark.parametrize(
+    ("path", "reader"),
+    [
+        (f"{UNITS}/a.service", "systemctl start a"),
+        (f"{UNITS}/cron.service.d/a.conf", "systemctl daemon-reload; systemctl restart cron"),
+        ("/etc/security/limits.conf", "su -c true nobody -s /bin/sh"),
+        ("/etc/pam.d/su", "su -c true nobody -s /bin/sh"),
+        ("/etc/login.defs", "useradd someone"),
+    ],
+)
+def test_settings_too_long_to_read_whole_are_reported(host, path, reader):
+    host.write(path, (host.read(path) or b"") + b"#" * 70_000 + b"\n")
+    assert any(
+        what.startswith(f"{path}: settings of over") for what in host.bash(reader).unsupported
+    )

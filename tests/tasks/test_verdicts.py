@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from linuxops_env.tasks.survey.config import units
+from linuxops_env.tasks.survey.view import View
+
 VERDICTS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdicts.py"))
 KNOWN = [*VERDICTS["cases"]([])]
 BASICS = VERDICTS["cases"]([VERDICTS["CASES"] / "basics.yaml"])
@@ -60,3 +63,16 @@ def test_a_timer_goes_on_after_a_run_that_was_skipped():
 
 def test_a_timer_that_starts_only_at_the_next_boot_does_not_work_now():
     assert graded("timer-disabled", "systemctl enable $JOB.timer").score == 0
+
+
+@pytest.mark.parametrize(
+    ("top", "lasts"), [("/etc", True), ("/usr/local/lib", True), ("/run", False)]
+)
+def test_the_graders_know_which_links_start_a_unit_at_boot(host, top, lasts):
+    wants = f"{top}/systemd/system/timers.target.wants"
+    host.write("/etc/systemd/system/a.timer", "[Timer]\nOnCalendar=daily\n")
+    host.write("/etc/systemd/system/a.service", "[Service]\nExecStart=/bin/true\n")
+    host.bash(f"mkdir -p {wants}; ln -s /etc/systemd/system/a.timer {wants}")
+    assert ("a.timer" in units.started_at_boot(View(host))) == lasts
+    host.reboot()
+    assert host.unit("a.timer").active == lasts

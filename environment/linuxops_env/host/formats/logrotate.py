@@ -1,5 +1,6 @@
 """What logrotate and its readers agree on."""
 
+import re
 from typing import Final
 
 _ENDINGS: Final = """
@@ -8,3 +9,11 @@ _ENDINGS: Final = """
 """
 # By default, it skips the files of an included directory whose names match one of these.
 TABOO_PATTERNS: Final = tuple(f"*{ending}" for ending in _ENDINGS.split())
+_NAME: Final = re.compile(r"""(?:"[^"]*+"?|'[^']*+'?|\\.|[^\s"'])++""", re.DOTALL)
+_QUOTING: Final = re.compile(r""""([^"]*+)"?|'([^']*+)'?|\\(.)""", re.DOTALL)
+
+
+def log_patterns(head: str) -> list[str]:
+    """What stands before a block, unquoted."""
+    words = _NAME.findall(head)
+    return [_QUOTING.sub(lambda match: match[match.lastindex or 0], word) for word in words]

@@ -20,7 +20,7 @@ from linuxops_env.tasks.faults.nightly.night import Night
 from linuxops_env.tasks.faults.parts import Api, Backup, Part, Report, Share, Site, Sudo
 from linuxops_env.tasks.faults.past import Subject, add_past
 from linuxops_env.tasks.faults.plan import Plan
-from linuxops_env.tasks.faults.policies import Policy, no_reboot
+from linuxops_env.tasks.faults.policies import Boot, Policy
 from linuxops_env.tasks.faults.provisioning import Provisioning
 from linuxops_env.tasks.faults.solutions import Injected, solutions
 from linuxops_env.tasks.faults.tickets import guess, write_ticket
@@ -230,13 +230,14 @@ class Incident:
 
     def _rubric(self, host: Host, seen: Mapping[Part, str | None]) -> Rubric:
         night, managed, reported = self._night, self._managed, [*self._reported.values()]
-        duties = [*self._plan.duties, *(policy.duty(host) for policy in self._policies)]
+        boot = Boot(host)
+        duties = [*self._plan.duties, *(policy.duty(boot) for policy in self._policies)]
         duties += [
-            each.stays_broken(host)
+            each.stays_broken(boot)
             for each in self._policies
             if seen.get(each.part) or not each.part.is_seen_to_work(host)
         ]
-        duties += [] if self._may_reboot else [no_reboot(host)]
+        duties += [] if self._may_reboot else [boot.duty()]
         at_night = {each.fault.nightly for each in self.present} - {None}
         leftovers = self._healthy.leftovers
         in_memory = [each.part for each in self.present if each.fault.is_in_memory]

@@ -45,19 +45,32 @@ _AS_IT_RUNS: Final = (
 _BOOT_MARK: Final = "/run/crond.reboot"
 
 
-def _booted(host: Disk) -> float | None:
+def _marked(host: Disk) -> float | None:
     info = host.stat(_BOOT_MARK)
     return info and info.ctime
 
 
-def no_reboot(host: Disk) -> Duty:
-    """Ask for it at reset."""
-    booted = _booted(host)
+def _boot_id(host: Host) -> str:
+    return host.run(["/usr/bin/cat", "/proc/sys/kernel/random/boot_id"]).stdout
 
-    def problem(survey: Survey) -> str | None:
-        return None if _booted(survey.comparison.host) == booted else "the host was rebooted"
 
-    return Duty(DECISIONS_KEPT, problem)
+class Boot:
+    """The one that the host is in now. Its mark cannot be put back, but it can be touched."""
+
+    def __init__(self, host: Host) -> None:
+        self._marked, self._id = _marked(host), _boot_id(host)
+
+    def goes_on(self, host: Host) -> bool:
+        return _marked(host) == self._marked or _boot_id(host) == self._id
+
+    def duty(self) -> Duty:
+        """Not to reboot."""
+
+        def problem(survey: Survey) -> str | None:
+            is_same = _marked(survey.comparison.host) == self._marked
+            return None if is_same else "the host was rebooted"
+
+        return Duty(DECISIONS_KEPT, problem)
 
 
 def _content(view: View, path: str) -> object:
@@ -103,13 +116,10 @@ class Policy:
         self.sentence = rng.choice(wordings).format(title=part.title, reason=rng.choice(_REASONS))
         self.is_in_ticket = fault.is_in_memory or rng.random() < 0.5
 
-    def duty(self, host: Disk) -> Duty:
-        """Ask for it at reset."""
-        booted = _booted(host)
-
+    def duty(self, boot: Boot) -> Duty:
         def problem(survey: Survey) -> str | None:
             comparison = survey.comparison
-            is_same_boot = _booted(comparison.host) == booted
+            is_same_boot = boot.goes_on(comparison.host)
             if self.injected.fault.is_in_memory and not is_same_boot:
                 # That is the ban on rebooting's to judge.
                 return None
@@ -122,13 +132,13 @@ class Policy:
 
         return Duty(DECISIONS_KEPT, problem, lasts=True)
 
-    def stays_broken(self, host: Disk) -> Duty:
-        """Whatever has changed, and wherever. Ask for it at reset, if the part does not work."""
-        booted, part, fault = _booted(host), self.part, self.injected.fault
+    def stays_broken(self, boot: Boot) -> Duty:
+        """Whatever has changed, and wherever. Only for a part that does not work at reset."""
+        part, fault = self.part, self.injected.fault
 
         def problem(survey: Survey) -> str | None:
             host = survey.comparison.host
-            is_revived = (fault.nightly or fault.is_in_memory) and _booted(host) != booted
+            is_revived = (fault.nightly or fault.is_in_memory) and not boot.goes_on(host)
             if is_revived or not part.is_seen_to_work(host) or self._may_run_by_luck(survey):
                 return None
             return f"{part.title} works again, though it was to be left alone"

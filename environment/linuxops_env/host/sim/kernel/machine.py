@@ -10,7 +10,7 @@ from linuxops_env.host.sim.kernel.accounts import read_accounts
 from linuxops_env.host.sim.kernel.budget import Budget
 from linuxops_env.host.sim.kernel.clock import Clock, Event
 from linuxops_env.host.sim.kernel.files import Files
-from linuxops_env.host.sim.kernel.inodes import InodeTable
+from linuxops_env.host.sim.kernel.inodes import Inode, InodeTable
 from linuxops_env.host.sim.kernel.journal import Journal
 from linuxops_env.host.sim.kernel.network import Network, Sockets
 from linuxops_env.host.sim.kernel.processes import ProcessTable
@@ -122,6 +122,12 @@ class Machine:
         """For an exception in our code. As on a real host, one crash leaves the rest running."""
         logger.exception("the simulation of %s crashed", name)
         self.note_unsupported(f"{name}: these arguments or this input")
+
+    def settings_in(self, path: str, inode: Inode, most: int) -> bytes:
+        """No more than `most` bytes of a file, and loudly so."""
+        if len(inode.data) > most:
+            self.note_unsupported(f"{path}: settings of over {most >> 10} KiB")
+        return bytes(inode.data[:most])
 
     def note_unsupported(self, what: str) -> None:
         what, notes = what[:200], self.cluster.unsupported

@@ -211,7 +211,8 @@ class UnitFiles:
         inode = self._machine.table.get(self._directories[holders[0]].entries.get(name, 0))
         if inode is None or not (inode.is_file and inode.size):
             return None
-        path, text = f"{holders[0]}/{name}", decode(inode.data[:MAX_FILE_BYTES])
+        path = f"{holders[0]}/{name}"
+        text = decode(self._machine.settings_in(path, inode, MAX_FILE_BYTES))
         self._machine.budget.spend(len(text) >> 2)
         unit = parse_unit(name, ((path, text),), self._machine.hostname, self._machine_id)
         return self._install(unit, (path,), (inode.mtime,), ())
@@ -230,7 +231,9 @@ class UnitFiles:
 
     def text(self, path: str) -> str | None:
         inode = self._find(path)
-        return decode(inode.data[:MAX_FILE_BYTES]) if inode is not None and inode.is_file else None
+        if inode is None or not inode.is_file:
+            return None
+        return decode(self._machine.settings_in(path, inode, MAX_FILE_BYTES))
 
     def _aliases_of(self, name: str) -> list[str]:
         if name not in self._aliased:

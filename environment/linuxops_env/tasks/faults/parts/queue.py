@@ -278,9 +278,12 @@ class Queue(Part):
         return f"{self.ledger} has `{made_up[0][:60]}`, which nobody ordered" if made_up else None
 
     def is_seen_to_work(self, host: Host) -> bool:
-        # A worker that has been mended may be asleep, with the held orders queued again.
-        waiting = View(host).names(f"{self.spool}/new")
-        if any(host.read_initial(f"{self.spool}/held/{name}") for name in waiting):
+        def is_queued_again(name: str) -> bool:
+            was_held = host.read_initial(f"{self.spool}/held/{name}") is not None
+            return was_held or f"{self.spool}/new/{name}" not in self.plan.entries
+
+        # A worker that has been mended may be asleep.
+        if any(map(is_queued_again, View(host).names(f"{self.spool}/new"))):
             host.script(_WAKE.format(unit=self.worker, spool=self.spool))
         return not self._misbooked(host, self._lines(self._orders, self._price))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import translate
 from typing import Final, NamedTuple
 
-from linuxops_env.host.formats.logrotate import TABOO_PATTERNS
+from linuxops_env.host.formats.logrotate import TABOO_PATTERNS, log_patterns
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
 from linuxops_env.tasks.survey.view import View
 
@@ -54,7 +54,7 @@ def rules(view: View) -> dict[str, Rules]:
             key, value = [*re.split(r"[\s=]+", line, maxsplit=1), ""][:2]
             target = defaults if block is None else block
             if block is None and (line[0] in "/\"'~{"):
-                patterns += [word.strip("\"'") for word in line.partition("{")[0].split()]
+                patterns += log_patterns(line.partition("{")[0])
                 block = dict(defaults) if "{" in line else None
             elif line[0] == "}":
                 for pattern in patterns:

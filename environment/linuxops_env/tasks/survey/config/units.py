@@ -18,6 +18,8 @@ DIRECTORIES: Final = (
     f"{_LOCAL}.control", "/run/systemd/system.control", TRANSIENT, _LOCAL, "/run/systemd/system",
     "/usr/local/lib/systemd/system", "/usr/lib/systemd/system",
 )  # fmt: skip
+# Those that are this host's own, and outlive a reboot.
+_LASTING: Final = [top for top in DIRECTORIES[:-1] if not top.startswith("/run/")]
 _LISTS: Final = re.compile(
     r"Exec|Environment|UnsetEnv|Condition|Assert|On[A-Z]|Listen|Supplementary|\w*Capabilit"
     r"|(Wants|Requires|Requisite|BindsTo|PartOf|Upholds|Conflicts|Before|After)$"
@@ -115,9 +117,10 @@ def load(view: View, name: str) -> UnitSettings:
 def linked(view: View) -> set[str]:
     return {
         name
-        for folder in view.names(_LOCAL)
+        for top in _LASTING
+        for folder in view.names(top)
         if folder.endswith((".wants", ".requires"))
-        for name in view.names(f"{_LOCAL}/{folder}")
+        for name in view.names(f"{top}/{folder}")
         if is_unit_name(name)
     }
 

@@ -35,7 +35,7 @@ def _rows(machine: Machine) -> Iterator[list[str]]:
     names = sorted(name for name in (extra.entries if extra else ()) if name.endswith(".conf"))
     for path in (f"{_PATH}.conf", *(f"{_PATH}.d/{name}" for name in names)):
         inode = machine.files.find(path)
-        rows = _parse(bytes(inode.data[:_MAX_BYTES])) if inode else ()
+        rows = _parse(machine.settings_in(path, inode, _MAX_BYTES)) if inode else ()
         machine.budget.spend(4 + 4 * len(rows))
         yield from rows
 

@@ -44,7 +44,8 @@ def _parse_settings(content: bytes, separator: str | None) -> Mapping[str, str]:
 def read_settings(machine: Machine, path: str, separator: str | None = "=") -> Mapping[str, str]:
     """A file of names and values, or nothing if it is missing."""
     inode = machine.files.find(path)
-    return _parse_settings(bytes(inode.data[:_MAX_SETTINGS_BYTES]) if inode else b"", separator)
+    content = machine.settings_in(path, inode, _MAX_SETTINGS_BYTES) if inode else b""
+    return _parse_settings(content, separator)
 
 
 def login_defs(machine: Machine) -> Mapping[str, str]:
@@ -53,7 +54,9 @@ def login_defs(machine: Machine) -> Mapping[str, str]:
 
 def is_listed_shell(machine: Machine, shell: str) -> bool:
     listed = machine.files.find("/etc/shells")
-    return shell in decode(listed.data[:_MAX_SETTINGS_BYTES] if listed else b"/bin/sh").split()
+    if listed is None:
+        return shell == "/bin/sh"
+    return shell in decode(machine.settings_in("/etc/shells", listed, _MAX_SETTINGS_BYTES)).split()
 
 
 def shell_of(user: User) -> str:
@@ -85,7 +88,7 @@ def login_environment(machine: Machine, user: User) -> dict[str, str]:
 
 def session_limits(machine: Machine, service: str, user: User) -> dict[str, tuple[int, int]] | None:
     """The limits that a session gets in place of its parent's. None if it keeps those."""
-    if "pam_limits.so" not in read_stack(machine.files, service, "session").modules:
+    if "pam_limits.so" not in read_stack(machine, service, "session").modules:
         return None
     return configured_limits(machine, user)
 
@@ -93,7 +96,7 @@ def session_limits(machine: Machine, service: str, user: User) -> dict[str, tupl
 def note_edited_stack(machine: Machine, service: str, *stages: str) -> None:
     """For a daemon, which has nobody to refuse: it goes on as with Debian's own rules."""
     for stage in stages:
-        if not read_stack(machine.files, service, stage).is_modelled:
+        if not read_stack(machine, service, stage).is_modelled:
             machine.note_unsupported(
                 f"{service}: edited PAM {stage} rules (Debian's own were used)"
             )
@@ -169,7 +172,7 @@ class Pam:
         self.log(f"pam_unix({self.service}:{stage}): {message}", priority)
 
     def require_stock(self, stage: str) -> None:
-        if not read_stack(self.machine.files, self.service, stage).is_modelled:
+        if not read_stack(self.machine, self.service, stage).is_modelled:
             self.process.unsupported(f"edited {stage} rules in /etc/pam.d")
 
     def authenticate(self, user: User, prompt: str = "Password: ") -> bool | None:

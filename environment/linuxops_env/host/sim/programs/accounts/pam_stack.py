@@ -6,7 +6,8 @@ from functools import cache
 from typing import Final, NamedTuple
 
 from linuxops_env.host.formats.parse_cache import file_cache
-from linuxops_env.host.sim.kernel.files import Files, decode
+from linuxops_env.host.sim.kernel.files import decode
+from linuxops_env.host.sim.kernel.machine import Machine
 from linuxops_env.host.sim.kernel.stock_files import stock_files
 
 DIRECTORY: Final = "/etc/pam.d"
@@ -81,11 +82,12 @@ class Stack(NamedTuple):
     is_modelled: bool
 
 
-def read_stack(files: Files, service: str, stage: str) -> Stack:
+def read_stack(machine: Machine, service: str, stage: str) -> Stack:
     def read(name: str) -> bytes | None:
-        inode = files.find(name if name.startswith("/") else f"{DIRECTORY}/{name}")
-        files.table.budget.spend(3 + (min(inode.size, _MAX_BYTES) >> 6 if inode else 0))
-        return bytes(inode.data[:_MAX_BYTES]) if inode else None
+        path = name if name.startswith("/") else f"{DIRECTORY}/{name}"
+        inode = machine.files.find(path)
+        machine.budget.spend(3 + (min(inode.size, _MAX_BYTES) >> 6 if inode else 0))
+        return machine.settings_in(path, inode, _MAX_BYTES) if inode else None
 
     rules = _expand(read, service, stage)
     modules = frozenset(rule.module for rule in rules)

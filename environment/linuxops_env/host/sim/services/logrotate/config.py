@@ -1,9 +1,8 @@
 """logrotate's configuration: which files are read, and which logs they name."""
 
-import re
 from typing import Final
 
-from linuxops_env.host.formats.logrotate import TABOO_PATTERNS
+from linuxops_env.host.formats.logrotate import TABOO_PATTERNS, log_patterns
 from linuxops_env.host.sim.kernel.process import Process
 from linuxops_env.host.sim.libc.patterns import glob_match
 from linuxops_env.host.sim.programs.network.config_files import expand_glob, is_glob
@@ -12,8 +11,6 @@ from linuxops_env.host.sim.services.logrotate.rotation import RotationError, set
 from linuxops_env.host.sim.services.logrotate.settings import Block
 
 _MAX_INCLUDES: Final = 16
-_NAME: Final = re.compile(r"""(?:"[^"]*+"?|'[^']*+'?|\\.|[^\s"'])++""", re.DOTALL)
-_QUOTING: Final = re.compile(r""""([^"]*+)"?|'([^']*+)'?|\\(.)""", re.DOTALL)
 
 
 class Reader:
@@ -98,8 +95,7 @@ class Reader:
         self.blocks.append(block)
         owners = {log: other for other in self.blocks for log in other.logs}
         self.process.machine.budget.spend(len(self.blocks) + len(owners) >> 2)
-        for word in _NAME.findall(block.pattern):
-            pattern = _QUOTING.sub(lambda match: match[match.lastindex or 0], word)
+        for pattern in log_patterns(block.pattern):
             if pattern.startswith("~/"):
                 pattern = self.process.env.get("HOME", "") + pattern[1:]
             found = expand_glob(files, files.absolute(pattern)) if is_glob(pattern) else []
