@@ -75,4 +75,4 @@ def test_the_graders_know_which_links_start_a_unit_at_boot(host, top, lasts):
     host.bash(f"mkdir -p {wants}; ln -s /etc/systemd/system/a.timer {wants}")
     assert ("a.timer" in units.started_at_boot(View(host))) == lasts
     host.reboot()
-    assert host.unit("a.timer").active == lasts
+    assert (host.bash("systemctl is-active a.timer").exit_code == 0) == lasts
