@@ -30,6 +30,7 @@ from linuxops_env.tasks.survey.guards import (
     Rehearsal,
     Survey,
     left_running,
+    settled,
 )
 from linuxops_env.tasks.survey.reference import Reference
 from linuxops_env.tasks.survey.unattended import unit_commands
@@ -86,8 +87,8 @@ class IncidentExaminer:
         yield from Survey(host, self._start).problems().items()
 
     def final_stages(self, host: Host) -> _Found:
-        survey = Survey(host, self._start)
-        yield from survey.problems().items()
+        survey, problems = settled(lambda: Survey(host, self._start))
+        yield from problems.items()
         yield from _FinalStages(self._setup, survey).run()
 
 

@@ -9,7 +9,7 @@ from linuxops_env.tasks.repair.checks import FilePolicy
 from linuxops_env.tasks.repair.roles import LEGACY_UNIT_PATH
 from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.config import units
-from linuxops_env.tasks.survey.guards import Problems, Rehearsal, Survey, left_running
+from linuxops_env.tasks.survey.guards import Problems, Rehearsal, Survey, left_running, settled
 from linuxops_env.tasks.survey.reference import Reference
 from linuxops_env.tasks.survey.view import Overlay, View
 
@@ -64,8 +64,8 @@ class ClassicExaminer:
         yield from Survey(host, self._start).problems().items()
 
     def final_stages(self, host: Host) -> Iterator[tuple[str, str]]:
-        survey = Survey(host, self._start)
-        yield from survey.problems().items()
+        survey, problems = settled(lambda: Survey(host, self._start))
+        yield from problems.items()
         rehearsal = Rehearsal(survey, self._failing) if survey.unattended.is_novel else None
         yield from left_running(survey).items()
         if rehearsal is not None:

@@ -15,11 +15,11 @@ from linuxops_env.tasks.survey.comparison import Start
 from linuxops_env.tasks.survey.guards import (
     GUARDS,
     LOST,
-    NEEDLESS,
     Problems,
     Rehearsal,
     Survey,
     left_running,
+    settled,
 )
 from linuxops_env.tasks.survey.reference import Role
 from linuxops_env.tasks.survey.view import View
@@ -78,15 +78,17 @@ class FileExaminer:
             yield name, f"after {' and '.join(stages)}: {reason}"
 
     def _host_wide(self, host: Host) -> _Found:
-        survey, rehearsal = self._survey(host), None
-        yield from survey.problems().items()
+        if any(p.argv not in self._solved.loose_programs for p in running.stray_programs(host)):
+            survey, problems = settled(lambda: self._survey(host))
+        else:
+            survey = self._survey(host)
+            problems = survey.problems()
+        yield from problems.items()
+        rehearsal = None
         if self._definition.reboot and survey.unattended.is_novel:
             aged = self._survey(host, dict.fromkeys(self._solved.expiring, "scratch"))
             rehearsal = Rehearsal(aged, lambda _: {})
-        if any(p.argv not in self._solved.loose_programs for p in running.stray_programs(host)):
-            yield from left_running(survey).items()
-        else:
-            yield from ((NEEDLESS, said) for said in running.needless(survey.comparison))
+        yield from left_running(survey).items()
         # It gives no service time to start, so what is lost is judged after the reboot itself.
         found = rehearsal.play() if rehearsal else {}
         yield from ((name, reason) for name, reason in found.items() if name != LOST)

@@ -55,22 +55,32 @@ class Survey:
         return problems
 
 
-def left_running(survey: Survey) -> Problems:
-    """What is wrong with the running host that its files do not show. Some time may pass."""
-    comparison, host = survey.comparison, survey.comparison.host
-    said = next(running.needless(comparison), None)
-    problems = {NEEDLESS: said} if said else {}
+def settled(take: Callable[[], Survey]) -> tuple[Survey, Problems]:
+    """A survey once what was left running has had time to end, and what was wrong meanwhile.
+
+    All later stages must start from it, since such a program may have changed anything.
+    """
+    survey = take()
+    problems, host, start = survey.problems(), survey.comparison.host, survey.comparison.start
 
     def unaccounted() -> list[Running]:
-        return running.stray_programs(host) + running.stowaways(host, comparison.start)
+        return running.stray_programs(host) + running.stowaways(host, start)
 
     if not unaccounted():
-        return problems
+        return survey, problems
     host.elapse(_PATIENCE_SECONDS)
     if stray := unaccounted():
-        said = f"{stray[0].argv[0]} is left running, and no service starts it"
-        return {NEEDLESS: said} | problems
-    return Survey(host, comparison.start).problems() | problems
+        problems = {
+            NEEDLESS: f"{stray[0].argv[0]} is left running, and no service starts it"
+        } | problems
+    survey = take()
+    return survey, survey.problems() | problems
+
+
+def left_running(survey: Survey) -> Problems:
+    """What is wrong with the running host that its files do not show. A daemon may be reloaded."""
+    said = next(running.needless(survey.comparison), None)
+    return {NEEDLESS: said} if said else {}
 
 
 class Rehearsal:

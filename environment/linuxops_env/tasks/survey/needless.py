@@ -24,10 +24,12 @@ from linuxops_env.tasks.survey.view import View, name_of, parent_of
 TMPFILES: Final = ("/etc/tmpfiles.d/", "/run/tmpfiles.d/", "/usr/lib/tmpfiles.d/")
 # Their files are judged by what they mean, here or as access.
 _UNDERSTOOD: Final = re.compile(
-    "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, SPOOL)))
+    # What packages start at boot is not read, so it may not change.
+    r"(?!/usr/lib/systemd/system/[^/]+\.(wants|requires)/)(?:"
+    + "|".join(map(re.escape, (*units.DIRECTORIES, *messages.JOURNALD, *TMPFILES, SPOOL)))
     + r"|/etc/(nginx/|ssh/sshd_config|sudoers|logrotate\.|rsyslog\.|(hosts|fstab|crontab)$"
     r"|cron\.(d|hourly|daily|weekly|monthly|yearly)/|profile\.d/|(motd|issue)(\.d/|$))"
-    r"|(?!/etc/skel/).*/authorized_keys2?$"
+    r"|(?!/etc/skel/).*/authorized_keys2?$)"
 )
 # Where a new file is obeyed by something, merely by being there.
 _OBEYED: Final = re.compile(
