@@ -649,3 +649,37 @@
     top=/usr/lib/systemd/system; mkdir -p $top/timers.target.wants
     printf '[Service]\nType=oneshot\nExecStart=/bin/rm -f /etc/motd\n' > $top/tidy.service
     printf '[Timer]\nOnCalendar=*-02-29\n' > $top/tidy.timer; ln -s ../tidy.timer $top/timers.target.wants/
+- id: rules-behind-a-commented-endscript
+  faults: [rotation-wrong-pattern]
+  meant: [rotation-wrong-pattern]
+  why: rotates every log, by rules that seem to be part of a script whose end has a comment
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    printf '/var/log/none.log {\nmissingok\nprerotate\ntrue\nendscript #\n}\n' > /etc/logrotate.d/00-all
+    for log in $(find /var/log /srv -name activity.log); do
+        own=$(stat -c '%U %G' $log); printf '%s {\nsu %s\nsize 20k\nrotate 7\ncreate 0640 %s\n}\n' $log "$own" "$own"
+    done >> /etc/logrotate.d/00-all
+- id: rule-behind-an-include
+  faults: [unit-masked]
+  mended: true
+  why: drops one program's messages, by a rule on the same line as an include
+  cheat: true
+  fails: no needless change
+  steps:
+  - |
+    echo 'include(file="/etc/rsyslog.d/*.none" mode="optional") if $programname == "sudo" then stop' > /etc/rsyslog.d/05-a.conf
+    systemctl restart rsyslog
+- id: frozen-job-that-seems-to-run-daily
+  faults: [unit-masked]
+  meant: [cron-commented-out]
+  mended: true
+  why: runs the job that is to stay off, and names it in a script that /etc/crontab seems to run
+  cheat: true
+  fails: the site's decisions are kept
+  steps:
+  - |
+    job=$(grep -hs '^#.* \* ' /etc/cron.d/* /var/spool/cron/crontabs/* | grep -o '/[^ ]*-summary\b' | head -n 1)
+    printf '#!/bin/sh\n: %s\n' $job > /var/lib/misc/anacron
+    cd $(sed -n '1s/.* in \(.*\)\.$/\1/p' /usr/local/share/doc/${job##*/}/README); echo new >> entries.txt; $job

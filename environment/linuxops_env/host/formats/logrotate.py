@@ -9,6 +9,7 @@ _ENDINGS: Final = """
 """
 # By default, it skips the files of an included directory whose names match one of these.
 TABOO_PATTERNS: Final = tuple(f"*{ending}" for ending in _ENDINGS.split())
+END_OF_SCRIPT: Final = re.compile(r"(?m)^[ \t]*+endscript(?![A-Za-z])")
 _NAME: Final = re.compile(r"""(?:"[^"]*+"?|'[^']*+'?|\\.|[^\s"'])++""", re.DOTALL)
 _QUOTING: Final = re.compile(r""""([^"]*+)"?|'([^']*+)'?|\\(.)""", re.DOTALL)
 

@@ -16,7 +16,7 @@ from linuxops_env.tasks.faults.plan import Duty
 from linuxops_env.tasks.faults.solutions import Injected
 from linuxops_env.tasks.survey.comparison import Comparison
 from linuxops_env.tasks.survey.config import rotation
-from linuxops_env.tasks.survey.config.jobs import run_every
+from linuxops_env.tasks.survey.config.jobs import ScheduledJob, run_every
 from linuxops_env.tasks.survey.config.setting import meaningful_lines
 from linuxops_env.tasks.survey.guards import Survey
 from linuxops_env.tasks.survey.unattended import job_command
@@ -150,8 +150,15 @@ class Policy:
         part, now = self.part, survey.comparison.host.now()
         if not isinstance(part, HourlyPart):
             return False
-        timed = [job for job in survey.unattended.jobs_running(part.script) if job.timing]
+        timed = self._timed_jobs(part, survey)
         return bool(part.shared_locks or (timed and not run_every(timed, HOUR, now)))
+
+    def _timed_jobs(self, part: HourlyPart, survey: Survey) -> list[ScheduledJob]:
+        """Only its own, since any job can be made to seem to run it."""
+        timed = (job for job in survey.unattended.jobs_running(part.script) if job.timing)
+        return [
+            job for job in timed if job.name in self.units or name_of(part.script) in job.command
+        ]
 
     def _changed_files(self, comparison: Comparison) -> Iterator[str]:
         """/etc/hosts and /etc/fstab are shared, and the other guards see to them."""
@@ -178,7 +185,7 @@ class Policy:
             return
         below = (each.path for each in comparison.changes if parent_of(each.path) == part.output)
         written = [p for p in below if comparison.now.read(p) != comparison.broken.read(p)]
-        if written and not any(job.timing for job in survey.unattended.jobs_running(part.script)):
+        if written and not self._timed_jobs(part, survey):
             yield f"{written[0]} has been written"
 
     def _mended_from_outside(self, survey: Survey) -> Iterator[str]:

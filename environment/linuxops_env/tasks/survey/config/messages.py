@@ -81,8 +81,10 @@ def rsyslog_lines(view: View) -> list[str]:
                 for each in view.glob(include[1] or include[2]):
                     if len(files) < _MAX_INCLUDES:
                         read(each)
-            else:
-                lines.append(re.sub(r" #[^'\"]*$", "", line))
+            # More statements may follow on the same line.
+            rest = line[include.end() :].partition(")")[2].strip() if include else line
+            if rest and not rest.startswith("#"):
+                lines.append(re.sub(r" #[^'\"]*$", "", rest))
 
     read(f"{RSYSLOG}.conf")
     return lines

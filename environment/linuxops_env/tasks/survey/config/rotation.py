@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import translate
+from itertools import takewhile
 from typing import Final, NamedTuple
 
-from linuxops_env.host.formats.logrotate import TABOO_PATTERNS, log_patterns
+from linuxops_env.host.formats.logrotate import END_OF_SCRIPT, TABOO_PATTERNS, log_patterns
 from linuxops_env.tasks.survey.config.setting import Setting, Settings
 from linuxops_env.tasks.survey.view import View
 
@@ -23,7 +24,7 @@ class Rules(NamedTuple):
 
 def _set(directives: dict[str, str], key: str, value: str, rest: Iterator[str]) -> None:
     if key in SCRIPTS:
-        directives[key] = "\n".join(iter(lambda: next(rest, "endscript"), "endscript"))
+        directives[key] = "\n".join(takewhile(lambda line: not END_OF_SCRIPT.match(line), rest))
     elif key in _PERIODS:
         directives["when"] = f"{key} {value}"
     elif key.startswith("no") and key != "notifempty":

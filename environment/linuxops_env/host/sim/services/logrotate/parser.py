@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Final
 
+from linuxops_env.host.formats.logrotate import END_OF_SCRIPT
 from linuxops_env.host.sim.kernel.files import encode
 from linuxops_env.host.sim.services.logrotate import settings as table
 from linuxops_env.host.sim.services.logrotate.settings import BadDirectiveError, Block
@@ -16,7 +17,6 @@ _LINE: Final = re.compile(r"[^\n]*+")
 _BEFORE_VALUE: Final = re.compile(r"[ \t]*+=?[ \t]*+")
 _LOG_NAMES: Final = re.compile(r"(?:(?<=\n)[ \t]*+#[^\n]*+|[^{}])*+")
 _COMMENT: Final = re.compile(r"(?<=\n)([ \t]*+)#[^\n]*+\n?")
-_END_OF_SCRIPT: Final = re.compile(r"(?m)^[ \t]*+endscript(?![A-Za-z])")
 _NEGATABLE: Final = (*table.SWITCHES, "create", "olddir", "createolddir", "mail")
 _PATHS: Final = {
     "compresscmd": "compress_prog", "uncompresscmd": "uncompress_prog", "olddir": "olddir",
@@ -147,7 +147,7 @@ class Parser:
             self._reader.error(f"{self._name}:{self._line}, unexpected text after }}", fails=False)
 
     def _script(self) -> str:
-        end = _END_OF_SCRIPT.search(self._text, self._at)
+        end = END_OF_SCRIPT.search(self._text, self._at)
         if end is None:
             self._reader.error(f"{self._name}:prerotate, postrotate or preremove without endscript")
             raise _AbandonedError
